@@ -1,0 +1,42 @@
+# What the layers mean. The kernels under test link this, and never ulpbench_naive.
+add_library(ulpbench_layers STATIC
+  support/error.cpp
+  tensor/dtype.cpp
+  tensor/layout.cpp
+  tensor/shape.cpp
+  layers/attention.cpp
+  layers/conv.cpp
+  layers/definition.cpp
+  layers/elementwise.cpp
+  layers/layer.cpp
+  layers/lstm.cpp
+  layers/matmul.cpp
+  layers/movement.cpp
+  layers/norm.cpp
+  layers/pool.cpp
+  layers/problem.cpp
+  layers/reduce.cpp
+  layers/resize.cpp
+  layers/window.cpp)
+target_link_libraries(ulpbench_layers PUBLIC fmt::fmt)
+
+add_library(ulpbench_naive STATIC
+  support/parallel.cpp
+  naive/array.cpp
+  naive/attention.cpp
+  naive/contraction.cpp
+  naive/conv.cpp
+  naive/elementwise.cpp
+  naive/lstm.cpp
+  naive/matmul.cpp
+  naive/movement.cpp
+  naive/norm.cpp
+  naive/pool.cpp
+  naive/real.cpp
+  naive/reduce.cpp
+  naive/reference.cpp
+  naive/resize.cpp
+  naive/sum.cpp
+  naive/window.cpp)
+target_compile_options(ulpbench_naive PRIVATE -fopenmp-simd)
+target_link_libraries(ulpbench_naive PUBLIC ulpbench_layers Threads::Threads)

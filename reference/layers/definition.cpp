@@ -1,0 +1,22 @@
+#include "reference/layers/definition.h"
+
+#include "reference/support/error.h"
+
+namespace ulpbench {
+
+void require_shape(std::string_view input, const std::optional<Shape>& shape, const Shape& wanted) {
+  if (shape) require(*shape == wanted, "input {} has shape {}, but must have {}", input, *shape, wanted);
+}
+
+void require_broadcasts_to(std::string_view input, const std::optional<Shape>& shape, const Shape& target) {
+  if (!shape) return;
+  require(broadcasts_to(*shape, target), "input {} has shape {}, which does not broadcast to {}", input, *shape,
+          target);
+}
+
+void require_parameter(std::string_view parameter, Dim value, Dim least) {
+  require(value >= least && value <= (Dim{1} << 31), "params.{} must be from {} to 2^31, not {}", parameter,
+          least, value);
+}
+
+}  // namespace ulpbench

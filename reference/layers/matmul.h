@@ -1,0 +1,40 @@
+#pragma once
+
+#include "reference/layers/definition.h"
+
+namespace ulpbench {
+
+/// numpy.matmul, plus a bias that broadcasts to the result.
+///   A [batch..., M, K]   B [batch..., K, N]   ->   [batch..., M, N]
+struct MatMul {
+  /// The three shapes at one rank of 2 or more: a vector has become a row of A or a column of B.
+  struct Matrices {
+    Shape a;
+    Shape b;
+    Shape y;
+  };
+
+  static std::string_view name() { return "matmul"; }
+  static Fields fields() { return {}; }
+  static Signature signature() { return {.inputs = {{"A"}, {"B"}, bias_port("bias")}, .takes_post_ops = true}; }
+  static Shapes output_shapes(const InputShapes& inputs);
+  static double operations(const InputShapes& inputs, const Shape& output);
+
+  static Matrices as_matrices(const Shape& a, const Shape& b);
+};
+
+/// alpha * A B + beta * C, on matrices that may be stored transposed. As in BLAS, a beta of 0 ignores C.
+struct Gemm {
+  float alpha = 1;
+  float beta = 1;
+  bool trans_a = false;
+  bool trans_b = false;
+
+  static std::string_view name() { return "gemm"; }
+  Fields fields() { return {{"alpha", &alpha}, {"beta", &beta}, {"transA", &trans_a}, {"transB", &trans_b}}; }
+  static Signature signature() { return {.inputs = {{"A"}, {"B"}, bias_port("C")}, .takes_post_ops = true}; }
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+  [[nodiscard]] double operations(const InputShapes& inputs, const Shape& output) const;
+};
+
+}  // namespace ulpbench

@@ -1,0 +1,101 @@
+// Layers that move elements and compute nothing.
+#pragma once
+
+#include "reference/layers/definition.h"
+
+namespace ulpbench {
+
+struct Movement {
+  static Signature signature() { return {.inputs = {{"X"}}}; }
+  static double operations(const InputShapes&, const Shape&) { return 0; }
+};
+
+/// The identity between two tensor descriptions, so it also casts, quantizes and dequantizes.
+struct Reorder : Movement {
+  static std::string_view name() { return "reorder"; }
+  static Fields fields() { return {}; }
+  static Shapes output_shapes(const InputShapes& inputs) { return {*inputs[0]}; }
+};
+
+/// Negative pads crop first; the rest then extends what is left.
+struct Pad : Movement {
+  enum class Mode : uint8_t { constant, reflect, edge, wrap };
+  struct Ends {
+    Dim begin = 0;
+    Dim end = 0;
+  };
+
+  Dims pads;
+  Dims axes;
+  Mode mode = Mode::constant;
+  float constant_value = 0;
+
+  static std::string_view name() { return "pad"; }
+  Fields fields();
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+
+  /// One entry for each axis of x.
+  [[nodiscard]] std::vector<Ends> ends(const Shape& x) const;
+};
+
+/// Output axis i is input axis perm[i]. By default the axes are reversed.
+struct Transpose : Movement {
+  Dims perm;
+
+  static std::string_view name() { return "transpose"; }
+  Fields fields() { return {{"perm", &perm}}; }
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+
+  [[nodiscard]] Dims order(const Shape& x) const;
+};
+
+struct Expand : Movement {
+  Dims shape;
+
+  static std::string_view name() { return "expand"; }
+  Fields fields() { return {{"shape", &shape}}; }
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+};
+
+struct Concat : Movement {
+  static constexpr Dim kUnstated = INT64_MIN;
+
+  Dim axis = kUnstated;
+
+  static std::string_view name() { return "concat"; }
+  Fields fields() { return {{"axis", &axis}}; }
+  static Signature signature() { return {.inputs = {{"X"}}, .variadic = true}; }
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+};
+
+struct Slice : Movement {
+  struct Range {
+    Dim start;
+    Dim step;
+    Dim count;
+  };
+
+  Dims starts;
+  Dims ends;
+  Dims axes;
+  Dims steps;
+
+  static std::string_view name() { return "slice"; }
+  Fields fields() { return {{"starts", &starts}, {"ends", &ends}, {"axes", &axes}, {"steps", &steps}}; }
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+
+  /// One entry for each axis of x, clamped to it.
+  [[nodiscard]] std::vector<Range> ranges(const Shape& x) const;
+};
+
+/// In `shape`, -1 is worked out from the rest, and 0 copies the input's dimension unless allowzero is set.
+struct Reshape : Movement {
+  Dims shape;
+  bool allowzero = false;
+
+  static std::string_view name() { return "reshape"; }
+  Fields fields() { return {{"shape", &shape}, {"allowzero", &allowzero}}; }
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+};
+
+}  // namespace ulpbench

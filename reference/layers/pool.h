@@ -1,0 +1,27 @@
+#pragma once
+
+#include "reference/layers/window.h"
+
+namespace ulpbench {
+
+/// The maximum or the mean of each window, channel by channel. A global pool's window is the whole image.
+///   X [N, C, in...]   ->   [N, C, out...]
+struct Pool {
+  enum class Op : uint8_t { max, average };
+
+  Op op = Op::max;
+  bool global = false;
+  Window window;
+  bool ceil_mode = false;
+  bool count_include_pad = false;
+
+  [[nodiscard]] std::string_view name() const;
+  Fields fields();
+  static Signature signature() { return {.inputs = {{"X"}}, .takes_post_ops = true}; }
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+  [[nodiscard]] double operations(const InputShapes& inputs, const Shape& output) const;
+
+  [[nodiscard]] WindowAxes axes(const Shape& x) const;
+};
+
+}  // namespace ulpbench

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "reference/layers/layer.h"
+#include "reference/tensor/tensor.h"
+
+namespace ulpbench {
+
+/// The narrowest type to which a kernel may round the operands of its dot products.
+enum class Math : uint8_t { strict, tf32, bf16, f16 };
+
+/// Applied to the layer's result before it is stored. The result is a binary post-op's first operand.
+struct PostOp {
+  std::variant<Unary, Binary> layer;
+  std::optional<Operand> input;
+};
+
+/// Everything that a kernel is asked to compute, already validated.
+struct Problem {
+  Layer layer;
+  std::vector<std::optional<Operand>> inputs;  ///< One entry for each of the layer's ports.
+  std::vector<Operand> outputs;
+  std::vector<PostOp> post_ops;
+  Math math = Math::strict;
+  bool in_place = false;  ///< The first output shares the first input's buffer.
+
+  /// An input that is known to be present.
+  [[nodiscard]] const Operand& input(size_t index) const { return inputs.at(index).value(); }
+  [[nodiscard]] const Operand& output() const { return outputs.front(); }
+  [[nodiscard]] InputShapes input_shapes() const;
+
+  /// The inputs, the post-ops' inputs and then the outputs.
+  [[nodiscard]] std::vector<const Operand*> operands() const;
+
+  /// What the kernel reads: inputs, post-op inputs, and every scale and zero point.
+  [[nodiscard]] std::vector<const Tensor*> tensors_read() const;
+  std::vector<Tensor*> tensors_read();
+
+  [[nodiscard]] double operations() const;
+
+  /// Each element read or written once.
+  [[nodiscard]] double bytes_moved() const;
+};
+
+}  // namespace ulpbench

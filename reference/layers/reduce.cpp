@@ -1,0 +1,33 @@
+#include "reference/layers/reduce.h"
+
+#include <algorithm>
+
+#include "reference/support/error.h"
+
+namespace ulpbench {
+
+Dims Reduce::reduced_axes(const Shape& x) const {
+  if (axes.empty() && noop_with_empty_axes) return {};
+  Dims resolved = within("params.axes", [&] { return resolve_axes(axes, rank(x)); });
+  std::ranges::sort(resolved);
+  return resolved;
+}
+
+Shape Reduce::kept_shape(const Shape& x) const {
+  Shape y = x;
+  for (const Dim axis : reduced_axes(x)) y[axis] = 1;
+  return y;
+}
+
+Shapes Reduce::output_shapes(const InputShapes& inputs) const {
+  const Shape& x = *inputs[0];
+  if (keepdims) return {kept_shape(x)};
+  const Dims reduced = reduced_axes(x);
+  Shape y;
+  for (Dim axis = 0; axis < rank(x); ++axis) {
+    if (!std::ranges::binary_search(reduced, axis)) y.push_back(x[axis]);
+  }
+  return {y};
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+
+#include "reference/layers/definition.h"
+
+namespace ulpbench {
+
+/// Folds the given axes, or all of them, to one element each.
+struct Reduce {
+  enum class Op : uint8_t { sum, mean, max, min, l2 };
+  static constexpr std::array<std::string_view, 5> kNames = {"reduce_sum", "reduce_mean", "reduce_max",
+                                                             "reduce_min", "reduce_l2"};
+
+  Op op = Op::sum;
+  Dims axes;
+  bool keepdims = true;
+  bool noop_with_empty_axes = false;
+
+  [[nodiscard]] std::string_view name() const { return kNames[static_cast<size_t>(op)]; }
+  Fields fields() {
+    return {{"axes", &axes}, {"keepdims", &keepdims}, {"noop_with_empty_axes", &noop_with_empty_axes}};
+  }
+  static Signature signature() { return {.inputs = {{"X"}}}; }
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+  static double operations(const InputShapes& inputs, const Shape&) {
+    return operations_per_element(1, *inputs[0]);
+  }
+
+  /// In ascending order.
+  [[nodiscard]] Dims reduced_axes(const Shape& x) const;
+
+  /// The output's shape as keepdims gives it.
+  [[nodiscard]] Shape kept_shape(const Shape& x) const;
+};
+
+}  // namespace ulpbench

@@ -1,0 +1,60 @@
+#include "reference/naive/array.h"
+
+namespace ulpbench::naive {
+
+Index index_of(Dim position, const Shape& shape) {
+  Index index{};
+  for (Dim axis = rank(shape) - 1; axis >= 0 && position > 0; --axis) {
+    index[axis] = position % shape[axis];
+    position /= shape[axis];
+  }
+  return index;
+}
+
+Dim position_of(const Index& index, const Shape& shape) {
+  Dim position = 0;
+  for (Dim axis = 0; axis < rank(shape); ++axis) position = position * shape[axis] + index[axis];
+  return position;
+}
+
+Dim broadcast_position(Dim position, const Shape& target, const Shape& shape) {
+  if (shape == target) return position;
+  const Index index = index_of(position, target);
+  const Dim missing_axes = rank(target) - rank(shape);
+  Index own{};
+  for (Dim axis = 0; axis < rank(shape); ++axis) own[axis] = shape[axis] == 1 ? 0 : index[missing_axes + axis];
+  return position_of(own, shape);
+}
+
+QuantParameter::QuantParameter(const Operand& operand, const std::optional<Tensor>& parameter,
+                               const ValuesByName& values) {
+  if (!parameter) return;
+  values_ = &values.at(parameter->name);
+  shape_ = parameter->shape;
+  for (Dim axis = 0; axis < rank(shape_); ++axis) {
+    if (shape_[axis] <= 1) continue;
+    const Dim positions = element_count(sub_shape(operand.shape, axis, rank(shape_)));
+    varying_axes_.push_back({positions / shape_[axis], shape_[axis]});
+  }
+}
+
+double QuantParameter::operator[](Dim position) const {
+  Dim own = 0;
+  for (const auto& [run, count] : varying_axes_) own = own * count + position / run % count;
+  return (*values_)[own];
+}
+
+Input::Input(const Operand& operand, const ValuesByName& values)
+    : shape(operand.shape),
+      stored(values.at(operand.name)),
+      scale(operand, operand.scale, values),
+      zero_point(operand, operand.zero_point, values) {}
+
+Real Input::dequantized(Dim position) const {
+  const Real q{stored[position]};
+  if (!scale) return q - Real{zero_point[position]};
+  const Real s{scale[position]};
+  return held_in_f32(zero_point ? q * s - Real{zero_point[position]} * s : q * s);
+}
+
+}  // namespace ulpbench::naive

@@ -1,0 +1,48 @@
+// Dot products between two operands that may be quantized: the heart of conv and matmul.
+#pragma once
+
+#include "reference/naive/kernels.h"
+
+namespace ulpbench::naive {
+
+/// A factor as a kernel may see it once it is rounded to the case's `math` type.
+Real rounded_for_products(Real factor, Math math);
+
+class Contraction {
+ public:
+  /// The elements of one operand that meet in a dot product, in the order of the sum.
+  struct Row {
+    /// What the form that factors zero points out of the sum works with.
+    struct Quantized {
+      double stored = 0;
+      double scale = 1;
+      double zero_point = 0;
+    };
+
+    Factors factors;
+    std::optional<double> common_scale;  ///< Only where the sum is exact.
+    std::vector<Quantized> quantized;
+  };
+
+  /// Stands for a padded element, which is zero, in a list of positions.
+  static constexpr Dim kPadding = -1;
+
+  /// `scales_factor_out` says that neither operand's scale varies within any one dot product.
+  Contraction(const Input& a, const Input& b, bool scales_factor_out, const Context& context);
+
+  /// Fills `row` with the elements of `input` at `positions`.
+  void gather(const Input& input, std::span<const Dim> positions, Row& row) const;
+
+  /// alpha * (a . b) + bias. The bias counts as a term of the sum, since many kernels start from it.
+  [[nodiscard]] Real dot(const Row& a, const Row& b, std::optional<Real> bias, double alpha = 1) const;
+
+ private:
+  [[nodiscard]] Sum sum_by_groups(const Row& a, const Row& b) const;
+
+  Bound bound_;
+  Math math_;
+  bool exact_;
+  bool has_zero_point_;
+};
+
+}  // namespace ulpbench::naive

@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <numbers>
+
+#include "reference/naive/kernels.h"
+
+namespace ulpbench::naive {
+namespace {
+
+constexpr Real kZero{0};
+constexpr Real kHalf{0.5};
+constexpr Real kOne{1};
+
+/// `negative` where x < 0 and x itself elsewhere. Near zero a kernel may take either branch.
+Real below_zero(Real x, Real negative) {
+  if (!x.bounded()) return {x.value < 0 ? negative.value : x.value, x.error};
+  Real y = x.value < 0 ? negative : x;
+  if (x.may_be_zero()) y.error = std::isfinite(negative.value) ? std::max(x.error, negative.error) : kNotJudged;
+  return y;
+}
+
+/// `y`, unless `operand` is so close to zero, where the function is singular, that any result may be right.
+Real away_from_zero(Real operand, Real y) {
+  return operand.bounded() && operand.may_be_zero() ? Real{y.value, kNotJudged} : y;
+}
+
+Real softplus(Real x) {
+  const Real tail = exp(-abs(x));
+  const Real formula = max(x, kZero) + log(kOne + tail);
+  return {max(x, kZero).value + std::log1p(tail.value), formula.error};
+}
+
+Real elu(Real x, Real alpha) {
+  const Real formula = alpha * (exp(min(x, kZero)) - kOne);
+  return below_zero(x, {alpha.value * std::expm1(x.value), formula.error});
+}
+
+Real gelu(Real x) {
+  const Real formula = kHalf * x * (kOne + erf(x * constant(1 / std::numbers::sqrt2)));
+  return {0.5 * x.value * std::erfc(-x.value / std::numbers::sqrt2), formula.error};
+}
+
+Real gelu_tanh(Real x) {
+  const Real inner = constant(std::sqrt(2 / std::numbers::pi)) * (x + constant(0.044715) * x * x * x);
+  const Real formula = kHalf * x * (kOne + tanh(inner));
+  // The same function, in a form that does not cancel in the negative tail.
+  return {x.value / (1 + std::exp(-2 * inner.value)), formula.error};
+}
+
+Real hard_sigmoid(Real x, Real alpha, Real beta) { return min(max(alpha * x + beta, kZero), kOne); }
+
+}  // namespace
+
+Real apply(const Unary& unary, Real x) {
+  using enum Unary::Op;
+  const Real alpha{unary.alpha};
+  switch (unary.op) {
+    case relu: return max(x, kZero);
+    case leaky_relu: return below_zero(x, alpha * x);
+    case elu: return naive::elu(x, alpha);
+    case gelu: return unary.approximate == Unary::Approximation::tanh ? gelu_tanh(x) : naive::gelu(x);
+    case tanh: return naive::tanh(x);
+    case sigmoid: return naive::sigmoid(x);
+    case swish: return x * naive::sigmoid(unary.alpha == 1 ? x : alpha * x);
+    case mish: return x * naive::tanh(naive::softplus(x));
+    case softplus: return naive::softplus(x);
+    case hard_sigmoid: return naive::hard_sigmoid(x, alpha, {unary.beta});
+    case hard_swish: return x * naive::hard_sigmoid(x, constant(1.0 / 6), kHalf);
+    case clip: return min(max(x, {unary.min.value_or(-kInfinity)}), {unary.max.value_or(kInfinity)});
+    case abs: return naive::abs(x);
+    case neg: return -x;
+    case sqrt: return away_from_zero(x, naive::sqrt(x));
+    case exp: return naive::exp(x);
+    case log: return away_from_zero(x, naive::log(x));
+    case erf: return naive::erf(x);
+  }
+  __builtin_unreachable();
+}
+
+Real apply(const Binary& binary, Real a, Real b) {
+  using enum Binary::Op;
+  switch (binary.op) {
+    case add: return a + b;
+    case sub: return a - b;
+    case mul: return a * b;
+    case div: return away_from_zero(b, a / b);
+    case min: return naive::min(a, b);
+    case max: return naive::max(a, b);
+    case pow: return away_from_zero(a, naive::pow(a, b));
+    case prelu: return below_zero(a, a * b);
+  }
+  __builtin_unreachable();
+}
+
+Arrays evaluate(const Unary& unary, const Context& context) {
+  const Input& x = context.input(0);
+  return only(tabulate(x.shape, 1, [&](Dim position) { return apply(unary, x[position]); }));
+}
+
+Arrays evaluate(const Binary& binary, const Context& context) {
+  const Shape& shape = context.output_shape();
+  return only(tabulate(shape, std::ssize(context.inputs), [&](Dim position) {
+    Real y = context.input(0).broadcast(position, shape);
+    for (size_t i = 1; i < context.inputs.size(); ++i) {
+      y = apply(binary, y, context.input(i).broadcast(position, shape));
+    }
+    return y;
+  }));
+}
+
+}  // namespace ulpbench::naive

@@ -1,0 +1,70 @@
+// One overload of evaluate for each layer. Each returns all of the layer's outputs.
+#pragma once
+
+#include "reference/layers/problem.h"
+#include "reference/naive/array.h"
+#include "reference/naive/sum.h"
+#include "reference/support/parallel.h"
+
+namespace ulpbench::naive {
+
+struct Context {
+  std::vector<std::optional<Input>> inputs;
+  Shapes output_shapes;
+  Bound bound;
+  Math math;
+
+  [[nodiscard]] const Input& input(size_t index) const { return inputs.at(index).value(); }
+  [[nodiscard]] const Shape& output_shape() const { return output_shapes.front(); }
+  [[nodiscard]] Sum sum() const { return Sum(bound); }
+};
+
+/// Roughly the nanoseconds that one element of Real arithmetic takes, for parallel_for.
+constexpr Dim kElementCost = 20;
+
+/// A layer's only output. A braced list would copy it.
+inline Arrays only(Array y) {
+  Arrays outputs;
+  outputs.push_back(std::move(y));
+  return outputs;
+}
+
+/// The array whose element at each position is `element(position)`, which reads `reads` inputs.
+template <class Element>
+Array tabulate(const Shape& shape, Dim reads, const Element& element) {
+  Array y(shape);
+  parallel_for(y.size(), kElementCost * (reads + 1), [&](Dim position) { y[position] = element(position); });
+  return y;
+}
+
+Real apply(const Unary& unary, Real x);
+Real apply(const Binary& binary, Real a, Real b);
+
+/// Replaces a row by its softmax, or by the logarithm of that.
+void softmax_row(std::span<Real> row, bool logarithm, Bound bound);
+
+Arrays evaluate(const Unary& unary, const Context& context);
+Arrays evaluate(const Binary& binary, const Context& context);
+Arrays evaluate(const Conv& conv, const Context& context);
+Arrays evaluate(const ConvTranspose& conv, const Context& context);
+Arrays evaluate(const MatMul& matmul, const Context& context);
+Arrays evaluate(const Gemm& gemm, const Context& context);
+Arrays evaluate(const Pool& pool, const Context& context);
+Arrays evaluate(const Softmax& softmax, const Context& context);
+Arrays evaluate(const LayerNorm& norm, const Context& context);
+Arrays evaluate(const GroupNorm& norm, const Context& context);
+Arrays evaluate(const BatchNorm& norm, const Context& context);
+Arrays evaluate(const Lrn& lrn, const Context& context);
+Arrays evaluate(const Reduce& reduce, const Context& context);
+Arrays evaluate(const Reorder& reorder, const Context& context);
+Arrays evaluate(const Pad& pad, const Context& context);
+Arrays evaluate(const Transpose& transpose, const Context& context);
+Arrays evaluate(const Expand& expand, const Context& context);
+Arrays evaluate(const Concat& concat, const Context& context);
+Arrays evaluate(const Slice& slice, const Context& context);
+Arrays evaluate(const Reshape& reshape, const Context& context);
+Arrays evaluate(const Resize& resize, const Context& context);
+Arrays evaluate(const Lstm& lstm, const Context& context);
+Arrays evaluate(const Attention& attention, const Context& context);
+
+}  // namespace ulpbench::naive

@@ -1,0 +1,94 @@
+#include "reference/naive/contraction.h"
+
+namespace ulpbench::naive {
+namespace {
+
+/// A matrix inside an input, seen as `lines` rows or columns along which the sum runs.
+struct Lines {
+  const Input& input;
+  Dim first;
+  Dim lines;
+  Dim line_stride;
+  Dim depth_stride;
+
+  void gather(const Contraction& contraction, Dim line, Dims& positions, Contraction::Row& row) const {
+    for (Dim k = 0; k < std::ssize(positions); ++k) positions[k] = first + line * line_stride + k * depth_stride;
+    contraction.gather(input, positions, row);
+  }
+};
+
+/// Calls `store(m, n, row m of a, column n of b)` for each element of the product.
+template <class Store>
+void multiply(const Contraction& contraction, const Lines& a, const Lines& b, Dim depth, const Store& store) {
+  std::vector<Contraction::Row> rows(a.lines);
+  parallel_ranges(a.lines, depth * 4, [&](Dim begin, Dim end) {
+    Dims positions(depth);
+    for (Dim m = begin; m < end; ++m) a.gather(contraction, m, positions, rows[m]);
+  });
+  parallel_ranges(b.lines, depth * 4 + a.lines * (depth / 2 + kElementCost), [&](Dim begin, Dim end) {
+    Dims positions(depth);
+    Contraction::Row column;
+    for (Dim n = begin; n < end; ++n) {
+      b.gather(contraction, n, positions, column);
+      for (Dim m = 0; m < a.lines; ++m) store(m, n, rows[m], column);
+    }
+  });
+}
+
+}  // namespace
+
+Arrays evaluate(const MatMul& /*matmul*/, const Context& context) {
+  const Input& a = context.input(0);
+  const Input& b = context.input(1);
+  const auto& bias = context.inputs[2];
+  const MatMul::Matrices shapes = MatMul::as_matrices(a.shape, b.shape);
+  const Dim batch_axes = rank(shapes.y) - 2;
+  const Dim rows = shapes.y[batch_axes];
+  const Dim columns = shapes.y.back();
+  const Dim depth = shapes.a.back();
+  const Shape batch = sub_shape(shapes.y, 0, batch_axes);
+  const bool scales_factor_out = a.scale.count_along(rank(a.shape) - 1) == 1 &&
+                                 b.scale.count_along(std::max<Dim>(rank(b.shape) - 2, 0)) == 1;
+  const Contraction contraction(a, b, scales_factor_out, context);
+
+  Array y(context.output_shape());
+  const auto multiply_item = [&](Dim item) {
+    const Dim item_of_a = broadcast_position(item, batch, sub_shape(shapes.a, 0, batch_axes));
+    const Dim item_of_b = broadcast_position(item, batch, sub_shape(shapes.b, 0, batch_axes));
+    multiply(contraction, {a, item_of_a * rows * depth, rows, depth, 1},
+             {b, item_of_b * depth * columns, columns, 1, columns}, depth,
+             [&](Dim m, Dim n, const auto& row, const auto& column) {
+               const Dim position = (item * rows + m) * columns + n;
+               y[position] = contraction.dot(
+                   row, column, bias ? std::optional(bias->broadcast(position, y.shape)) : std::nullopt);
+             });
+  };
+  parallel_for(element_count(batch), rows * columns * (depth / 2 + kElementCost), multiply_item);
+  return only(std::move(y));
+}
+
+Arrays evaluate(const Gemm& gemm, const Context& context) {
+  const Input& a = context.input(0);
+  const Input& b = context.input(1);
+  const auto& c = context.inputs[2];
+  Array y(context.output_shape());
+  const Dim rows = y.shape[0];
+  const Dim columns = y.shape[1];
+  const Dim depth = a.shape[gemm.trans_a ? 0 : 1];
+  const bool scales_factor_out =
+      a.scale.count_along(gemm.trans_a ? 0 : 1) == 1 && b.scale.count_along(gemm.trans_b ? 1 : 0) == 1;
+  const Contraction contraction(a, b, scales_factor_out, context);
+
+  multiply(contraction, gemm.trans_a ? Lines{a, 0, rows, 1, rows} : Lines{a, 0, rows, depth, 1},
+           gemm.trans_b ? Lines{b, 0, columns, depth, 1} : Lines{b, 0, columns, 1, columns}, depth,
+           [&](Dim m, Dim n, const auto& row, const auto& column) {
+             const Dim position = m * columns + n;
+             std::optional<Real> bias;
+             if (c && gemm.beta != 0) bias = c->broadcast(position, y.shape);
+             if (bias && gemm.beta != 1) bias = Real{gemm.beta} * *bias;
+             y[position] = contraction.dot(row, column, bias, gemm.alpha);
+           });
+  return only(std::move(y));
+}
+
+}  // namespace ulpbench::naive

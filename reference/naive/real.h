@@ -1,0 +1,86 @@
+// The reference computes with numbers that carry their own error bar. A kernel is written once, as its
+// formula reads, and each element's tolerance falls out. docs/accuracy.md tabulates the steps.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+namespace ulpbench::naive {
+
+constexpr double kUnitRoundoff = 0x1p-24;
+/// Each rounding step may flush a subnormal result to zero.
+constexpr double kFlush = 0x1p-126;
+/// How many errors from the value a sound kernel may land.
+constexpr double kErrorFactor = 4;
+constexpr double kLargestF32 = std::numeric_limits<float>::max();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// The error of a value that f32 may overflow on the way to, depending on the order of work.
+constexpr double kUnbounded = kInfinity;
+/// The error of a value computed too close to a singularity for any result to be wrong.
+constexpr double kNotJudged = std::numeric_limits<double>::quiet_NaN();
+
+struct Real {
+  double value = 0;  ///< The f64 result.
+  /// How far rounding would move an f32 computation of the same formula. kUnbounded and kNotJudged pass to
+  /// everything computed from this number; otherwise a value that is not finite has error 0.
+  double error = 0;
+
+  [[nodiscard]] bool bounded() const { return std::isfinite(error); }
+  [[nodiscard]] bool may_be_zero() const { return error > 0 && std::abs(value) <= kErrorFactor * error; }
+};
+
+/// A product in an error term, where 0 times anything is 0.
+inline double times(double a, double b) { return a == 0 || b == 0 ? 0 : std::abs(a * b); }
+
+/// The result of one step on `a` and `b` that inherits `inherited` from them and rounds `roundings` times.
+inline Real step(double value, Real a, Real b, double inherited, double roundings = 1) {
+  if (!a.bounded() || !b.bounded()) return {value, a.error + b.error};
+  if (!std::isfinite(value)) return {value, 0};
+  return {value, inherited + roundings * kUnitRoundoff * std::abs(value) + kFlush};
+}
+
+/// A number that a kernel has to round to f32 before using it.
+inline Real constant(double value) {
+  return {value, static_cast<float>(value) == value ? 0 : kUnitRoundoff * std::abs(value)};
+}
+
+/// A result that a kernel holds in f32 before going on, so that it may or may not have overflowed.
+inline Real held_in_f32(Real a) {
+  const bool overflows = std::isfinite(a.value) && std::abs(a.value) + kErrorFactor * a.error > kLargestF32;
+  return overflows ? Real{a.value, kUnbounded} : a;
+}
+
+inline Real operator-(Real a) { return {-a.value, a.error}; }
+inline Real abs(Real a) { return {std::abs(a.value), a.error}; }
+inline Real operator+(Real a, Real b) { return step(a.value + b.value, a, b, a.error + b.error); }
+inline Real operator-(Real a, Real b) { return a + -b; }
+
+inline Real operator*(Real a, Real b) {
+  const double value = a.value * b.value;
+  // Infinity times a number of unknown sign may be either infinity, or NaN.
+  if ((std::isinf(a.value) && b.may_be_zero()) || (std::isinf(b.value) && a.may_be_zero())) {
+    return {value, kNotJudged};
+  }
+  return step(value, a, b, times(a.value, b.error) + times(b.value, a.error));
+}
+
+inline Real operator/(Real a, Real b) {
+  const double value = a.value / b.value;
+  return step(value, a, b, (a.error + times(value, b.error)) / std::abs(b.value));
+}
+
+/// NaN wins. An operand's error counts as far as it could lift that operand above the result.
+Real max(Real a, Real b);
+inline Real min(Real a, Real b) { return -max(-a, -b); }
+
+Real sqrt(Real a);
+Real exp(Real a);
+Real log(Real a);
+Real tanh(Real a);
+Real erf(Real a);
+Real pow(Real base, Real exponent);
+
+inline Real sigmoid(Real x) { return Real{1} / (Real{1} + exp(-x)); }
+
+}  // namespace ulpbench::naive

@@ -1,0 +1,127 @@
+// A kernel computes the source coordinate in f32 too, so the coordinate is a Real.
+#include <algorithm>
+
+#include "reference/naive/kernels.h"
+
+namespace ulpbench::naive {
+namespace {
+
+using Point = std::array<double, kMaxRank>;
+
+Real source_coordinate(const Resize& resize, const Resize::Axis& axis, Dim output) {
+  using enum Resize::Coordinates;
+  const auto number = [](Dim whole) { return constant(static_cast<double>(whole)); };
+  if (axis.unchanged()) return {static_cast<double>(output)};
+  const Real half{0.5};
+  const Real scale = constant(axis.scale);
+  const Real centred = (number(output) + half) / scale - half;
+  switch (resize.coordinates) {
+    case half_pixel: return centred;
+    case pytorch_half_pixel: return axis.output > 1 ? centred : Real{};
+    case half_pixel_symmetric:
+      return number(axis.input) * half * (Real{1} - number(axis.output) / (number(axis.input) * scale)) + centred;
+    case align_corners:
+      return axis.output > 1 ? number(output) * number(axis.input - 1) / number(axis.output - 1) : Real{};
+    case asymmetric: return number(output) / scale;
+  }
+  __builtin_unreachable();
+}
+
+Dim nearest_sample(double coordinate, Resize::Rounding rounding, Dim size) {
+  using Rounding = Resize::Rounding;
+  if (rounding == Rounding::round_prefer_floor) coordinate -= 0.5;
+  if (rounding == Rounding::round_prefer_ceil) coordinate += 0.5;
+  const bool up = rounding == Rounding::round_prefer_floor || rounding == Rounding::ceil;
+  return std::clamp<Dim>(static_cast<Dim>(up ? std::ceil(coordinate) : std::floor(coordinate)), 0, size - 1);
+}
+
+/// For each axis, the source coordinate of each output coordinate.
+using Coordinates = std::vector<std::vector<Real>>;
+
+Array resize_nearest(const Resize& resize, const Coordinates& coordinates, const Context& context) {
+  const Input& x = context.input(0);
+  const Shape& shape = context.output_shape();
+  const auto sample = [&](Dim axis, Real coordinate, double shift) {
+    return nearest_sample(coordinate.value + shift * coordinate.error, resize.nearest_mode, x.shape[axis]);
+  };
+  const auto gather = [&](const Point& shifts) {
+    return tabulate(shape, rank(shape), [&](Dim position) {
+      Index index = index_of(position, shape);
+      for (Dim axis = 0; axis < rank(shape); ++axis) {
+        index[axis] = sample(axis, coordinates[axis][index[axis]], shifts[axis]);
+      }
+      return x[position_of(index, x.shape)];
+    });
+  };
+
+  // Where a coordinate's error spans the line between two samples, either sample is right.
+  std::vector<Point> corners = {{}};
+  for (Dim axis = 0; axis < rank(shape); ++axis) {
+    const auto is_clear = [&](Real c) { return sample(axis, c, -kErrorFactor) == sample(axis, c, kErrorFactor); };
+    if (std::ranges::all_of(coordinates[axis], is_clear)) continue;
+    for (size_t i = 0, count = corners.size(); i < count; ++i) {
+      corners.push_back(corners[i]);
+      corners[i][axis] = -kErrorFactor;
+      corners.back()[axis] = kErrorFactor;
+    }
+  }
+  Array y = gather({});
+  if (corners.size() == 1) return y;
+  for (const Point& corner : corners) y.alternatives.push_back(gather(corner).data);
+  return y;
+}
+
+/// Interpolates along the axes from `axis` on. A sample of weight 0 is not read.
+Real interpolate(const Input& x, const Point& point, Dim axis, Dim position) {
+  if (axis == rank(x.shape)) return x[position];
+  const double coordinate = std::clamp(point[axis], 0.0, static_cast<double>(x.shape[axis] - 1));
+  const double fraction = coordinate - std::floor(coordinate);
+  position = position * x.shape[axis] + static_cast<Dim>(coordinate);
+  const Real below = interpolate(x, point, axis + 1, position);
+  if (fraction == 0) return below;
+  return (Real{1} - Real{fraction}) * below + Real{fraction} * interpolate(x, point, axis + 1, position + 1);
+}
+
+Array resize_linear(const Coordinates& coordinates, const Context& context) {
+  const Input& x = context.input(0);
+  const Shape& shape = context.output_shape();
+  return tabulate(shape, 20, [&](Dim position) {
+    const Index index = index_of(position, shape);
+    Point point{};
+    for (Dim axis = 0; axis < rank(shape); ++axis) point[axis] = coordinates[axis][index[axis]].value;
+    Real y = interpolate(x, point, 0, 0);
+    double coordinate_error = 0;
+    for (Dim axis = 0; axis < rank(shape); ++axis) {
+      const double reach = kErrorFactor * coordinates[axis][index[axis]].error;
+      if (reach == 0) continue;
+      double largest_change = 0;
+      for (const double shift : {-reach, reach}) {
+        Point moved = point;
+        moved[axis] += shift;
+        const Real there = interpolate(x, moved, 0, 0);
+        if (std::isfinite(there.value) && std::isfinite(y.value)) {
+          largest_change = std::max(largest_change, std::abs(there.value - y.value));
+          y.error = std::max(y.error, there.error);
+        } else if (there.value != y.value && !(std::isnan(there.value) && std::isnan(y.value))) {
+          return Real{y.value, kNotJudged};
+        }
+      }
+      coordinate_error += largest_change / kErrorFactor;
+    }
+    return Real{y.value, y.error + coordinate_error};
+  });
+}
+
+}  // namespace
+
+Arrays evaluate(const Resize& resize, const Context& context) {
+  Coordinates coordinates;
+  for (const Resize::Axis& axis : resize.resolve(context.input(0).shape)) {
+    coordinates.emplace_back();
+    for (Dim i = 0; i < axis.output; ++i) coordinates.back().push_back(source_coordinate(resize, axis, i));
+  }
+  return only(resize.mode == Resize::Mode::nearest ? resize_nearest(resize, coordinates, context)
+                                                   : resize_linear(coordinates, context));
+}
+
+}  // namespace ulpbench::naive

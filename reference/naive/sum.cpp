@@ -1,0 +1,117 @@
+#include "reference/naive/sum.h"
+
+#if defined(__x86_64__)
+#define ULPBENCH_ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
+#else
+#define ULPBENCH_ALSO_FOR_AVX2
+#endif
+
+namespace ulpbench::naive {
+namespace {
+
+struct Moments {
+  double sum = 0;
+  double magnitudes = 0;
+  double squares = 0;
+};
+
+/// The one tight loop of the reference.
+ULPBENCH_ALSO_FOR_AVX2 Moments moments_of_products(const double* a, const double* b, size_t count) {
+  double sum = 0;
+  double magnitudes = 0;
+  double squares = 0;
+#pragma omp simd reduction(+ : sum, magnitudes, squares)
+  for (size_t i = 0; i < count; ++i) {
+    const double term = a[i] * b[i];
+    sum += term;
+    magnitudes += std::abs(term);
+    squares += term * term;
+  }
+  return {sum, magnitudes, squares};
+}
+
+/// The moments of the errors that the products inherit from `a` and `b`.
+Moments moments_of_errors(const Factors& a, const Factors& b) {
+  const size_t count = a.values.size();
+  if (a.errors.empty() && b.errors.empty()) return {};
+  if (a.errors.empty()) return moments_of_products(a.values.data(), b.errors.data(), count);
+  if (b.errors.empty()) return moments_of_products(a.errors.data(), b.values.data(), count);
+  double sum = 0;
+  double squares = 0;
+#pragma omp simd reduction(+ : sum, squares)
+  for (size_t i = 0; i < count; ++i) {
+    const double error = std::abs(a.values[i]) * b.errors[i] + std::abs(b.values[i]) * a.errors[i];
+    sum += error;
+    squares += error * error;
+  }
+  return {sum, sum, squares};
+}
+
+}  // namespace
+
+void Factors::clear() {
+  values.clear();
+  errors.clear();
+}
+
+Sum& Sum::add(Real term) {
+  ++count_;
+  value_ += term.value;
+  errors_ += term.error;
+  squared_errors_ += term.error * term.error;
+  if (std::isfinite(term.value)) {
+    magnitudes_ += std::abs(term.value);
+    squares_ += term.value * term.value;
+  }
+  return *this;
+}
+
+Sum& Sum::add(std::span<const Real> terms) {
+  for (const Real term : terms) add(term);
+  return *this;
+}
+
+Sum& Sum::add_products(const Factors& a, const Factors& b) {
+  const size_t count = a.values.size();
+  const Moments terms = moments_of_products(a.values.data(), b.values.data(), count);
+  const Moments errors = moments_of_errors(a, b);
+  if (!std::isfinite(terms.magnitudes + errors.magnitudes)) {
+    for (size_t i = 0; i < count; ++i) add(a[i] * b[i]);
+    return *this;
+  }
+  count_ += static_cast<double>(count);
+  value_ += terms.sum;
+  magnitudes_ += terms.magnitudes;
+  squares_ += terms.squares;
+  errors_ += errors.magnitudes;
+  squared_errors_ += errors.squares;
+  return *this;
+}
+
+Sum& Sum::scale(Real factor) {
+  const Real before = total();
+  if (!before.bounded() || !std::isfinite(before.value * factor.value)) {
+    return *this = Sum(bound_).add(before * factor);
+  }
+  const double size = std::abs(factor.value);
+  const double own_error = (Real{value_} * factor).error + count_ * kFlush * size;
+  value_ *= factor.value;
+  magnitudes_ *= size;
+  squares_ *= size * size;
+  errors_ = errors_ * size + own_error;
+  squared_errors_ = squared_errors_ * size * size + own_error * own_error;
+  return *this;
+}
+
+Real Sum::total() const {
+  if (!std::isfinite(errors_)) return {value_, errors_};
+  if (std::isnan(value_)) return {value_, 0};
+  if (magnitudes_ > kLargestF32) return {value_, kUnbounded};
+  if (std::isinf(value_)) return {value_, 0};
+  const double error = bound_ == Bound::typical
+                           ? std::sqrt(squared_errors_) + kUnitRoundoff * std::sqrt(count_ * (value_ * value_ + squares_))
+                           : errors_ + kUnitRoundoff * count_ * magnitudes_;
+  return {value_, error + count_ * kFlush};
+}
+
+}  // namespace ulpbench::naive

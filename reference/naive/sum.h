@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "reference/naive/real.h"
+
+namespace ulpbench::naive {
+
+/// Whether the roundings in a sum are taken to cancel like a random walk, or to all point one way.
+enum class Bound : uint8_t { typical, worst_case };
+
+/// One side of a dot product, contiguous so that the loop over it vectorizes.
+struct Factors {
+  std::vector<double> values;
+  std::vector<double> errors;  ///< Empty while every value is exact.
+
+  void clear();
+  void push(Real factor) {
+    if (factor.error != 0 || !errors.empty()) {
+      errors.resize(values.size());
+      errors.push_back(factor.error);
+    }
+    values.push_back(factor.value);
+  }
+  Real operator[](size_t i) const { return {values[i], errors.empty() ? 0 : errors[i]}; }
+};
+
+/// A sum whose error holds for any order of adding.
+class Sum {
+ public:
+  explicit Sum(Bound bound) : bound_(bound) {}
+
+  Sum& add(Real term);
+  Sum& add(std::span<const Real> terms);
+
+  /// Adds a[i] * b[i] for each i. A product's own rounding is part of the sum's.
+  Sum& add_products(const Factors& a, const Factors& b);
+
+  /// Multiplies the terms so far by `factor`, as a kernel may before or after adding them.
+  Sum& scale(Real factor);
+
+  [[nodiscard]] Real total() const;
+
+ private:
+  Bound bound_;
+  double count_ = 0;
+  double value_ = 0;
+  double magnitudes_ = 0;  ///< Of the finite terms.
+  double squares_ = 0;
+  double errors_ = 0;
+  double squared_errors_ = 0;
+};
+
+}  // namespace ulpbench::naive

@@ -1,0 +1,53 @@
+#include "reference/support/parallel.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <vector>
+
+namespace ulpbench {
+namespace {
+
+std::atomic<bool> stop_requested = false;
+thread_local bool inside_parallel_work = false;
+
+/// Long enough to repay starting a thread.
+constexpr int64_t kPieceNanoseconds = 500'000;
+
+}  // namespace
+
+void request_stop() { stop_requested = true; }
+
+void throw_if_stopped() {
+  if (stop_requested) throw Interrupted();
+}
+
+int available_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+void parallel_ranges(int64_t count, int64_t cost, const std::function<void(int64_t, int64_t)>& body) {
+  const int64_t piece = std::max<int64_t>(1, kPieceNanoseconds / std::max<int64_t>(1, cost));
+  std::atomic<int64_t> next = 0;
+  const auto take_pieces = [&] {
+    for (int64_t begin = next.fetch_add(piece); begin < count; begin = next.fetch_add(piece)) {
+      throw_if_stopped();
+      body(begin, std::min(count, begin + piece));
+    }
+  };
+  if (count <= piece || inside_parallel_work) return take_pieces();
+
+  std::vector<std::future<void>> threads(std::min<int64_t>(available_cores(), (count + piece - 1) / piece));
+  for (auto& thread : threads) {
+    thread = std::async(std::launch::async, [&] {
+      inside_parallel_work = true;
+      take_pieces();
+    });
+  }
+  for (auto& thread : threads) thread.get();
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,94 @@
+#include "reference/tensor/dtype.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "reference/support/error.h"
+
+namespace ulpbench {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+constexpr std::pair<std::string_view, DType> kAliases[] = {
+    {"float32", DType::f32},          {"fp32", DType::f32},           {"float", DType::f32},
+    {"float16", DType::f16},          {"fp16", DType::f16},           {"half", DType::f16},
+    {"bfloat16", DType::bf16},        {"int32", DType::s32},          {"i32", DType::s32},
+    {"int8", DType::s8},              {"i8", DType::s8},              {"uint8", DType::u8},
+    {"int4", DType::s4},              {"i4", DType::s4},              {"uint4", DType::u4},
+    {"float8e4m3fn", DType::f8_e4m3}, {"float8e5m2", DType::f8_e5m2},
+};
+
+double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52); }
+
+/// floor(log2 |value|), but no less than the exponent that subnormals share with the smallest normals.
+int exponent_in(const DTypeTraits& type, double value) {
+  const int exponent = static_cast<int>((std::bit_cast<uint64_t>(value) >> 52) & 0x7ff) - 1023;
+  return std::max(exponent, type.min_exponent);
+}
+
+Code sign_bit(const DTypeTraits& type) { return Code{1} << (type.bits - 1); }
+Code all_ones_exponent(const DTypeTraits& type) { return sign_bit(type) - (Code{1} << type.mantissa_bits); }
+
+}  // namespace
+
+DType parse_dtype(std::string_view name) {
+  const std::string wanted = folded(name);
+  std::vector<std::string_view> known;
+  for (const DTypeTraits& type : kDTypes) {
+    if (folded(type.name) == wanted) return type.dtype;
+    known.push_back(type.name);
+  }
+  for (const auto& [alias, dtype] : kAliases) {
+    if (alias == wanted) return dtype;
+  }
+  reject_unknown("dtype", name, known);
+}
+
+double ulp_at(DType dtype, double value) {
+  const DTypeTraits& type = traits(dtype);
+  return is_integer(dtype) ? 1 : power_of_two(exponent_in(type, value) - type.mantissa_bits);
+}
+
+double round_to(DType dtype, double value) {
+  const DTypeTraits& type = traits(dtype);
+  if (dtype == DType::f32) return static_cast<float>(value);
+  if (is_integer(dtype)) return std::clamp(std::nearbyint(value), type.lowest, type.highest);
+  const double step = ulp_at(dtype, value);
+  const double rounded = std::nearbyint(value / step) * step;
+  return std::abs(rounded) > type.highest ? std::copysign(kInfinity, value) : rounded;
+}
+
+Code encode(DType dtype, double value) {
+  if (dtype == DType::f32) return std::bit_cast<Code>(static_cast<float>(value));
+  const DTypeTraits& type = traits(dtype);
+  const double rounded = round_to(dtype, value);
+  if (is_integer(dtype)) {
+    const Code mask = ~Code{0} >> (32 - type.bits);
+    return std::isnan(value) ? 0 : static_cast<Code>(static_cast<int64_t>(rounded)) & mask;
+  }
+  const Code sign = std::signbit(value) ? sign_bit(type) : 0;
+  if (std::isnan(value)) return sign | (sign_bit(type) - 1);
+  if (std::isinf(rounded) && dtype != DType::f8_e4m3) return sign | all_ones_exponent(type);
+
+  // A normal number's implicit one carries into the exponent field, so one sum serves subnormals too.
+  const double magnitude = std::min(std::abs(rounded), type.highest);
+  const auto binades = static_cast<Code>(exponent_in(type, magnitude) - type.min_exponent);
+  return sign | ((binades << type.mantissa_bits) + static_cast<Code>(magnitude / ulp_at(dtype, magnitude)));
+}
+
+double decode_narrow(DType dtype, Code code) {
+  const DTypeTraits& type = traits(dtype);
+  if (is_integer(dtype)) return code > type.highest ? code - power_of_two(type.bits) : code;
+
+  const double sign = (code & sign_bit(type)) != 0 ? -1 : 1;
+  const Code magnitude = code & (sign_bit(type) - 1);
+  const int binades = std::max(0, static_cast<int>(magnitude >> type.mantissa_bits) - 1);
+  const double steps = magnitude - (static_cast<Code>(binades) << type.mantissa_bits);
+  const double value = steps * power_of_two(type.min_exponent + binades - type.mantissa_bits);
+  if (value <= type.highest) return sign * value;
+  return magnitude == all_ones_exponent(type) ? sign * kInfinity : std::numeric_limits<double>::quiet_NaN();
+}
+
+}  // namespace ulpbench

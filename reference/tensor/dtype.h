@@ -1,0 +1,62 @@
+// Element types, and the harness's own conversions. Kernels convert with code of their own.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+namespace ulpbench {
+
+enum class DType : uint8_t { f32, f16, bf16, f8_e4m3, f8_e5m2, s32, s8, u8, s4, u4 };
+
+/// An element's bit pattern, in the low bits.
+using Code = uint32_t;
+
+struct DTypeTraits {
+  DType dtype;
+  std::string_view name;
+  int bits;
+  int mantissa_bits;  ///< Without the implicit one; 0 for integers.
+  int min_exponent;   ///< Of the smallest normal number.
+  double lowest;
+  double highest;
+};
+
+inline constexpr std::array<DTypeTraits, 10> kDTypes = {{
+    {DType::f32, "f32", 32, 23, -126, -0x1.fffffep127, 0x1.fffffep127},
+    {DType::f16, "f16", 16, 10, -14, -65504, 65504},
+    {DType::bf16, "bf16", 16, 7, -126, -0x1.fep127, 0x1.fep127},
+    {DType::f8_e4m3, "f8_e4m3", 8, 3, -6, -448, 448},
+    {DType::f8_e5m2, "f8_e5m2", 8, 2, -14, -57344, 57344},
+    {DType::s32, "s32", 32, 0, 0, -0x1p31, 0x1p31 - 1},
+    {DType::s8, "s8", 8, 0, 0, -128, 127},
+    {DType::u8, "u8", 8, 0, 0, 0, 255},
+    {DType::s4, "s4", 4, 0, 0, -8, 7},
+    {DType::u4, "u4", 4, 0, 0, 0, 15},
+}};
+
+constexpr const DTypeTraits& traits(DType dtype) { return kDTypes[static_cast<size_t>(dtype)]; }
+constexpr std::string_view name_of(DType dtype) { return traits(dtype).name; }
+constexpr bool is_integer(DType dtype) { return traits(dtype).mantissa_bits == 0; }
+constexpr bool is_f8(DType dtype) { return dtype == DType::f8_e4m3 || dtype == DType::f8_e5m2; }
+
+/// Also takes other tools' spellings, such as float32, fp32 and int8. Throws InvalidInput.
+DType parse_dtype(std::string_view name);
+
+/// The spacing of the type's values at `value`, continued past its largest one; 1 for integers.
+double ulp_at(DType dtype, double value);
+
+/// Rounds to nearest even. Integers saturate; floats overflow to infinity, even f8_e4m3, which has none.
+double round_to(DType dtype, double value);
+
+/// Rounds likewise and packs. f8_e4m3 saturates, and NaN becomes 0 in an integer.
+Code encode(DType dtype, double value);
+
+double decode_narrow(DType dtype, Code code);
+
+inline double decode(DType dtype, Code code) {
+  return dtype == DType::f32 ? std::bit_cast<float>(code) : decode_narrow(dtype, code);
+}
+
+}  // namespace ulpbench
