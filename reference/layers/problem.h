@@ -7,6 +7,7 @@ namespace ulpbench {
 
 /// The narrowest type to which a kernel may round the operands of its dot products.
 enum class Math : uint8_t { strict, tf32, bf16, f16 };
+inline constexpr std::array<std::string_view, 4> kMathNames = {"strict", "tf32", "bf16", "f16"};
 
 /// Applied to the layer's result before it is stored. The result is a binary post-op's first operand.
 struct PostOp {

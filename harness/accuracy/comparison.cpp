@@ -1,0 +1,161 @@
+#include "harness/accuracy/comparison.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "harness/accuracy/element.h"
+#include "reference/support/parallel.h"
+
+namespace ulpbench {
+namespace {
+
+constexpr double kMostVerifiedBits = 24;
+/// Below this a check could hardly fail, unless every element is within kCloseUlp anyway.
+constexpr double kFewestVerifiedBits = 4;
+constexpr double kCloseUlp = 4;
+constexpr double kMostSaturated = 0.9;
+/// A miss below this share of the value, or of the output's rms, is a loss of precision.
+constexpr double kSmallMiss = 1.0 / 64;
+constexpr Dim kNanosecondsPerElement = 15;
+
+/// Sums and extremes over some of one output's elements.
+struct Tally {
+  Dim mismatches = 0;
+  Dim special_mismatches = 0;
+  Dim not_judged = 0;
+  Dim saturated = 0;
+  Dim finite = 0;
+  bool all_close = true;
+  double squared_values = 0;
+  double squared_reaches = 0;
+  double largest_gross_miss = 0;
+  double max_ulp = 0;
+  double tolerance_used = -1;
+  WorstElement worst;
+
+  void add(DType dtype, Dim position, naive::Real reference, const Expectation& expectation, double actual) {
+    const double value = expectation.value();
+    if (reference.value > traits(dtype).highest || reference.value < traits(dtype).lowest) ++saturated;
+    if (std::abs(value) <= naive::kLargestF32 && !std::isnan(expectation.reach())) {
+      ++finite;
+      squared_values += reference.value * reference.value;
+      squared_reaches += expectation.reach() * expectation.reach();
+    }
+    const double distance = expectation.distance(actual);
+    const double ulps = std::isinf(distance) ? distance : distance / expectation.ulp();
+    if (!expectation.judged()) {
+      ++not_judged;
+      if (!std::isnan(expectation.reach()) && !(std::abs(actual - value) <= kCloseUlp * expectation.ulp())) all_close = false;
+      return;
+    }
+    all_close = all_close && ulps <= kCloseUlp;
+    max_ulp = std::max(max_ulp, ulps);
+    double used = distance == 0 ? 0 : distance / expectation.tolerance();
+    if (expectation.accepts(actual)) {
+      used = std::min(used, 1.0);
+    } else {
+      used = std::max(used, std::nextafter(1.0, 2.0));  // A tie rounded the wrong way is exactly at the limit.
+      ++mismatches;
+      if (!std::isfinite(value) || !std::isfinite(actual)) ++special_mismatches;
+      if (!(distance < kSmallMiss * std::abs(value))) largest_gross_miss = std::max(largest_gross_miss, distance);
+    }
+    if (used <= tolerance_used) return;
+    tolerance_used = used;
+    worst = {.position = position, .expected = value, .actual = actual, .ulp = ulps,
+             .tolerance_ulp = expectation.tolerance() / expectation.ulp()};
+  }
+
+  void merge(const Tally& other) {
+    mismatches += other.mismatches;
+    special_mismatches += other.special_mismatches;
+    not_judged += other.not_judged;
+    saturated += other.saturated;
+    finite += other.finite;
+    all_close = all_close && other.all_close;
+    squared_values += other.squared_values;
+    squared_reaches += other.squared_reaches;
+    largest_gross_miss = std::max(largest_gross_miss, other.largest_gross_miss);
+    max_ulp = std::max(max_ulp, other.max_ulp);
+    if (other.tolerance_used <= tolerance_used) return;
+    tolerance_used = other.tolerance_used;
+    worst = other.worst;
+  }
+
+  [[nodiscard]] double verified_bits() const {
+    if (squared_reaches == 0) return kMostVerifiedBits;
+    return std::min(kMostVerifiedBits, std::log2(squared_values / squared_reaches) / 2);
+  }
+
+  [[nodiscard]] Fault fault() const {
+    if (special_mismatches == mismatches) return Fault::special_value;
+    const double rms = std::sqrt(squared_values / static_cast<double>(finite));
+    return largest_gross_miss <= kSmallMiss * rms ? Fault::precision : Fault::wrong_value;
+  }
+
+  [[nodiscard]] std::optional<std::string> weakness(Dim elements, bool random_data) const {
+    if (elements > 0 && not_judged == elements && finite == 0) return "no element could be judged";
+    if (verified_bits() < kFewestVerifiedBits && !all_close) {
+      if (std::isinf(squared_reaches)) return "f32 may overflow on the way to the result, so it cannot be judged";
+      return fmt::format("the tolerance is so wide that it verifies only {:.1f} bits", std::max(0.0, verified_bits()));
+    }
+    if (random_data && static_cast<double>(saturated) > kMostSaturated * static_cast<double>(elements)) {
+      return fmt::format("{} of {} outputs are saturated, so the check could hardly fail", saturated, elements);
+    }
+    return std::nullopt;
+  }
+};
+
+Tally tally_output(const naive::Array& expected, const Values& actual, const Tolerance& tolerance) {
+  // Merged in order of position, so that the figures do not depend on the threads.
+  std::map<Dim, Tally> pieces;
+  std::mutex mutex;
+  parallel_ranges(expected.size(), kNanosecondsPerElement, [&](Dim begin, Dim end) {
+    Tally piece;
+    for (Dim i = begin; i < end; ++i) {
+      naive::Real reference = expected[i];
+      for (const auto& alternative : expected.alternatives) {
+        if (!Expectation(actual.dtype, reference, tolerance).accepts(actual[i]) &&
+            Expectation(actual.dtype, alternative[i], tolerance).accepts(actual[i])) {
+          reference = alternative[i];
+        }
+      }
+      piece.add(actual.dtype, i, reference, Expectation(actual.dtype, reference, tolerance), actual[i]);
+    }
+    const std::scoped_lock lock(mutex);
+    pieces[begin] = piece;
+  });
+  Tally total;
+  for (const auto& [begin, piece] : pieces) total.merge(piece);
+  return total;
+}
+
+}  // namespace
+
+Comparison compare(const naive::Arrays& expected, const std::vector<Values>& actual, const Tolerance& tolerance,
+                   bool random_data) {
+  Comparison comparison;
+  Accuracy& accuracy = comparison.accuracy;
+  for (size_t output = 0; output < expected.size(); ++output) {
+    Tally tally = tally_output(expected[output], actual.at(output), tolerance);
+    accuracy.elements += expected[output].size();
+    accuracy.mismatches += tally.mismatches;
+    accuracy.not_judged += tally.not_judged;
+    accuracy.max_ulp = std::max(accuracy.max_ulp, tally.max_ulp);
+    accuracy.verified_bits = std::min(accuracy.verified_bits, tally.verified_bits());
+    if (!comparison.weakness) comparison.weakness = tally.weakness(expected[output].size(), random_data);
+    if (tally.tolerance_used < 0 || (accuracy.worst && tally.tolerance_used <= accuracy.tolerance_used)) continue;
+
+    const Shape& shape = expected[output].shape;
+    const naive::Index index = naive::index_of(tally.worst.position, shape);
+    tally.worst.output = output;
+    tally.worst.index.assign(index.begin(), index.begin() + rank(shape));
+    accuracy.worst = tally.worst;
+    accuracy.tolerance_used = tally.tolerance_used;
+    comparison.fault = tally.fault();
+  }
+  return comparison;
+}
+
+}  // namespace ulpbench

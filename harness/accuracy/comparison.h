@@ -1,0 +1,41 @@
+#pragma once
+
+#include "harness/suite/case.h"
+#include "harness/suite/status.h"
+#include "reference/naive/array.h"
+
+namespace ulpbench {
+
+/// The element that uses the largest share of its tolerance.
+struct WorstElement {
+  size_t output = 0;
+  Dim position = 0;  ///< Row-major.
+  Dims index;
+  double expected = 0;
+  double actual = 0;
+  double ulp = 0;
+  double tolerance_ulp = 0;
+};
+
+struct Accuracy {
+  Dim elements = 0;
+  Dim mismatches = 0;
+  Dim not_judged = 0;
+  double max_ulp = 0;
+  double tolerance_used = 0;
+  double verified_bits = 24;
+  std::optional<WorstElement> worst;
+};
+
+struct Comparison {
+  Accuracy accuracy;
+  Fault fault = Fault::wrong_value;  ///< Meaningful if there are mismatches.
+  /// Set if a pass would say little, with the reason.
+  std::optional<std::string> weakness;
+};
+
+/// Compares every output with the reference.
+Comparison compare(const naive::Arrays& expected, const std::vector<Values>& actual, const Tolerance& tolerance,
+                   bool random_data);
+
+}  // namespace ulpbench

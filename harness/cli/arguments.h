@@ -1,0 +1,32 @@
+// The command line as plain data. CLI11 is slow to compile, so only arguments.cpp sees it.
+#pragma once
+
+#include "harness/run/runner.h"
+#include "harness/suite/suite.h"
+
+namespace ulpbench::cli {
+
+enum ExitStatus : uint8_t { kAllWell = 0, kFailed = 1, kWrongInput = 2 };
+
+enum class Command : uint8_t { run, list, info, dump, check };
+
+struct Arguments {
+  std::string program;  ///< As it was started.
+  Command command = Command::run;
+  Selection selection;
+  RunOptions run;
+  std::vector<std::string> known_issues;
+  bool strict = false;
+  bool quiet = false;
+  bool no_save = false;
+  std::string json;
+  std::string junit;
+  std::string benchmark_json;
+  std::string out;
+  std::vector<std::string> output_files;
+};
+
+/// Returns nothing once it has printed the help or the version. Throws InvalidInput.
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv, const BackendEntries& backends);
+
+}  // namespace ulpbench::cli

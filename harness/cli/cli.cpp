@@ -1,0 +1,85 @@
+#include "harness/cli/cli.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "harness/cli/commands.h"
+#include "harness/cli/terminal.h"
+#include "harness/run/worker_main.h"
+#include "reference/support/error.h"
+#include "reference/support/parallel.h"
+
+namespace ulpbench::cli {
+namespace {
+
+volatile std::sig_atomic_t stopping_signal = 0;
+
+void stop_on_signals() {
+  struct sigaction action {};
+  action.sa_flags = SA_RESTART;
+  action.sa_handler = [](int signal) {
+    stopping_signal = signal;
+    request_stop();
+  };
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // nohup is respected.
+  // A reader that stops reading must not cost the results.
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+/// If a standard stream is closed, the next file to be opened would take its place and its output.
+void fill_closed_streams() {
+  int descriptor = 0;
+  do {
+    descriptor = open("/dev/null", O_RDWR);
+  } while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+  close(descriptor);
+}
+
+int serve_as_worker(std::span<const char* const> words, const BackendEntries& backends) {
+  const auto entry = std::ranges::find(backends, std::string_view(words[0]), &BackendEntry::name);
+  require(entry != backends.end(), "no back end is called {}", words[0]);
+  return worker_main(*entry, words.size() > 1 ? std::optional(parse_isa(words[1])) : std::nullopt);
+}
+
+int dispatch(const Arguments& arguments, const BackendEntries& backends) {
+  switch (arguments.command) {
+    case Command::run: return run(arguments);
+    case Command::list: return list(arguments, backends);
+    case Command::info: return info(arguments);
+    case Command::dump: return dump(arguments);
+    case Command::check: return check(arguments);
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace
+
+int run_program(int argc, const char* const* argv, const BackendEntries& backends) {
+  constexpr int kSignalBase = 128;
+  try {
+    if (argc > 2 && argv[1] == kWorkerCommand) return serve_as_worker(std::span(argv, argc).subspan(2), backends);
+    fill_closed_streams();
+    stop_on_signals();
+    const std::optional<Arguments> arguments = parse_arguments(argc, argv, backends);
+    const int status = arguments ? dispatch(*arguments, backends) : kAllWell;
+    require_output_delivered();
+    return status;
+  } catch (const Interrupted&) {
+    print_error("interrupted");
+    return kSignalBase + stopping_signal;
+  } catch (const InvalidInput& error) {
+    print_error(error.what());
+    return kWrongInput;
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return kFailed;
+}
+
+}  // namespace ulpbench::cli

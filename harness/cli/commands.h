@@ -1,0 +1,14 @@
+// Each command returns the exit status, or throws InvalidInput before it has done any work.
+#pragma once
+
+#include "harness/cli/arguments.h"
+
+namespace ulpbench::cli {
+
+int run(const Arguments& arguments);
+int check(const Arguments& arguments);
+int list(const Arguments& arguments, const BackendEntries& backends);
+int info(const Arguments& arguments);
+int dump(const Arguments& arguments);
+
+}  // namespace ulpbench::cli

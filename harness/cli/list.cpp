@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include "harness/cli/commands.h"
+#include "harness/cli/terminal.h"
+#include "harness/results/results.h"
+#include "harness/suite/case_writer.h"
+
+namespace ulpbench::cli {
+namespace {
+
+std::string describe_ports(const Signature& signature) {
+  std::vector<std::string> inputs;
+  inputs.reserve(signature.inputs.size());
+  for (const Port& port : signature.inputs) inputs.push_back(fmt::format("{}{}", port.name, port.optional ? "?" : ""));
+  return fmt::format("{}{} -> {}", fmt::join(inputs, " "), signature.variadic ? "..." : "", fmt::join(signature.outputs, " "));
+}
+
+std::string describe_fields(Layer layer) {
+  std::string text;
+  for (const Field& field : fields_of(layer)) {
+    if (std::holds_alternative<Fixed>(field.target)) continue;
+    std::string value = field_text(field);
+    if (const auto* choice = std::get_if<Choice>(&field.target)) value = fmt::format("{}", fmt::join(choice->names, "|"));
+    const bool has_default = value != "[]" && value != "null" && value != std::to_string(Concat::kUnstated);
+    text += fmt::format(" {}{}", field.name, has_default ? "=" + value : "");
+  }
+  return text;
+}
+
+void list_layers(const BackendEntries& backends) {
+  const auto print_row = [&](std::string_view layer, const auto& column_of, std::string_view ports, std::string_view fields) {
+    std::string line = fmt::format("{:20}", layer);
+    for (const BackendEntry& backend : backends) line += fmt::format(" {:{}}", column_of(backend), backend.name.size());
+    print_line(fmt::format("{}  {:24}{}", line, ports, fields));
+  };
+  print_row("layer", [](const BackendEntry& backend) { return backend.name; }, "inputs -> outputs", " parameters");
+  for (const Layer& layer : all_layers()) {
+    print_row(name_of(layer), [&](const BackendEntry& backend) { return backend.has_layer(layer) ? "yes" : "no"; },
+              describe_ports(signature_of(layer)), describe_fields(layer));
+  }
+}
+
+std::string describe(const Operand& operand) {
+  const Layout& layout = operand.layout;
+  std::string text = fmt::format("{}[{}]", name_of(operand.dtype), fmt::join(operand.shape, ","));
+  if (layout == Layout::row_major(operand.shape)) return text;
+  if (layout.any) return text + ":any";
+  return text + ":" + (layout.tag.empty() ? "strided" : layout.tag);
+}
+
+void list_cases(const std::vector<Case>& cases) {
+  size_t width = 0;
+  for (const Case& test : cases) width = std::max(width, std::min<size_t>(test.name.size(), 72));
+  for (const Case& test : cases) {
+    std::string line = fmt::format("{:{}}  {}", printable(test.name), width, name_of(test.problem.layer));
+    for (const auto& input : test.problem.inputs) {
+      if (input) line += " " + describe(*input);
+    }
+    line += " ->";
+    for (const Operand& output : test.problem.outputs) line += " " + describe(output);
+    for (const std::string& tag : test.tags) line += " #" + printable(tag);
+    print_line(line);
+  }
+}
+
+}  // namespace
+
+int list(const Arguments& arguments, const BackendEntries& backends) {
+  const Selection& selection = arguments.selection;
+  if (selection.suites.empty()) {
+    require(selection.filters.empty() && selection.tags.empty(), "--filter and --tag select cases, so they need a suite");
+    list_layers(backends);
+  } else {
+    list_cases(load_cases(selection));
+  }
+  return kAllWell;
+}
+
+}  // namespace ulpbench::cli

@@ -1,0 +1,153 @@
+#include "harness/cli/table.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/cli/terminal.h"
+
+namespace ulpbench::cli {
+namespace {
+
+constexpr size_t kWidestName = 72;
+
+Colour colour_of(Status status) {
+  if (is_failure(status, false)) return Colour::red;
+  if (status == Status::unsupported) return Colour::dim;
+  return status == Status::pass ? Colour::green : Colour::yellow;
+}
+
+std::string duration_text(double nanoseconds) {
+  const char* unit = "ns";
+  for (const char* larger : {"us", "ms", "s"}) {
+    if (nanoseconds < 999.5) break;
+    nanoseconds /= 1000;
+    unit = larger;
+  }
+  return fmt::format("{:.3g} {}", nanoseconds, unit);
+}
+
+std::string figure_text(double value) { return fmt::format(value < 99999.5 ? fmt::runtime("{:.1f}") : fmt::runtime("{:.1e}"), value); }
+
+std::string accuracy_columns(std::string_view ulp, std::string_view used) { return fmt::format(" {:>8} {:>7}", ulp, used); }
+
+std::string timing_columns(std::string_view time, std::string_view gflops, std::string_view gbps) {
+  return fmt::format(" {:>8} {:>7} {:>6}", time, gflops, gbps);
+}
+
+/// How many times as fast as the first back end the second is.
+std::optional<double> speed_ratio(std::span<const Row> rows) {
+  if (rows.size() < 2) return std::nullopt;
+  const auto& first = rows[0].timing;
+  const auto& second = rows[1].timing;
+  return first && second ? std::optional(first->median_ns() / second->median_ns()) : std::nullopt;
+}
+
+void print_details(const Row& row) {
+  const Verdict& verdict = row.verdict;
+  print_line("");
+  print_line(fmt::format("{} {} on {}{}", coloured(colour_of(verdict.status), name_of(verdict.status)),
+                         printable(row.case_name), row.backend,
+                         row.implementation.empty() || row.implementation == row.backend
+                             ? ""
+                             : fmt::format(" ({})", printable(row.implementation))));
+  print_line("  " + printable(verdict.message));
+  if (!row.command.empty()) print_line("  repeat: " + printable(row.command));
+}
+
+/// Rows that share a reason are counted rather than listed.
+void print_reasons(const Results& results, Status status) {
+  std::map<std::pair<std::string, std::string>, size_t> counts;
+  for (const Row& row : results.rows) {
+    if (row.verdict.status != status) continue;
+    ++counts[{row.backend, status == Status::xfail ? row.known_issue : row.verdict.message}];
+  }
+  if (!counts.empty()) print_line("");
+  for (const auto& [reason, count] : counts) {
+    print_line(fmt::format("{:>5} {} on {}: {}", count, name_of(status), reason.first, printable(reason.second)));
+  }
+}
+
+void print_mean_speed(const Results& results) {
+  const size_t backends = results.backends.size();
+  double logarithms = 0;
+  int count = 0;
+  for (size_t first = 0; first < results.rows.size(); first += backends) {
+    if (const auto ratio = speed_ratio(std::span(results.rows).subspan(first, backends))) {
+      logarithms += std::log(*ratio);
+      ++count;
+    }
+  }
+  if (count == 0) return;
+  print_line(fmt::format("{} runs at {:.2f} times the speed of {} (geometric mean of {} case(s))",
+                         results.backends[1].name, std::exp(logarithms / count), results.backends[0].name, count));
+}
+
+}  // namespace
+
+std::string describe(const BackendInfo& backend) {
+  if (backend.library.empty()) return backend.name;
+  return fmt::format("{}: {} {}, {}, {} thread(s)", backend.name, backend.library, backend.version, backend.isa,
+                     backend.threads);
+}
+
+Table::Table(const Results& results, const std::vector<Case>& cases) : timed_(results.options.timing) {
+  for (const Case& test : cases) name_width_ = std::max(name_width_, std::min(test.name.size(), kWidestName));
+  std::string heading = fmt::format("{:{}}", "case", name_width_);
+  for (const BackendInfo& backend : results.backends) {
+    if (!backend.library.empty()) print_line(describe(backend));
+    heading += fmt::format(" | {:12}{}{}", backend.name, accuracy_columns("max ULP", "of tol"),
+                           timed_ ? timing_columns("time", "GFLOP/s", "GB/s") : "");
+  }
+  print_line(heading + (timed_ && results.backends.size() > 1 ? " | speed" : ""));
+}
+
+std::string Table::cell(const Row& row) const {
+  const Verdict& verdict = row.verdict;
+  std::string text = coloured(colour_of(verdict.status), fmt::format("{:12}", name_of(verdict.status)));
+  if (const auto& accuracy = verdict.accuracy) {
+    const double used = accuracy->tolerance_used;
+    text += accuracy_columns(figure_text(accuracy->max_ulp), used < 1000 ? fmt::format("{:.2f}", used) : figure_text(used));
+  } else {
+    text += accuracy_columns("", "");
+  }
+  if (const auto& timing = row.timing) {
+    return text + timing_columns(duration_text(timing->median_ns()), figure_text(timing->gflops()), figure_text(timing->gbps()));
+  }
+  return timed_ ? text + timing_columns("", "", "") : text;
+}
+
+void Table::print_case(const std::vector<Row>& rows) const {
+  std::string line = fmt::format("{:{}}", printable(rows.front().case_name), name_width_);
+  for (const Row& row : rows) line += " | " + cell(row);
+  if (const auto ratio = speed_ratio(rows)) line += fmt::format(" | {:.2f}x", *ratio);
+  print_line(line);
+}
+
+void print_summary(const Results& results) {
+  for (const Row& row : results.rows) {
+    const Status status = row.verdict.status;
+    // Someone who runs a single case wants to see all that is known about it.
+    const bool counted = status == Status::unsupported || (status == Status::xfail && results.cases_selected > 1);
+    if (!counted && !row.verdict.message.empty()) print_details(row);
+  }
+  if (results.cases_selected > 1) print_reasons(results, Status::xfail);
+  print_reasons(results, Status::unsupported);
+
+  std::vector<std::string> counts;
+  for (size_t i = 0; i < kStatusNames.size(); ++i) {
+    const auto status = static_cast<Status>(i);
+    const size_t count = results.count(status);
+    if (count > 0) counts.push_back(coloured(colour_of(status), fmt::format("{} {}", count, name_of(status))));
+  }
+  const size_t finished = results.rows.size() / results.backends.size();
+  print_line("");
+  print_mean_speed(results);
+  print_line(fmt::format("{}{} case(s) in {:.1f} s: {}", finished,
+                         results.complete ? "" : fmt::format(" of {} (incomplete)", results.cases_selected),
+                         results.seconds, counts.empty() ? "no results" : fmt::format("{}", fmt::join(counts, ", "))));
+}
+
+}  // namespace ulpbench::cli

@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "harness/results/results.h"
+
+namespace ulpbench {
+namespace {
+
+/// The element inside a testcase that says how it went; null for a plain success.
+const char* outcome_element(Status status, bool strict) {
+  if (status == Status::crash || status == Status::timeout || status == Status::error) return "error";
+  if (is_failure(status, strict)) return "failure";
+  return status == Status::pass || status == Status::xpass ? nullptr : "skipped";
+}
+
+void set(pugi::xml_node element, const char* attribute, std::string_view text) {
+  element.append_attribute(attribute) = printable(text).c_str();
+}
+
+void add_testcase(pugi::xml_node suite, const Row& row, bool strict) {
+  pugi::xml_node testcase = suite.append_child("testcase");
+  set(testcase, "name", fmt::format("{} [{}]", row.case_name, row.backend));
+  set(testcase, "classname", row.backend + "." + row.layer);
+  set(testcase, "time", fmt::format("{:.9f}", row.timing ? row.timing->median_ns() / 1e9 : 0));
+  const Verdict& verdict = row.verdict;
+  const char* element = outcome_element(verdict.status, strict);
+  if (element == nullptr) return;
+  pugi::xml_node outcome = testcase.append_child(element);
+  set(outcome, "message", fmt::format("{}: {}", name_of(verdict.status), verdict.message));
+  if (!is_failure(verdict.status, strict)) return;
+  set(outcome, "type", verdict.fault ? name_of(*verdict.fault) : name_of(verdict.status));
+  outcome.text() = fmt::format("{}\nrepeat: {}", printable(verdict.message), printable(row.command)).c_str();
+}
+
+}  // namespace
+
+std::string junit_xml(const Results& results) {
+  pugi::xml_document document;
+  pugi::xml_node declaration = document.append_child(pugi::node_declaration);
+  set(declaration, "version", "1.0");
+  set(declaration, "encoding", "UTF-8");
+  pugi::xml_node root = document.append_child("testsuites");
+  pugi::xml_node suite = root.append_child("testsuite");
+  pugi::xml_node complete = suite.append_child("properties").append_child("property");
+  set(complete, "name", "complete");
+  set(complete, "value", results.complete ? "true" : "false");
+
+  std::map<std::string_view, size_t> counts;
+  for (const Row& row : results.rows) {
+    add_testcase(suite, row, results.strict);
+    if (const char* element = outcome_element(row.verdict.status, results.strict)) ++counts[element];
+  }
+  for (const pugi::xml_node element : {root, suite}) {
+    set(element, "name", "ulpbench");
+    set(element, "tests", std::to_string(results.rows.size()));
+    set(element, "failures", std::to_string(counts["failure"]));
+    set(element, "errors", std::to_string(counts["error"]));
+    set(element, "time", fmt::format("{:.3f}", results.seconds));
+  }
+  set(suite, "skipped", std::to_string(counts["skipped"]));
+  set(suite, "timestamp", results.started);
+
+  std::ostringstream text;
+  document.save(text, "  ");
+  return text.str();
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,187 @@
+#include "harness/results/results.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "harness/suite/files.h"
+#include "harness/suite/json_node.h"
+
+namespace ulpbench {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+/// Digits beyond these are noise, and would double the file's size.
+Json figure(double value) { return json_number(std::isfinite(value) ? std::stod(fmt::format("{:.7g}", value)) : value); }
+
+Json environment(const Results& results) {
+  const Machine& machine = results.machine;
+  Json backends = Json::object();
+  for (const BackendInfo& backend : results.backends) {
+    if (backend.library.empty()) continue;
+    backends[backend.name] = {
+        {"library", backend.library}, {"version", backend.version}, {"isa", backend.isa}, {"threads", backend.threads}};
+  }
+  return {{"machine",
+           {{"cpu", machine.cpu},
+            {"architecture", machine.architecture},
+            {"cores", machine.cores},
+            {"memory_gib", machine.memory_gib},
+            {"instruction_sets", machine.isas},
+            {"system", machine.system}}},
+          {"software", {{"ulpbench", program_version()}, {"compiler", compiler_version()}, {"backends", backends}}}};
+}
+
+Json options_json(const Results& results) {
+  const RunOptions& options = results.options;
+  std::vector<std::string> suites;
+  std::ranges::transform(results.selection.suites, std::back_inserter(suites), shown_path);
+  int threads = 0;
+  for (const BackendInfo& backend : results.backends) threads = std::max(threads, backend.threads);
+  return {{"suites", suites},
+          {"filters", results.selection.filters},
+          {"tags", results.selection.tags},
+          {"backends", options.backends},
+          {"threads", threads},
+          {"isa", options.worker.isa ? Json(name_of(*options.worker.isa)) : Json()},
+          {"seed", options.seed},
+          {"timing", options.timing},
+          {"repetitions", options.repetitions},
+          {"sample_ms", options.sample_ms},
+          {"timeout_seconds", options.worker.timeout_seconds},
+          {"strict", results.strict}};
+}
+
+Json accuracy_json(const Accuracy& accuracy) {
+  Json json = {{"max_ulp", json_number(accuracy.max_ulp)},
+               {"tolerance_used", json_number(accuracy.tolerance_used)},
+               {"verified_bits", figure(accuracy.verified_bits)},
+               {"mismatches", accuracy.mismatches},
+               {"elements", accuracy.elements},
+               {"not_judged", accuracy.not_judged}};
+  if (const auto& worst = accuracy.worst) {
+    json["worst"] = {{"output", worst->output},
+                     {"index", worst->index},
+                     {"expected", json_number(worst->expected)},
+                     {"actual", json_number(worst->actual)},
+                     {"ulp", figure(worst->ulp)},
+                     {"tolerance_ulp", figure(worst->tolerance_ulp)}};
+  }
+  return json;
+}
+
+Json timing_json(const Timing& timing) {
+  Json samples = Json::array();
+  Json iterations = Json::array();
+  for (const Sample& sample : timing.samples) {
+    samples.push_back(figure(sample.wall_ns));
+    iterations.push_back(sample.iterations);
+  }
+  return {{"median_ns", figure(timing.median_ns())},
+          {"min_ns", figure(timing.min_ns())},
+          {"samples_ns", samples},
+          {"iterations", iterations},
+          {"prepare_ns", figure(timing.prepare_ns)},
+          {"gflops", figure(timing.gflops())},
+          {"gbps", figure(timing.gbps())}};
+}
+
+Json row_json(const Row& row) {
+  const Verdict& verdict = row.verdict;
+  Json json = {{"case", row.case_name},
+               {"layer", row.layer},
+               {"backend", row.backend},
+               {"implementation", row.implementation},
+               {"status", name_of(verdict.status)},
+               {"message", verdict.message},
+               {"seed", row.seed}};
+  if (verdict.fault) json["kind"] = name_of(*verdict.fault);
+  if (!row.known_issue.empty()) json["known_issue"] = row.known_issue;
+  if (!row.command.empty()) json["command"] = row.command;
+  if (verdict.accuracy) json["accuracy"] = accuracy_json(*verdict.accuracy);
+  if (row.timing) json["timing"] = timing_json(*row.timing);
+  if (row.reference_ns) json["reference"] = {{"dtype", "f64"}, {"time_ns", figure(*row.reference_ns)}};
+  return json;
+}
+
+}  // namespace
+
+size_t Results::count(Status status) const {
+  return std::ranges::count_if(rows, [&](const Row& row) { return row.verdict.status == status; });
+}
+
+size_t Results::failures() const {
+  return std::ranges::count_if(rows, [&](const Row& row) { return is_failure(row.verdict.status, strict); });
+}
+
+size_t Results::verified() const {
+  return std::ranges::count_if(rows, [](const Row& row) { return is_verified(row.verdict.status); });
+}
+
+std::string environment_json(const Results& results) { return json_text(environment(results), 2) + "\n"; }
+
+std::string results_json(const Results& results) {
+  Json head = {{"version", kFormatVersion},
+               {"complete", results.complete},
+               {"started", results.started},
+               {"seconds", figure(results.seconds)}};
+  head.update(environment(results));
+  head["options"] = options_json(results);
+  head["summary"]["cases"] = results.cases_selected;
+  for (size_t i = 0; i < kStatusNames.size(); ++i) {
+    head["summary"][std::string(kStatusNames[i])] = results.count(static_cast<Status>(i));
+  }
+  // One line for each row keeps the file small and easy to grep and diff.
+  std::string text = json_text(head, 2);
+  text.replace(text.rfind("\n}"), 2, ",\n  \"results\": [");
+  for (const Row& row : results.rows) {
+    text += (&row == &results.rows.front() ? "\n    " : ",\n    ") + json_text(row_json(row));
+  }
+  return text + "\n  ]\n}\n";
+}
+
+std::string benchmark_json(const Results& results) {
+  Json benchmarks = Json::array();
+  int family = 0;
+  for (const Row& row : results.rows) {
+    if (!row.timing) continue;
+    const std::string name = row.case_name + "/" + row.backend;
+    int repetition = 0;
+    for (const Sample& sample : row.timing->samples) {
+      benchmarks.push_back({{"name", name},
+                            {"family_index", family},
+                            {"per_family_instance_index", 0},
+                            {"run_name", name},
+                            {"run_type", "iteration"},
+                            {"repetitions", row.timing->samples.size()},
+                            {"repetition_index", repetition++},
+                            {"threads", 1},
+                            {"iterations", sample.iterations},
+                            {"real_time", figure(sample.wall_ns)},
+                            {"cpu_time", figure(sample.cpu_ns)},
+                            {"time_unit", "ns"}});
+    }
+    ++family;
+  }
+  const Json context = {{"date", results.started}, {"executable", "ulpbench"}, {"num_cpus", results.machine.cores}};
+  return json_text({{"context", context}, {"benchmarks", benchmarks}}, 1) + "\n";
+}
+
+std::string printable(std::string_view text) {
+  // A trip through JSON replaces the bytes that are not UTF-8.
+  const auto valid = Json::parse(json_text(text)).get<std::string>();
+  std::string result;
+  for (size_t i = 0; i < valid.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(valid[i]);
+    const std::string_view rest = std::string_view(valid).substr(i);
+    if (rest.starts_with("\uFFFE") || rest.starts_with("\uFFFF")) {  // XML forbids these two.
+      result += "\uFFFD";
+      i += 2;
+    } else {
+      result += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, valid[i]);
+    }
+  }
+  return result;
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "harness/results/environment.h"
+#include "harness/run/runner.h"
+#include "harness/suite/suite.h"
+
+namespace ulpbench {
+
+struct Results {
+  std::string started = time_now("%FT%TZ");
+  Machine machine = Machine::detect();
+  std::vector<BackendInfo> backends;
+  Selection selection;
+  RunOptions options;
+  bool strict = false;
+  size_t cases_selected = 0;
+  bool complete = false;  ///< False if the run was cut short.
+  double seconds = 0;
+  std::vector<Row> rows;
+
+  [[nodiscard]] size_t count(Status status) const;
+  [[nodiscard]] size_t failures() const;
+  [[nodiscard]] size_t verified() const;
+};
+
+/// The project's own format; see docs/results.md.
+std::string results_json(const Results& results);
+/// Its "machine" and "software" alone.
+std::string environment_json(const Results& results);
+
+/// One testcase for each row.
+std::string junit_xml(const Results& results);
+
+/// Google Benchmark's format, with one entry for each sample.
+std::string benchmark_json(const Results& results);
+
+/// `text` with control characters and bytes that are not UTF-8 spelled out, for a terminal or for XML.
+std::string printable(std::string_view text);
+
+}  // namespace ulpbench

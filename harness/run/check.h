@@ -1,0 +1,22 @@
+#pragma once
+
+#include "harness/accuracy/judge.h"
+#include "harness/run/worker.h"
+
+namespace ulpbench {
+
+struct Checked {
+  Verdict verdict;
+  std::vector<Values> outputs;  ///< Those that the verdict is about; empty if the kernel gave none.
+};
+
+/// Runs the kernel twice, with its buffers against either guard and with two poisons in the outputs, the
+/// scratch memory and the heap, and judges both runs.
+Checked check_kernel(Worker& worker, const Problem& problem, const ValuesByName& inputs, Judge& judge);
+
+/// Judges what the timing loop left in the buffers. Returns a verdict only if it is a failure.
+std::optional<Checked> check_after_timing(Worker& worker, const Checked& before, Judge& judge);
+
+Verdict verdict_of(const NoResult& failure);
+
+}  // namespace ulpbench

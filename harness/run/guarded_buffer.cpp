@@ -1,0 +1,68 @@
+#include "harness/run/guarded_buffer.h"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace ulpbench {
+namespace {
+
+/// Wide enough to catch an index that is off by a row or a plane. It costs address space only.
+constexpr size_t kGuardBytes = size_t{1} << 20;
+
+std::vector<const GuardedBuffer*> live_buffers;
+
+size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
+
+}  // namespace
+
+GuardedBuffer::GuardedBuffer(std::string name, size_t bytes, size_t alignment, Placement placement)
+    : name_(std::move(name)), poison_(placement.poison) {
+  const size_t usable = round_up(bytes, sysconf(_SC_PAGESIZE));
+  void* const address = mmap(nullptr, usable + 2 * kGuardBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (address == MAP_FAILED) throw std::bad_alloc();
+  mapping_ = {static_cast<std::byte*>(address), usable + 2 * kGuardBytes};
+  pages_ = mapping_.subspan(kGuardBytes, usable);
+  if (usable > 0 && mmap(pages_.data(), usable, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0) == MAP_FAILED) {
+    munmap(mapping_.data(), mapping_.size());
+    throw std::bad_alloc();
+  }
+  std::ranges::fill(pages_, poison_);
+  bytes_ = pages_.subspan(placement.against_end ? usable - round_up(bytes, alignment) : 0, bytes);
+  live_buffers.push_back(this);
+}
+
+GuardedBuffer::~GuardedBuffer() {
+  std::erase(live_buffers, this);
+  munmap(mapping_.data(), mapping_.size());
+}
+
+const std::byte* GuardedBuffer::damaged_slack() const {
+  const size_t before = bytes_.data() - pages_.data();
+  for (const std::span<std::byte> slack : {pages_.first(before), pages_.subspan(before + bytes_.size())}) {
+    const auto damaged = std::ranges::find_if(slack, [&](std::byte byte) { return byte != poison_; });
+    if (damaged != slack.end()) return &*damaged;
+  }
+  return nullptr;
+}
+
+std::string_view GuardedBuffer::describe(const std::byte* address, std::span<char> text) const {
+  const bool before = address < bytes_.data();
+  const auto distance = before ? bytes_.data() - address : address - (bytes_.data() + bytes_.size());
+  return {text.data(), fmt::format_to_n(text.data(), text.size(), "{} bytes {} of {}", distance,
+                                        before ? "before the start" : "past the end", name_).out};
+}
+
+const GuardedBuffer* GuardedBuffer::around(const void* address) {
+  for (const GuardedBuffer* buffer : live_buffers) {
+    const auto offset = reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(buffer->mapping_.data());
+    if (offset < buffer->mapping_.size()) return buffer;
+  }
+  return nullptr;
+}
+
+}  // namespace ulpbench

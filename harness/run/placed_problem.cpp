@@ -1,0 +1,83 @@
+#include "harness/run/placed_problem.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/run/storage.h"
+#include "harness/timing/clock.h"
+
+namespace ulpbench {
+
+PlacedProblem::PlacedProblem(Problem problem, const ValuesByName& inputs, Placement placement)
+    : problem_(std::move(problem)), inputs_(inputs), placement_(placement) {
+  for (Tensor* tensor : problem_.tensors_read()) {
+    place(*tensor);
+    store_values(inputs.at(tensor->name), *tensor);
+  }
+  for (Operand& output : problem_.outputs) {
+    if (problem_.in_place && &output == &problem_.output()) {
+      output.data = problem_.input(0).data;
+      first_input_.assign(output.data, output.data + output.bytes());
+    } else {
+      place(output);
+    }
+  }
+}
+
+void PlacedProblem::place(Tensor& tensor) {
+  const size_t element_bytes = ceil_div(traits(tensor.dtype).bits, 8);
+  tensor.data = buffers_.emplace_back(tensor.name, tensor.bytes(), element_bytes, placement_).bytes().data();
+  zero_padding(tensor);
+}
+
+std::byte* PlacedProblem::allocate(Dim bytes) {
+  constexpr size_t kCacheLine = 64;
+  const Stopwatch stopwatch;
+  std::byte* const data = buffers_.emplace_back("scratch memory", bytes, kCacheLine, placement_).bytes().data();
+  allocation_ns_ += stopwatch.nanoseconds();
+  return data;
+}
+
+void PlacedProblem::restore_first_input() const { std::ranges::copy(first_input_, problem_.output().data); }
+
+std::optional<Damage> PlacedProblem::find_damage_between_elements(const Tensor& tensor, bool is_output) const {
+  const std::optional<Dim> offset = find_damaged_filler(tensor, placement_.poison);
+  if (!offset) return std::nullopt;
+  if (tensor.layout.blocks.empty()) {
+    return Damage{Fault::out_of_bounds, fmt::format("wrote into a stride gap of {}, at offset {}", tensor.name, *offset)};
+  }
+  return Damage{is_output ? Fault::padding : Fault::changed_input,
+                fmt::format("left the padding of {} not zero, at offset {}", tensor.name, *offset)};
+}
+
+std::optional<Damage> PlacedProblem::find_damage() const {
+  for (const GuardedBuffer& buffer : buffers_) {
+    if (const std::byte* address = buffer.damaged_slack()) {
+      std::array<char, 200> text{};
+      return Damage{Fault::out_of_bounds, fmt::format("wrote outside a buffer, {}", buffer.describe(address, text))};
+    }
+  }
+  for (const Operand& output : problem_.outputs) {
+    if (auto damage = find_damage_between_elements(output, true)) return damage;
+  }
+  for (const Tensor* tensor : problem_.tensors_read()) {
+    if (problem_.in_place && tensor == &problem_.input(0)) continue;
+    const Values& before = inputs_.at(tensor->name);
+    const Values after = load_values(*tensor);
+    if (after != before) {
+      const Dim i = std::ranges::mismatch(before.codes, after.codes).in1 - before.codes.begin();
+      return Damage{Fault::changed_input, fmt::format("changed its input: element {} of {} was {:.9g} and is now {:.9g}",
+                                                      i, tensor->name, before[i], after[i])};
+    }
+    if (auto damage = find_damage_between_elements(*tensor, false)) return damage;
+  }
+  return std::nullopt;
+}
+
+bool is_poison(DType dtype, Code code, Placement placement) {
+  const bool upper_half = traits(dtype).bits == 4 && code == repeated_code(dtype, placement.poison >> 4);
+  return upper_half || code == repeated_code(dtype, placement.poison);
+}
+
+}  // namespace ulpbench

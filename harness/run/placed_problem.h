@@ -1,0 +1,49 @@
+#pragma once
+
+#include <list>
+
+#include "harness/run/guarded_buffer.h"
+#include "harness/suite/status.h"
+#include "kernels/backend.h"
+
+namespace ulpbench {
+
+/// Something that a kernel did to memory that was not its to change.
+struct Damage {
+  Fault fault;
+  std::string message;
+};
+
+/// A problem whose tensors lie in guarded buffers, with poison in the outputs and in the gaps between elements.
+class PlacedProblem final : public Arena {
+ public:
+  /// `inputs` must outlive this.
+  PlacedProblem(Problem problem, const ValuesByName& inputs, Placement placement);
+
+  [[nodiscard]] const Problem& problem() const { return problem_; }
+
+  std::byte* allocate(Dim bytes) override;
+  /// The time that allocate has taken, which is the harness's and not the kernel's.
+  [[nodiscard]] double allocation_ns() const { return allocation_ns_; }
+
+  /// Undoes a run in place.
+  void restore_first_input() const;
+
+  [[nodiscard]] std::optional<Damage> find_damage() const;
+
+ private:
+  void place(Tensor& tensor);
+  [[nodiscard]] std::optional<Damage> find_damage_between_elements(const Tensor& tensor, bool is_output) const;
+
+  Problem problem_;
+  const ValuesByName& inputs_;
+  Placement placement_;
+  std::list<GuardedBuffer> buffers_;
+  std::vector<std::byte> first_input_;
+  double allocation_ns_ = 0;
+};
+
+/// Whether `code` is what an element that was never written holds under this placement.
+bool is_poison(DType dtype, Code code, Placement placement);
+
+}  // namespace ulpbench

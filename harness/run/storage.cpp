@@ -1,0 +1,120 @@
+#include "harness/run/storage.h"
+
+#include <cstring>
+
+namespace ulpbench {
+namespace {
+
+Code read_code(const Tensor& tensor, Dim offset) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(tensor.data);
+  switch (traits(tensor.dtype).bits) {
+    case 4: return offset % 2 == 0 ? bytes[offset / 2] % 16 : bytes[offset / 2] / 16;
+    case 8: return bytes[offset];
+    case 16: return reinterpret_cast<const uint16_t*>(bytes)[offset];
+    default: return reinterpret_cast<const uint32_t*>(bytes)[offset];
+  }
+}
+
+void write_code(const Tensor& tensor, Dim offset, Code code) {
+  auto* bytes = reinterpret_cast<uint8_t*>(tensor.data);
+  switch (traits(tensor.dtype).bits) {
+    case 4: {
+      uint8_t& pair = bytes[offset / 2];
+      pair = static_cast<uint8_t>(offset % 2 == 0 ? pair / 16 * 16 + code : code * 16 + pair % 16);
+      break;
+    }
+    case 8: bytes[offset] = static_cast<uint8_t>(code); break;
+    case 16: reinterpret_cast<uint16_t*>(bytes)[offset] = static_cast<uint16_t>(code); break;
+    default: reinterpret_cast<uint32_t*>(bytes)[offset] = code;
+  }
+}
+
+/// What a coordinate on one of the layout's axes adds to an element's offset.
+Dim offset_along(const Layout& layout, Dim axis, Dim coordinate) {
+  if (layout.blocks.empty()) return coordinate * layout.strides[axis];
+  Dim own_block = 1;
+  Dim whole_block = 1;
+  for (const auto& [blocked_axis, size] : layout.blocks) {
+    whole_block *= size;
+    if (blocked_axis == axis) own_block *= size;
+  }
+  Dim offset = coordinate / own_block * layout.strides[axis];
+  for (const auto& [blocked_axis, size] : layout.blocks) {
+    whole_block /= size;
+    if (blocked_axis != axis) continue;
+    coordinate %= own_block;
+    own_block /= size;
+    offset += coordinate / own_block * whole_block;
+  }
+  return offset;
+}
+
+/// Calls `visit(offset)` for each element, in logical row-major order.
+template <class Visit>
+void for_each_offset(const Layout& layout, const Visit& visit, Dim axis = 0, Dim base = 0) {
+  if (layout.span == 0) return;
+  if (layout.dims.empty()) return visit(0);
+  for (Dim i = 0; i < layout.dims[axis]; ++i) {
+    const Dim offset = base + offset_along(layout, axis, i);
+    axis + 1 == rank(layout.dims) ? visit(offset) : for_each_offset(layout, visit, axis + 1, offset);
+  }
+}
+
+/// Calls `visit(offset)` for each place in the buffer that holds no element.
+template <class Visit>
+void for_each_filler(const Layout& layout, const Visit& visit) {
+  if (layout.span == element_count(layout.dims)) return;
+  std::vector<bool> is_element(layout.span);
+  for_each_offset(layout, [&](Dim offset) { is_element[offset] = true; });
+  for (Dim offset = 0; offset < layout.span; ++offset) {
+    if (!is_element[offset]) visit(offset);
+  }
+}
+
+bool is_array_of_codes(const Tensor& tensor) {
+  const Layout& layout = tensor.layout;
+  return traits(tensor.dtype).bits == 32 && layout.span > 0 && layout.blocks.empty() && layout.dims == tensor.shape &&
+         layout.strides == Layout::row_major(tensor.shape).strides;
+}
+
+}  // namespace
+
+Code repeated_code(DType dtype, std::byte byte) {
+  return std::to_integer<Code>(byte) * 0x01010101U & (~Code{0} >> (32 - traits(dtype).bits));
+}
+
+void store_values(const Values& values, const Tensor& tensor) {
+  if (is_array_of_codes(tensor)) {
+    std::memcpy(tensor.data, values.codes.data(), tensor.bytes());
+    return;
+  }
+  const Code* next = values.codes.data();
+  for_each_offset(tensor.layout, [&](Dim offset) { write_code(tensor, offset, *next++); });
+}
+
+Values load_values(const Tensor& tensor) {
+  const auto* const array = reinterpret_cast<const Code*>(tensor.data);
+  if (is_array_of_codes(tensor)) return {tensor.dtype, {array, array + tensor.layout.span}};
+  Values values{tensor.dtype, std::vector<Code>(element_count(tensor.shape))};
+  Code* next = values.codes.data();
+  for_each_offset(tensor.layout, [&](Dim offset) { *next++ = read_code(tensor, offset); });
+  return values;
+}
+
+void zero_padding(const Tensor& tensor) {
+  if (!tensor.layout.blocks.empty()) for_each_filler(tensor.layout, [&](Dim offset) { write_code(tensor, offset, 0); });
+}
+
+std::optional<Dim> find_damaged_filler(const Tensor& tensor, std::byte poison) {
+  std::optional<Dim> first;
+  for_each_filler(tensor.layout, [&](Dim offset) {
+    const Code code = read_code(tensor, offset);
+    // The two halves of a 4-bit pair hold different halves of the poison.
+    const std::byte own = traits(tensor.dtype).bits == 4 && offset % 2 == 1 ? poison >> 4 : poison;
+    const bool intact = tensor.layout.blocks.empty() ? code == repeated_code(tensor.dtype, own) : decode(tensor.dtype, code) == 0;
+    if (!intact && !first) first = offset;
+  });
+  return first;
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,79 @@
+// The harness's handle on one back end. Each back end has a long-lived process of its own, so that one
+// cannot corrupt another, and the harness never runs kernel code.
+#pragma once
+
+#include "harness/run/channel.h"
+#include "harness/run/child_process.h"
+#include "harness/run/placed_problem.h"
+#include "harness/run/protocol.h"
+#include "harness/timing/timing.h"
+
+namespace ulpbench {
+
+struct WorkerOptions {
+  std::optional<int> threads;  ///< By default, OpenMP's.
+  std::optional<Isa> isa;
+  double timeout_seconds = 300;  ///< For each request.
+};
+
+/// A back end as its worker found it at run time.
+struct BackendInfo {
+  std::string name;
+  std::string library;
+  std::string version;
+  std::string isa;
+  int threads = 0;
+};
+
+/// A kernel gave no result: `unsupported`, `crash`, `timeout` or `error`.
+class NoResult : public std::runtime_error {
+ public:
+  NoResult(Status outcome, std::optional<Fault> kind, const std::string& message)
+      : std::runtime_error(message), status(outcome), fault(kind) {}
+
+  Status status;
+  std::optional<Fault> fault;
+};
+
+struct Execution {
+  std::vector<Values> outputs;
+  std::optional<Damage> damage;
+};
+
+/// Every request throws NoResult if the kernel gives none. A worker that has died is replaced at the next load.
+class Worker {
+ public:
+  /// Starts the process, and throws std::runtime_error if the back end does not come up.
+  Worker(std::string backend, const WorkerOptions& options);
+
+  [[nodiscard]] const BackendInfo& info() const { return info_; }
+  /// Of the loaded problem, once it has been prepared; known even if the kernel then crashed.
+  [[nodiscard]] const std::string& implementation() const { return implementation_; }
+  /// Of its first preparation; later ones may come from the library's cache.
+  [[nodiscard]] double prepare_ns() const { return prepare_ns_.value_or(0); }
+
+  /// `problem` must outlive the requests that follow.
+  void load(const Problem& problem, const ValuesByName& inputs);
+  Execution check(Placement placement);
+  Sample sample(double duration_ns);
+  Execution collect();
+
+  /// Ends the process, so that the next problem gets a new one.
+  void retire() { process_.reset(); }
+
+ private:
+  void start();
+  template <class Talk>
+  auto converse(const Talk& talk);
+  void await(Channel& channel, Reply wanted);
+  Execution receive_execution(Channel& channel);
+
+  WorkerOptions options_;
+  BackendInfo info_;
+  std::unique_ptr<ChildProcess> process_;
+  const Problem* problem_ = nullptr;
+  std::string implementation_;
+  std::optional<double> prepare_ns_;
+};
+
+}  // namespace ulpbench

@@ -1,0 +1,37 @@
+#include "harness/suite/case.h"
+
+#include <algorithm>
+
+#include "harness/suite/files.h"
+#include "harness/suite/npy.h"
+#include "reference/support/error.h"
+
+namespace ulpbench {
+
+std::string Case::place() const { return fmt::format("{}: case \"{}\"", shown_path(file), name); }
+
+bool Case::has_random_data() const {
+  const std::vector<Port> ports = signature_of(problem.layer).inputs;
+  for (size_t i = 0; i < problem.inputs.size(); ++i) {
+    if (!problem.inputs[i] || ports[std::min(i, ports.size() - 1)].auxiliary) continue;
+    const auto* fill = std::get_if<Fill>(&sources.at(problem.input(i).name));
+    if (fill == nullptr || !fill->random()) return false;
+  }
+  return true;
+}
+
+Values Case::values_of(const Tensor& tensor, uint64_t run_seed) const {
+  const Source& source = sources.at(tensor.name);
+  if (const auto* fill = std::get_if<Fill>(&source)) return generate(*fill, tensor, seed.value_or(run_seed));
+  if (const auto* values = std::get_if<Values>(&source)) return *values;
+  const bool is_output = std::ranges::count(problem.outputs, tensor.name, &Tensor::name) > 0;
+  return read_npy(std::get<std::filesystem::path>(source), tensor, is_output ? Inexact::reject : Inexact::round);
+}
+
+ValuesByName Case::input_values(uint64_t run_seed) const {
+  ValuesByName values;
+  for (const Tensor* tensor : problem.tensors_read()) values[tensor->name] = values_of(*tensor, run_seed);
+  return values;
+}
+
+}  // namespace ulpbench

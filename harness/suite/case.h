@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "harness/suite/fill.h"
+#include "reference/layers/problem.h"
+#include "reference/naive/sum.h"
+
+namespace ulpbench {
+
+struct KnownIssue;
+
+/// How far an output may lie from the reference. By default, `factor` times the reference's error.
+struct Tolerance {
+  enum class Rule : uint8_t { derived, ulp, allclose };
+
+  Rule rule = Rule::derived;
+  double factor = naive::kErrorFactor;
+  std::optional<naive::Bound> bound;  ///< By default it depends on whether the data is random.
+  double ulp = 0;
+  double floor = 0;  ///< The magnitude below which ULPs stop shrinking.
+  double rtol = 0;
+  double atol = 0;
+};
+
+/// Where a tensor's values come from: a generator, the case itself, or a .npy file.
+using Source = std::variant<Fill, Values, std::filesystem::path>;
+
+struct Case {
+  std::string name;
+  std::filesystem::path file;
+  std::vector<std::string> tags;
+  std::optional<uint64_t> seed;  ///< Takes the place of the run's.
+  Tolerance tolerance;
+  Problem problem;
+  /// By tensor name. An output has one only if it is recorded.
+  std::map<std::string, Source, std::less<>> sources;
+  std::shared_ptr<const std::vector<KnownIssue>> known_issues;
+
+  /// "FILE: case "NAME"", to put in front of a message.
+  [[nodiscard]] std::string place() const;
+
+  /// Whether the main operands all come from random fills, so that roundings do not all point one way.
+  [[nodiscard]] bool has_random_data() const;
+
+  [[nodiscard]] Values values_of(const Tensor& tensor, uint64_t run_seed) const;
+  /// Of everything that the kernel reads.
+  [[nodiscard]] ValuesByName input_values(uint64_t run_seed) const;
+};
+
+}  // namespace ulpbench

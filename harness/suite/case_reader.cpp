@@ -1,0 +1,182 @@
+#include "harness/suite/case_reader.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/suite/npy.h"
+#include "harness/suite/tensor_reader.h"
+
+namespace ulpbench {
+namespace {
+
+void read_field(const Node& node, bool* target) { *target = node.flag(); }
+void read_field(const Node& node, Dim* target) { *target = node.integer(); }
+void read_field(const Node& node, Dims* target) { *target = node.integers(); }
+
+void read_field(const Node& node, float* target) {
+  const double value = node.number();
+  *target = std::bit_cast<float>(node.blame([&] { return encode_stated(DType::f32, value); }));
+}
+
+void read_field(const Node& node, std::optional<float>* target) {
+  if (node.is_null()) return;
+  read_field(node, &target->emplace());
+  node.require(!std::isnan(target->value()), "must not be NaN");
+}
+
+void read_field(const Node& node, std::vector<float>* target) {
+  for (const Node& item : node.items()) read_field(item, &target->emplace_back());
+}
+
+void read_field(const Node& node, const Choice& choice) {
+  *choice.index = static_cast<uint8_t>(node.choice("value", choice.names));
+}
+
+void read_field(const Node& node, Fixed fixed) {
+  node.require(node.integer() == fixed.value, "only the value {} is supported", fixed.value);
+}
+
+Layer read_layer(const Node& node) {
+  const Node name = node.at("layer");
+  const std::string stated = name.text();
+  Layer layer = name.blame([&] { return find_layer(stated); });
+  const auto params = node.find("params");
+  if (!params) return layer;
+  const Fields fields = fields_of(layer);
+  std::vector<std::string_view> names;
+  for (const Field& field : fields) names.push_back(field.name);
+  params->allow_keys(names);
+  for (const Field& field : fields) {
+    if (const auto value = params->find(field.name)) {
+      std::visit([&](const auto& target) { read_field(*value, target); }, field.target);
+    }
+  }
+  return layer;
+}
+
+Tolerance read_tolerance(const Node& node) {
+  node.allow_keys({"ulp", "floor", "bits", "rtol", "atol", "factor", "bound"});
+  const auto has = [&](std::string_view key) { return node.find(key).has_value(); };
+  const auto amount = [&](std::string_view key, double fallback) {
+    const auto stated = node.find(key);
+    if (!stated) return fallback;
+    stated->require(stated->number() >= 0 && std::isfinite(stated->number()), "must be finite and not negative");
+    return stated->number();
+  };
+  const std::array rules = {has("ulp"), has("bits"), has("rtol") || has("atol"), has("factor") || has("bound")};
+  node.require(std::ranges::count(rules, true) <= 1, "state one rule: ulp, bits, rtol and atol, or factor and bound");
+  node.require(!has("floor") || has("ulp") || has("bits"), R"("floor" goes with "ulp" or "bits")");
+
+  Tolerance tolerance{.factor = amount("factor", naive::kErrorFactor),
+                      .ulp = has("bits") ? std::exp2(amount("bits", 0)) : amount("ulp", 0),
+                      .floor = amount("floor", 0),
+                      .rtol = amount("rtol", 0),
+                      .atol = amount("atol", 0)};
+  if (has("ulp") || has("bits")) tolerance.rule = Tolerance::Rule::ulp;
+  if (has("rtol") || has("atol")) tolerance.rule = Tolerance::Rule::allclose;
+  if (const auto bound = node.find("bound")) {
+    tolerance.bound = static_cast<naive::Bound>(bound->choice("bound", {"typical", "worst_case"}));
+  }
+  return tolerance;
+}
+
+Dim weight_groups(const Layer& layer) {
+  if (const auto* conv = std::get_if<Conv>(&layer)) return conv->group;
+  if (const auto* conv = std::get_if<ConvTranspose>(&layer)) return conv->group;
+  return 0;
+}
+
+void read_inputs(const Node& list, TensorReader& tensors, Problem& problem) {
+  const Signature signature = signature_of(problem.layer);
+  const std::vector<Port>& ports = signature.inputs;
+  const size_t most = signature.variadic ? kMaxInputs : ports.size();
+  list.require(list.size() <= most, "{} takes at most {} input(s), not {}", name_of(problem.layer), most, list.size());
+  for (size_t i = 0; i < std::max(list.size(), ports.size()); ++i) {
+    const Port& port = ports[std::min(i, ports.size() - 1)];
+    if (i >= list.size() || list.item(i).is_null()) {
+      list.require(port.optional, "{} needs input {} ({})", name_of(problem.layer), i, port.name);
+      problem.inputs.emplace_back();
+    } else {
+      Operand input = tensors.read_input(list.item(i), fmt::format("input_{}", i), port.domain,
+                                         i == 1 ? weight_groups(problem.layer) : 0);
+      problem.inputs.emplace_back(std::move(input));
+    }
+  }
+}
+
+void read_outputs(const std::optional<Node>& list, TensorReader& tensors, Problem& problem) {
+  const Shapes shapes = infer_shapes(problem.layer, problem.input_shapes());
+  const size_t stated = list ? list->size() : 0;
+  require(stated <= shapes.size(), "outputs: {} has {} output(s), not {}", name_of(problem.layer), shapes.size(), stated);
+  const Operand& first = problem.input(0);
+  for (size_t i = 0; i < std::max<size_t>(stated, 1); ++i) {
+    Operand output{{fmt::format("output_{}", i), shapes[i], DType::f32, Layout::row_major(shapes[i])}};
+    if (i == 0 && problem.in_place) {
+      require(first.shape == output.shape, "in_place: the output's shape {} is not the first input's", output.shape);
+      output.dtype = first.dtype;
+      output.layout = first.layout;
+    }
+    problem.outputs.push_back(list && i < stated ? tensors.read_output(list->item(i), output) : output);
+  }
+  const Operand& output = problem.output();
+  require(!problem.in_place || (output.dtype == first.dtype && output.layout.strides == first.layout.strides &&
+                                output.layout.blocks == first.layout.blocks),
+          "in_place: the output must have the first input's dtype and layout");
+}
+
+PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& problem) {
+  node.allow_keys({"layer", "params", "input"});
+  const Layer layer = read_layer(node);
+  if (const auto* unary = std::get_if<Unary>(&layer)) {
+    node.require(!node.find("input"), "{} takes no input", unary->name());
+    return {*unary};
+  }
+  node.require(std::holds_alternative<Binary>(layer), "{} is not a unary or binary layer", name_of(layer));
+  const Node input = node.at("input");
+  Operand operand = tensors.read_input(input, fmt::format("post_op_{}_input", problem.post_ops.size()),
+                                       signature_of(layer).inputs.back().domain);
+  input.require(broadcasts_to(operand.shape, problem.output().shape), "shape {} does not broadcast to the output's {}",
+                operand.shape, problem.output().shape);
+  return {std::get<Binary>(layer), std::move(operand)};
+}
+
+}  // namespace
+
+const std::vector<std::string_view>& case_keys() {
+  static const std::vector<std::string_view> keys = {"name", "layer", "params",    "inputs", "outputs",  "post_ops",
+                                                     "tags", "seed",  "tolerance", "math",   "in_place", "matrix"};
+  return keys;
+}
+
+Case read_case(const Node& node, const std::filesystem::path& file) {
+  node.allow_keys(case_keys());
+  Case result{.file = file, .problem = {.layer = read_layer(node)}};
+  Problem& problem = result.problem;
+  const Signature signature = signature_of(problem.layer);
+  if (const auto name = node.find("name")) result.name = name->text();
+  if (const auto tags = node.find("tags")) result.tags = tags->texts();
+  if (const auto tolerance = node.find("tolerance")) result.tolerance = read_tolerance(*tolerance);
+  if (const auto seed = node.find("seed")) {
+    seed->require(seed->integer() >= 0, "must not be negative");
+    result.seed = seed->integer();
+  }
+  if (const auto math = node.find("math")) {
+    problem.math = static_cast<Math>(math->choice("math mode", {kMathNames.begin(), kMathNames.end()}));
+  }
+  if (const auto in_place = node.find("in_place")) {
+    problem.in_place = in_place->flag();
+    in_place->require(!problem.in_place || signature.runs_in_place, "{} does not run in place", name_of(problem.layer));
+  }
+
+  TensorReader tensors(result);
+  read_inputs(node.at("inputs"), tensors, problem);
+  read_outputs(node.find("outputs"), tensors, problem);
+  if (const auto post_ops = node.find("post_ops")) {
+    post_ops->require(post_ops->size() == 0 || signature.takes_post_ops, "{} takes none", name_of(problem.layer));
+    post_ops->require(post_ops->size() <= kMaxPostOps, "past the limit of {}", kMaxPostOps);
+    for (const Node& post_op : post_ops->items()) problem.post_ops.push_back(read_post_op(post_op, tensors, problem));
+  }
+  return result;
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,156 @@
+#include "harness/suite/fill.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "reference/support/parallel.h"
+
+namespace ulpbench {
+namespace {
+
+constexpr uint64_t kGoldenGamma = 0x9e3779b97f4a7c15;
+
+/// SplitMix64's output function.
+uint64_t mix(uint64_t x) {
+  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+  return x ^ (x >> 31);
+}
+
+/// The random numbers of one element.
+class Draws {
+ public:
+  Draws(uint64_t key, Dim index) : state_(mix(key + static_cast<uint64_t>(index) * kGoldenGamma)) {}
+
+  uint64_t bits() { return mix(state_ += kGoldenGamma); }
+  /// In [0, 1).
+  double unit() { return static_cast<double>(static_cast<int64_t>(bits() >> 11)) * 0x1p-53; }
+
+ private:
+  uint64_t state_;
+};
+
+/// For normal x > 0, to about 12 digits: 2 atanh((m - 1) / (m + 1)) with m near 1.
+double portable_log(double x) {
+  const auto bits = std::bit_cast<int64_t>(x);
+  const int64_t exponent = (bits - std::bit_cast<int64_t>(std::numbers::sqrt2 / 2)) >> 52;
+  const auto m = std::bit_cast<double>(bits - (exponent << 52));
+  const double s = (m - 1) / (m + 1);
+  double series = 0;
+  for (const double term : {2.0 / 13, 2.0 / 11, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2.0}) series = series * (s * s) + term;
+  return static_cast<double>(exponent) * std::numbers::ln2 + s * series;
+}
+
+double portable_exp(double x) {
+  const double exponent = std::floor(x / std::numbers::ln2 + 0.5);
+  const double rest = x - exponent * std::numbers::ln2;
+  double series = 1;
+  for (int n = 12; n > 0; --n) series = 1 + series * rest / n;
+  return std::ldexp(series, static_cast<int>(exponent));
+}
+
+/// Marsaglia's polar method.
+double standard_normal(Draws& draws) {
+  for (;;) {
+    const double x = 2 * draws.unit() - 1;
+    const double y = 2 * draws.unit() - 1;
+    const double radius = x * x + y * y;
+    if (radius > 0 && radius < 1) return x * std::sqrt(-2 * portable_log(radius) / radius);
+  }
+}
+
+std::array<double, Fill::kSpecialValues> special_values(DType dtype) {
+  const DTypeTraits& type = traits(dtype);
+  std::array<double, Fill::kSpecialValues> values{};
+  if (is_integer(dtype)) {
+    const std::array edges = {type.lowest, type.highest, type.lowest + 1, type.highest - 1, 0.0, 1.0, -1.0, 0x1p24 + 1};
+    for (size_t i = 0; i < values.size(); ++i) values[i] = edges[i % edges.size()];
+    return values;
+  }
+  const double least_normal = std::ldexp(1, type.min_exponent);
+  const double least = ulp_at(dtype, 0);
+  const double step = ulp_at(dtype, 1);
+  // Around 87 and 88.7 exp leaves the normal range of f32, and from 104 on it is 0.
+  const std::array magnitudes = {std::numeric_limits<double>::infinity(), 0.0, least, least_normal - least,
+                                 least_normal, type.highest, 1.0, 1 + step, 1 - step / 2, 20.0, 87.0, 88.75, 104.0,
+                                 std::min(1e30, type.highest / 2)};
+  values[0] = std::numeric_limits<double>::quiet_NaN();
+  for (size_t i = 1; i < values.size(); ++i) values[i] = (i % 2 == 1 ? 1 : -1) * magnitudes.at((i - 1) / 2);
+  return values;
+}
+
+class Generator {
+ public:
+  Generator(const Fill& fill, const Tensor& tensor, uint64_t seed)
+      : fill_(fill), dtype_(tensor.dtype), key_(mix(seed + kGoldenGamma)), special_(special_values(dtype_)) {
+    for (const char letter : tensor.name) key_ = mix(key_ ^ static_cast<unsigned char>(letter));
+  }
+
+  Code operator()(Dim index) const {
+    Draws draws(key_, index);
+    double value = draw(draws, index);
+    if (fill_.sign == Fill::Sign::positive) value = std::abs(value);
+    if (fill_.sign == Fill::Sign::random && (draws.bits() & 1) != 0) value = -value;
+    if (fill_.sign == Fill::Sign::nonzero && round_to(dtype_, value) == 0) value = 1;
+    // A random value that is too large for the type stays finite.
+    if (fill_.random()) value = std::clamp(value, traits(dtype_).lowest, traits(dtype_).highest);
+    return encode(dtype_, value);
+  }
+
+ private:
+  double draw(Draws& draws, Dim index) const {
+    switch (fill_.kind) {
+      case Fill::Kind::normal: return fill_.mean + fill_.deviation * standard_normal(draws);
+      case Fill::Kind::uniform: return fill_.min + (fill_.max - fill_.min) * draws.unit();
+      case Fill::Kind::log_uniform: return fill_.min * portable_exp(portable_log(fill_.max / fill_.min) * draws.unit());
+      case Fill::Kind::integers: return fill_.min + std::floor((fill_.max - fill_.min + 1) * draws.unit());
+      case Fill::Kind::constant: return fill_.value;
+      case Fill::Kind::special: return special(draws, index);
+    }
+    __builtin_unreachable();
+  }
+
+  /// Each stretch after the first is rotated at random, so that every value comes to every vector lane.
+  double special(Draws& draws, Dim index) const {
+    const Dim stretch = index / fill_.every;
+    const Dim rotation = stretch == 0 ? 0 : static_cast<Dim>(Draws(~key_, stretch).bits() >> 1) % fill_.every;
+    const Dim slot = (index + rotation) % fill_.every;
+    const Dim spacing = fill_.every / Fill::kSpecialValues;
+    if (slot % spacing == 0 && slot / spacing < Fill::kSpecialValues) return special_[slot / spacing];
+    return standard_normal(draws);
+  }
+
+  Fill fill_;
+  DType dtype_;
+  uint64_t key_;
+  std::array<double, Fill::kSpecialValues> special_;
+};
+
+}  // namespace
+
+Fill Fill::of(Kind kind, DType dtype) {
+  const bool whole_range = is_integer(dtype);
+  switch (kind) {
+    case Kind::log_uniform: return {.kind = kind, .min = 1e-3, .max = 1e3};
+    case Kind::uniform:
+    case Kind::integers: {
+      const double reach = kind == Kind::uniform ? 1 : 8;
+      return {.kind = kind,
+              .min = whole_range ? traits(dtype).lowest : -reach,
+              .max = whole_range ? traits(dtype).highest : reach};
+    }
+    default: return {.kind = kind};
+  }
+}
+
+Values generate(const Fill& fill, const Tensor& tensor, uint64_t seed) {
+  constexpr Dim kNanosecondsPerElement = 15;
+  const Generator generator(fill, tensor, seed);
+  Values values{tensor.dtype, std::vector<Code>(element_count(tensor.shape))};
+  parallel_for(values.size(), kNanosecondsPerElement, [&](Dim i) { values.codes[i] = generator(i); });
+  return values;
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,49 @@
+// How a case can turn out on a back end.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace ulpbench {
+
+enum class Status : uint8_t { pass, fail, inconclusive, unsupported, crash, timeout, error, xfail, xpass };
+inline constexpr std::array<std::string_view, 9> kStatusNames = {"pass",    "fail",  "inconclusive", "unsupported", "crash",
+                                                          "timeout", "error", "xfail",        "xpass"};
+
+/// The kind of a failure, which known issues match on.
+enum class Fault : uint8_t {
+  wrong_value,
+  precision,      ///< Every miss is small beside the values.
+  special_value,  ///< Every miss involves NaN or infinity.
+  unwritten,
+  out_of_bounds,
+  changed_input,
+  padding,   ///< A blocked output's padding is not zero.
+  unstable,  ///< The result changes with the contents of uninitialised memory, or from run to run.
+  after_timing,
+  crash,
+  timeout,
+  error,
+};
+inline constexpr std::array<std::string_view, 12> kFaultNames = {
+    "wrong_value", "precision", "special_value", "unwritten", "out_of_bounds", "changed_input",
+    "padding",     "unstable",  "after_timing",  "crash",     "timeout",       "error"};
+
+constexpr std::string_view name_of(Status status) { return kStatusNames[static_cast<size_t>(status)]; }
+constexpr std::string_view name_of(Fault fault) { return kFaultNames[static_cast<size_t>(fault)]; }
+
+/// Throws InvalidInput.
+Fault parse_fault(std::string_view name);
+
+constexpr bool is_verified(Status status) {
+  return status == Status::pass || status == Status::xfail || status == Status::xpass;
+}
+
+/// Whether it makes the run exit 1.
+constexpr bool is_failure(Status status, bool strict) {
+  if (status == Status::inconclusive || status == Status::xpass) return strict;
+  return status == Status::fail || status == Status::crash || status == Status::timeout || status == Status::error;
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,192 @@
+#include "harness/suite/tensor_reader.h"
+
+#include <cmath>
+
+#include "harness/suite/npy.h"
+
+namespace ulpbench {
+namespace {
+
+const std::vector<std::string_view> kTensorKeys = {"shape", "dtype",  "layout", "strides",
+                                                   "fill",  "values", "file",   "quant"};
+
+Shape read_shape(const Node& node) {
+  Shape shape = node.integers();
+  node.blame([&] { validate_shape(shape); });
+  return shape;
+}
+
+void read_dtype(const Node& node, Tensor& tensor) {
+  if (const auto dtype = node.find("dtype")) {
+    const std::string name = dtype->text();
+    tensor.dtype = dtype->blame([&] { return parse_dtype(name); });
+  }
+}
+
+void read_layout(const Node& node, Tensor& tensor, Dim groups) {
+  const auto tag = node.find("layout");
+  const auto strides = node.find("strides");
+  node.require(!tag || !strides, R"("layout" and "strides" exclude each other)");
+  if (tag) {
+    const std::string name = tag->text();
+    tensor.layout = tag->blame([&] { return Layout::from_tag(name, tensor.shape, groups); });
+  } else if (strides) {
+    const Dims values = strides->integers();
+    tensor.layout = strides->blame([&] { return Layout::from_strides(values, tensor.shape); });
+  }
+}
+
+std::vector<std::string_view> keys_of(Fill::Kind kind) {
+  switch (kind) {
+    case Fill::Kind::normal: return {"kind", "mean", "std", "sign"};
+    case Fill::Kind::constant: return {"kind", "value"};
+    case Fill::Kind::special: return {"kind", "every"};
+    default: return {"kind", "min", "max", "sign"};
+  }
+}
+
+void validate(const Fill& fill, DType dtype) {
+  require(std::isfinite(fill.mean + fill.deviation) && fill.deviation >= 0, "mean and std must be finite, and std >= 0");
+  require(std::isfinite(fill.max - fill.min) && fill.min <= fill.max, "min and max must be finite, and min <= max");
+  require(fill.every >= Fill::kSpecialValues && fill.every <= kMaxElements, "every must be from {} to 2^40",
+          Fill::kSpecialValues);
+  if (fill.kind == Fill::Kind::constant) encode_stated(dtype, fill.value);
+  if (fill.kind == Fill::Kind::log_uniform) {
+    require(fill.min > 0 && std::isfinite(fill.max / fill.min), R"(min must be above 0; "sign": "random" gives both signs)");
+  }
+  if (fill.kind == Fill::Kind::integers) {
+    require(fill.min == std::floor(fill.min) && fill.max == std::floor(fill.max), "min and max must be whole");
+    require(fill.min >= traits(dtype).lowest && fill.max <= traits(dtype).highest, "min and max must fit {}",
+            name_of(dtype));
+  }
+}
+
+Fill read_fill(const Node& node, DType dtype) {
+  const Node kind = node.is_text() ? node : node.at("kind");
+  Fill fill = Fill::of(static_cast<Fill::Kind>(kind.choice("fill", {Fill::kNames.begin(), Fill::kNames.end()})), dtype);
+  node.require(fill.kind != Fill::Kind::constant || (!node.is_text() && node.find("value")),
+               R"(a constant fill needs a value: {{"kind": "constant", "value": 1}})");
+  if (node.is_text()) return fill;
+  node.allow_keys(keys_of(fill.kind));
+  for (const auto& [key, target] : {std::pair{"mean", &fill.mean}, {"std", &fill.deviation}, {"min", &fill.min},
+                                    {"max", &fill.max}, {"value", &fill.value}}) {
+    if (const auto stated = node.find(key)) *target = stated->number();
+  }
+  if (const auto every = node.find("every")) fill.every = every->integer();
+  if (const auto sign = node.find("sign")) {
+    fill.sign = static_cast<Fill::Sign>(sign->choice("sign", {Fill::kSignNames.begin(), Fill::kSignNames.end()}));
+  }
+  node.blame([&] { validate(fill, dtype); });
+  return fill;
+}
+
+Code read_element(const Node& node, DType dtype) {
+  const double value = node.number();
+  return node.blame([&] { return encode_stated(dtype, value); });
+}
+
+Values read_values(const Node& node, const Tensor& tensor) {
+  node.require(static_cast<Dim>(node.size()) == element_count(tensor.shape),
+               "has {} entries, but shape {} needs a flat list of {}", node.size(), tensor.shape,
+               element_count(tensor.shape));
+  Values values{tensor.dtype};
+  for (size_t i = 0; i < node.size(); ++i) values.codes.push_back(read_element(node.item(i), tensor.dtype));
+  return values;
+}
+
+Fill default_fill(const Tensor& tensor, Domain domain, const Problem& problem) {
+  const bool integers = is_integer(tensor.dtype) || domain == Domain::sequence_lengths;
+  Fill fill = Fill::of(integers ? Fill::Kind::integers : Fill::Kind::normal, tensor.dtype);
+  switch (domain) {
+    case Domain::all: break;
+    case Domain::positive:
+      fill.min = integers ? 1 : 0;
+      fill.sign = Fill::Sign::positive;
+      break;
+    case Domain::nonzero: fill.sign = Fill::Sign::nonzero; break;
+    case Domain::recurrent_weights:
+      if (!tensor.shape.empty()) fill.deviation = 1 / std::sqrt(std::max<Dim>(1, tensor.shape.back()));
+      break;
+    case Domain::sequence_lengths: {
+      const Shape& x = problem.input(0).shape;
+      fill.max = x.empty() ? 0 : static_cast<double>(x.front());
+      fill.min = std::min(1.0, fill.max);
+    }
+  }
+  return fill;
+}
+
+}  // namespace
+
+std::optional<Source> TensorReader::read_source(const Node& node, const Tensor& tensor) const {
+  const auto fill = node.find("fill");
+  const auto values = node.find("values");
+  const auto file = node.find("file");
+  node.require((fill ? 1 : 0) + (values ? 1 : 0) + (file ? 1 : 0) <= 1, R"("fill", "values" and "file" exclude each other)");
+  if (fill) return read_fill(*fill, tensor.dtype);
+  if (values) return read_values(*values, tensor);
+  if (!file) return std::nullopt;
+  const std::filesystem::path path = case_.file.parent_path() / file->text();
+  file->blame([&] { require_npy_matches(path, tensor); });
+  return path;
+}
+
+Tensor TensorReader::read_parameter(const Node& node, const Operand& operand, Tensor parameter, const Fill& default_fill) {
+  if (!node.is_object()) {
+    parameter.shape.assign(operand.shape.size(), 1);
+    case_.sources[parameter.name] = Values{parameter.dtype, {read_element(node, parameter.dtype)}};
+  } else {
+    node.allow_keys({"shape", "dtype", "fill", "values", "file"});
+    const bool wants_integers = is_integer(parameter.dtype);
+    read_dtype(node, parameter);
+    node.require(is_integer(parameter.dtype) == wants_integers, "a scale's dtype is a float and a zero point's an integer");
+    parameter.shape = read_shape(node.at("shape"));
+    node.require(std::ranges::equal(parameter.shape, operand.shape,
+                                    [](Dim count, Dim size) { return count == 1 || (count > 0 && size > 0 && size % count == 0); }),
+                 "shape {} must have the rank of the tensor's {}, and dimensions that divide its", parameter.shape,
+                 operand.shape);
+    case_.sources[parameter.name] = read_source(node, parameter).value_or(default_fill);
+  }
+  parameter.layout = Layout::row_major(parameter.shape);
+  return parameter;
+}
+
+void TensorReader::read_quantization(const Node& node, Operand& operand) {
+  const auto quant = node.find("quant");
+  if (!quant) return;
+  quant->allow_keys({"scale", "zero_point"});
+  if (const auto scale = quant->find("scale")) {
+    operand.scale = read_parameter(*scale, operand, {.name = operand.name + "_scale"},
+                                   {.kind = Fill::Kind::uniform, .min = 0.5, .max = 1.5});
+  }
+  if (const auto zero_point = quant->find("zero_point")) {
+    operand.zero_point = read_parameter(*zero_point, operand, {.name = operand.name + "_zero_point", .dtype = DType::s32},
+                                        Fill::of(Fill::Kind::integers, operand.dtype));
+  }
+}
+
+Operand TensorReader::read_input(const Node& node, std::string name, Domain domain, Dim groups) {
+  node.allow_keys(kTensorKeys);
+  Operand input{{.name = std::move(name), .shape = read_shape(node.at("shape"))}};
+  input.layout = Layout::row_major(input.shape);
+  read_dtype(node, input);
+  read_layout(node, input, groups);
+  case_.sources[input.name] = read_source(node, input).value_or(default_fill(input, domain, case_.problem));
+  read_quantization(node, input);
+  return input;
+}
+
+Operand TensorReader::read_output(const Node& node, Operand output) {
+  node.allow_keys(kTensorKeys);
+  node.require(!node.find("fill"), R"(an output has no "fill"; a recorded result is given by "values" or "file")");
+  if (const auto shape = node.find("shape")) {
+    shape->require(shape->integers() == output.shape, "is {}, but the layer gives {}", shape->integers(), output.shape);
+  }
+  read_dtype(node, output);
+  read_layout(node, output, 0);
+  if (std::optional<Source> recorded = read_source(node, output)) case_.sources[output.name] = std::move(*recorded);
+  read_quantization(node, output);
+  return output;
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,48 @@
+add_library(ulpbench_openmp STATIC
+  openmp/attention.cpp
+  openmp/conv.cpp
+  openmp/convert.cpp
+  openmp/elementwise.cpp
+  openmp/gemm.cpp
+  openmp/lstm.cpp
+  openmp/matmul.cpp
+  openmp/movement.cpp
+  openmp/norm.cpp
+  openmp/openmp.cpp
+  openmp/pipeline.cpp
+  openmp/plan.cpp
+  openmp/pool.cpp
+  openmp/reduce.cpp
+  openmp/resize.cpp
+  openmp/view.cpp
+  openmp/window.cpp
+  openmp/winograd.cpp
+  openmp/simd/elementwise.cpp
+  openmp/simd/gemm.cpp
+  openmp/simd/rows.cpp
+  openmp/simd/target.cpp
+  openmp/simd/window.cpp)
+target_link_libraries(ulpbench_openmp PUBLIC ulpbench_layers PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
+
+add_library(ulpbench_onednn STATIC
+  onednn/attention.cpp
+  onednn/attributes.cpp
+  onednn/conv.cpp
+  onednn/elementwise.cpp
+  onednn/lstm.cpp
+  onednn/matmul.cpp
+  onednn/memory.cpp
+  onednn/movement.cpp
+  onednn/norm.cpp
+  onednn/onednn.cpp
+  onednn/pool.cpp
+  onednn/program.cpp
+  onednn/reduce.cpp
+  onednn/resize.cpp)
+target_link_libraries(ulpbench_onednn PUBLIC ulpbench_layers PRIVATE OneDNN::dnnl)
+
+add_library(ulpbench_kernels STATIC backend.cpp)
+add_library(ulpbench_isa STATIC isa.cpp)
+target_link_libraries(ulpbench_isa PUBLIC ulpbench_layers)
+target_link_libraries(ulpbench_onednn PUBLIC ulpbench_isa)
+target_link_libraries(ulpbench_kernels PUBLIC ulpbench_onednn ulpbench_openmp)

@@ -1,0 +1,15 @@
+#include "kernels/backend.h"
+
+#include "kernels/onednn/onednn.h"
+#include "kernels/openmp/openmp.h"
+
+namespace ulpbench {
+
+BackendEntries built_in_backends() {
+  return {
+      {"onednn", onednn::create_backend, onednn::has_layer, true},
+      {"openmp", openmp::create_backend, [](const Layer&) { return true; }, true},
+  };
+}
+
+}  // namespace ulpbench

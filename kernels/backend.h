@@ -1,0 +1,70 @@
+// The interface to the code under test. Back ends are an open set, and live only in worker processes.
+// There is no fallback from one to another or to the reference: a result names the code that ran.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+
+#include "kernels/isa.h"
+#include "reference/layers/problem.h"
+
+namespace ulpbench {
+
+/// Scratch memory from the harness: 64-byte aligned, guarded and poisoned. It outlives the kernel.
+class Arena {
+ public:
+  virtual ~Arena() = default;
+  virtual std::byte* allocate(Dim bytes) = 0;
+};
+
+/// One problem, bound to its buffers and ready to run any number of times.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  /// The timed region.
+  virtual void run() = 0;
+
+  /// Copies outputs whose layout is `any` into their row-major buffers. Not timed.
+  virtual void export_outputs() {}
+
+  /// Asked both before and after running, as it may depend on the data.
+  [[nodiscard]] virtual std::string implementation() const = 0;
+};
+
+struct Unsupported {
+  std::string reason;
+};
+
+using Prepared = std::variant<std::unique_ptr<Kernel>, Unsupported>;
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// The library behind the back end, as loaded at run time.
+  [[nodiscard]] virtual std::string library() const = 0;
+  [[nodiscard]] virtual std::string version() const = 0;
+  /// The instruction set in effect, by its --isa name.
+  [[nodiscard]] virtual std::string isa() const = 0;
+
+  /// The inputs hold their data, and `problem` outlives the kernel. Only tensors whose layout is `any` may
+  /// be converted or packed here. Throws if the back end itself goes wrong.
+  virtual Prepared prepare(const Problem& problem, Arena& arena) = 0;
+};
+
+struct BackendEntry {
+  std::string name;
+  /// Called once in a worker, with the --isa cap if there is one.
+  std::function<std::unique_ptr<Backend>(std::optional<Isa>)> create;
+  /// Whether the back end has the layer in any form. Must not touch its library.
+  std::function<bool(const Layer&)> has_layer;
+  bool runs_by_default = false;
+};
+using BackendEntries = std::vector<BackendEntry>;
+
+BackendEntries built_in_backends();
+
+}  // namespace ulpbench

@@ -1,0 +1,284 @@
+#include "kernels/onednn/attributes.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace ulpbench::onednn {
+namespace {
+
+using dnnl::algorithm;
+
+/// How a scale or zero point varies: a bit for each axis, and the group sizes along the last two.
+struct Variation {
+  int mask = 0;
+  Dims groups;
+};
+
+Variation variation_of(const Quantized& each, const Tensor& parameter) {
+  const Shape shape = each.in_primitive_axes(each.operand.shape);
+  const Shape counts = each.in_primitive_axes(parameter.shape);
+  Variation variation;
+  for (Dim axis = 0; axis < rank(shape); ++axis) {
+    if (counts[axis] == 1) continue;
+    variation.mask |= 1 << axis;
+    if (counts[axis] == shape[axis]) continue;
+    need(ULPBENCH_DNNL_AT_LEAST(3, 5) && rank(shape) >= 2 && axis >= rank(shape) - 2,
+         "oneDNN does not take " + parameter.name + " in groups along that axis");
+    variation.groups.resize(2, 1);
+    variation.groups[axis - (rank(shape) - 2)] = shape[axis] / counts[axis];
+  }
+  // Axes of size 1 do not show that they vary, but oneDNN knows per-channel scales only by the full mask.
+  int channels_above_one = 0;
+  for (Dim axis = 0; axis < rank(shape); ++axis) {
+    if (shape[axis] > 1) channels_above_one |= each.per_channel_mask & (1 << axis);
+  }
+  if (variation.mask != 0 && variation.mask == channels_above_one) variation.mask = each.per_channel_mask;
+  return variation;
+}
+
+Memory flat(const Tensor& parameter) { return Memory::of(parameter).reshaped({element_count(parameter.shape)}); }
+
+std::vector<float> numbers_in(const Tensor& tensor) {
+  need(tensor.dtype == DType::f32, "oneDNN takes " + tensor.name + " only as f32");
+  const auto* first = reinterpret_cast<const float*>(tensor.data);
+  return {first, first + element_count(tensor.shape)};
+}
+
+float single_number(const Tensor& tensor) {
+  need(element_count(tensor.shape) == 1, "oneDNN takes " + tensor.name + " only as a single number");
+  return numbers_in(tensor).front();
+}
+
+}  // namespace
+
+std::optional<Eltwise> eltwise_for(const Unary& unary) {
+  using Op = Unary::Op;
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  switch (unary.op) {
+    case Op::relu: return {{algorithm::eltwise_relu}};
+    case Op::leaky_relu: return {{algorithm::eltwise_relu, unary.alpha}};
+    case Op::elu: return {{algorithm::eltwise_elu, unary.alpha}};
+    case Op::gelu:
+      return {{unary.approximate == Unary::Approximation::tanh ? algorithm::eltwise_gelu_tanh
+                                                               : algorithm::eltwise_gelu_erf}};
+    case Op::tanh: return {{algorithm::eltwise_tanh}};
+    case Op::sigmoid: return {{algorithm::eltwise_logistic}};
+    case Op::swish: return {{algorithm::eltwise_swish, unary.alpha}};
+    case Op::mish: return {{algorithm::eltwise_mish}};
+    // 2.x ignores the parameters of these two, and 3.x needs them.
+    case Op::softplus: return {{algorithm::eltwise_soft_relu, 1}};
+    case Op::hard_swish: return {{algorithm::eltwise_hardswish, 1.0F / 6, 0.5F}};
+    case Op::hard_sigmoid:
+      return kHardSigmoid ? std::optional(Eltwise{*kHardSigmoid, unary.alpha, unary.beta}) : std::nullopt;
+    case Op::clip: return {{algorithm::eltwise_clip, unary.min.value_or(-kInfinity), unary.max.value_or(kInfinity)}};
+    case Op::abs: return {{algorithm::eltwise_abs}};
+    case Op::neg: return times(-1);
+    case Op::sqrt: return {{algorithm::eltwise_sqrt}};
+    case Op::exp: return {{algorithm::eltwise_exp}};
+    case Op::log: return {{algorithm::eltwise_log}};
+    case Op::erf: return std::nullopt;
+  }
+  __builtin_unreachable();
+}
+
+Eltwise required_eltwise(const Unary& unary) {
+  const std::optional<Eltwise> eltwise = eltwise_for(unary);
+  if (!eltwise) throw NotAvailable("this version of oneDNN has no " + std::string(unary.name()));
+  need(unary.op != Unary::Op::clip || eltwise->alpha <= eltwise->beta, "oneDNN's clip needs min <= max");
+  return *eltwise;
+}
+
+Eltwise power_of(const Operand& exponent) { return {algorithm::eltwise_pow, 1, single_number(exponent)}; }
+
+dnnl::algorithm binary_algorithm(Binary::Op op) {
+  switch (op) {
+    case Binary::Op::add: return algorithm::binary_add;
+    case Binary::Op::sub: return algorithm::binary_sub;
+    case Binary::Op::mul: return algorithm::binary_mul;
+    case Binary::Op::div: return algorithm::binary_div;
+    case Binary::Op::min: return algorithm::binary_min;
+    case Binary::Op::max: return algorithm::binary_max;
+    default: throw std::logic_error("pow and prelu are not binary algorithms in oneDNN");
+  }
+}
+
+Attributes::Attributes(Program& program) : program_(program) {
+  // The harness's scratch memory is guarded and poisoned; the library's own is not.
+  attr_.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+}
+
+void Attributes::bind_math_mode([[maybe_unused]] bool integer_weights) {
+  std::optional mode = dnnl::fpmath_mode::strict;
+  if (program_.problem.math == Math::bf16) mode = dnnl::fpmath_mode::bf16;
+  if (program_.problem.math == Math::f16) mode = dnnl::fpmath_mode::f16;
+  if (program_.problem.math == Math::tf32) mode = kTf32Mode;
+  if (!mode) throw NotAvailable("this version of oneDNN has no tf32 math mode");
+#if ULPBENCH_DNNL_AT_LEAST(3, 5)
+  attr_.set_fpmath_mode(*mode, integer_weights);
+#else
+  attr_.set_fpmath_mode(*mode);
+#endif
+}
+
+#if ULPBENCH_DNNL_AT_LEAST(3, 0)
+
+void Attributes::bind_scale(const Quantized& each) {
+  if (!each.operand.scale) return;
+  const Tensor& scale = *each.operand.scale;
+  const Variation variation = variation_of(each, scale);
+#if ULPBENCH_DNNL_AT_LEAST(3, 5)
+  attr_.set_scales(each.argument, variation.mask, variation.groups, required_type(scale.dtype));
+#else
+  need(scale.dtype == DType::f32, "this version of oneDNN takes scales only as f32");
+  attr_.set_scales_mask(each.argument, variation.mask);
+#endif
+  arguments_[DNNL_ARG_ATTR_SCALES | each.argument] = flat(scale);
+  program_.mark_bound(scale);
+}
+
+bool Attributes::bind_contraction(const Quantized& source, const Quantized& weights, int /*channel_axis*/) {
+  bind_math_mode(!is_integer(source.operand.dtype) && is_integer(weights.operand.dtype));
+  for (const Quantized& each : {source, weights}) {
+    bind_scale(each);
+    bind_zero_point(each);
+  }
+  return true;
+}
+
+void Attributes::bind_conversion(const Operand& source, const Quantized& destination) {
+  const Quantized from{DNNL_ARG_SRC, source, destination.in_primitive_axes};
+  bind_scale(from);
+  bind_zero_point(from);
+  bind_output(destination);
+}
+
+void Attributes::bind_source_scale(int argument, const Operand& source) { bind_scale({argument, source}); }
+
+void Attributes::bind_output(const Quantized& output) {
+  bind_scale(output);
+  bind_zero_point(output);
+}
+
+#else
+
+// 2.x has one output scale in place of a scale on each argument, and applies it after adding the bias.
+bool Attributes::bind_contraction(const Quantized& source, const Quantized& weights, int channel_axis) {
+  bind_math_mode();
+  bind_zero_point(source);
+  bind_zero_point(weights);
+  if (!source.operand.scale && !weights.operand.scale) return true;
+  std::vector<float> scales = {1};
+  if (const auto& scale = weights.operand.scale) {
+    const Variation variation = variation_of(weights, *scale);
+    need(variation.mask == 0 || variation.mask == weights.per_channel_mask,
+         "this version of oneDNN takes weight scales only for each output channel");
+    scales = numbers_in(*scale);
+    program_.mark_bound(*scale);
+  }
+  if (const auto& scale = source.operand.scale) {
+    for (float& each : scales) each *= single_number(*scale);
+    program_.mark_bound(*scale);
+  }
+  attr_.set_output_scales(scales.size() > 1 ? 1 << channel_axis : 0, scales);
+  return false;
+}
+
+void Attributes::bind_conversion(const Operand& source, const Quantized& destination) {
+  const Quantized from{DNNL_ARG_SRC, source, destination.in_primitive_axes};
+  bind_zero_point(from);
+  bind_zero_point(destination);
+  const auto& multiplier = source.scale;
+  const auto& divisor = destination.operand.scale;
+  if (!multiplier && !divisor) return;
+  const int from_mask = multiplier ? variation_of(from, *multiplier).mask : 0;
+  const int to_mask = divisor ? variation_of(destination, *divisor).mask : 0;
+  need(from_mask == 0 || to_mask == 0 || from_mask == to_mask, "this version of oneDNN has only one scale");
+  const std::vector<float> above = multiplier ? numbers_in(*multiplier) : std::vector<float>{1};
+  const std::vector<float> below = divisor ? numbers_in(*divisor) : std::vector<float>{1};
+  std::vector<float> scales(std::max(above.size(), below.size()));
+  for (size_t i = 0; i < scales.size(); ++i) scales[i] = above[i % above.size()] / below[i % below.size()];
+  attr_.set_output_scales(from_mask | to_mask, scales);
+  if (multiplier) program_.mark_bound(*multiplier);
+  if (divisor) program_.mark_bound(*divisor);
+}
+
+void Attributes::bind_source_scale(int argument, const Operand& source) {
+  if (!source.scale || (argument != DNNL_ARG_SRC_0 && argument != DNNL_ARG_SRC_1)) return;
+  attr_.set_scales(argument, 0, {single_number(*source.scale)});
+  program_.mark_bound(*source.scale);
+}
+
+void Attributes::bind_output(const Quantized& output) {
+  if (const auto& scale = output.operand.scale) {
+    append(times(1 / single_number(*scale)));
+    program_.mark_bound(*scale);
+  }
+  bind_zero_point(output);
+}
+
+#endif
+
+void Attributes::bind_zero_point(const Quantized& each) {
+  if (!each.operand.zero_point) return;
+  const Tensor& zero_point = *each.operand.zero_point;
+  const Variation variation = variation_of(each, zero_point);
+#if ULPBENCH_DNNL_AT_LEAST(3, 5)
+  attr_.set_zero_points(each.argument, variation.mask, variation.groups, required_type(zero_point.dtype));
+#else
+  need(zero_point.dtype == DType::s32, "this version of oneDNN takes zero points only as s32");
+#if ULPBENCH_DNNL_AT_LEAST(3, 0)
+  attr_.set_zero_points_mask(each.argument, variation.mask);
+#else
+  attr_.set_zero_points(each.argument, variation.mask, {DNNL_RUNTIME_S32_VAL});
+#endif
+#endif
+  arguments_[DNNL_ARG_ATTR_ZERO_POINTS | each.argument] = flat(zero_point);
+  program_.mark_bound(zero_point);
+}
+
+void Attributes::append(const Eltwise& eltwise) {
+  append_eltwise(post_ops_, eltwise.algorithm, eltwise.alpha, eltwise.beta);
+}
+
+void Attributes::append(dnnl::algorithm binary, const Memory& operand) {
+  arguments_[DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops_.len()) | DNNL_ARG_SRC_1] = operand;
+  post_ops_.append_binary(binary, operand.desc);
+}
+
+void Attributes::append_post_ops(const std::function<Shape(const Shape&)>& in_primitive_axes) {
+  constexpr int kMostPostOps = 32;
+  need(post_ops_.len() + std::ssize(program_.problem.post_ops) < kMostPostOps, "oneDNN takes at most 32 post-ops");
+  for (const PostOp& post_op : program_.problem.post_ops) {
+    if (const auto* unary = std::get_if<Unary>(&post_op.layer)) {
+      append(required_eltwise(*unary));
+      continue;
+    }
+    const Binary::Op op = std::get<Binary>(post_op.layer).op;
+    const Operand& operand = post_op.input.value();
+    const Shape shape = in_primitive_axes(with_rank(operand.shape, rank(program_.problem.output().shape)));
+    if (op == Binary::Op::pow) {
+      append(power_of(operand));
+    } else if (op == Binary::Op::prelu) {
+      // The slopes have no descriptor: they are f32, in channels-last order.
+      const auto varying = std::ranges::find_if(shape, [](Dim size) { return size != 1; });
+      need(operand.dtype == DType::f32 && operand.layout.span == (varying == shape.end() ? 1 : *varying),
+           "oneDNN's prelu post-op takes only dense f32 slopes along one axis");
+      arguments_[DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops_.len()) | DNNL_ARG_WEIGHTS] = flat(operand);
+      post_ops_.append_prelu(varying == shape.end() ? 0 : 1 << (varying - shape.begin()));
+    } else {
+      append(binary_algorithm(op), Memory::of(operand).reshaped(shape));
+    }
+  }
+}
+
+const dnnl::primitive_attr& Attributes::get() {
+  attr_.set_post_ops(post_ops_);
+  return attr_;
+}
+
+Arguments Attributes::with(Arguments inputs) const {
+  inputs.insert(arguments_.begin(), arguments_.end());
+  return inputs;
+}
+
+}  // namespace ulpbench::onednn

@@ -1,0 +1,65 @@
+// Post-ops, scales, zero points and the math mode, as primitive attributes and their run-time arguments.
+#pragma once
+
+#include "kernels/onednn/program.h"
+
+namespace ulpbench::onednn {
+
+struct Eltwise {
+  dnnl::algorithm algorithm;
+  float alpha = 0;
+  float beta = 0;
+};
+
+std::optional<Eltwise> eltwise_for(const Unary& unary);
+Eltwise required_eltwise(const Unary& unary);
+/// oneDNN's pow takes its exponent as a number.
+Eltwise power_of(const Operand& exponent);
+inline Eltwise times(float factor) { return {dnnl::algorithm::eltwise_linear, factor}; }
+dnnl::algorithm binary_algorithm(Binary::Op op);
+
+/// An operand as one of the primitive's arguments.
+struct Quantized {
+  int argument;
+  const Operand& operand;
+  /// The operand's shape and those of its scale and zero point, in the primitive's own axes.
+  std::function<Shape(const Shape&)> in_primitive_axes = [](const Shape& shape) { return shape; };
+  /// For weights, a bit for each of those axes that makes up the output's channels.
+  int per_channel_mask = 0;
+};
+
+class Attributes {
+ public:
+  explicit Attributes(Program& program);
+
+  /// The source, the weights and the case's math mode. Returns whether a bias may go to the primitive
+  /// itself; if not, it must be the first post-op. `channel_axis` is the output's.
+  bool bind_contraction(const Quantized& source, const Quantized& weights, int channel_axis);
+  /// For a reorder or softmax, which only scales its one input and its output.
+  void bind_conversion(const Operand& source, const Quantized& destination);
+  /// A scale on one of several sources.
+  void bind_source_scale(int argument, const Operand& source);
+  void bind_math_mode(bool integer_weights = false);
+
+  void append(const Eltwise& eltwise);
+  void append(dnnl::algorithm binary, const Memory& operand);
+  /// The case's post-ops. `in_primitive_axes` takes a shape of the output's rank.
+  void append_post_ops(const std::function<Shape(const Shape&)>& in_primitive_axes = std::identity());
+  /// Comes last.
+  void bind_output(const Quantized& output);
+
+  [[nodiscard]] const dnnl::primitive_attr& get();
+  /// `inputs` and the arguments that the attributes need.
+  [[nodiscard]] Arguments with(Arguments inputs) const;
+
+ private:
+  void bind_scale(const Quantized& each);
+  void bind_zero_point(const Quantized& each);
+
+  Program& program_;
+  dnnl::primitive_attr attr_;
+  dnnl::post_ops post_ops_;
+  Arguments arguments_;
+};
+
+}  // namespace ulpbench::onednn

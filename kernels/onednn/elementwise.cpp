@@ -1,0 +1,48 @@
+#include "kernels/onednn/layers.h"
+
+namespace ulpbench::onednn {
+namespace {
+
+void add_prelu(Program& program) {
+  need(program.problem.post_ops.empty() && !program.problem.in_place,
+       "oneDNN's prelu takes no post-ops and does not run in place");
+  const Memory x = program.input(0);
+  const Memory slope = program.input(1).with_rank(rank(x.dims()));
+  const Memory y = program.output();
+  program.add(describe<dnnl::prelu_forward>(program.engine, Attributes(program).get(), kInference, x.desc,
+                                            ULPBENCH_AND_DESTINATION(slope.desc, y.desc)),
+              {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, slope}}, {{DNNL_ARG_DST, y}});
+}
+
+}  // namespace
+
+void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program, Program::Role role) {
+  program.add(describe<dnnl::eltwise_forward>(program.engine, Attributes(program).get(), kInference, eltwise.algorithm,
+                                              ULPBENCH_AND_DESTINATION(x.desc, y.desc), eltwise.alpha, eltwise.beta),
+              {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}}, role);
+}
+
+void build(const Unary& unary, Program& program) {
+  add_eltwise(required_eltwise(unary), program.input(0), program.output(), program);
+}
+
+void build(const Binary& binary, Program& program) {
+  const Problem& problem = program.problem;
+  need(problem.inputs.size() == 2, "oneDNN's min and max take two inputs");
+  if (binary.op == Binary::Op::prelu) return add_prelu(program);
+  const Memory y = program.output();
+  const Memory a = program.input(0).with_rank(rank(y.dims()));
+  if (binary.op == Binary::Op::pow) {
+    need(problem.post_ops.empty(), "oneDNN's pow takes no such post-ops");
+    return add_eltwise(power_of(problem.input(1)), a, y, program);
+  }
+  const Memory b = program.input(1).with_rank(rank(y.dims()));
+  Attributes attributes(program);
+  attributes.bind_source_scale(DNNL_ARG_SRC_0, problem.input(0));
+  attributes.bind_source_scale(DNNL_ARG_SRC_1, problem.input(1));
+  attributes.append_post_ops();
+  program.add(describe<dnnl::binary>(program.engine, attributes.get(), binary_algorithm(binary.op), a.desc, b.desc, y.desc),
+              attributes.with({{DNNL_ARG_SRC_0, a}, {DNNL_ARG_SRC_1, b}}), {{DNNL_ARG_DST, y}});
+}
+
+}  // namespace ulpbench::onednn

@@ -1,0 +1,61 @@
+// One overload of build for each layer. It adds the layer's primitives, or throws NotAvailable.
+#pragma once
+
+#include "kernels/onednn/attributes.h"
+
+namespace ulpbench::onednn {
+
+constexpr auto kInference = dnnl::prop_kind::forward_inference;
+
+void build(const Unary& unary, Program& program);
+void build(const Binary& binary, Program& program);
+void build(const Conv& conv, Program& program);
+void build(const ConvTranspose& conv, Program& program);
+void build(const MatMul& matmul, Program& program);
+void build(const Gemm& gemm, Program& program);
+void build(const Pool& pool, Program& program);
+void build(const Softmax& softmax, Program& program);
+void build(const LayerNorm& norm, Program& program);
+void build(const GroupNorm& norm, Program& program);
+void build(const BatchNorm& norm, Program& program);
+void build(const Lrn& lrn, Program& program);
+void build(const Reduce& reduce, Program& program);
+void build(const Reorder& reorder, Program& program);
+void build(const Pad& pad, Program& program);
+void build(const Transpose& transpose, Program& program);
+void build(const Expand& expand, Program& program);
+void build(const Concat& concat, Program& program);
+void build(const Slice& slice, Program& program);
+void build(const Reshape& reshape, Program& program);
+void build(const Resize& resize, Program& program);
+void build(const Lstm& lstm, Program& program);
+void build(const Attention& attention, Program& program);
+
+// Primitives that several layers use.
+void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program,
+                 Program::Role role = Program::Role::main);
+void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Memory& y, Attributes& attributes,
+                 Program& program);
+void add_matmul(const Memory& a, const Memory& b, const std::optional<Memory>& bias, const Memory& y,
+                Attributes& attributes, Program& program);
+
+/// A window in oneDNN's terms, where a dilation of 0 is dense.
+struct WindowLists {
+  explicit WindowLists(const WindowAxes& axes) {
+    for (const WindowAxis& axis : axes) {
+      kernel.push_back(axis.kernel);
+      strides.push_back(axis.stride);
+      dilations.push_back(axis.dilation - 1);
+      pads_begin.push_back(axis.pad_begin);
+      pads_end.push_back(axis.pad_end);
+    }
+  }
+
+  Dims kernel;
+  Dims strides;
+  Dims dilations;
+  Dims pads_begin;
+  Dims pads_end;
+};
+
+}  // namespace ulpbench::onednn

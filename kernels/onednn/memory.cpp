@@ -1,0 +1,89 @@
+#include "kernels/onednn/memory.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <oneapi/dnnl/dnnl_debug.h>
+
+namespace ulpbench::onednn {
+namespace {
+
+/// The public interface takes blocked layouts only by their enumerator.
+dnnl::memory::format_tag tag_named(const std::string& name) {
+  for (int tag = dnnl_a; tag < dnnl_format_tag_last; ++tag) {
+    if (name == dnnl_fmt_tag2str(static_cast<dnnl_format_tag_t>(tag))) {
+      return static_cast<dnnl::memory::format_tag>(tag);
+    }
+  }
+  throw NotAvailable("oneDNN has no layout " + name);
+}
+
+Dim bits_of(Type type) {
+  for (const DTypeTraits& each : kDTypes) {
+    if (type_for(each.dtype) == type) return each.bits;
+  }
+  throw std::logic_error("a descriptor has a type that no case can state");
+}
+
+}  // namespace
+
+Type required_type(DType dtype) {
+  need(type_for(dtype).has_value(), fmt::format("this version of oneDNN has no {}", name_of(dtype)));
+  return *type_for(dtype);
+}
+
+Desc row_major_desc(const Shape& shape, Type type) {
+  Dims strides(shape.size(), 1);
+  for (Dim axis = rank(shape) - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * std::max<Dim>(shape[axis], 1);
+  return {shape, type, strides};
+}
+
+Memory Memory::of(const Tensor& tensor) {
+  const Layout& layout = tensor.layout;
+  const Type type = required_type(tensor.dtype);
+  Memory memory{tensor.name, {}, tensor.data, layout.any};
+  if (tensor.shape.empty()) {
+    memory.desc = row_major_desc({1}, type);
+  } else if (layout.blocks.empty()) {
+    memory.desc = Desc(layout.dims, type, layout.strides, true);
+    need(!memory.desc.is_zero(), fmt::format("oneDNN does not accept the strides of {}", tensor.name));
+  } else {
+    memory.desc = Desc(layout.dims, type, tag_named(layout.tag));
+  }
+  return memory;
+}
+
+Desc Memory::requested() const { return any ? Desc(dims(), type_of(desc), dnnl::memory::format_tag::any) : desc; }
+
+Memory Memory::reshaped(const Shape& shape) const {
+  const Shape wanted = ulpbench::with_rank(shape, 1);
+  if (wanted == dims()) return *this;
+  Memory memory = *this;
+  memory.desc = element_count(wanted) == 0 ? row_major_desc(wanted, type_of(desc)) : desc.reshape(wanted, true);
+  need(!memory.desc.is_zero(), fmt::format("oneDNN cannot see {} as {} in its layout", name, wanted));
+  return memory;
+}
+
+Memory Memory::permuted(const Dims& order) const {
+  if (order.empty()) return *this;
+  std::vector<int> destination_of(order.size());
+  for (size_t axis = 0; axis < order.size(); ++axis) destination_of[order[axis]] = static_cast<int>(axis);
+  Memory memory = *this;
+  memory.desc = desc.permute_axes(destination_of);
+  return memory;
+}
+
+Memory Memory::sliced(Dim axis, Dim start, Dim count, Dim step) const {
+  Dims shape = dims();
+  if (count == shape[axis] && (step == 1 || count <= 1)) return *this;
+  const std::string cannot = fmt::format("oneDNN cannot describe this part of {}", name);
+  need(!is_blocked(desc) && (step > 0 || count <= 1), cannot);
+  Dims strides = strides_of(desc);
+  const Dim first_bit = count == 0 ? 0 : start * strides[axis] * bits_of(type_of(desc));
+  shape[axis] = count;
+  if (count > 1) strides[axis] *= step;
+  Memory memory{name, Desc(shape, type_of(desc), strides, true), data + first_bit / 8};
+  need(first_bit % 8 == 0 && !memory.desc.is_zero(), cannot);
+  return memory;
+}
+
+}  // namespace ulpbench::onednn

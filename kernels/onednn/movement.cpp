@@ -1,0 +1,64 @@
+// Transpose, slice and reshape are each a reorder from another description of the input.
+#include "kernels/onednn/layers.h"
+
+namespace ulpbench::onednn {
+namespace {
+
+void add_reorder(const Memory& x, const Memory& y, Program& program) {
+  Attributes attributes(program);
+  attributes.bind_conversion(program.problem.input(0), {DNNL_ARG_DST, program.problem.output()});
+  program.add(dnnl::reorder::primitive_desc(program.engine, x.desc, program.engine, y.desc, attributes.get()),
+              attributes.with({{DNNL_ARG_FROM, x}}), {{DNNL_ARG_TO, y}});
+}
+
+/// A scale that varies is laid out along the tensor's own axes, which the reorder no longer sees.
+void need_uniform_quantization(const Operand& operand) {
+  for (const std::optional<Tensor>& parameter : {operand.scale, operand.zero_point}) {
+    need(!parameter || element_count(parameter->shape) == 1,
+         "oneDNN cannot move " + operand.name + " with scales that vary");
+  }
+}
+
+}  // namespace
+
+void build(const Reorder& /*reorder*/, Program& program) { add_reorder(program.input(0), program.output(), program); }
+
+void build(const Transpose& transpose, Program& program) {
+  const Operand& x = program.problem.input(0);
+  need_uniform_quantization(x);
+  add_reorder(program.input(0).permuted(transpose.order(x.shape)), program.output(), program);
+}
+
+void build(const Slice& slice, Program& program) {
+  need_uniform_quantization(program.problem.input(0));
+  Memory x = program.input(0);
+  Dim axis = 0;
+  for (const Slice::Range& range : slice.ranges(x.dims())) x = x.sliced(axis++, range.start, range.count, range.step);
+  add_reorder(x, program.output(), program);
+}
+
+void build(const Reshape& /*reshape*/, Program& program) {
+  need_uniform_quantization(program.problem.input(0));
+  add_reorder(program.input(0).reshaped(program.problem.output().shape), program.output(), program);
+}
+
+void build(const Concat& concat, Program& program) {
+  const Memory y = program.output();
+  Attributes attributes(program);
+  Arguments inputs;
+  std::vector<Desc> parts;
+  for (size_t i = 0; i < program.problem.inputs.size(); ++i) {
+    const int argument = DNNL_ARG_MULTIPLE_SRC + static_cast<int>(i);
+    need(program.problem.input(i).dtype == program.problem.input(0).dtype, "oneDNN concatenates only one type");
+    parts.push_back(inputs.emplace(argument, program.input(i)).first->second.desc);
+    attributes.bind_source_scale(argument, program.problem.input(i));
+  }
+  const auto axis = static_cast<int>(resolve_axis(concat.axis, rank(y.dims())));
+  program.add(describe_concat(program.engine, attributes.get(), y.requested(), axis, parts), attributes.with(inputs),
+              {{DNNL_ARG_DST, y}});
+}
+
+void build(const Pad& /*pad*/, Program& /*program*/) { throw NotAvailable("oneDNN has no pad"); }
+void build(const Expand& /*expand*/, Program& /*program*/) { throw NotAvailable("oneDNN has no expand"); }
+
+}  // namespace ulpbench::onednn

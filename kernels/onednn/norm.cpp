@@ -1,0 +1,135 @@
+#include "kernels/onednn/layers.h"
+
+namespace ulpbench::onednn {
+namespace {
+
+using Flags = dnnl::normalization_flags;
+
+/// Scales, shifts and statistics have no descriptor of their own: they are dense f32 vectors.
+Memory f32_vector(const Operand& operand, Dim count) {
+  const std::string reason = "oneDNN takes " + operand.name + " only as dense f32, with one value for each channel";
+  need(element_count(operand.shape) == count, reason);
+  Memory vector = Memory::of(operand).reshaped({count});
+  need(vector.desc == row_major_desc({count}, Type::f32), reason);
+  return vector;
+}
+
+void need_image(const Memory& x) { need(rank(x.dims()) <= 5, "oneDNN normalizes tensors of at most five axes"); }
+
+/// Mean and InvStdDev. oneDNN gives the variance, so further primitives finish the second.
+void add_statistics_outputs(const LayerNorm& norm, const Memory& mean, const Memory& variance, Program& program) {
+  constexpr auto kHelper = Program::Role::helper;
+  program.add_copy(mean, program.output(1).reshaped(mean.dims()), kHelper);
+  if (program.problem.outputs.size() < 3) return;
+  add_eltwise({dnnl::algorithm::eltwise_linear, 1, norm.epsilon}, variance, variance, program, kHelper);
+  add_eltwise({dnnl::algorithm::eltwise_pow, 1, -0.5F}, variance, variance, program, kHelper);
+  program.add_copy(variance, program.output(2).reshaped(variance.dims()), kHelper);
+}
+
+}  // namespace
+
+void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Memory& y, Attributes& attributes,
+                 Program& program) {
+  program.add(describe<SoftmaxPrimitive>(program.engine, attributes.get(), kInference, algorithm, x.desc, y.desc,
+                                         static_cast<int>(axis)),
+              attributes.with({{DNNL_ARG_SRC, x}}), {{DNNL_ARG_DST, y}});
+}
+
+void build(const Softmax& softmax, Program& program) {
+  const Operand& x = program.problem.input(0);
+  need(ULPBENCH_DNNL_AT_LEAST(3, 0) || !x.scale, "this version of oneDNN cannot scale the input of softmax");
+  Attributes attributes(program);
+  attributes.bind_conversion(x, {DNNL_ARG_DST, program.problem.output()});
+  add_softmax(softmax.log ? dnnl::algorithm::softmax_log : dnnl::algorithm::softmax_accurate,
+              resolve_axis(softmax.axis, rank(x.shape)), program.input(0), program.output(), attributes, program);
+}
+
+void build(const LayerNorm& norm, Program& program) {
+  const Problem& problem = program.problem;
+  need(!norm.rms || kRmsNormFlag.has_value(), "this version of oneDNN has no rms_norm");
+  // oneDNN normalizes the last axis, so the normalized ones must be able to join into one.
+  const Shape& shape = problem.input(0).shape;
+  const Dim axis = resolve_axis(norm.axis, rank(shape));
+  const Shape normalized = sub_shape(shape, axis, rank(shape));
+  const Shape rows = with_rank(sub_shape(shape, 0, axis), 1);
+  Shape joined = rows;
+  joined.push_back(element_count(normalized));
+  const Memory x = program.input(0).reshaped(joined);
+  const Memory y = program.output().reshaped(joined);
+  need_image(x);
+
+  Flags flags = Flags::use_scale;
+  if (norm.rms) flags |= kRmsNormFlag.value_or(Flags::none);
+  Arguments inputs = {{DNNL_ARG_SRC, x}};
+  for (size_t i = 1; i < problem.inputs.size() && problem.inputs[i]; ++i) {
+    need(broadcasts_to(problem.input(i).shape, with_rank(normalized, rank(shape))),
+         "oneDNN takes one scale and one bias for all rows");
+    inputs[i == 1 ? DNNL_ARG_SCALE : DNNL_ARG_SHIFT] = f32_vector(problem.input(i), joined.back());
+    if (i == 2) flags |= Flags::use_shift;
+  }
+  Attributes attributes(program);
+  if (ULPBENCH_DNNL_AT_LEAST(3, 0)) attributes.bind_conversion(problem.input(0), {DNNL_ARG_DST, problem.output()});
+  using Primitive = dnnl::layer_normalization_forward;
+  if (problem.outputs.size() == 1) {
+    return program.add(describe<Primitive>(program.engine, attributes.get(), kInference,
+                                           ULPBENCH_AND_DESTINATION(x.desc, y.desc), norm.epsilon, flags),
+                       attributes.with(inputs), {{DNNL_ARG_DST, y}});
+  }
+  const Memory mean = program.scratch(rows);
+  const Memory variance = program.scratch(rows);
+  program.add(describe<Primitive>(program.engine, attributes.get(), dnnl::prop_kind::forward_training,
+                                  ULPBENCH_AND_DESTINATION(x.desc, y.desc), mean.desc, norm.epsilon, flags),
+              attributes.with(inputs), {{DNNL_ARG_DST, y}, {DNNL_ARG_MEAN, mean}, {DNNL_ARG_VARIANCE, variance}});
+  add_statistics_outputs(norm, mean, variance, program);
+}
+
+void build([[maybe_unused]] const GroupNorm& norm, [[maybe_unused]] Program& program) {
+#if ULPBENCH_DNNL_AT_LEAST(3, 3)
+  const Problem& problem = program.problem;
+  const Memory x = program.input(0);
+  const Memory y = program.output();
+  const Dim channels = x.dims()[1];
+  need_image(x);
+  need(channels > 0, "oneDNN's group_norm needs a channel");
+  Attributes attributes(program);
+  attributes.bind_conversion(problem.input(0), {DNNL_ARG_DST, problem.output()});
+  program.add(describe<dnnl::group_normalization_forward>(program.engine, attributes.get(), kInference, x.desc, y.desc,
+                                                          norm.groups(x.dims()), norm.epsilon,
+                                                          Flags::use_scale | Flags::use_shift),
+              attributes.with({{DNNL_ARG_SRC, x},
+                               {DNNL_ARG_SCALE, f32_vector(problem.input(1), channels)},
+                               {DNNL_ARG_SHIFT, f32_vector(problem.input(2), channels)}}),
+              {{DNNL_ARG_DST, y}});
+#else
+  throw NotAvailable("this version of oneDNN has no group or instance norm");
+#endif
+}
+
+void build(const BatchNorm& norm, Program& program) {
+  const Memory x = program.input(0);
+  const Memory y = program.output();
+  need_image(x);
+  Arguments inputs = {{DNNL_ARG_SRC, x}};
+  size_t index = 1;
+  for (const int argument : {DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE}) {
+    inputs[argument] = f32_vector(program.problem.input(index++), x.dims()[1]);
+  }
+  program.add(describe<dnnl::batch_normalization_forward>(
+                  program.engine, Attributes(program).get(), kInference, ULPBENCH_AND_DESTINATION(x.desc, y.desc),
+                  norm.epsilon, Flags::use_global_stats | Flags::use_scale | Flags::use_shift),
+              inputs, {{DNNL_ARG_DST, y}});
+}
+
+void build(const Lrn& lrn, Program& program) {
+  need(lrn.size % 2 == 1, "oneDNN's lrn has no window of even size");
+  need(!program.problem.in_place, "oneDNN's lrn does not run in place");
+  const Memory x = program.input(0);
+  const Memory y = program.output();
+  need_image(x);
+  program.add(describe<dnnl::lrn_forward>(program.engine, Attributes(program).get(), kInference,
+                                          dnnl::algorithm::lrn_across_channels, ULPBENCH_AND_DESTINATION(x.desc, y.desc),
+                                          lrn.size, lrn.alpha, lrn.beta, lrn.bias),
+              {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}});
+}
+
+}  // namespace ulpbench::onednn

@@ -1,0 +1,80 @@
+#include "kernels/onednn/onednn.h"
+
+#include <fmt/format.h>
+#include <oneapi/dnnl/dnnl_debug.h>
+
+#include "kernels/onednn/layers.h"
+
+namespace ulpbench::onednn {
+namespace {
+
+using dnnl::cpu_isa;
+
+constexpr std::pair<Isa, cpu_isa> kLevels[] = {
+    {Isa::sse4, cpu_isa::sse41},
+    {Isa::avx, cpu_isa::avx},
+    {Isa::avx2, cpu_isa::avx2},
+    {Isa::avx2_vnni, cpu_isa::avx2_vnni},
+    {Isa::avx512, cpu_isa::avx512_core},
+    {Isa::avx512_vnni, cpu_isa::avx512_core_vnni},
+    {Isa::avx512_bf16, cpu_isa::avx512_core_bf16},
+    {Isa::amx, cpu_isa::avx512_core_amx},
+};
+
+class OneDnnBackend final : public Backend {
+ public:
+  [[nodiscard]] std::string library() const override { return "oneDNN"; }
+
+  [[nodiscard]] std::string version() const override {
+    return fmt::format("{}.{}.{}", dnnl::version()->major, dnnl::version()->minor, dnnl::version()->patch);
+  }
+
+  [[nodiscard]] std::string isa() const override {
+    for (const auto& [name, level] : kLevels) {
+      if (level == dnnl::get_effective_cpu_isa()) return std::string(name_of(name));
+    }
+    // A level newer than these names, or not x86: oneDNN uses all that the CPU has.
+    const std::vector<Isa> available = available_isas();
+    return std::string(available.empty() ? "portable" : name_of(available.back()));
+  }
+
+  Prepared prepare(const Problem& problem, Arena& arena) override {
+    try {
+      auto program = std::make_unique<Program>(problem, engine_, arena);
+      std::visit([&](const auto& layer) { build(layer, *program); }, problem.layer);
+      program->require_all_quantization_bound();
+      return program;
+    } catch (const NotAvailable& missing) {
+      return Unsupported{missing.what()};
+    } catch (const dnnl::error& error) {
+      // Any other status means that the binding is wrong.
+      if (error.status != dnnl_unimplemented) {
+        throw std::runtime_error(fmt::format("oneDNN: {} ({})", error.what(), dnnl_status2str(error.status)));
+      }
+      return Unsupported{"oneDNN has no implementation for these types, layouts and attributes on this CPU"};
+    }
+  }
+
+ private:
+  dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> create_backend(std::optional<Isa> cap) {
+  for (const auto& [name, level] : kLevels) {
+    if (name == cap && dnnl::set_max_cpu_isa(level) != dnnl::status::success) {
+      throw std::runtime_error("this build of oneDNN cannot cap its instruction set");
+    }
+  }
+  return std::make_unique<OneDnnBackend>();
+}
+
+bool has_layer(const Layer& layer) {
+  if (const auto* unary = std::get_if<Unary>(&layer)) return eltwise_for(*unary).has_value();
+  if (const auto* norm = std::get_if<LayerNorm>(&layer)) return !norm->rms || kRmsNormFlag.has_value();
+  if (std::holds_alternative<GroupNorm>(layer)) return ULPBENCH_DNNL_AT_LEAST(3, 3);
+  return !std::holds_alternative<Pad>(layer) && !std::holds_alternative<Expand>(layer);
+}
+
+}  // namespace ulpbench::onednn

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "kernels/backend.h"
+#include "kernels/onednn/memory.h"
+
+namespace ulpbench::onednn {
+
+/// By DNNL_ARG_ number.
+using Arguments = std::map<int, Memory>;
+
+/// A kernel as a list of primitives; for most layers there is one.
+class Program final : public Kernel {
+ public:
+  enum class Role : uint8_t {
+    main,       ///< Timed, and names the implementation.
+    helper,     ///< Timed.
+    preparing,  ///< Run once, now.
+  };
+
+  Program(const Problem& to_compute, dnnl::engine cpu, Arena& arena)
+      : problem(to_compute), engine(std::move(cpu)), arena_(arena) {}
+
+  const Problem& problem;
+  const dnnl::engine engine;
+
+  void run() override;
+  void export_outputs() override;
+  [[nodiscard]] std::string implementation() const override;
+
+  [[nodiscard]] Memory input(size_t index) const { return Memory::of(problem.input(index)); }
+  [[nodiscard]] Memory output(size_t index = 0) const { return Memory::of(problem.outputs[index]); }
+  /// Row-major and uninitialised.
+  Memory scratch(const Shape& shape, Type type = Type::f32);
+
+  /// Converts `any` tensors to the layouts that the primitive chose. Any other must be as it wants them.
+  void add(const dnnl::primitive_desc_base& primitive, const Arguments& inputs, const Arguments& outputs,
+           Role role = Role::main);
+  void add_copy(const Memory& from, const Memory& to, Role role);
+
+  void mark_bound(const Tensor& scale_or_zero_point) { bound_.insert(scale_or_zero_point.name); }
+  /// A scale that the binding never passed on must not look like a fault of the library.
+  void require_all_quantization_bound() const;
+
+ private:
+  struct Call {
+    dnnl::primitive primitive;
+    std::unordered_map<int, dnnl::memory> arguments;
+  };
+
+  dnnl::memory bind(const Memory& stated, const Desc& wanted, bool is_output);
+  void execute(const std::vector<Call>& calls);
+
+  Arena& arena_;
+  dnnl::stream stream_{engine};
+  std::vector<Call> calls_;
+  std::vector<Call> exports_;
+  std::vector<std::string> names_;
+  std::set<std::string> bound_;
+};
+
+}  // namespace ulpbench::onednn

@@ -1,0 +1,103 @@
+// The differences between oneDNN 2.x and 3.x that do not change a primitive's meaning.
+// Those that do, such as when the bias is added, are in attributes.cpp.
+#pragma once
+
+#include <oneapi/dnnl/dnnl.hpp>
+#include <optional>
+
+#include "reference/tensor/dtype.h"
+
+#define ULPBENCH_DNNL_AT_LEAST(major, minor) (DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR >= (major) * 100 + (minor))
+
+namespace ulpbench::onednn {
+
+using Desc = dnnl::memory::desc;
+using Type = dnnl::memory::data_type;
+
+inline std::optional<Type> type_for(DType dtype) {
+  switch (dtype) {
+    case DType::f32: return Type::f32;
+    case DType::f16: return Type::f16;
+    case DType::bf16: return Type::bf16;
+    case DType::s32: return Type::s32;
+    case DType::s8: return Type::s8;
+    case DType::u8: return Type::u8;
+#if ULPBENCH_DNNL_AT_LEAST(3, 5)
+    case DType::f8_e4m3: return Type::f8_e4m3;
+    case DType::f8_e5m2: return Type::f8_e5m2;
+    case DType::s4: return Type::s4;
+    case DType::u4: return Type::u4;
+#endif
+    default: return std::nullopt;
+  }
+}
+
+#if ULPBENCH_DNNL_AT_LEAST(3, 9)
+constexpr std::optional<dnnl::normalization_flags> kRmsNormFlag = dnnl::normalization_flags::rms_norm;
+#else
+constexpr std::optional<dnnl::normalization_flags> kRmsNormFlag;
+#endif
+
+#if ULPBENCH_DNNL_AT_LEAST(3, 0)
+
+using Pooling = dnnl::pooling_forward;
+using SoftmaxPrimitive = dnnl::softmax_forward;
+constexpr std::optional<dnnl::fpmath_mode> kTf32Mode = dnnl::fpmath_mode::tf32;
+constexpr std::optional<dnnl::algorithm> kHardSigmoid = dnnl::algorithm::eltwise_hardsigmoid;
+
+inline dnnl::memory::dims dims_of(const Desc& desc) { return desc.get_dims(); }
+inline dnnl::memory::dims strides_of(const Desc& desc) { return desc.get_strides(); }
+inline Type type_of(const Desc& desc) { return desc.get_data_type(); }
+inline bool is_blocked(const Desc& desc) { return desc.get_inner_nblks() > 0; }
+
+inline void append_eltwise(dnnl::post_ops& ops, dnnl::algorithm algorithm, float alpha, float beta) {
+  ops.append_eltwise(algorithm, alpha, beta);
+}
+
+template <class Primitive, class... Args>
+auto describe(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Args&... args) {
+  return typename Primitive::primitive_desc(engine, args..., attr);
+}
+
+inline auto describe_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y, int axis,
+                            const std::vector<Desc>& parts) {
+  return dnnl::concat::primitive_desc(engine, y, axis, parts, attr);
+}
+
+/// For primitives that in 2.x have no descriptor for their destination: it is the source's.
+#define ULPBENCH_AND_DESTINATION(argument, y) (argument), (y)
+
+#else
+
+using Pooling = dnnl::pooling_v2_forward;
+using SoftmaxPrimitive = dnnl::softmax_v2_forward;
+constexpr std::optional<dnnl::fpmath_mode> kTf32Mode;
+constexpr std::optional<dnnl::algorithm> kHardSigmoid;
+
+inline dnnl::memory::dims dims_of(const Desc& desc) { return desc.dims(); }
+inline dnnl::memory::dims strides_of(const Desc& desc) {
+  const auto* strides = desc.data.format_desc.blocking.strides;
+  return {strides, strides + desc.data.ndims};
+}
+inline Type type_of(const Desc& desc) { return desc.data_type(); }
+inline bool is_blocked(const Desc& desc) { return desc.data.format_desc.blocking.inner_nblks > 0; }
+
+inline void append_eltwise(dnnl::post_ops& ops, dnnl::algorithm algorithm, float alpha, float beta) {
+  ops.append_eltwise(1, algorithm, alpha, beta);
+}
+
+template <class Primitive, class... Args>
+auto describe(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Args&... args) {
+  return typename Primitive::primitive_desc(typename Primitive::desc(args...), attr, engine);
+}
+
+inline auto describe_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y, int axis,
+                            const std::vector<Desc>& parts) {
+  return dnnl::concat::primitive_desc(y, axis, parts, engine, attr);
+}
+
+#define ULPBENCH_AND_DESTINATION(argument, y) (argument)
+
+#endif
+
+}  // namespace ulpbench::onednn

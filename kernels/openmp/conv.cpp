@@ -1,0 +1,233 @@
+// Convolutions work on channels-last images, where a patch is a few contiguous runs and one row of a GEMM.
+#include "kernels/openmp/gemm.h"
+#include "kernels/openmp/layers.h"
+#include "kernels/openmp/threads.h"
+#include "kernels/openmp/window.h"
+#include "kernels/openmp/winograd.h"
+
+namespace ulpbench::openmp {
+namespace {
+
+/// What conv and conv_transpose share: the operands, and everything that follows the sum.
+template <class T>
+struct Operands {
+  View x;
+  View w;
+  const T* bias;
+  Result<T> result;
+};
+
+/// Whether a scale has one value over the taps and channels of a sum; its `channel_axis` spans `groups` sums.
+bool factors_out(const std::optional<Tensor>& scale, Dim channel_axis, Dim groups) {
+  return !scale || (element_count(spatial_shape(scale->shape)) == 1 && groups % scale->shape[channel_axis] == 0);
+}
+
+/// A scale of the output's rank that varies by `batch` and by `term_of_channel`.
+Stage scaling_stage(Plane scale, const Shape& y, Offsets batch, const std::function<Dim(Dim)>& term_of_channel) {
+  scale.axes.assign(y.size(), {});
+  scale.axes[0] = std::move(batch);
+  scale.axes[1] = Offsets::from(y[1], term_of_channel);
+  return binary_stage(Binary::Op::mul, {y, std::move(scale)});
+}
+
+/// Sums of integers are exact only if the scales wait until after them. Moves them into stages where they can.
+Stages postpone_scales(const Problem& problem, Dim groups, bool transposed, View& x, View& w) {
+  if (!multiplies_integers(problem) || !factors_out(problem.input(0).scale, 1, groups) ||
+      !factors_out(problem.input(1).scale, transposed ? 0 : 1, transposed ? groups : 1)) {
+    return {};
+  }
+  const Shape& y = problem.output().shape;
+  const Dim outputs = y[1] / groups;
+  const auto first_input = [&](Dim channel) { return channel / outputs * (x.shape[1] / groups); };
+  Stages stages;
+  if (const std::optional<View> scale = x.take_scale()) {
+    const std::vector<Offsets>& axes = scale->stored.axes;
+    stages.push_back(scaling_stage(scale->stored, y, axes[0], [&](Dim m) { return axes[1][first_input(m)]; }));
+  }
+  if (const std::optional<View> scale = w.take_scale()) {
+    const std::vector<Offsets>& axes = scale->stored.axes;
+    stages.push_back(scaling_stage(scale->stored, y, {}, [&](Dim m) {
+      return transposed ? axes[0][first_input(m)] + axes[1][m % outputs] : axes[0][m];
+    }));
+  }
+  return stages;
+}
+
+template <class T>
+Operands<T> operands_of(Plan<T>& plan, Dim groups, bool transposed, const Dims& weight_order) {
+  const Dim axes = rank(weight_order);
+  View x = plan.input_preferring(0, channels_last(axes));
+  View w = plan.input_preferring(1, weight_order);
+  Stages stages = postpone_scales(plan.problem, groups, transposed, x, w);
+  const T* bias = nullptr;
+  if (plan.problem.inputs[2] && stages.empty()) {
+    bias = plan.dense(plan.input(2));
+  } else if (plan.problem.inputs[2]) {
+    View per_channel = plan.input(2);
+    while (rank(per_channel.shape) < axes - 1) per_channel = per_channel.unsqueezed(1);
+    stages.push_back(binary_stage(Binary::Op::add, per_channel));
+  }
+  std::ranges::copy(plan.post_ops(), std::back_inserter(stages));
+  return {x.permuted(channels_last(axes)), w.permuted(weight_order), bias,
+          plan.result_in_order(channels_last(axes), std::move(stages))};
+}
+
+/// Makes the padding part of the image, and changes `axes` to match. Where windows skip most of the padded
+/// axis, the image holds them side by side instead.
+View with_padding(View x, WindowAxes& axes) {
+  for (Dim i = 0; i < std::ssize(axes); ++i) {
+    const WindowAxis axis = axes[i];
+    const Dim reach = (axis.output - 1) * axis.stride + axis.extent();
+    if (axis.pad_begin == 0 && reach <= axis.input) continue;
+    if (reach <= axis.output * axis.kernel) {
+      x = x.remapped(i + 1, reach, [&](Dim at) { return at - axis.pad_begin; });
+    } else {
+      x = x.remapped(i + 1, axis.output * axis.kernel, [&](Dim at) {
+        return at / axis.kernel * axis.stride + at % axis.kernel * axis.dilation - axis.pad_begin;
+      });
+      axes[i].stride = axis.kernel;
+      axes[i].dilation = 1;
+    }
+    axes[i].input = x.shape[i + 1];
+  }
+  return x;
+}
+
+/// Each offset followed by `count` steps of `stride`.
+Dims crossed(const Dims& offsets, Dim count, Dim stride) {
+  Dims result;
+  result.reserve(offsets.size() * count);
+  for (const Dim offset : offsets) {
+    for (Dim i = 0; i < count; ++i) result.push_back(offset + i * stride);
+  }
+  return result;
+}
+
+template <class T>
+void add_direct(const Conv& conv, WindowAxes axes, const Operands<T>& operands, const T* w, Plan<T>& plan) {
+  const View padded = with_padding(operands.x, axes);
+  const T* x = plan.dense(padded);
+  const Dim channels = padded.shape.back() / conv.group;
+  const Dim filters = operands.w.shape[0] / conv.group;
+  const Dim depth = element_count(sub_shape(operands.w.shape, 1, rank(padded.shape)));
+
+  const std::vector<Offsets> strides = View::dense(x, padded.shape).stored.axes;
+  Dims windows = evenly_spaced(padded.shape[0], strides[0].stride);
+  Dims taps = {0};
+  for (size_t i = 0; i < axes.size(); ++i) {
+    windows = crossed(windows, axes[i].output, axes[i].stride * strides[i + 1].stride);
+    taps = crossed(taps, axes[i].kernel, axes[i].dilation * strides[i + 1].stride);
+  }
+  ProductShape shape{std::move(windows), {}, filters, 1, depth, filters * conv.group};
+  for (const Dim tap : taps) shape.segments.push_back({tap, channels});
+  std::vector<Product<T>> batch;
+  for (Dim group = 0; group < conv.group; ++group) {
+    batch.push_back({x + group * channels, w + group * filters * depth, operands.result.data + group * filters,
+                     operands.bias != nullptr ? operands.bias + group * filters : nullptr});
+  }
+  add_products(plan, std::move(shape), std::move(batch), plan.may_prepack(1) ? Packing::ahead : Packing::by_block,
+               operands.result);
+}
+
+/// For each output coordinate of a transposed convolution, the input and tap of each product that reaches it.
+using Sources = std::vector<std::vector<std::pair<Dim, Dim>>>;
+
+Sources sources_along(const WindowAxis& axis) {
+  Sources sources(axis.output);
+  for (Dim input = 0; input < axis.input; ++input) {
+    for (Dim tap = 0; tap < axis.kernel; ++tap) {
+      const Dim output = input * axis.stride + tap * axis.dilation - axis.pad_begin;
+      if (output >= 0 && output < axis.output) sources[output].emplace_back(input, tap);
+    }
+  }
+  return sources;
+}
+
+/// Adds up `products` [batch, input pixels, groups, taps, filters] into the output pixels that they reach.
+template <class T>
+void add_overlaps(const Window3d& axes, const Shape& y, Dim groups, const T* products, const Operands<T>& operands,
+                  Plan<T>& plan) {
+  const std::array<Sources, 3> sources = {sources_along(axes[0]), sources_along(axes[1]), sources_along(axes[2])};
+  plan.add([=, bias = operands.bias, result = operands.result] {
+    const auto& [depth, height, width] = axes;
+    const Dim taps = depth.kernel * height.kernel * width.kernel;
+    const Dim filters = y[1] / groups;
+    const Dim rows = depth.output * height.output;
+    const auto add = simd::elementwise<T>().binary;
+    for_each_item(y[0] * rows, width.output * y[1] * taps, [&, &axis = axes](Dim row) {
+      T* const first = result.data + row * axis[2].output * y[1];
+      for (Dim column = 0; column < axis[2].output; ++column) {
+        T* const sum = first + column * y[1];
+        bias != nullptr ? std::copy_n(bias, y[1], sum) : std::fill_n(sum, y[1], T{0});
+        for (const auto& [d, d_tap] : sources[0][row % rows / axis[1].output]) {
+          for (const auto& [h, h_tap] : sources[1][row % axis[1].output]) {
+            for (const auto& [w, w_tap] : sources[2][column]) {
+              const Dim pixel = ((row / rows * axis[0].input + d) * axis[1].input + h) * axis[2].input + w;
+              const Dim tap = (d_tap * axis[1].kernel + h_tap) * axis[2].kernel + w_tap;
+              for (Dim group = 0; group < groups; ++group) {
+                add(Binary::Op::add, sum + group * filters,
+                    products + ((pixel * groups + group) * taps + tap) * filters, sum + group * filters, filters);
+              }
+            }
+          }
+        }
+      }
+      result.finish(first, axis[2].output * y[1]);
+    });
+  });
+}
+
+}  // namespace
+
+template <class T>
+void build(const Conv& conv, Plan<T>& plan) {
+  plan.core = "direct_gemm";
+  if (element_count(plan.problem.output().shape) == 0) return;
+  const Shape& x = plan.problem.input(0).shape;
+  const Shape& w = plan.problem.input(1).shape;
+  const WindowAxes axes = conv.axes(x, w);
+
+  if (conv.group > 1 && w[0] == conv.group && w[1] == 1) {
+    plan.core = "direct_depthwise";
+    const Operands<T> operands = operands_of(plan, conv.group, false, moved_last(0, rank(w)));
+    return add_channelwise_window<T>(plan,
+                                     {simd::WindowOp::weighted_sum, as_3d(axes), x[0], x[1], plan.dense(operands.x),
+                                      plan.dense(operands.w), operands.bias},
+                                     operands.result);
+  }
+  const Operands<T> operands = operands_of(plan, conv.group, false, channels_last(rank(w)));
+  const T* weights = plan.dense(operands.w);
+  const auto direct = [&] { add_direct(conv, axes, operands, weights, plan); };
+  if (!suits_winograd(conv, plan.problem)) return direct();
+  add_winograd<T>({axes[0], axes[1], x[0], x[1], w[0], plan.dense(operands.x), weights, operands.bias},
+                  operands.result, direct, plan);
+}
+
+template <class T>
+void build(const ConvTranspose& conv, Plan<T>& plan) {
+  plan.core = "gemm_scatter";
+  const Shape& y = plan.problem.output().shape;
+  if (element_count(y) == 0) return;
+  const Shape& x = plan.problem.input(0).shape;
+  const Shape& w = plan.problem.input(1).shape;
+  const Operands<T> operands = operands_of(plan, conv.group, true, channels_last(rank(w)));
+  const T* image = plan.dense(operands.x);
+  const T* weights = plan.dense(operands.w);
+
+  const Dim pixels = x[0] * element_count(spatial_shape(x));
+  const Dim channels = x[1] / conv.group;
+  const Dim columns = element_count(sub_shape(w, 1, rank(w)));
+  T* const products = plan.allocate(pixels * conv.group * columns);
+  std::vector<Product<T>> batch;
+  for (Dim group = 0; group < conv.group; ++group) {
+    batch.push_back({image + group * channels, weights + group * channels * columns, products + group * columns});
+  }
+  add_products<T>(plan, {evenly_spaced(pixels, x[1]), {{0, channels}}, columns, columns, 1, conv.group * columns},
+                  std::move(batch), plan.may_prepack(1) ? Packing::ahead : Packing::by_block, {});
+  add_overlaps(as_3d(conv.axes(x, w)), y, conv.group, products, operands, plan);
+}
+
+ULPBENCH_INSTANTIATE_BUILD(Conv);
+ULPBENCH_INSTANTIATE_BUILD(ConvTranspose);
+
+}  // namespace ulpbench::openmp

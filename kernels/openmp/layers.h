@@ -1,0 +1,43 @@
+// One overload of build for each layer. It adds the layer's steps to the plan.
+#pragma once
+
+#include "kernels/openmp/plan.h"
+
+namespace ulpbench::openmp {
+
+// clang-format off
+template <class T> void build(const Unary& unary, Plan<T>& plan);
+template <class T> void build(const Binary& binary, Plan<T>& plan);
+template <class T> void build(const Conv& conv, Plan<T>& plan);
+template <class T> void build(const ConvTranspose& conv, Plan<T>& plan);
+template <class T> void build(const MatMul& matmul, Plan<T>& plan);
+template <class T> void build(const Gemm& gemm, Plan<T>& plan);
+template <class T> void build(const Pool& pool, Plan<T>& plan);
+template <class T> void build(const Softmax& softmax, Plan<T>& plan);
+template <class T> void build(const LayerNorm& norm, Plan<T>& plan);
+template <class T> void build(const GroupNorm& norm, Plan<T>& plan);
+template <class T> void build(const BatchNorm& norm, Plan<T>& plan);
+template <class T> void build(const Lrn& lrn, Plan<T>& plan);
+template <class T> void build(const Reduce& reduce, Plan<T>& plan);
+template <class T> void build(const Reorder& reorder, Plan<T>& plan);
+template <class T> void build(const Pad& pad, Plan<T>& plan);
+template <class T> void build(const Transpose& transpose, Plan<T>& plan);
+template <class T> void build(const Expand& expand, Plan<T>& plan);
+template <class T> void build(const Concat& concat, Plan<T>& plan);
+template <class T> void build(const Slice& slice, Plan<T>& plan);
+template <class T> void build(const Reshape& reshape, Plan<T>& plan);
+template <class T> void build(const Resize& resize, Plan<T>& plan);
+template <class T> void build(const Lstm& lstm, Plan<T>& plan);
+template <class T> void build(const Attention& attention, Plan<T>& plan);
+// clang-format on
+
+#define ULPBENCH_INSTANTIATE_BUILD(LayerType)          \
+  template void build(const LayerType&, Plan<float>&); \
+  template void build(const LayerType&, Plan<double>&)
+
+/// Whether a conv's or matmul's two operands are both integers, so that their sums must be exact.
+inline bool multiplies_integers(const Problem& problem) {
+  return is_integer(problem.input(0).dtype) && is_integer(problem.input(1).dtype);
+}
+
+}  // namespace ulpbench::openmp

@@ -1,0 +1,127 @@
+// The input's share of every step's gates is one large product; only the recurrent share is done step by step.
+#include "kernels/openmp/gemm.h"
+#include "kernels/openmp/layers.h"
+#include "kernels/openmp/threads.h"
+
+namespace ulpbench::openmp {
+namespace {
+
+/// The activations of one hidden unit, counted as element operations.
+constexpr Dim kCellWork = 20;
+
+/// Advances one sequence by one step. `gates` holds x W' + h R' + bias; it and `spare` are overwritten.
+template <class T>
+void advance_cell(Dim hidden, const T* peepholes, T* gates, T* spare, T* h, T* c) {
+  using Op = Binary::Op;
+  const auto& math = simd::elementwise<T>();
+  static const Unary sigmoid(Unary::Op::sigmoid);
+  static const Unary tanh(Unary::Op::tanh);
+  const auto open = [&](Lstm::Gate which) {
+    T* const gate = gates + which * hidden;
+    if (peepholes != nullptr) {
+      math.binary(Op::mul, peepholes + which * hidden, c, spare, hidden);
+      math.binary(Op::add, gate, spare, gate, hidden);
+    }
+    math.unary(sigmoid, gate, gate, hidden);
+    return gate;
+  };
+  T* const candidate = gates + Lstm::kCellGate * hidden;
+  math.unary(tanh, candidate, candidate, hidden);
+  math.binary(Op::mul, open(Lstm::kInputGate), candidate, candidate, hidden);
+  math.binary(Op::mul, open(Lstm::kForgetGate), c, c, hidden);
+  math.binary(Op::add, c, candidate, c, hidden);
+  math.unary(tanh, c, h, hidden);
+  math.binary(Op::mul, open(Lstm::kOutputGate), h, h, hidden);
+}
+
+template <class T>
+const T* optional_input(Lstm::Input input, Plan<T>& plan) {
+  return plan.problem.inputs[input] ? plan.dense(plan.input(input)) : nullptr;
+}
+
+/// The running h or c, which is an output if the case asks for it.
+template <class T>
+T* state(Lstm::Input initial, size_t output, const Shape& shape, Plan<T>& plan) {
+  T* const data = output < plan.problem.outputs.size() ? plan.result(plan.output(output)).data
+                                                       : plan.allocate(element_count(shape));
+  plan.add(plan.problem.inputs[initial] ? plan.input(initial) : plan.scalar(0), {}, View::dense(data, shape));
+  return data;
+}
+
+/// x W' + both biases, as [directions, steps, batch, gates].
+template <class T>
+T* input_gates(const Lstm::Sizes& size, Plan<T>& plan) {
+  const Dim gates = Lstm::kGates * size.hidden;
+  const Dim rows = size.steps * size.batch;
+  const T* bias = nullptr;
+  if (plan.problem.inputs[Lstm::kB]) {
+    const View both = plan.input(Lstm::kB);
+    const View sum = plan.scratch({size.directions, gates});
+    plan.add(both.sliced(1, 0, gates), {binary_stage(Binary::Op::add, both.sliced(1, gates, gates))}, sum);
+    bias = sum.stored.first<T>();
+  }
+  const T* x = plan.dense(plan.input(Lstm::kX));
+  const T* w = plan.dense(plan.input(Lstm::kW));
+  T* const result = plan.allocate(size.directions * rows * gates);
+  std::vector<Product<T>> batch;
+  for (Dim d = 0; d < size.directions; ++d) {
+    batch.push_back(
+        {x, w + d * gates * size.features, result + d * rows * gates, bias != nullptr ? bias + d * gates : nullptr});
+  }
+  add_products<T>(plan, {evenly_spaced(rows, size.features), {{0, size.features}}, gates, 1, size.features, gates},
+                  std::move(batch), plan.may_prepack(Lstm::kW) ? Packing::ahead : Packing::by_block, {});
+  return result;
+}
+
+}  // namespace
+
+template <class T>
+void build(const Lstm& lstm, Plan<T>& plan) {
+  plan.core = "gemm_cell";
+  const Lstm::Sizes size = lstm.sizes(plan.problem.input(Lstm::kX).shape, plan.problem.input(Lstm::kR).shape);
+  const Dim hidden = size.hidden;
+  const Dim gates = Lstm::kGates * hidden;
+  const Shape state_shape = {size.directions, size.batch, hidden};
+  T* const h = state(Lstm::kInitialH, 1, state_shape, plan);
+  T* const c = state(Lstm::kInitialC, 2, state_shape, plan);
+  T* const from_input = input_gates(size, plan);
+  T* const from_state = plan.allocate(size.directions * size.batch * gates);
+
+  const T* r = plan.dense(plan.input(Lstm::kR));
+  std::vector<Product<T>> batch;
+  for (Dim d = 0; d < size.directions; ++d) {
+    batch.push_back({h + d * size.batch * hidden, r + d * gates * hidden, from_state + d * size.batch * gates});
+  }
+  const Products<T> recurrence({evenly_spaced(size.batch, hidden), {{0, hidden}}, gates, 1, hidden, gates},
+                               std::move(batch), Packing::ahead, plan);
+  if (plan.may_prepack(Lstm::kR)) {
+    recurrence.pack();
+  } else {
+    plan.add([recurrence] { recurrence.pack(); });
+  }
+
+  plan.add([=, lengths = optional_input(Lstm::kSequenceLens, plan), peepholes = optional_input(Lstm::kPeepholes, plan),
+            y = plan.result(plan.output()).data] {
+    const Dim sequences = size.directions * size.batch;
+    for (Dim step = 0; step < size.steps; ++step) {
+      recurrence.run();
+      for_each_item(sequences, kCellWork * hidden, [&](Dim sequence) {
+        const Dim d = sequence / size.batch;
+        const Dim item = sequence % size.batch;
+        const Dim t = lstm.runs_backwards(d) ? size.steps - 1 - step : step;
+        T* const output = y + (t * sequences + sequence) * hidden;
+        if (lengths != nullptr && t >= static_cast<Dim>(lengths[item])) return void(std::fill_n(output, hidden, T{0}));
+        T* const sum = from_input + ((d * size.steps + t) * size.batch + item) * gates;
+        T* const recurrent = from_state + sequence * gates;
+        simd::elementwise<T>().binary(Binary::Op::add, sum, recurrent, sum, gates);
+        advance_cell(hidden, peepholes != nullptr ? peepholes + d * 3 * hidden : nullptr, sum, recurrent,
+                     h + sequence * hidden, c + sequence * hidden);
+        std::copy_n(h + sequence * hidden, hidden, output);
+      });
+    }
+  });
+}
+
+ULPBENCH_INSTANTIATE_BUILD(Lstm);
+
+}  // namespace ulpbench::openmp

@@ -1,0 +1,101 @@
+// Each of these layers is a copy from another view of its input.
+#include <algorithm>
+
+#include "kernels/openmp/layers.h"
+
+namespace ulpbench::openmp {
+namespace {
+
+template <class T>
+void add_copy(const View& source, const View& destination, Plan<T>& plan) {
+  plan.core = "copy";
+  plan.add(source, {}, destination);
+}
+
+/// The coordinate in [0, size) that padding repeats at `at`, or -1 for the constant.
+Dim repeated_coordinate(Pad::Mode mode, Dim at, Dim size) {
+  if (at >= 0 && at < size) return at;
+  switch (mode) {
+    case Pad::Mode::constant: return -1;
+    case Pad::Mode::edge: return at < 0 ? 0 : size - 1;
+    case Pad::Mode::wrap: return at < 0 ? size - 1 - (-at - 1) % size : at % size;
+    case Pad::Mode::reflect: {
+      if (size == 1) return 0;
+      const Dim into_sweep = std::abs(at) % (size - 1);
+      return std::abs(at) / (size - 1) % 2 == 0 ? into_sweep : size - 1 - into_sweep;
+    }
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace
+
+template <class T>
+void build(const Reorder& /*reorder*/, Plan<T>& plan) {
+  add_copy(plan.input(0), plan.output(), plan);
+}
+
+template <class T>
+void build(const Expand& /*expand*/, Plan<T>& plan) {
+  add_copy(plan.input(0), plan.output(), plan);
+}
+
+template <class T>
+void build(const Transpose& transpose, Plan<T>& plan) {
+  const View x = plan.input(0);
+  add_copy(x.permuted(transpose.order(x.shape)), plan.output(), plan);
+}
+
+template <class T>
+void build(const Reshape& /*reshape*/, Plan<T>& plan) {
+  const View y = plan.output();
+  add_copy(View::dense(plan.dense(plan.input(0)), y.shape), y, plan);
+}
+
+template <class T>
+void build(const Pad& pad, Plan<T>& plan) {
+  View x = plan.input(0);
+  const View y = plan.output();
+  const std::vector<Pad::Ends> ends = pad.ends(x.shape);
+  x.stored.outside = pad.constant_value;
+  for (Dim axis = 0; axis < rank(y.shape); ++axis) {
+    const Dim added = std::max<Dim>(0, ends[axis].begin);
+    const Dim removed = added - ends[axis].begin;
+    const Dim kept = std::min(x.shape[axis] - removed, y.shape[axis] - added);
+    x = x.remapped(axis, y.shape[axis], [&](Dim i) {
+      const Dim at = repeated_coordinate(pad.mode, i - added, kept);
+      return at < 0 ? at : removed + at;
+    });
+  }
+  add_copy(x, y, plan);
+}
+
+template <class T>
+void build(const Concat& concat, Plan<T>& plan) {
+  const View y = plan.output();
+  const Dim axis = resolve_axis(concat.axis, rank(y.shape));
+  Dim start = 0;
+  for (size_t i = 0; i < plan.problem.inputs.size(); ++i) {
+    const View part = plan.input(i);
+    add_copy(part, y.sliced(axis, start, part.shape[axis]), plan);
+    start += part.shape[axis];
+  }
+}
+
+template <class T>
+void build(const Slice& slice, Plan<T>& plan) {
+  View x = plan.input(0);
+  Dim axis = 0;
+  for (const Slice::Range& range : slice.ranges(x.shape)) x = x.sliced(axis++, range.start, range.count, range.step);
+  add_copy(x, plan.output(), plan);
+}
+
+ULPBENCH_INSTANTIATE_BUILD(Reorder);
+ULPBENCH_INSTANTIATE_BUILD(Expand);
+ULPBENCH_INSTANTIATE_BUILD(Transpose);
+ULPBENCH_INSTANTIATE_BUILD(Reshape);
+ULPBENCH_INSTANTIATE_BUILD(Pad);
+ULPBENCH_INSTANTIATE_BUILD(Concat);
+ULPBENCH_INSTANTIATE_BUILD(Slice);
+
+}  // namespace ulpbench::openmp

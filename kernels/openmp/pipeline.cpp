@@ -1,0 +1,208 @@
+#include "kernels/openmp/pipeline.h"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/openmp/simd/routines.h"
+#include "kernels/openmp/threads.h"
+
+namespace ulpbench::openmp {
+namespace {
+
+/// A row this short costs more to set up than to process, so it is joined to the next axis through tables.
+constexpr Dim kShortRow = 16;
+constexpr Dim kLargestJoinedTable = 16384;
+
+/// Rows and columns of a transposed block; both sides of it then fit the L1 cache.
+constexpr Dim kTransposedBlock = 64;
+
+template <class T>
+using Buffer = std::array<T, kLongestRun>;
+
+bool continues(const Offsets& outer, const Offsets& inner, Dim inner_size) {
+  return outer.linear() && inner.linear() && outer.stride == inner.stride * inner_size;
+}
+
+}  // namespace
+
+template <class T>
+struct Pipeline<T>::Cursor {
+  Cursor(const Shape& dimensions, Dim position) : shape(dimensions) {
+    for (Dim axis = last(); axis >= 0; --axis) {
+      index[axis] = position % shape[axis];
+      position /= shape[axis];
+    }
+  }
+
+  [[nodiscard]] Dim last() const { return rank(shape) - 1; }
+
+  [[nodiscard]] Run run_in(const Plane& plane) const {
+    Dim row = plane.origin;
+    for (Dim axis = 0; axis < last(); ++axis) row += plane.axes[axis][index[axis]];
+    return {row, index[last()], count};
+  }
+
+  void advance() {
+    index[last()] += count;
+    for (Dim axis = last(); axis > 0 && index[axis] == shape[axis]; --axis) {
+      index[axis] = 0;
+      ++index[axis - 1];
+    }
+  }
+
+  const Shape& shape;
+  std::array<Dim, kMaxRank + 1> index{};
+  Dim count = 0;
+};
+
+template <class T>
+Pipeline<T>::Pipeline(const View& source, Stages stages, View destination)
+    : source_(source), stages_(std::move(stages)), destination_(std::move(destination)) {
+  if (element_count(destination_.shape) == 0) return;
+  const Shape shape = destination_.shape;
+  const Dims order = destination_.memory_order();
+  // The leading axis gives a scalar a row too.
+  for (View* view : views()) *view = view->broadcast_to(shape).permuted(order).unsqueezed(0);
+  simplify_axes();
+}
+
+template <class T>
+std::vector<View*> Pipeline<T>::views() {
+  std::vector<View*> all = {&source_, &destination_};
+  for (Stage& stage : stages_) {
+    if (stage.operand) all.push_back(&*stage.operand);
+  }
+  return all;
+}
+
+/// Joins neighbouring axes wherever that makes rows longer.
+template <class T>
+void Pipeline<T>::simplify_axes() {
+  std::vector<Plane*> planes;
+  for (View* view : views()) std::ranges::copy(view->planes(), std::back_inserter(planes));
+  Shape shape = destination_.shape;
+  for (Dim inner = rank(shape) - 1; inner > 0; --inner) {
+    const Dim outer = inner - 1;
+    const Dim joined = shape[outer] * shape[inner];
+    const auto joins_freely = [&](const Plane* plane) {
+      return continues(plane->axes[outer], plane->axes[inner], shape[inner]);
+    };
+    const bool short_row = inner == rank(shape) - 1 && shape[inner] < kShortRow && joined <= kLargestJoinedTable;
+    if (shape[outer] > 1 && !short_row && !std::ranges::all_of(planes, joins_freely)) continue;
+    for (Plane* plane : planes) {
+      std::vector<Offsets>& axes = plane->axes;
+      if (shape[outer] == 1) {
+        plane->origin += axes[outer][0];
+      } else if (!joins_freely(plane)) {
+        axes[inner] =
+            Offsets::from(joined, [&](Dim i) { return axes[outer][i / shape[inner]] + axes[inner][i % shape[inner]]; });
+      }
+      axes.erase(axes.begin() + outer);
+    }
+    shape[inner] = joined;
+    shape.erase(shape.begin() + outer);
+  }
+  for (View* view : views()) view->shape = shape;
+}
+
+/// If this is a plain copy whose source is contiguous along another axis than its destination, that axis.
+template <class T>
+std::optional<Dim> Pipeline<T>::transposed_axis() const {
+  const bool plain_copy = stages_.empty() && source_.is_strided<T>() && destination_.is_strided<T>() &&
+                          source_.stored.origin >= 0;
+  if (!plain_copy || destination_.stored.axes.back().stride != 1 || source_.stored.axes.back().stride == 1) {
+    return std::nullopt;
+  }
+  const auto& axes = source_.stored.axes;
+  const auto found = std::ranges::find(axes, 1, &Offsets::stride);
+  return found == axes.end() ? std::nullopt : std::optional(found - axes.begin());
+}
+
+template <class T>
+void Pipeline<T>::transpose(Dim axis) const {
+  const Shape& shape = destination_.shape;
+  Shape blocks = shape;
+  blocks[axis] = ceil_div(shape[axis], kTransposedBlock);
+  blocks.back() = ceil_div(shape.back(), kTransposedBlock);
+  const Dim source_stride = source_.stored.axes.back().stride;
+  for_each_item(element_count(blocks), element_count(shape) / element_count(blocks), [&](Dim block) {
+    Cursor at(blocks, block);
+    at.index[axis] *= kTransposedBlock;
+    const Dim first = at.index[at.last()] * kTransposedBlock;
+    simd::gemm<T>().transpose(
+        reinterpret_cast<const T*>(source_.stored.data) + at.run_in(source_.stored).row + first * source_stride,
+        source_stride, std::min(kTransposedBlock, shape.back() - first),
+        std::min(kTransposedBlock, shape[axis] - at.index[axis]),
+        reinterpret_cast<T*>(destination_.stored.data) + at.run_in(destination_.stored).row + first,
+        destination_.stored.axes[axis].stride);
+  });
+}
+
+template <class T>
+void Pipeline<T>::run() const {
+  const Dim count = element_count(destination_.shape);
+  if (count == 0) return;
+  if (const std::optional<Dim> axis = transposed_axis()) return transpose(*axis);
+  share_out(count, 1 + std::ssize(stages_), [&](Dim begin, Dim end) { run(begin, end); });
+}
+
+template <class T>
+void Pipeline<T>::run(Dim begin, Dim end) const {
+  if (begin == end) return;
+  const auto& math = simd::elementwise<T>();
+  alignas(64) Buffer<T> current;
+  alignas(64) Buffer<T> other;
+  const bool quantizes = destination_.scale || destination_.zero_point;
+  for (Cursor at(destination_.shape, begin); begin < end; begin += at.count, at.advance()) {
+    at.count = std::min({kLongestRun, end - begin, at.shape.back() - at.index[at.last()]});
+    T* const direct = quantizes ? nullptr : contiguous<T>(destination_.stored, at.run_in(destination_.stored));
+    const T* values = read(source_, at, direct != nullptr && stages_.empty() ? direct : current.data());
+    for (const Stage& stage : stages_) {
+      T* const result = direct != nullptr && &stage == &stages_.back() ? direct : current.data();
+      if (const auto* unary = std::get_if<Unary>(&stage.layer)) {
+        math.unary(*unary, values, result, at.count);
+      } else {
+        math.binary(std::get<Binary>(stage.layer).op, values, read(*stage.operand, at, other.data()), result,
+                    at.count);
+      }
+      values = result;
+    }
+    if (direct == nullptr) {
+      write(values, at, current.data());
+    } else if (values != direct) {
+      std::copy_n(values, at.count, direct);
+    }
+  }
+}
+
+template <class T>
+const T* Pipeline<T>::read(const View& view, const Cursor& at, T* buffer) const {
+  const T* values = load(view.stored, at.run_in(view.stored), buffer);
+  const auto apply = [&](Binary::Op op, const Plane& parameter) {
+    alignas(64) Buffer<T> parameters;
+    simd::elementwise<T>().binary(op, values, load(parameter, at.run_in(parameter), parameters.data()), buffer,
+                                  at.count);
+    values = buffer;
+  };
+  if (view.zero_point) apply(Binary::Op::sub, *view.zero_point);
+  if (view.scale) apply(Binary::Op::mul, *view.scale);
+  return values;
+}
+
+template <class T>
+void Pipeline<T>::write(const T* values, const Cursor& at, T* buffer) const {
+  const auto apply = [&](Binary::Op op, const Plane& parameter) {
+    alignas(64) Buffer<T> parameters;
+    simd::elementwise<T>().binary(op, values, load(parameter, at.run_in(parameter), parameters.data()), buffer,
+                                  at.count);
+    values = buffer;
+  };
+  if (destination_.scale) apply(Binary::Op::div, *destination_.scale);
+  if (destination_.zero_point) apply(Binary::Op::add, *destination_.zero_point);
+  store(values, destination_.stored, at.run_in(destination_.stored));
+}
+
+template class Pipeline<float>;
+template class Pipeline<double>;
+
+}  // namespace ulpbench::openmp

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "kernels/backend.h"
+#include "kernels/openmp/pipeline.h"
+
+namespace ulpbench::openmp {
+
+/// A dense array for a core to fill, and the stages that follow it.
+template <class T>
+struct Result {
+  T* data;
+  std::shared_ptr<const Pipeline<T>> epilogue;
+
+  /// The core calls this on each piece as it completes it, while the piece is still in cache.
+  void finish(const T* first, Dim count) const {
+    if (epilogue) epilogue->run(first - data, first - data + count);
+  }
+};
+
+/// A kernel as a list of steps in the arithmetic type T.
+template <class T>
+class Plan final : public Kernel {
+ public:
+  using Step = std::function<void()>;
+
+  Plan(const Problem& to_compute, Arena& arena) : problem(to_compute), arena_(arena) {}
+
+  const Problem& problem;
+  std::string core;  ///< Names the implementation. A step may change it.
+
+  void run() override;
+  void export_outputs() override;
+  [[nodiscard]] std::string implementation() const override;
+
+  [[nodiscard]] View input(size_t index) const { return View::of(problem.input(index)); }
+  [[nodiscard]] View output(size_t index = 0) const { return View::of(problem.outputs[index]); }
+  /// The post-ops, with their operands broadcast to the output's shape.
+  [[nodiscard]] Stages post_ops() const;
+
+  /// Whether an input may be rearranged while preparing: its layout is `any` and its type needs no change.
+  [[nodiscard]] bool may_prepack(size_t index) const;
+  /// The input, laid out with its axes in `order` if may_prepack allows it.
+  View input_preferring(size_t index, const Dims& order);
+
+  /// Uninitialised.
+  T* allocate(Dim count) { return reinterpret_cast<T*>(arena_.allocate(count * Dim{sizeof(T)})); }
+  View scratch(const Shape& shape) { return View::dense(allocate(element_count(shape)), shape); }
+  View scalar(double value);
+
+  void add(Step step) { steps_.push_back(std::move(step)); }
+  void add(const View& source, Stages stages, const View& destination);
+
+  /// The steps that `add_steps` adds, as one step that is not part of the plan.
+  Step set_aside(const std::function<void()>& add_steps);
+
+  /// A row-major copy of the view, made by a new step.
+  View copy(const View& view);
+  /// The view's elements in row-major order: where they lie, or else in a copy.
+  const T* dense(const View& view);
+
+  /// Where a core writes the elements of `destination` in row-major order. If that is not the destination
+  /// itself, they are stored there after all steps.
+  Result<T> result(const View& destination, Stages stages = {});
+  /// The same for the first output with its axes in `order`; `stages` are in the output's own axes.
+  Result<T> result_in_order(const Dims& order, Stages stages);
+
+ private:
+  Result<T> result_at(const View& array, Stages stages);
+
+  Arena& arena_;
+  std::vector<Step> steps_;
+  std::vector<Pipeline<T>> stores_;
+  std::vector<Pipeline<T>> exports_;
+  bool staged_ = false;
+};
+
+}  // namespace ulpbench::openmp

@@ -1,0 +1,93 @@
+#include <algorithm>
+
+#include "kernels/openmp/layers.h"
+#include "kernels/openmp/simd/routines.h"
+#include "kernels/openmp/threads.h"
+
+namespace ulpbench::openmp {
+namespace {
+
+using simd::Fold;
+
+/// Columns that one thread folds at a time, and elements of one long row likewise.
+constexpr Dim kColumnsPerTask = 256;
+constexpr Dim kElementsPerTask = 65536;
+
+Fold fold_for(Reduce::Op op) {
+  switch (op) {
+    case Reduce::Op::max: return Fold::max;
+    case Reduce::Op::min: return Fold::min;
+    case Reduce::Op::l2: return Fold::squares;
+    default: return Fold::sum;
+  }
+}
+
+template <class T>
+void add_row_folds(Fold fold, const T* x, Dim rows, Dim length, T* y, Plan<T>& plan) {
+  const Dim parts = std::max<Dim>(1, ceil_div(length, kElementsPerTask));
+  T* const partial = parts == 1 ? y : plan.allocate(rows * parts);
+  plan.add([=] {
+    for_each_item(rows * parts, length / parts, [&](Dim task) {
+      const Dim first = task % parts * kElementsPerTask;
+      partial[task] =
+          simd::rows<T>().fold(fold, x + task / parts * length + first, std::min(kElementsPerTask, length - first));
+    });
+  });
+  if (parts > 1) add_row_folds(fold == Fold::squares ? Fold::sum : fold, partial, rows, parts, y, plan);
+}
+
+template <class T>
+void add_column_folds(Fold fold, const T* x, Dim matrices, Dim rows, Dim columns, T* y, Plan<T>& plan) {
+  const Dim parts = ceil_div(columns, kColumnsPerTask);
+  plan.add([=] {
+    for_each_item(matrices * parts, rows * columns / parts, [&](Dim task) {
+      const Dim matrix = task / parts;
+      const Dim first = task % parts * kColumnsPerTask;
+      simd::rows<T>().fold_columns(fold, x + matrix * rows * columns + first, rows, columns,
+                                   y + matrix * columns + first, std::min(kColumnsPerTask, columns - first));
+    });
+  });
+}
+
+}  // namespace
+
+template <class T>
+void build(const Reduce& reduce, Plan<T>& plan) {
+  plan.core = "fold";
+  const View input = plan.input(0);
+  const Dims reduced = reduce.reduced_axes(input.shape);
+  View output = plan.output();
+  if (element_count(output.shape) == 0) return;
+  if (!reduce.keepdims) {
+    for (const Dim axis : reduced) output = output.unsqueezed(axis);
+  }
+
+  // See the input as [outer, folded, inner]. It needs no copy if the folded axes are neighbours in memory.
+  const auto is_kept = [&](Dim axis) { return !std::ranges::binary_search(reduced, axis); };
+  Dims order = input.memory_order();
+  const auto last_folded = std::find_if_not(order.rbegin(), order.rend(), is_kept).base();
+  const auto first_folded = std::stable_partition(order.begin(), last_folded, is_kept);
+  const View x = input.permuted(order);
+  const Dim outer = element_count(sub_shape(x.shape, 0, first_folded - order.begin()));
+  const Dim folded = element_count(sub_shape(x.shape, first_folded - order.begin(), last_folded - order.begin()));
+  const Dim inner = element_count(output.shape) / outer;
+
+  Stages stages;
+  if (reduce.op == Reduce::Op::mean) {
+    stages.push_back(binary_stage(Binary::Op::div, plan.scalar(static_cast<double>(folded))));
+  }
+  if (reduce.op == Reduce::Op::l2) stages.push_back({Unary(Unary::Op::sqrt)});
+  std::ranges::copy(plan.post_ops(), std::back_inserter(stages));
+
+  const View folds = plan.scratch(output.permuted(order).shape);
+  if (inner == 1) {
+    add_row_folds(fold_for(reduce.op), plan.dense(x), outer, folded, folds.stored.first<T>(), plan);
+  } else {
+    add_column_folds(fold_for(reduce.op), plan.dense(x), outer, folded, inner, folds.stored.first<T>(), plan);
+  }
+  plan.add(folds.permuted(inverse_of(order)), std::move(stages), output);
+}
+
+ULPBENCH_INSTANTIATE_BUILD(Reduce);
+
+}  // namespace ulpbench::openmp

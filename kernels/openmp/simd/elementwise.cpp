@@ -1,0 +1,100 @@
+#include <cmath>
+#include <limits>
+
+#include "kernels/openmp/simd/compiled_targets.h"
+#include "kernels/openmp/simd/routines.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/openmp/simd/elementwise.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/openmp/simd/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ulpbench::openmp::simd::HWY_NAMESPACE {
+
+template <class V>
+HWY_INLINE V if_negative(V x, V then) {
+  return hn::IfThenElse(x < splat(x, 0), then, x);
+}
+
+template <class V>
+HWY_INLINE V hard_sigmoid(V x, double alpha, double beta) {
+  return at_most(at_least(x * splat(x, alpha) + splat(x, beta), 0), 1);
+}
+
+template <class T>
+void unary(const Unary& layer, const T* x, T* y, Dim count) {
+  using V = Vector<T>;
+  using Op = Unary::Op;
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const float alpha = layer.alpha;
+  const float beta = layer.beta;
+  const float least = layer.min.value_or(-kInfinity);
+  const float most = layer.max.value_or(kInfinity);
+  const auto apply = [&](const auto& function) HWY_ATTR { map(x, y, count, function); };
+  switch (layer.op) {
+    case Op::relu: return apply([](V v) HWY_ATTR { return hn::IfThenZeroElse(v < splat(v, 0), v); });
+    case Op::leaky_relu: return apply([=](V v) HWY_ATTR { return if_negative(v, v * splat(v, alpha)); });
+    case Op::elu:
+      return apply([=](V v) HWY_ATTR { return if_negative(v, splat(v, alpha) * expm1(at_most(at_least(v, -80), 0))); });
+    case Op::gelu:
+      if (layer.approximate == Unary::Approximation::tanh) return apply([](V v) HWY_ATTR { return gelu_tanh(v); });
+      return apply([](V v) HWY_ATTR { return v * normal_cdf(v); });
+    case Op::tanh: return apply([](V v) HWY_ATTR { return tanh(v); });
+    case Op::sigmoid: return apply([](V v) HWY_ATTR { return sigmoid(v); });
+    case Op::swish: return apply([=](V v) HWY_ATTR { return v * sigmoid(v * splat(v, alpha)); });
+    case Op::mish: return apply([](V v) HWY_ATTR { return mish(v); });
+    case Op::softplus: return apply([](V v) HWY_ATTR { return softplus(v); });
+    case Op::hard_sigmoid: return apply([=](V v) HWY_ATTR { return hard_sigmoid(v, alpha, beta); });
+    case Op::hard_swish: return apply([](V v) HWY_ATTR { return v * hard_sigmoid(v, 1.0 / 6, 0.5); });
+    case Op::clip: return apply([=](V v) HWY_ATTR { return at_most(at_least(v, least), most); });
+    case Op::abs: return apply([](V v) HWY_ATTR { return hn::Abs(v); });
+    case Op::neg: return apply([](V v) HWY_ATTR { return hn::Neg(v); });
+    case Op::sqrt: return apply([](V v) HWY_ATTR { return hn::Sqrt(v); });
+    case Op::exp: return apply([](V v) HWY_ATTR { return exp(v); });
+    case Op::log: return apply([](V v) HWY_ATTR { return log(v); });
+    case Op::erf: return apply([](V v) HWY_ATTR { return erf(v); });
+  }
+}
+
+template <class T>
+void binary(Binary::Op op, const T* a, const T* b, T* y, Dim count) {
+  using V = Vector<T>;
+  using Op = Binary::Op;
+  const auto apply = [&](const auto& function) HWY_ATTR {
+    for_each_vector<T>(0, count, [=](auto at) HWY_ATTR { at.store(function(at.load(a), at.load(b)), y); });
+  };
+  switch (op) {
+    case Op::add: return apply([](V u, V v) HWY_ATTR { return u + v; });
+    case Op::sub: return apply([](V u, V v) HWY_ATTR { return u - v; });
+    case Op::mul: return apply([](V u, V v) HWY_ATTR { return u * v; });
+    case Op::div: return apply([](V u, V v) HWY_ATTR { return u / v; });
+    case Op::min: return apply([](V u, V v) HWY_ATTR { return minimum(u, v); });
+    case Op::max: return apply([](V u, V v) HWY_ATTR { return maximum(u, v); });
+    case Op::prelu: return apply([](V u, V v) HWY_ATTR { return if_negative(u, u * v); });
+    case Op::pow:
+      // exp(b log a) in f32 would lose up to six bits.
+      for (Dim i = 0; i < count; ++i) y[i] = std::pow(a[i], b[i]);
+  }
+}
+
+void fill_elementwise(ForBothTypes<ElementwiseRoutines>* tables) {
+  *tables = {{unary<float>, binary<float>}, {unary<double>, binary<double>}};
+}
+
+}  // namespace ulpbench::openmp::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ulpbench::openmp::simd {
+
+HWY_EXPORT(fill_elementwise);
+
+const ForBothTypes<ElementwiseRoutines>& elementwise_tables() {
+  static const auto tables = filled_by(HWY_DYNAMIC_DISPATCH(fill_elementwise));
+  return tables;
+}
+
+}  // namespace ulpbench::openmp::simd
+#endif

@@ -1,0 +1,168 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/openmp/simd/compiled_targets.h"
+#include "kernels/openmp/simd/routines.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/openmp/simd/rows.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/openmp/simd/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ulpbench::openmp::simd::HWY_NAMESPACE {
+
+/// Terms that one f32 accumulator takes before it is set aside. One accumulator for a whole long sum would
+/// drop its small terms.
+constexpr Dim kTermsPerBlock = 64;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// Joins the vectors `term(at)` over [begin, end), in four chains to hide the latency of `join`.
+template <class T, class Term, class Join>
+HWY_INLINE Vector<T> join_vectors(Dim begin, Dim end, double identity, const Term& term, const Join& join) {
+  const Vector<T> nothing = splat(hn::Zero(Tag<T>()), identity);
+  Vector<T> chains[4] = {nothing, nothing, nothing, nothing};
+  for (; begin + 4 * kLanes<T> <= end; begin += 4 * kLanes<T>) {
+#pragma GCC unroll 4
+    for (Dim i = 0; i < 4; ++i) chains[i] = join(chains[i], term(Whole<T>{begin + i * kLanes<T>}));
+  }
+  for_each_vector<T>(begin, end, [&](auto at) HWY_ATTR { chains[0] = join(chains[0], at.or_else(term(at), nothing)); });
+  return join(join(chains[0], chains[1]), join(chains[2], chains[3]));
+}
+
+template <class T, class Term>
+HWY_INLINE double sum_of(Dim count, const Term& term) {
+  constexpr Dim kBlock = 4 * kLanes<T> * kTermsPerBlock;
+  double total = 0;
+  for (Dim begin = 0; begin < count; begin += kBlock) {
+    const Vector<T> sums = join_vectors<T>(begin, std::min(count, begin + kBlock), 0, term,
+                                           [](Vector<T> a, Vector<T> b) HWY_ATTR { return a + b; });
+    total += hn::GetLane(hn::SumOfLanes(Tag<T>(), sums));
+  }
+  return total;
+}
+
+template <class T, class Term>
+HWY_INLINE T largest_of(Dim count, const Term& term) {
+  const Vector<T> lanes =
+      join_vectors<T>(0, count, -kInfinity, term, [](Vector<T> a, Vector<T> b) HWY_ATTR { return maximum(a, b); });
+  if (!hn::AllFalse(Tag<T>(), hn::IsNaN(lanes))) return std::numeric_limits<T>::quiet_NaN();
+  return hn::GetLane(hn::MaxOfLanes(Tag<T>(), lanes));
+}
+
+template <class T>
+T fold(Fold kind, const T* x, Dim count) {
+  switch (kind) {
+    case Fold::sum: return static_cast<T>(sum_of<T>(count, [x](auto at) HWY_ATTR { return at.load(x); }));
+    case Fold::squares:
+      return static_cast<T>(sum_of<T>(count, [x](auto at) HWY_ATTR { return at.load(x) * at.load(x); }));
+    case Fold::magnitudes:
+      return static_cast<T>(sum_of<T>(count, [x](auto at) HWY_ATTR { return hn::Abs(at.load(x)); }));
+    case Fold::max: return largest_of<T>(count, [x](auto at) HWY_ATTR { return at.load(x); });
+    case Fold::min: return -largest_of<T>(count, [x](auto at) HWY_ATTR { return hn::Neg(at.load(x)); });
+  }
+  __builtin_unreachable();
+}
+
+template <class T>
+void fold_columns(Fold kind, const T* x, Dim rows, Dim row_stride, T* y, Dim columns) {
+  using V = Vector<T>;
+  const auto apply = [&](double identity, const auto& term, const auto& join) HWY_ATTR {
+    std::fill_n(y, columns, static_cast<T>(identity));
+    for (Dim first = 0; first < rows; first += kTermsPerBlock) {
+      for_each_vector<T>(0, columns, [&](auto at) HWY_ATTR {
+        V block = splat(hn::Zero(Tag<T>()), identity);
+        for (Dim row = first; row < std::min(rows, first + kTermsPerBlock); ++row) {
+          block = join(block, term(at.load(x + row * row_stride)));
+        }
+        at.store(join(at.load(y), block), y);
+      });
+    }
+  };
+  const auto same = [](V v) HWY_ATTR { return v; };
+  const auto add = [](V a, V b) HWY_ATTR { return a + b; };
+  switch (kind) {
+    case Fold::sum: return apply(0, same, add);
+    case Fold::squares: return apply(0, [](V v) HWY_ATTR { return v * v; }, add);
+    case Fold::magnitudes: return apply(0, [](V v) HWY_ATTR { return hn::Abs(v); }, add);
+    case Fold::max: return apply(-kInfinity, same, [](V a, V b) HWY_ATTR { return maximum(a, b); });
+    case Fold::min: return apply(kInfinity, same, [](V a, V b) HWY_ATTR { return minimum(a, b); });
+  }
+}
+
+template <class T>
+void softmax(const T* x, T* y, Dim count, bool logarithm) {
+  using V = Vector<T>;
+  // Max may drop a NaN here: it reaches the sum through exp all the same.
+  const V peak = hn::MaxOfLanes(
+      Tag<T>(), join_vectors<T>(0, count, -kInfinity, [x](auto at) HWY_ATTR { return at.load(x); },
+                                [](V a, V b) HWY_ATTR { return hn::Max(a, b); }));
+  if (logarithm) {
+    const double total = sum_of<T>(count, [=](auto at) HWY_ATTR { return exp_without_overflow(at.load(x) - peak); });
+    const V log_total = splat(peak, std::log(total));
+    return map(x, y, count, [=](V v) HWY_ATTR { return v - peak - log_total; });
+  }
+  const double total = sum_of<T>(count, [=](auto at) HWY_ATTR {
+    const V weight = exp_without_overflow(at.load(x) - peak);
+    at.store(weight, y);
+    return weight;
+  });
+  const V factor = splat(peak, 1 / total);
+  map(y, y, count, [=](V v) HWY_ATTR { return v * factor; });
+}
+
+/// Two passes: the one-pass formula for the variance cancels when the mean is large.
+template <class T>
+Statistics<T> statistics(const T* x, Dim count, float epsilon, bool centred) {
+  const auto size = static_cast<double>(count);
+  const T mean = centred ? static_cast<T>(fold(Fold::sum, x, count) / size) : T{0};
+  const double squares = sum_of<T>(count, [=](auto at) HWY_ATTR {
+    const Vector<T> deviation = at.load(x) - hn::Set(Tag<T>(), mean);
+    return deviation * deviation;
+  });
+  return {mean, static_cast<T>(1 / std::sqrt(squares / size + epsilon))};
+}
+
+template <class T>
+HWY_INLINE Vector<T> standardized(Vector<T> x, Statistics<T> row) {
+  return (x - hn::Set(Tag<T>(), row.mean)) * hn::Set(Tag<T>(), row.inverse_deviation);
+}
+
+template <class T>
+void normalize(const T* x, Statistics<T> row, const T* scale, const T* shift, T* y, Dim count) {
+  for_each_vector<T>(0, count, [=](auto at) HWY_ATTR {
+    const Vector<T> offset = shift != nullptr ? at.load(shift) : hn::Zero(Tag<T>());
+    at.store(hn::MulAdd(standardized(at.load(x), row), at.load(scale), offset), y);
+  });
+}
+
+template <class T>
+void normalize_channel(const T* x, Statistics<T> row, T scale, T shift, T* y, Dim count) {
+  map(x, y, count, [=](Vector<T> v) HWY_ATTR {
+    return hn::MulAdd(standardized(v, row), hn::Set(Tag<T>(), scale), hn::Set(Tag<T>(), shift));
+  });
+}
+
+template <class T>
+constexpr RowRoutines<T> kRowRoutines = {fold<T>,       fold_columns<T>, softmax<T>,
+                                         statistics<T>, normalize<T>,    normalize_channel<T>};
+
+void fill_rows(ForBothTypes<RowRoutines>* tables) { *tables = {kRowRoutines<float>, kRowRoutines<double>}; }
+
+}  // namespace ulpbench::openmp::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ulpbench::openmp::simd {
+
+HWY_EXPORT(fill_rows);
+
+const ForBothTypes<RowRoutines>& row_tables() {
+  static const auto tables = filled_by(HWY_DYNAMIC_DISPATCH(fill_rows));
+  return tables;
+}
+
+}  // namespace ulpbench::openmp::simd
+#endif

@@ -1,0 +1,93 @@
+// Loops over spans, with the tail written once. Highway includes this file once for each target.
+#if defined(ULPBENCH_SIMD_SPANS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef ULPBENCH_SIMD_SPANS_INL_H
+#undef ULPBENCH_SIMD_SPANS_INL_H
+#else
+#define ULPBENCH_SIMD_SPANS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include "kernels/openmp/simd/routines.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ulpbench::openmp::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+template <class T>
+using Vector = hn::Vec<Tag<T>>;
+template <class T>
+constexpr Dim kLanes = hn::MaxLanes(Tag<T>());
+
+/// `value` in each lane of a vector like `like`.
+template <class V>
+HWY_INLINE V splat(V /*like*/, double value) {
+  const hn::DFromV<V> d;
+  return hn::Set(d, static_cast<hn::TFromD<decltype(d)>>(value));
+}
+
+/// A whole vector of a span.
+template <class T>
+struct Whole {
+  Dim first;
+
+  HWY_INLINE Vector<T> load(const T* span) const { return hn::LoadU(Tag<T>(), span + first); }
+  HWY_INLINE void store(Vector<T> v, T* span) const { hn::StoreU(v, Tag<T>(), span + first); }
+  HWY_INLINE Vector<T> or_else(Vector<T> v, Vector<T> /*filler*/) const { return v; }
+};
+
+/// The last few elements. They go through the stack, since a masked load may fault at the end of a page.
+template <class T>
+struct Tail {
+  Dim first;
+  Dim count;
+
+  HWY_INLINE Vector<T> load(const T* span) const {
+    HWY_ALIGN T lanes[kLanes<T>] = {};
+    for (Dim i = 0; i < kLanes<T>; ++i) {
+      if (i < count) lanes[i] = span[first + i];
+    }
+    return hn::Load(Tag<T>(), lanes);
+  }
+  HWY_INLINE void store(Vector<T> v, T* span) const {
+    HWY_ALIGN T lanes[kLanes<T>];
+    hn::Store(v, Tag<T>(), lanes);
+    for (Dim i = 0; i < kLanes<T>; ++i) {
+      if (i < count) span[first + i] = lanes[i];
+    }
+  }
+  /// `filler` in the lanes past the end.
+  HWY_INLINE Vector<T> or_else(Vector<T> v, Vector<T> filler) const {
+    return hn::IfThenElse(hn::FirstN(Tag<T>(), count), v, filler);
+  }
+};
+
+/// Calls `body` with a Whole for each vector of [begin, end), and then with any Tail.
+template <class T, class Body>
+HWY_INLINE void for_each_vector(Dim begin, Dim end, const Body& body) {
+  for (; begin + kLanes<T> <= end; begin += kLanes<T>) body(Whole<T>{begin});
+  if (begin < end) body(Tail<T>{begin, end - begin});
+}
+
+template <class T, class Function>
+HWY_INLINE void map(const T* x, T* y, Dim count, const Function& function) {
+  for_each_vector<T>(0, count, [&](auto at) HWY_ATTR { at.store(function(at.load(x)), y); });
+}
+
+/// Unlike Highway's Max and Min, these return NaN if either operand is NaN.
+template <class V>
+HWY_INLINE V maximum(V a, V b) {
+  return hn::IfThenElse(hn::Or(a > b, hn::IsNaN(a)), a, b);
+}
+template <class V>
+HWY_INLINE V minimum(V a, V b) {
+  return hn::IfThenElse(hn::Or(a < b, hn::IsNaN(a)), a, b);
+}
+
+}  // namespace ulpbench::openmp::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

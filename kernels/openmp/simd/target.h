@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "kernels/isa.h"
+
+namespace ulpbench::openmp::simd {
+
+/// Must come before the first use of any routine.
+void cap_targets(Isa cap);
+
+/// The target in use, by its --isa name.
+std::string_view target_name();
+
+std::string highway_version();
+
+}  // namespace ulpbench::openmp::simd
