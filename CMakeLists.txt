@@ -28,6 +28,10 @@ include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(-ffp-contract=off -fno-math-errno)
 # Designated initializers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # g++ 12 gives this warning falsely for "literal" + std::string.
+  add_compile_options(-Wno-restrict)
+endif()
 # With RUNPATH in place of RPATH, LD_LIBRARY_PATH can choose another oneDNN.
 add_link_options(LINKER:--enable-new-dtags)
 

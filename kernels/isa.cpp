@@ -7,8 +7,8 @@
 namespace ulpbench {
 namespace {
 
-constexpr std::array<std::string_view, 9> kNames = {"sse4",        "avx",         "avx2", "avx2_vnni", "avx512",
-                                                    "avx512_vnni", "avx512_bf16", "amx",  "neon"};
+constexpr std::array<std::string_view, 9> kNames = {
+    "sse4", "avx", "avx2", "avx2_vnni", "avx512", "avx512_vnni", "avx512_bf16", "amx", "neon"};
 
 }  // namespace
 

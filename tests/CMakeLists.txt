@@ -1,0 +1,35 @@
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS unit_test_framework)
+
+# The program again, with deliberately faulty back ends added.
+add_executable(ulpbench_faulty faulty/main.cpp)
+target_link_libraries(ulpbench_faulty PRIVATE ulpbench_harness)
+
+set(groups
+  reference/dtype
+  reference/error_model
+  reference/examples
+  reference/layout
+  kernels/openmp
+  harness/bad_input
+  harness/commands
+  harness/faults
+  harness/fill
+  harness/judge
+  harness/known_issues
+  harness/npy
+  harness/suite)
+
+add_executable(ulpbench_tests main.cpp support.cpp)
+target_link_libraries(ulpbench_tests PRIVATE ulpbench_harness Boost::unit_test_framework pugixml::pugixml)
+target_compile_options(ulpbench_tests PRIVATE -O0)
+add_dependencies(ulpbench_tests ulpbench ulpbench_faulty)
+
+foreach(group IN LISTS groups)
+  cmake_path(GET group FILENAME name)
+  target_sources(ulpbench_tests PRIVATE ${group}_test.cpp)
+  add_test(NAME ${group} COMMAND ulpbench_tests --run_test=${name}_test)
+endforeach()
+
+foreach(suite IN ITEMS smoke regression headline models)
+  add_test(NAME suites/${suite} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/shipped_suite.sh $<TARGET_FILE:ulpbench> ${suite})
+endforeach()

@@ -16,7 +16,7 @@ constexpr double kMostVerifiedBits = 24;
 constexpr double kFewestVerifiedBits = 4;
 constexpr double kCloseUlp = 4;
 constexpr double kMostSaturated = 0.9;
-/// A miss below this share of the value, or of the output's rms, is a loss of precision.
+/// A miss below this share of the value or of the output's rms, or within one ULP, is a loss of precision.
 constexpr double kSmallMiss = 1.0 / 64;
 constexpr Dim kNanosecondsPerElement = 15;
 
@@ -47,7 +47,8 @@ struct Tally {
     const double ulps = std::isinf(distance) ? distance : distance / expectation.ulp();
     if (!expectation.judged()) {
       ++not_judged;
-      if (!std::isnan(expectation.reach()) && !(std::abs(actual - value) <= kCloseUlp * expectation.ulp())) all_close = false;
+      if (!std::isnan(expectation.reach()) && !(std::abs(actual - value) <= kCloseUlp * expectation.ulp()))
+        all_close = false;
       return;
     }
     all_close = all_close && ulps <= kCloseUlp;
@@ -56,14 +57,19 @@ struct Tally {
     if (expectation.accepts(actual)) {
       used = std::min(used, 1.0);
     } else {
-      used = std::max(used, std::nextafter(1.0, 2.0));  // A tie rounded the wrong way is exactly at the limit.
+      used =
+          std::max(used, std::nextafter(1.0, 2.0));  // A tie rounded the wrong way is exactly at the limit.
       ++mismatches;
       if (!std::isfinite(value) || !std::isfinite(actual)) ++special_mismatches;
-      if (!(distance < kSmallMiss * std::abs(value))) largest_gross_miss = std::max(largest_gross_miss, distance);
+      if (ulps > 1 && !(distance < kSmallMiss * std::abs(value)))
+        largest_gross_miss = std::max(largest_gross_miss, distance);
     }
     if (used <= tolerance_used) return;
     tolerance_used = used;
-    worst = {.position = position, .expected = value, .actual = actual, .ulp = ulps,
+    worst = {.position = position,
+             .expected = value,
+             .actual = actual,
+             .ulp = ulps,
              .tolerance_ulp = expectation.tolerance() / expectation.ulp()};
   }
 
@@ -97,11 +103,14 @@ struct Tally {
   [[nodiscard]] std::optional<std::string> weakness(Dim elements, bool random_data) const {
     if (elements > 0 && not_judged == elements && finite == 0) return "no element could be judged";
     if (verified_bits() < kFewestVerifiedBits && !all_close) {
-      if (std::isinf(squared_reaches)) return "f32 may overflow on the way to the result, so it cannot be judged";
-      return fmt::format("the tolerance is so wide that it verifies only {:.1f} bits", std::max(0.0, verified_bits()));
+      if (std::isinf(squared_reaches))
+        return "f32 may overflow on the way to the result, so it cannot be judged";
+      return fmt::format("the tolerance is so wide that it verifies only {:.1f} bits",
+                         std::max(0.0, verified_bits()));
     }
     if (random_data && static_cast<double>(saturated) > kMostSaturated * static_cast<double>(elements)) {
-      return fmt::format("{} of {} outputs are saturated, so the check could hardly fail", saturated, elements);
+      return fmt::format("{} of {} outputs are saturated, so the check could hardly fail", saturated,
+                         elements);
     }
     return std::nullopt;
   }
@@ -133,8 +142,8 @@ Tally tally_output(const naive::Array& expected, const Values& actual, const Tol
 
 }  // namespace
 
-Comparison compare(const naive::Arrays& expected, const std::vector<Values>& actual, const Tolerance& tolerance,
-                   bool random_data) {
+Comparison compare(const naive::Arrays& expected, const std::vector<Values>& actual,
+                   const Tolerance& tolerance, bool random_data) {
   Comparison comparison;
   Accuracy& accuracy = comparison.accuracy;
   for (size_t output = 0; output < expected.size(); ++output) {
@@ -145,7 +154,8 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
     accuracy.max_ulp = std::max(accuracy.max_ulp, tally.max_ulp);
     accuracy.verified_bits = std::min(accuracy.verified_bits, tally.verified_bits());
     if (!comparison.weakness) comparison.weakness = tally.weakness(expected[output].size(), random_data);
-    if (tally.tolerance_used < 0 || (accuracy.worst && tally.tolerance_used <= accuracy.tolerance_used)) continue;
+    if (tally.tolerance_used < 0 || (accuracy.worst && tally.tolerance_used <= accuracy.tolerance_used))
+      continue;
 
     const Shape& shape = expected[output].shape;
     const naive::Index index = naive::index_of(tally.worst.position, shape);

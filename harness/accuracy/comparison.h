@@ -35,7 +35,7 @@ struct Comparison {
 };
 
 /// Compares every output with the reference.
-Comparison compare(const naive::Arrays& expected, const std::vector<Values>& actual, const Tolerance& tolerance,
-                   bool random_data);
+Comparison compare(const naive::Arrays& expected, const std::vector<Values>& actual,
+                   const Tolerance& tolerance, bool random_data);
 
 }  // namespace ulpbench

@@ -44,7 +44,9 @@ bool Expectation::accepts(double actual) const {
   if (!judged()) return true;
   if (std::isnan(value_)) return std::isnan(actual);
   if (rounds_interval_) {
-    if (actual >= round_to(dtype_, unsaturated_ - reach_) && actual <= round_to(dtype_, unsaturated_ + reach_)) return true;
+    if (actual >= round_to(dtype_, unsaturated_ - reach_) &&
+        actual <= round_to(dtype_, unsaturated_ + reach_))
+      return true;
   } else if (std::abs(actual - value_) <= reach_ || actual == round_to(dtype_, value_)) {
     return true;  // The correctly rounded value is right even where the error is 0, as in a cast.
   }

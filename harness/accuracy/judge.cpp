@@ -14,8 +14,8 @@ std::string describe_misses(const Accuracy& accuracy, size_t outputs) {
   return fmt::format(
       "{} of {} elements are out of tolerance; the worst is {}{}: expected {:.10g}, actual {:.10g}, "
       "{:.6g} ULP apart with a tolerance of {:.6g} ULP",
-      accuracy.mismatches, accuracy.elements, outputs > 1 ? fmt::format("output {} at ", worst.output) : "", worst.index,
-      worst.expected, worst.actual, worst.ulp, worst.tolerance_ulp);
+      accuracy.mismatches, accuracy.elements, outputs > 1 ? fmt::format("output {} at ", worst.output) : "",
+      worst.index, worst.expected, worst.actual, worst.ulp, worst.tolerance_ulp);
 }
 
 }  // namespace
@@ -23,7 +23,8 @@ std::string describe_misses(const Accuracy& accuracy, size_t outputs) {
 const naive::Arrays& Judge::expected() {
   if (expected_.empty()) {
     const Stopwatch stopwatch;
-    expected_ = naive::compute_reference(case_.problem, inputs_, case_.tolerance.bound.value_or(naive::Bound::typical));
+    expected_ = naive::compute_reference(case_.problem, inputs_,
+                                         case_.tolerance.bound.value_or(naive::Bound::typical));
     reference_ns_ = stopwatch.nanoseconds();
   }
   return expected_;
@@ -34,7 +35,8 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
   const bool random = case_.has_random_data();
   const Comparison first = compare(expected(), outputs, tolerance, random);
   if (first.accuracy.mismatches == 0) {
-    return {first.weakness ? Status::inconclusive : Status::pass, std::nullopt, first.weakness.value_or(""), first.accuracy};
+    return {first.weakness ? Status::inconclusive : Status::pass, std::nullopt, first.weakness.value_or(""),
+            first.accuracy};
   }
   const std::string misses = describe_misses(first.accuracy, outputs.size());
   if (random || tolerance.bound || tolerance.rule != Tolerance::Rule::derived) {
@@ -42,14 +44,16 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
   }
 
   // Data that is not random can round the same way at every step of a sum.
-  if (worst_case_.empty()) worst_case_ = naive::compute_reference(case_.problem, inputs_, naive::Bound::worst_case);
+  if (worst_case_.empty())
+    worst_case_ = naive::compute_reference(case_.problem, inputs_, naive::Bound::worst_case);
   const Comparison second = compare(worst_case_, outputs, tolerance, random);
   if (second.accuracy.mismatches > 0) {
     return {Status::fail, second.fault, describe_misses(second.accuracy, outputs.size()), second.accuracy};
   }
-  return {Status::inconclusive, std::nullopt,
-          "within the worst-case bound, which data that is not random may need, but by the typical one " + misses,
-          first.accuracy};
+  return {
+      Status::inconclusive, std::nullopt,
+      "within the worst-case bound, which data that is not random may need, but by the typical one " + misses,
+      first.accuracy};
 }
 
 }  // namespace ulpbench

@@ -20,7 +20,8 @@ constexpr const char* kExamples = R"(Examples:
 
 Exit status: 0 all is well; 1 a kernel failed, or nothing was verified; 2 the command line or a file is wrong.)";
 
-/// Adds an option for a decimal number from `least` to `most`. CLI11 alone would read 010 as 8 and -1 as 2^64 - 1.
+/// Adds an option for a decimal number from `least` to `most`. CLI11 alone would read 010 as 8 and -1 as 2^64
+/// - 1.
 template <class Number, class Target>
 CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least, Number most,
                         const std::string& help) {
@@ -28,8 +29,8 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, 
     Number value{};
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
     require(error == std::errc() && end == text.data() + text.size() && value >= least && value <= most,
-            "{}: expected a {}number from {} to {}, not \"{}\"", name, std::is_integral_v<Number> ? "whole " : "", least,
-            most, text);
+            "{}: expected a {}number from {} to {}, not \"{}\"", name,
+            std::is_integral_v<Number> ? "whole " : "", least, most, text);
     target = value;
   };
   return app.add_option_function<std::string>(name, read, help)->type_name("N");
@@ -42,13 +43,17 @@ CLI::Option* add_repeatable(CLI::App& app, const std::string& name, std::vector<
 }
 
 CLI::Option* add_path(CLI::App& app, const std::string& name, std::string& target, const std::string& help) {
-  const auto is_given = [](const std::string& text) { return std::string(text.empty() ? "the path is empty" : ""); };
+  const auto is_given = [](const std::string& text) {
+    return std::string(text.empty() ? "the path is empty" : "");
+  };
   return app.add_option(name, target, help)->type_name("PATH")->check(is_given);
 }
 
 void add_selection(CLI::App& app, Arguments& arguments) {
-  add_repeatable(app, "--filter", arguments.selection.filters, "GLOB", "Only cases whose name matches; may be repeated");
-  add_repeatable(app, "--tag", arguments.selection.tags, "TAG", "Only cases with this tag; may be repeated")->delimiter(',');
+  add_repeatable(app, "--filter", arguments.selection.filters, "GLOB",
+                 "Only cases whose name matches; may be repeated");
+  add_repeatable(app, "--tag", arguments.selection.tags, "TAG", "Only cases with this tag; may be repeated")
+      ->delimiter(',');
 }
 
 void add_seed(CLI::App& app, Arguments& arguments) {
@@ -68,20 +73,24 @@ void add_one_case(CLI::App& app, Arguments& arguments) {
 void add_worker_options(CLI::App& app, Arguments& arguments) {
   constexpr int kMostThreads = 1024;
   WorkerOptions& worker = arguments.run.worker;
-  add_repeatable(app, "--backend", arguments.run.backends, "NAMES", "onednn, openmp or recorded (default onednn,openmp)")
+  add_repeatable(app, "--backend", arguments.run.backends, "NAMES",
+                 "onednn, openmp or recorded (default onednn,openmp)")
       ->delimiter(',');
-  add_number(app, "--threads", worker.threads, 1, kMostThreads, "Threads for each kernel (default: all cores)");
+  add_number(app, "--threads", worker.threads, 1, kMostThreads,
+             "Threads for each kernel (default: all cores)");
   const auto read_isa = [&](const std::string& name) {
     worker.isa = within("--isa", [&] { return parse_isa(name); });
-    require(std::ranges::count(available_isas(), *worker.isa) > 0, "--isa: this CPU lacks {}; it has {}", name,
-            fmt::join(available_isa_names(), ", "));
+    require(std::ranges::count(available_isas(), *worker.isa) > 0, "--isa: this CPU lacks {}; it has {}",
+            name, fmt::join(available_isa_names(), ", "));
   };
-  app.add_option_function<std::string>("--isa", read_isa, "Cap the instruction set: sse4, avx2, avx512, neon...")
+  app.add_option_function<std::string>("--isa", read_isa,
+                                       "Cap the instruction set: sse4, avx2, avx512, neon...")
       ->type_name("NAME");
 }
 
 void add_verdict_options(CLI::App& app, Arguments& arguments) {
-  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE", "A manifest of known issues, besides the suite's");
+  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE",
+                 "A manifest of known issues, besides the suite's");
   app.add_flag("--strict", arguments.strict, "Also exit 1 on inconclusive and xpass");
   add_path(app, "--json", arguments.json, "Write the results here");
   add_path(app, "--junit", arguments.junit, "Write the results as JUnit XML");
@@ -91,17 +100,21 @@ void add_run(CLI::App& app, Arguments& arguments) {
   constexpr int kMostRepetitions = 100'000;
   constexpr double kMostSeconds = 1e6;
   RunOptions& run = arguments.run;
-  app.add_option("SUITE", arguments.selection.suites, "A file, a folder, or a shipped suite such as smoke")->required();
+  app.add_option("SUITE", arguments.selection.suites, "A file, a folder, or a shipped suite such as smoke")
+      ->required();
   add_selection(app, arguments);
   add_worker_options(app, arguments);
   add_seed(app, arguments);
   app.add_flag_callback("--no-timing", [&] { run.timing = false; }, "Only check");
-  add_number(app, "--repetitions", run.repetitions, 1, kMostRepetitions, "Timing samples for each result (default 11)");
-  add_number(app, "--sample-ms", run.sample_ms, 0.001, kMostSeconds, "Milliseconds that each sample lasts (default 10)");
+  add_number(app, "--repetitions", run.repetitions, 1, kMostRepetitions,
+             "Timing samples for each result (default 11)");
+  add_number(app, "--sample-ms", run.sample_ms, 0.001, kMostSeconds,
+             "Milliseconds that each sample lasts (default 10)");
   add_number(app, "--timeout", run.worker.timeout_seconds, 0.001, kMostSeconds,
              "Seconds that one run of a kernel may take (default 300)");
   add_verdict_options(app, arguments);
-  add_path(app, "--benchmark-json", arguments.benchmark_json, "Write the timings in Google Benchmark's format");
+  add_path(app, "--benchmark-json", arguments.benchmark_json,
+           "Write the timings in Google Benchmark's format");
   app.add_flag("--no-save", arguments.no_save, "Without --json, do not save the results under results/");
   app.add_flag("--quiet", arguments.quiet, "Print only failures and the summary");
 }
@@ -142,17 +155,20 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   list.add_option("SUITE", arguments.selection.suites, "A file, a folder, or a shipped suite");
   add_selection(list, arguments);
 
-  CLI::App& info = add_command(Command::info, "info", "Show the CPU, instruction sets, threads and library versions");
+  CLI::App& info =
+      add_command(Command::info, "info", "Show the CPU, instruction sets, threads and library versions");
   add_worker_options(info, arguments);
   add_path(info, "--json", arguments.json, "Also write them here");
 
-  CLI::App& dump = add_command(Command::dump, "dump", "Write a case's inputs, expected outputs and tolerances as .npy");
+  CLI::App& dump =
+      add_command(Command::dump, "dump", "Write a case's inputs, expected outputs and tolerances as .npy");
   add_one_case(dump, arguments);
   add_path(dump, "--out", arguments.out, "The folder to write into")->required();
 
   CLI::App& check = add_command(Command::check, "check", "Judge outputs that were computed elsewhere");
   add_one_case(check, arguments);
-  check.add_option("OUTPUT", arguments.output_files, "One .npy file for each of the case's outputs")->required();
+  check.add_option("OUTPUT", arguments.output_files, "One .npy file for each of the case's outputs")
+      ->required();
   add_verdict_options(check, arguments);
 
   if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {

@@ -18,7 +18,7 @@ namespace {
 volatile std::sig_atomic_t stopping_signal = 0;
 
 void stop_on_signals() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_flags = SA_RESTART;
   action.sa_handler = [](int signal) {
     stopping_signal = signal;
@@ -61,7 +61,8 @@ int dispatch(const Arguments& arguments, const BackendEntries& backends) {
 int run_program(int argc, const char* const* argv, const BackendEntries& backends) {
   constexpr int kSignalBase = 128;
   try {
-    if (argc > 2 && argv[1] == kWorkerCommand) return serve_as_worker(std::span(argv, argc).subspan(2), backends);
+    if (argc > 2 && argv[1] == kWorkerCommand)
+      return serve_as_worker(std::span(argv, argc).subspan(2), backends);
     fill_closed_streams();
     stop_on_signals();
     const std::optional<Arguments> arguments = parse_arguments(argc, argv, backends);

@@ -19,7 +19,8 @@ int dump(const Arguments& arguments) {
   };
 
   const ValuesByName inputs = test.input_values(arguments.run.seed);
-  for (const Tensor* tensor : test.problem.tensors_read()) save(tensor->name, npy_bytes(tensor->shape, inputs.at(tensor->name)));
+  for (const Tensor* tensor : test.problem.tensors_read())
+    save(tensor->name, npy_bytes(tensor->shape, inputs.at(tensor->name)));
 
   Judge judge(test, inputs);
   for (size_t i = 0; i < test.problem.outputs.size(); ++i) {

@@ -11,8 +11,10 @@ namespace {
 std::string describe_ports(const Signature& signature) {
   std::vector<std::string> inputs;
   inputs.reserve(signature.inputs.size());
-  for (const Port& port : signature.inputs) inputs.push_back(fmt::format("{}{}", port.name, port.optional ? "?" : ""));
-  return fmt::format("{}{} -> {}", fmt::join(inputs, " "), signature.variadic ? "..." : "", fmt::join(signature.outputs, " "));
+  for (const Port& port : signature.inputs)
+    inputs.push_back(fmt::format("{}{}", port.name, port.optional ? "?" : ""));
+  return fmt::format("{}{} -> {}", fmt::join(inputs, " "), signature.variadic ? "..." : "",
+                     fmt::join(signature.outputs, " "));
 }
 
 std::string describe_fields(Layer layer) {
@@ -20,7 +22,8 @@ std::string describe_fields(Layer layer) {
   for (const Field& field : fields_of(layer)) {
     if (std::holds_alternative<Fixed>(field.target)) continue;
     std::string value = field_text(field);
-    if (const auto* choice = std::get_if<Choice>(&field.target)) value = fmt::format("{}", fmt::join(choice->names, "|"));
+    if (const auto* choice = std::get_if<Choice>(&field.target))
+      value = fmt::format("{}", fmt::join(choice->names, "|"));
     const bool has_default = value != "[]" && value != "null" && value != std::to_string(Concat::kUnstated);
     text += fmt::format(" {}{}", field.name, has_default ? "=" + value : "");
   }
@@ -28,15 +31,19 @@ std::string describe_fields(Layer layer) {
 }
 
 void list_layers(const BackendEntries& backends) {
-  const auto print_row = [&](std::string_view layer, const auto& column_of, std::string_view ports, std::string_view fields) {
+  const auto print_row = [&](std::string_view layer, const auto& column_of, std::string_view ports,
+                             std::string_view fields) {
     std::string line = fmt::format("{:20}", layer);
-    for (const BackendEntry& backend : backends) line += fmt::format(" {:{}}", column_of(backend), backend.name.size());
+    for (const BackendEntry& backend : backends)
+      line += fmt::format(" {:{}}", column_of(backend), backend.name.size());
     print_line(fmt::format("{}  {:24}{}", line, ports, fields));
   };
-  print_row("layer", [](const BackendEntry& backend) { return backend.name; }, "inputs -> outputs", " parameters");
+  print_row(
+      "layer", [](const BackendEntry& backend) { return backend.name; }, "inputs -> outputs", " parameters");
   for (const Layer& layer : all_layers()) {
-    print_row(name_of(layer), [&](const BackendEntry& backend) { return backend.has_layer(layer) ? "yes" : "no"; },
-              describe_ports(signature_of(layer)), describe_fields(layer));
+    print_row(
+        name_of(layer), [&](const BackendEntry& backend) { return backend.has_layer(layer) ? "yes" : "no"; },
+        describe_ports(signature_of(layer)), describe_fields(layer));
   }
 }
 
@@ -68,7 +75,8 @@ void list_cases(const std::vector<Case>& cases) {
 int list(const Arguments& arguments, const BackendEntries& backends) {
   const Selection& selection = arguments.selection;
   if (selection.suites.empty()) {
-    require(selection.filters.empty() && selection.tags.empty(), "--filter and --tag select cases, so they need a suite");
+    require(selection.filters.empty() && selection.tags.empty(),
+            "--filter and --tag select cases, so they need a suite");
     list_layers(backends);
   } else {
     list_cases(load_cases(selection));

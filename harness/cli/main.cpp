@@ -1,3 +1,5 @@
 #include "harness/cli/cli.h"
 
-int main(int argc, char** argv) { return ulpbench::cli::run_program(argc, argv, ulpbench::built_in_backends()); }
+int main(int argc, char** argv) {
+  return ulpbench::cli::run_program(argc, argv, ulpbench::built_in_backends());
+}

@@ -27,7 +27,8 @@ std::vector<Report> plan_reports(const Arguments& arguments, const std::vector<C
     json = fmt::format("results/run-{}-{}.json", time_now("%Y%m%d-%H%M%S"), getpid());
     within("pass --json or --no-save", [&] { require_writable(json); });
   }
-  std::vector<Report> reports = {{json, results_json}, {arguments.junit, junit_xml}, {arguments.benchmark_json, benchmark_json}};
+  std::vector<Report> reports = {
+      {json, results_json}, {arguments.junit, junit_xml}, {arguments.benchmark_json, benchmark_json}};
   std::erase_if(reports, [](const Report& report) { return report.file.empty(); });
 
   std::set<std::filesystem::path> inputs(arguments.known_issues.begin(), arguments.known_issues.end());
@@ -35,12 +36,14 @@ std::vector<Report> plan_reports(const Arguments& arguments, const std::vector<C
   for (const Case& test : cases) inputs.insert(test.file);
   std::set<std::filesystem::path> taken;
   std::error_code ignored;
-  for (const auto& input : inputs) taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(input), ignored));
+  for (const auto& input : inputs)
+    taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(input), ignored));
   for (const Report& report : reports) {
     require_writable(report.file);
-    require(std::filesystem::is_other(report.file) ||
-                taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(report.file))).second,
-            "cannot write {}: this command already reads or writes that file", shown_path(report.file));
+    require(
+        std::filesystem::is_other(report.file) ||
+            taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(report.file))).second,
+        "cannot write {}: this command already reads or writes that file", shown_path(report.file));
   }
   return reports;
 }
@@ -55,7 +58,8 @@ std::string glob_for(std::string_view name) {
   return glob;
 }
 
-std::string repeat_command(const Arguments& arguments, const Case& test, const Row& row, const BackendInfo& backend) {
+std::string repeat_command(const Arguments& arguments, const Case& test, const Row& row,
+                           const BackendInfo& backend) {
   const auto path = [](const std::filesystem::path& file) {
     const std::string shown = shown_path(file);
     return shell_word(shown.starts_with('-') ? "./" + shown : shown, true);
@@ -65,14 +69,16 @@ std::string repeat_command(const Arguments& arguments, const Case& test, const R
   std::string command = fmt::format("{} {}", path(arguments.program), is_check ? "check" : "run");
   for (const std::string& suite : arguments.selection.suites) command += " " + path(suite);
   for (const std::string& file : arguments.output_files) command += " " + path(file);
-  command += fmt::format(" --filter{}{} --seed {}", test.name.starts_with('-') ? '=' : ' ', shell_word(glob_for(test.name)), row.seed);
+  command += fmt::format(" --filter{}{} --seed {}", test.name.starts_with('-') ? '=' : ' ',
+                         shell_word(glob_for(test.name)), row.seed);
   if (is_check) return command;
 
   const RunOptions& options = arguments.run;
   command += " --backend " + backend.name;
   if (backend.threads > 0) command += fmt::format(" --threads {}", backend.threads);
   if (options.worker.isa) command += fmt::format(" --isa {}", name_of(*options.worker.isa));
-  if (row.verdict.fault == Fault::timeout) command += fmt::format(" --timeout {}", options.worker.timeout_seconds);
+  if (row.verdict.fault == Fault::timeout)
+    command += fmt::format(" --timeout {}", options.worker.timeout_seconds);
   return options.timing ? command : command + " --no-timing";
 }
 
@@ -140,8 +146,8 @@ int run(const Arguments& arguments) { return run_and_report(arguments, load_case
 int check(const Arguments& arguments) {
   Case test = load_one_case(arguments.selection);
   const std::vector<Operand>& outputs = test.problem.outputs;
-  require(arguments.output_files.size() == outputs.size(), "{}: has {} output(s), but {} file(s) are given", test.place(),
-          outputs.size(), arguments.output_files.size());
+  require(arguments.output_files.size() == outputs.size(), "{}: has {} output(s), but {} file(s) are given",
+          test.place(), outputs.size(), arguments.output_files.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     test.sources[outputs[i].name] = std::filesystem::path(arguments.output_files[i]);
   }

@@ -29,9 +29,13 @@ std::string duration_text(double nanoseconds) {
   return fmt::format("{:.3g} {}", nanoseconds, unit);
 }
 
-std::string figure_text(double value) { return fmt::format(value < 99999.5 ? fmt::runtime("{:.1f}") : fmt::runtime("{:.1e}"), value); }
+std::string figure_text(double value) {
+  return fmt::format(value < 99999.5 ? fmt::runtime("{:.1f}") : fmt::runtime("{:.1e}"), value);
+}
 
-std::string accuracy_columns(std::string_view ulp, std::string_view used) { return fmt::format(" {:>8} {:>7}", ulp, used); }
+std::string accuracy_columns(std::string_view ulp, std::string_view used) {
+  return fmt::format(" {:>8} {:>7}", ulp, used);
+}
 
 std::string timing_columns(std::string_view time, std::string_view gflops, std::string_view gbps) {
   return fmt::format(" {:>8} {:>7} {:>6}", time, gflops, gbps);
@@ -66,7 +70,8 @@ void print_reasons(const Results& results, Status status) {
   }
   if (!counts.empty()) print_line("");
   for (const auto& [reason, count] : counts) {
-    print_line(fmt::format("{:>5} {} on {}: {}", count, name_of(status), reason.first, printable(reason.second)));
+    print_line(
+        fmt::format("{:>5} {} on {}: {}", count, name_of(status), reason.first, printable(reason.second)));
   }
 }
 
@@ -82,15 +87,16 @@ void print_mean_speed(const Results& results) {
   }
   if (count == 0) return;
   print_line(fmt::format("{} runs at {:.2f} times the speed of {} (geometric mean of {} case(s))",
-                         results.backends[1].name, std::exp(logarithms / count), results.backends[0].name, count));
+                         results.backends[1].name, std::exp(logarithms / count), results.backends[0].name,
+                         count));
 }
 
 }  // namespace
 
 std::string describe(const BackendInfo& backend) {
   if (backend.library.empty()) return backend.name;
-  return fmt::format("{}: {} {}, {}, {} thread(s)", backend.name, backend.library, backend.version, backend.isa,
-                     backend.threads);
+  return fmt::format("{}: {} {}, {}, {} thread(s)", backend.name, backend.library, backend.version,
+                     backend.isa, backend.threads);
 }
 
 Table::Table(const Results& results, const std::vector<Case>& cases) : timed_(results.options.timing) {
@@ -109,12 +115,14 @@ std::string Table::cell(const Row& row) const {
   std::string text = coloured(colour_of(verdict.status), fmt::format("{:12}", name_of(verdict.status)));
   if (const auto& accuracy = verdict.accuracy) {
     const double used = accuracy->tolerance_used;
-    text += accuracy_columns(figure_text(accuracy->max_ulp), used < 1000 ? fmt::format("{:.2f}", used) : figure_text(used));
+    text += accuracy_columns(figure_text(accuracy->max_ulp),
+                             used < 1000 ? fmt::format("{:.2f}", used) : figure_text(used));
   } else {
     text += accuracy_columns("", "");
   }
   if (const auto& timing = row.timing) {
-    return text + timing_columns(duration_text(timing->median_ns()), figure_text(timing->gflops()), figure_text(timing->gbps()));
+    return text + timing_columns(duration_text(timing->median_ns()), figure_text(timing->gflops()),
+                                 figure_text(timing->gbps()));
   }
   return timed_ ? text + timing_columns("", "", "") : text;
 }
@@ -130,7 +138,8 @@ void print_summary(const Results& results) {
   for (const Row& row : results.rows) {
     const Status status = row.verdict.status;
     // Someone who runs a single case wants to see all that is known about it.
-    const bool counted = status == Status::unsupported || (status == Status::xfail && results.cases_selected > 1);
+    const bool counted =
+        status == Status::unsupported || (status == Status::xfail && results.cases_selected > 1);
     if (!counted && !row.verdict.message.empty()) print_details(row);
   }
   if (results.cases_selected > 1) print_reasons(results, Status::xfail);
@@ -140,14 +149,16 @@ void print_summary(const Results& results) {
   for (size_t i = 0; i < kStatusNames.size(); ++i) {
     const auto status = static_cast<Status>(i);
     const size_t count = results.count(status);
-    if (count > 0) counts.push_back(coloured(colour_of(status), fmt::format("{} {}", count, name_of(status))));
+    if (count > 0)
+      counts.push_back(coloured(colour_of(status), fmt::format("{} {}", count, name_of(status))));
   }
   const size_t finished = results.rows.size() / results.backends.size();
   print_line("");
   print_mean_speed(results);
   print_line(fmt::format("{}{} case(s) in {:.1f} s: {}", finished,
                          results.complete ? "" : fmt::format(" of {} (incomplete)", results.cases_selected),
-                         results.seconds, counts.empty() ? "no results" : fmt::format("{}", fmt::join(counts, ", "))));
+                         results.seconds,
+                         counts.empty() ? "no results" : fmt::format("{}", fmt::join(counts, ", "))));
 }
 
 }  // namespace ulpbench::cli

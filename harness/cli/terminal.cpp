@@ -38,7 +38,8 @@ size_t terminal_width() {
 
 /// With spaces rather than an escape sequence, so that NO_COLOR output holds none at all.
 void clear_progress() {
-  if (std::exchange(progress_is_showing, false)) write_text(stderr, fmt::format("\r{:{}}\r", "", terminal_width() - 1));
+  if (std::exchange(progress_is_showing, false))
+    write_text(stderr, fmt::format("\r{:{}}\r", "", terminal_width() - 1));
 }
 
 }  // namespace
@@ -50,7 +51,8 @@ std::string coloured(Colour colour, std::string_view text) {
 
 void print_line(std::string_view line) {
   clear_progress();
-  if (!write_text(stdout, fmt::format("{}\n", line.substr(0, line.find_last_not_of(' ') + 1)))) output_error = errno;
+  if (!write_text(stdout, fmt::format("{}\n", line.substr(0, line.find_last_not_of(' ') + 1))))
+    output_error = errno;
 }
 
 void print_error(std::string_view message) {
@@ -74,7 +76,8 @@ void require_output_delivered() {
 std::string shell_word(std::string_view text, bool is_path) {
   if (is_path && text.starts_with("~/")) return "~/" + shell_word(text.substr(2));
   const auto is_plain = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("_-+=.,/:").find(c) != std::string_view::npos;
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_-+=.,/:").find(c) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
   std::string quoted = "'";

@@ -30,7 +30,8 @@ std::string cpu_model() {
 Machine Machine::detect() {
   utsname system{};
   uname(&system);
-  const double bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  const double bytes =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   return {.cpu = cpu_model(),
           .architecture = system.machine,
           .system = std::string(system.sysname) + " " + system.release,
@@ -46,7 +47,8 @@ std::string time_now(std::string_view format) {
   const std::time_t now = std::time(nullptr);
   std::tm parts{};
   std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), std::string(format).c_str(), gmtime_r(&now, &parts))};
+  return {text.data(),
+          std::strftime(text.data(), text.size(), std::string(format).c_str(), gmtime_r(&now, &parts))};
 }
 
 }  // namespace ulpbench

@@ -12,15 +12,19 @@ namespace {
 constexpr int kFormatVersion = 1;
 
 /// Digits beyond these are noise, and would double the file's size.
-Json figure(double value) { return json_number(std::isfinite(value) ? std::stod(fmt::format("{:.7g}", value)) : value); }
+Json figure(double value) {
+  return json_number(std::isfinite(value) ? std::stod(fmt::format("{:.7g}", value)) : value);
+}
 
 Json environment(const Results& results) {
   const Machine& machine = results.machine;
   Json backends = Json::object();
   for (const BackendInfo& backend : results.backends) {
     if (backend.library.empty()) continue;
-    backends[backend.name] = {
-        {"library", backend.library}, {"version", backend.version}, {"isa", backend.isa}, {"threads", backend.threads}};
+    backends[backend.name] = {{"library", backend.library},
+                              {"version", backend.version},
+                              {"isa", backend.isa},
+                              {"threads", backend.threads}};
   }
   return {{"machine",
            {{"cpu", machine.cpu},
@@ -29,7 +33,8 @@ Json environment(const Results& results) {
             {"memory_gib", machine.memory_gib},
             {"instruction_sets", machine.isas},
             {"system", machine.system}}},
-          {"software", {{"ulpbench", program_version()}, {"compiler", compiler_version()}, {"backends", backends}}}};
+          {"software",
+           {{"ulpbench", program_version()}, {"compiler", compiler_version()}, {"backends", backends}}}};
 }
 
 Json options_json(const Results& results) {
@@ -163,7 +168,8 @@ std::string benchmark_json(const Results& results) {
     }
     ++family;
   }
-  const Json context = {{"date", results.started}, {"executable", "ulpbench"}, {"num_cpus", results.machine.cores}};
+  const Json context = {
+      {"date", results.started}, {"executable", "ulpbench"}, {"num_cpus", results.machine.cores}};
   return json_text({{"context", context}, {"benchmarks", benchmarks}}, 1) + "\n";
 }
 

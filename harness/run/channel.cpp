@@ -17,7 +17,8 @@ void Channel::wait_until_ready(short event) {
   for (;;) {
     const Stopwatch stopwatch;
     const int ready = poll(&request, 1, limit_ns_ ? kPollMilliseconds : -1);
-    // A far longer wait than was asked for means that this process was suspended, which is not the kernel's time.
+    // A far longer wait than was asked for means that this process was suspended, which is not the kernel's
+    // time.
     waited_ns_ += std::min(stopwatch.nanoseconds(), 2e6 * kPollMilliseconds);
     throw_if_stopped();
     if (limit_ns_ && waited_ns_ > *limit_ns_) throw ChannelTimedOut();

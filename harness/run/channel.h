@@ -21,7 +21,8 @@ class Channel {
   /// Does not own the socket.
   explicit Channel(int socket) : socket_(socket) {}
 
-  /// From now on, waiting throws ChannelTimedOut once `seconds` have passed, and Interrupted on a stop request.
+  /// From now on, waiting throws ChannelTimedOut once `seconds` have passed, and Interrupted on a stop
+  /// request.
   void set_time_limit(double seconds) {
     waited_ns_ = 0;
     limit_ns_ = seconds * 1e9;

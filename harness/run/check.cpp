@@ -58,10 +58,12 @@ Checked judge_both(Execution first, Execution second, Judge& judge) {
     } else if (const WorstElement& worst = verdict.accuracy.value().worst.value();
                differ(first.outputs[worst.output].dtype, first.outputs[worst.output].codes[worst.position],
                       second.outputs[worst.output].codes[worst.position])) {
-      fail_as(Fault::unstable,
-              fmt::format("two runs differ in {} element(s), so the result depends on uninitialised memory, on "
-                          "memory outside the inputs, or on chance", differing),
-              verdict);
+      fail_as(
+          Fault::unstable,
+          fmt::format("two runs differ in {} element(s), so the result depends on uninitialised memory, on "
+                      "memory outside the inputs, or on chance",
+                      differing),
+          verdict);
     }
   }
   if (const std::optional<Damage>& damage = first.damage ? first.damage : second.damage) {
@@ -70,11 +72,7 @@ Checked judge_both(Execution first, Execution second, Judge& judge) {
   return {std::move(verdict), std::move(first.outputs)};
 }
 
-}  // namespace
-
-Verdict verdict_of(const NoResult& failure) { return {failure.status, failure.fault, failure.what()}; }
-
-Checked check_kernel(Worker& worker, const Problem& problem, const ValuesByName& inputs, Judge& judge) {
+Checked run_twice(Worker& worker, const Problem& problem, const ValuesByName& inputs, Judge& judge) {
   try {
     worker.load(problem, inputs);
     Execution first = worker.check(kAgainstEnd);
@@ -83,6 +81,22 @@ Checked check_kernel(Worker& worker, const Problem& problem, const ValuesByName&
   } catch (const NoResult& failure) {
     return {verdict_of(failure)};
   }
+}
+
+}  // namespace
+
+Verdict verdict_of(const NoResult& failure) { return {failure.status, failure.fault, failure.what()}; }
+
+Checked check_kernel(Worker& worker, const Problem& problem, const ValuesByName& inputs, Judge& judge) {
+  const bool ran_others = worker.is_used();
+  Checked checked = run_twice(worker, problem, inputs, judge);
+  // The crash stands either way, but the reader should know if the repeat command will not show it.
+  if (checked.verdict.fault == Fault::crash && ran_others &&
+      run_twice(worker, problem, inputs, judge).verdict.status != Status::crash) {
+    checked.verdict.message +=
+        "; it did not recur in a new process, so an earlier case may have damaged the old one";
+  }
+  return checked;
 }
 
 std::optional<Checked> check_after_timing(Worker& worker, const Checked& before, Judge& judge) {

@@ -32,7 +32,8 @@ std::vector<std::string> with_inherited(const std::vector<std::string>& override
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::string_view name = text.substr(0, text.find('=') + 1);
-    const bool overridden = std::ranges::any_of(overrides, [&](const std::string& each) { return each.starts_with(name); });
+    const bool overridden =
+        std::ranges::any_of(overrides, [&](const std::string& each) { return each.starts_with(name); });
     // Google Benchmark takes its flags from the environment too, and some would change what it measures.
     if (!overridden && !name.starts_with("BENCHMARK_")) all.emplace_back(text);
   }
@@ -54,7 +55,8 @@ std::vector<std::string> with_inherited(const std::vector<std::string>& override
 
 }  // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& arguments, const std::vector<std::string>& environment) {
+ChildProcess::ChildProcess(const std::vector<std::string>& arguments,
+                           const std::vector<std::string>& environment) {
   const std::vector<std::string> whole_environment = with_inherited(environment);
   const std::vector<char*> argv = pointers_to(arguments);
   const std::vector<char*> envp = pointers_to(whole_environment);

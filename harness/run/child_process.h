@@ -8,7 +8,8 @@
 namespace ulpbench {
 
 /// Another copy of this program, with a socket to it. It is spawned and not just forked, since libgomp hangs
-/// after a fork. It is killed, with anything that it started, when this object goes; and it dies with the harness.
+/// after a fork. It is killed, with anything that it started, when this object goes; and it dies with the
+/// harness.
 class ChildProcess {
  public:
   /// `environment` holds NAME=VALUE entries that override the inherited ones.

@@ -22,7 +22,8 @@ size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * 
 GuardedBuffer::GuardedBuffer(std::string name, size_t bytes, size_t alignment, Placement placement)
     : name_(std::move(name)), poison_(placement.poison) {
   const size_t usable = round_up(bytes, sysconf(_SC_PAGESIZE));
-  void* const address = mmap(nullptr, usable + 2 * kGuardBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* const address =
+      mmap(nullptr, usable + 2 * kGuardBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (address == MAP_FAILED) throw std::bad_alloc();
   mapping_ = {static_cast<std::byte*>(address), usable + 2 * kGuardBytes};
   pages_ = mapping_.subspan(kGuardBytes, usable);
@@ -54,12 +55,14 @@ std::string_view GuardedBuffer::describe(const std::byte* address, std::span<cha
   const bool before = address < bytes_.data();
   const auto distance = before ? bytes_.data() - address : address - (bytes_.data() + bytes_.size());
   return {text.data(), fmt::format_to_n(text.data(), text.size(), "{} bytes {} of {}", distance,
-                                        before ? "before the start" : "past the end", name_).out};
+                                        before ? "before the start" : "past the end", name_)
+                           .out};
 }
 
 const GuardedBuffer* GuardedBuffer::around(const void* address) {
   for (const GuardedBuffer* buffer : live_buffers) {
-    const auto offset = reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(buffer->mapping_.data());
+    const auto offset =
+        reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(buffer->mapping_.data());
     if (offset < buffer->mapping_.size()) return buffer;
   }
   return nullptr;

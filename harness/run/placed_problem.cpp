@@ -34,18 +34,21 @@ void PlacedProblem::place(Tensor& tensor) {
 std::byte* PlacedProblem::allocate(Dim bytes) {
   constexpr size_t kCacheLine = 64;
   const Stopwatch stopwatch;
-  std::byte* const data = buffers_.emplace_back("scratch memory", bytes, kCacheLine, placement_).bytes().data();
+  std::byte* const data =
+      buffers_.emplace_back("scratch memory", bytes, kCacheLine, placement_).bytes().data();
   allocation_ns_ += stopwatch.nanoseconds();
   return data;
 }
 
 void PlacedProblem::restore_first_input() const { std::ranges::copy(first_input_, problem_.output().data); }
 
-std::optional<Damage> PlacedProblem::find_damage_between_elements(const Tensor& tensor, bool is_output) const {
+std::optional<Damage> PlacedProblem::find_damage_between_elements(const Tensor& tensor,
+                                                                  bool is_output) const {
   const std::optional<Dim> offset = find_damaged_filler(tensor, placement_.poison);
   if (!offset) return std::nullopt;
   if (tensor.layout.blocks.empty()) {
-    return Damage{Fault::out_of_bounds, fmt::format("wrote into a stride gap of {}, at offset {}", tensor.name, *offset)};
+    return Damage{Fault::out_of_bounds,
+                  fmt::format("wrote into a stride gap of {}, at offset {}", tensor.name, *offset)};
   }
   return Damage{is_output ? Fault::padding : Fault::changed_input,
                 fmt::format("left the padding of {} not zero, at offset {}", tensor.name, *offset)};
@@ -55,7 +58,8 @@ std::optional<Damage> PlacedProblem::find_damage() const {
   for (const GuardedBuffer& buffer : buffers_) {
     if (const std::byte* address = buffer.damaged_slack()) {
       std::array<char, 200> text{};
-      return Damage{Fault::out_of_bounds, fmt::format("wrote outside a buffer, {}", buffer.describe(address, text))};
+      return Damage{Fault::out_of_bounds,
+                    fmt::format("wrote outside a buffer, {}", buffer.describe(address, text))};
     }
   }
   for (const Operand& output : problem_.outputs) {
@@ -67,8 +71,9 @@ std::optional<Damage> PlacedProblem::find_damage() const {
     const Values after = load_values(*tensor);
     if (after != before) {
       const Dim i = std::ranges::mismatch(before.codes, after.codes).in1 - before.codes.begin();
-      return Damage{Fault::changed_input, fmt::format("changed its input: element {} of {} was {:.9g} and is now {:.9g}",
-                                                      i, tensor->name, before[i], after[i])};
+      return Damage{Fault::changed_input,
+                    fmt::format("changed its input: element {} of {} was {:.9g} and is now {:.9g}", i,
+                                tensor->name, before[i], after[i])};
     }
     if (auto damage = find_damage_between_elements(*tensor, false)) return damage;
   }

@@ -14,7 +14,8 @@ struct Damage {
   std::string message;
 };
 
-/// A problem whose tensors lie in guarded buffers, with poison in the outputs and in the gaps between elements.
+/// A problem whose tensors lie in guarded buffers, with poison in the outputs and in the gaps between
+/// elements.
 class PlacedProblem final : public Arena {
  public:
   /// `inputs` must outlive this.
@@ -33,7 +34,8 @@ class PlacedProblem final : public Arena {
 
  private:
   void place(Tensor& tensor);
-  [[nodiscard]] std::optional<Damage> find_damage_between_elements(const Tensor& tensor, bool is_output) const;
+  [[nodiscard]] std::optional<Damage> find_damage_between_elements(const Tensor& tensor,
+                                                                   bool is_output) const;
 
   Problem problem_;
   const ValuesByName& inputs_;

@@ -18,10 +18,11 @@ enum class Request : uint8_t {
 };
 
 enum class Reply : uint8_t {
-  ready,        ///< At start: the library, its version and its instruction set as text, and the thread count.
-  prepared,     ///< The implementation as text, and the ns that preparing took. Another reply follows.
-  outputs,      ///< The implementation as text; whether there is Damage, and if so its two parts; each output's codes.
-  sample,       ///< A Sample.
+  ready,     ///< At start: the library, its version and its instruction set as text, and the thread count.
+  prepared,  ///< The implementation as text, and the ns that preparing took. Another reply follows.
+  outputs,   ///< The implementation as text; whether there is Damage, and if so its two parts; each output's
+             ///< codes.
+  sample,    ///< A Sample.
   unsupported,  ///< The reason as text.
   error,        ///< The exception as text.
   guard_hit,    ///< Where, as text. The worker then dies of its signal.

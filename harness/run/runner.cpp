@@ -51,7 +51,8 @@ void Runner::time(std::vector<Entrant>& entrants, Judge& judge) const {
   for (int round = 0; round < options_.repetitions; ++round) {
     for (Entrant& entrant : entrants) {
       try {
-        if (entrant.may_be_timed()) entrant.samples.push_back(entrant.worker->sample(options_.sample_ms * 1e6));
+        if (entrant.may_be_timed())
+          entrant.samples.push_back(entrant.worker->sample(options_.sample_ms * 1e6));
       } catch (const NoResult& failure) {
         entrant.checked = {verdict_of(failure)};
         entrant.checked.verdict.message += ", in the timing loop";
@@ -60,19 +61,24 @@ void Runner::time(std::vector<Entrant>& entrants, Judge& judge) const {
   }
   for (Entrant& entrant : entrants) {
     if (!entrant.may_be_timed()) continue;
-    if (auto failure = check_after_timing(*entrant.worker, entrant.checked, judge)) entrant.checked = std::move(*failure);
+    if (auto failure = check_after_timing(*entrant.worker, entrant.checked, judge))
+      entrant.checked = std::move(*failure);
   }
 }
 
 void Runner::apply_known_issues(const Case& test, const BackendInfo& backend, Row& row) const {
   Verdict& verdict = row.verdict;
-  const Occurrence occurrence{backend.name,  backend.version, backend.isa, row.implementation,
-                              verdict.fault, verdict.accuracy ? verdict.accuracy->tolerance_used : naive::kInfinity};
+  const Occurrence occurrence{
+      backend.name,  backend.version,
+      backend.isa,   row.implementation,
+      verdict.fault, verdict.accuracy ? verdict.accuracy->tolerance_used : naive::kInfinity};
   for (const KnownIssues* issues : {&known_issues_, test.known_issues.get()}) {
     if (issues == nullptr) continue;
     for (const KnownIssue& issue : *issues) {
-      // Most cases of a layer pass even where it has a fault, so only an entry that names cases expects them to fail.
-      const bool did_not_show = verdict.status == Status::pass && !issue.cases.empty() && issue.concerns(test, occurrence);
+      // Most cases of a layer pass even where it has a fault, so only an entry that names cases expects them
+      // to fail.
+      const bool did_not_show =
+          verdict.status == Status::pass && !issue.cases.empty() && issue.concerns(test, occurrence);
       if (!did_not_show && !issue.explains(test, occurrence)) continue;
       verdict.status = did_not_show ? Status::xpass : Status::xfail;
       verdict.message = did_not_show ? "passed, though a known issue says: " + issue.reason
@@ -90,7 +96,8 @@ std::vector<Row> Runner::run(const Case& test) {
   std::vector<Entrant> entrants;
   entrants.reserve(workers_.size());
   for (const auto& worker : workers_) {
-    entrants.push_back({worker.get(), worker ? check_kernel(*worker, problem, inputs, judge) : check_recorded(test, judge)});
+    entrants.push_back(
+        {worker.get(), worker ? check_kernel(*worker, problem, inputs, judge) : check_recorded(test, judge)});
   }
   if (options_.timing) time(entrants, judge);
 
@@ -105,7 +112,8 @@ std::vector<Row> Runner::run(const Case& test) {
             .verdict = entrant.checked.verdict,
             .reference_ns = judge.reference_ns()};
     if (options_.timing && entrant.may_be_timed()) {
-      row.timing = {std::move(entrant.samples), entrant.worker->prepare_ns(), problem.operations(), problem.bytes_moved()};
+      row.timing = {std::move(entrant.samples), entrant.worker->prepare_ns(), problem.operations(),
+                    problem.bytes_moved()};
     }
     // A kernel that has strayed may have damaged its process too.
     if (row.verdict.fault == Fault::out_of_bounds) entrant.worker->retire();

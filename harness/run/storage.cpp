@@ -73,8 +73,8 @@ void for_each_filler(const Layout& layout, const Visit& visit) {
 
 bool is_array_of_codes(const Tensor& tensor) {
   const Layout& layout = tensor.layout;
-  return traits(tensor.dtype).bits == 32 && layout.span > 0 && layout.blocks.empty() && layout.dims == tensor.shape &&
-         layout.strides == Layout::row_major(tensor.shape).strides;
+  return traits(tensor.dtype).bits == 32 && layout.span > 0 && layout.blocks.empty() &&
+         layout.dims == tensor.shape && layout.strides == Layout::row_major(tensor.shape).strides;
 }
 
 }  // namespace
@@ -102,7 +102,8 @@ Values load_values(const Tensor& tensor) {
 }
 
 void zero_padding(const Tensor& tensor) {
-  if (!tensor.layout.blocks.empty()) for_each_filler(tensor.layout, [&](Dim offset) { write_code(tensor, offset, 0); });
+  if (!tensor.layout.blocks.empty())
+    for_each_filler(tensor.layout, [&](Dim offset) { write_code(tensor, offset, 0); });
 }
 
 std::optional<Dim> find_damaged_filler(const Tensor& tensor, std::byte poison) {
@@ -111,7 +112,8 @@ std::optional<Dim> find_damaged_filler(const Tensor& tensor, std::byte poison) {
     const Code code = read_code(tensor, offset);
     // The two halves of a 4-bit pair hold different halves of the poison.
     const std::byte own = traits(tensor.dtype).bits == 4 && offset % 2 == 1 ? poison >> 4 : poison;
-    const bool intact = tensor.layout.blocks.empty() ? code == repeated_code(tensor.dtype, own) : decode(tensor.dtype, code) == 0;
+    const bool intact = tensor.layout.blocks.empty() ? code == repeated_code(tensor.dtype, own)
+                                                     : decode(tensor.dtype, code) == 0;
     if (!intact && !first) first = offset;
   });
   return first;

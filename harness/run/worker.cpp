@@ -38,7 +38,8 @@ auto Worker::converse(const Talk& talk) {
     return talk(channel);
   } catch (const ChannelTimedOut&) {
     process_.reset();
-    throw NoResult(Status::timeout, Fault::timeout, fmt::format("no result after {} s", options_.timeout_seconds));
+    throw NoResult(Status::timeout, Fault::timeout,
+                   fmt::format("no result after {} s", options_.timeout_seconds));
   } catch (const ChannelClosed&) {
     const std::string cause = process_->cause_of_death();
     process_.reset();
@@ -47,7 +48,8 @@ auto Worker::converse(const Talk& talk) {
   }
 }
 
-Worker::Worker(std::string backend, const WorkerOptions& options) : options_(options), info_{std::move(backend)} {
+Worker::Worker(std::string backend, const WorkerOptions& options)
+    : options_(options), info_{std::move(backend)} {
   try {
     start();
   } catch (const NoResult& failure) {
@@ -75,26 +77,28 @@ void Worker::await(Channel& channel, Reply wanted) {
     const std::string text = channel.receive_text();
     if (reply == Reply::prepared) {
       implementation_ = text;
-      prepare_ns_ = prepare_ns_.value_or(channel.receive<double>());
+      prepare_ns_ = channel.receive<double>();
       continue;
     }
     if (reply == Reply::unsupported) throw NoResult(Status::unsupported, std::nullopt, text);
     if (reply != Reply::error && reply != Reply::guard_hit) throw ChannelClosed();
     process_.reset();
     if (reply == Reply::error) throw NoResult(Status::error, Fault::error, text);
-    throw NoResult(Status::crash, Fault::out_of_bounds, "SIGSEGV on a guard page: read or wrote outside a buffer, " + text);
+    throw NoResult(Status::crash, Fault::out_of_bounds,
+                   "SIGSEGV on a guard page: read or wrote outside a buffer, " + text);
   }
 }
 
 void Worker::load(const Problem& problem, const ValuesByName& inputs) {
   problem_ = &problem;
   implementation_.clear();
-  prepare_ns_.reset();
+
   if (!process_) start();
   converse([&](Channel& channel) {
     channel.send(Request::load);
     channel.send_text(problem_text(problem));
-    for (const Tensor* tensor : problem.tensors_read()) channel.send_list<Code>(inputs.at(tensor->name).codes);
+    for (const Tensor* tensor : problem.tensors_read())
+      channel.send_list<Code>(inputs.at(tensor->name).codes);
   });
 }
 

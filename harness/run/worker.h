@@ -40,7 +40,8 @@ struct Execution {
   std::optional<Damage> damage;
 };
 
-/// Every request throws NoResult if the kernel gives none. A worker that has died is replaced at the next load.
+/// Every request throws NoResult if the kernel gives none. A worker that has died is replaced at the next
+/// load.
 class Worker {
  public:
   /// Starts the process, and throws std::runtime_error if the back end does not come up.
@@ -49,8 +50,10 @@ class Worker {
   [[nodiscard]] const BackendInfo& info() const { return info_; }
   /// Of the loaded problem, once it has been prepared; known even if the kernel then crashed.
   [[nodiscard]] const std::string& implementation() const { return implementation_; }
-  /// Of its first preparation; later ones may come from the library's cache.
-  [[nodiscard]] double prepare_ns() const { return prepare_ns_.value_or(0); }
+  /// Of its latest preparation. By the time that it is timed, the library has paid its start-up costs.
+  [[nodiscard]] double prepare_ns() const { return prepare_ns_; }
+  /// Whether the next problem would find a process that has run others.
+  [[nodiscard]] bool is_used() const { return process_ && problem_ != nullptr; }
 
   /// `problem` must outlive the requests that follow.
   void load(const Problem& problem, const ValuesByName& inputs);
@@ -73,7 +76,7 @@ class Worker {
   std::unique_ptr<ChildProcess> process_;
   const Problem* problem_ = nullptr;
   std::string implementation_;
-  std::optional<double> prepare_ns_;
+  double prepare_ns_ = 0;
 };
 
 }  // namespace ulpbench

@@ -32,7 +32,7 @@ void report_guard_hit(int signal, siginfo_t* info, void* /*context*/) {
 }
 
 void prepare_to_crash() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = report_guard_hit;
   action.sa_flags = SA_SIGINFO;
   sigaction(SIGSEGV, &action, nullptr);
@@ -56,9 +56,11 @@ class PoisonedHeap {
 
 class Server {
  public:
-  Server(Channel& channel, std::unique_ptr<Backend> backend) : channel_(channel), backend_(std::move(backend)) {
+  Server(Channel& channel, std::unique_ptr<Backend> backend)
+      : channel_(channel), backend_(std::move(backend)) {
     channel_.send(Reply::ready);
-    for (const std::string& text : {backend_->library(), backend_->version(), backend_->isa()}) channel_.send_text(text);
+    for (const std::string& text : {backend_->library(), backend_->version(), backend_->isa()})
+      channel_.send_text(text);
     channel_.send(omp_get_max_threads());
   }
 
@@ -82,7 +84,8 @@ class Server {
     inputs_.clear();
     problem_ = read_case(Document(channel_.receive_text()).root(), {}).problem;
     for (const Tensor* tensor : problem_.tensors_read()) {
-      inputs_[tensor->name] = {tensor->dtype, channel_.receive_list<std::vector<Code>>(element_count(tensor->shape))};
+      inputs_[tensor->name] = {tensor->dtype,
+                               channel_.receive_list<std::vector<Code>>(element_count(tensor->shape))};
     }
   }
 

@@ -25,7 +25,8 @@ Values Case::values_of(const Tensor& tensor, uint64_t run_seed) const {
   if (const auto* fill = std::get_if<Fill>(&source)) return generate(*fill, tensor, seed.value_or(run_seed));
   if (const auto* values = std::get_if<Values>(&source)) return *values;
   const bool is_output = std::ranges::count(problem.outputs, tensor.name, &Tensor::name) > 0;
-  return read_npy(std::get<std::filesystem::path>(source), tensor, is_output ? Inexact::reject : Inexact::round);
+  return read_npy(std::get<std::filesystem::path>(source), tensor,
+                  is_output ? Inexact::reject : Inexact::round);
 }
 
 ValuesByName Case::input_values(uint64_t run_seed) const {

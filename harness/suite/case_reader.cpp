@@ -60,11 +60,14 @@ Tolerance read_tolerance(const Node& node) {
   const auto amount = [&](std::string_view key, double fallback) {
     const auto stated = node.find(key);
     if (!stated) return fallback;
-    stated->require(stated->number() >= 0 && std::isfinite(stated->number()), "must be finite and not negative");
+    stated->require(stated->number() >= 0 && std::isfinite(stated->number()),
+                    "must be finite and not negative");
     return stated->number();
   };
-  const std::array rules = {has("ulp"), has("bits"), has("rtol") || has("atol"), has("factor") || has("bound")};
-  node.require(std::ranges::count(rules, true) <= 1, "state one rule: ulp, bits, rtol and atol, or factor and bound");
+  const std::array rules = {has("ulp"), has("bits"), has("rtol") || has("atol"),
+                            has("factor") || has("bound")};
+  node.require(std::ranges::count(rules, true) <= 1,
+               "state one rule: ulp, bits, rtol and atol, or factor and bound");
   node.require(!has("floor") || has("ulp") || has("bits"), R"("floor" goes with "ulp" or "bits")");
 
   Tolerance tolerance{.factor = amount("factor", naive::kErrorFactor),
@@ -90,7 +93,8 @@ void read_inputs(const Node& list, TensorReader& tensors, Problem& problem) {
   const Signature signature = signature_of(problem.layer);
   const std::vector<Port>& ports = signature.inputs;
   const size_t most = signature.variadic ? kMaxInputs : ports.size();
-  list.require(list.size() <= most, "{} takes at most {} input(s), not {}", name_of(problem.layer), most, list.size());
+  list.require(list.size() <= most, "{} takes at most {} input(s), not {}", name_of(problem.layer), most,
+               list.size());
   for (size_t i = 0; i < std::max(list.size(), ports.size()); ++i) {
     const Port& port = ports[std::min(i, ports.size() - 1)];
     if (i >= list.size() || list.item(i).is_null()) {
@@ -107,21 +111,24 @@ void read_inputs(const Node& list, TensorReader& tensors, Problem& problem) {
 void read_outputs(const std::optional<Node>& list, TensorReader& tensors, Problem& problem) {
   const Shapes shapes = infer_shapes(problem.layer, problem.input_shapes());
   const size_t stated = list ? list->size() : 0;
-  require(stated <= shapes.size(), "outputs: {} has {} output(s), not {}", name_of(problem.layer), shapes.size(), stated);
+  require(stated <= shapes.size(), "outputs: {} has {} output(s), not {}", name_of(problem.layer),
+          shapes.size(), stated);
   const Operand& first = problem.input(0);
   for (size_t i = 0; i < std::max<size_t>(stated, 1); ++i) {
     Operand output{{fmt::format("output_{}", i), shapes[i], DType::f32, Layout::row_major(shapes[i])}};
     if (i == 0 && problem.in_place) {
-      require(first.shape == output.shape, "in_place: the output's shape {} is not the first input's", output.shape);
+      require(first.shape == output.shape, "in_place: the output's shape {} is not the first input's",
+              output.shape);
       output.dtype = first.dtype;
       output.layout = first.layout;
     }
     problem.outputs.push_back(list && i < stated ? tensors.read_output(list->item(i), output) : output);
   }
   const Operand& output = problem.output();
-  require(!problem.in_place || (output.dtype == first.dtype && output.layout.strides == first.layout.strides &&
-                                output.layout.blocks == first.layout.blocks),
-          "in_place: the output must have the first input's dtype and layout");
+  require(
+      !problem.in_place || (output.dtype == first.dtype && output.layout.strides == first.layout.strides &&
+                            output.layout.blocks == first.layout.blocks),
+      "in_place: the output must have the first input's dtype and layout");
 }
 
 PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& problem) {
@@ -135,16 +142,17 @@ PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& prob
   const Node input = node.at("input");
   Operand operand = tensors.read_input(input, fmt::format("post_op_{}_input", problem.post_ops.size()),
                                        signature_of(layer).inputs.back().domain);
-  input.require(broadcasts_to(operand.shape, problem.output().shape), "shape {} does not broadcast to the output's {}",
-                operand.shape, problem.output().shape);
+  input.require(broadcasts_to(operand.shape, problem.output().shape),
+                "shape {} does not broadcast to the output's {}", operand.shape, problem.output().shape);
   return {std::get<Binary>(layer), std::move(operand)};
 }
 
 }  // namespace
 
 const std::vector<std::string_view>& case_keys() {
-  static const std::vector<std::string_view> keys = {"name", "layer", "params",    "inputs", "outputs",  "post_ops",
-                                                     "tags", "seed",  "tolerance", "math",   "in_place", "matrix"};
+  static const std::vector<std::string_view> keys = {"name",      "layer",    "params",   "inputs",
+                                                     "outputs",   "post_ops", "tags",     "seed",
+                                                     "tolerance", "math",     "in_place", "matrix"};
   return keys;
 }
 
@@ -165,16 +173,19 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
   }
   if (const auto in_place = node.find("in_place")) {
     problem.in_place = in_place->flag();
-    in_place->require(!problem.in_place || signature.runs_in_place, "{} does not run in place", name_of(problem.layer));
+    in_place->require(!problem.in_place || signature.runs_in_place, "{} does not run in place",
+                      name_of(problem.layer));
   }
 
   TensorReader tensors(result);
   read_inputs(node.at("inputs"), tensors, problem);
   read_outputs(node.find("outputs"), tensors, problem);
   if (const auto post_ops = node.find("post_ops")) {
-    post_ops->require(post_ops->size() == 0 || signature.takes_post_ops, "{} takes none", name_of(problem.layer));
+    post_ops->require(post_ops->size() == 0 || signature.takes_post_ops, "{} takes none",
+                      name_of(problem.layer));
     post_ops->require(post_ops->size() <= kMaxPostOps, "past the limit of {}", kMaxPostOps);
-    for (const Node& post_op : post_ops->items()) problem.post_ops.push_back(read_post_op(post_op, tensors, problem));
+    for (const Node& post_op : post_ops->items())
+      problem.post_ops.push_back(read_post_op(post_op, tensors, problem));
   }
   return result;
 }

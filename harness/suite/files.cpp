@@ -74,7 +74,8 @@ void write_atomically(const fs::path& file, std::string_view content) {
   const bool in_place = is_special(file);
   const fs::path written = in_place ? file : temporary_beside(file);
   const File stream(std::fopen(written.c_str(), "wbe"));
-  const bool done = stream && std::fwrite(content.data(), 1, content.size(), stream.get()) == content.size() &&
+  const bool done = stream &&
+                    std::fwrite(content.data(), 1, content.size(), stream.get()) == content.size() &&
                     std::fflush(stream.get()) == 0 &&
                     (in_place || (fsync(fileno(stream.get())) == 0 &&
                                   std::rename(written.c_str(), fs::weakly_canonical(file).c_str()) == 0));
@@ -87,7 +88,8 @@ void write_atomically(const fs::path& file, std::string_view content) {
 std::string shown_path(const fs::path& path) {
   if (path.is_relative()) return path.string();
   std::error_code ignored;
-  if (const auto relative = relative_inside(path.lexically_normal(), fs::current_path(ignored))) return *relative;
+  if (const auto relative = relative_inside(path.lexically_normal(), fs::current_path(ignored)))
+    return *relative;
   const char* home = std::getenv("HOME");
   if (const auto relative = relative_inside(path.lexically_normal(), home != nullptr ? home : "")) {
     return "~" / *relative;

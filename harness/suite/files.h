@@ -11,7 +11,8 @@ namespace ulpbench {
 /// Throws InvalidInput if the file cannot be read or is longer than `max_bytes`.
 std::string read_file(const std::filesystem::path& file, Dim max_bytes);
 
-/// Creates the file's folder. Throws InvalidInput, and changes no file, if write_atomically could not succeed.
+/// Creates the file's folder. Throws InvalidInput, and changes no file, if write_atomically could not
+/// succeed.
 void require_writable(const std::filesystem::path& file);
 
 /// Readers see the old file or the new one, never a part. Throws std::system_error.

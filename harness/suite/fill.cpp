@@ -39,7 +39,8 @@ double portable_log(double x) {
   const auto m = std::bit_cast<double>(bits - (exponent << 52));
   const double s = (m - 1) / (m + 1);
   double series = 0;
-  for (const double term : {2.0 / 13, 2.0 / 11, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2.0}) series = series * (s * s) + term;
+  for (const double term : {2.0 / 13, 2.0 / 11, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2.0})
+    series = series * (s * s) + term;
   return static_cast<double>(exponent) * std::numbers::ln2 + s * series;
 }
 
@@ -65,7 +66,8 @@ std::array<double, Fill::kSpecialValues> special_values(DType dtype) {
   const DTypeTraits& type = traits(dtype);
   std::array<double, Fill::kSpecialValues> values{};
   if (is_integer(dtype)) {
-    const std::array edges = {type.lowest, type.highest, type.lowest + 1, type.highest - 1, 0.0, 1.0, -1.0, 0x1p24 + 1};
+    const std::array edges = {type.lowest, type.highest, type.lowest + 1, type.highest - 1, 0.0,
+                              1.0,         -1.0,         0x1p24 + 1};
     for (size_t i = 0; i < values.size(); ++i) values[i] = edges[i % edges.size()];
     return values;
   }
@@ -73,8 +75,19 @@ std::array<double, Fill::kSpecialValues> special_values(DType dtype) {
   const double least = ulp_at(dtype, 0);
   const double step = ulp_at(dtype, 1);
   // Around 87 and 88.7 exp leaves the normal range of f32, and from 104 on it is 0.
-  const std::array magnitudes = {std::numeric_limits<double>::infinity(), 0.0, least, least_normal - least,
-                                 least_normal, type.highest, 1.0, 1 + step, 1 - step / 2, 20.0, 87.0, 88.75, 104.0,
+  const std::array magnitudes = {std::numeric_limits<double>::infinity(),
+                                 0.0,
+                                 least,
+                                 least_normal - least,
+                                 least_normal,
+                                 type.highest,
+                                 1.0,
+                                 1 + step,
+                                 1 - step / 2,
+                                 20.0,
+                                 87.0,
+                                 88.75,
+                                 104.0,
                                  std::min(1e30, type.highest / 2)};
   values[0] = std::numeric_limits<double>::quiet_NaN();
   for (size_t i = 1; i < values.size(); ++i) values[i] = (i % 2 == 1 ? 1 : -1) * magnitudes.at((i - 1) / 2);
@@ -104,7 +117,8 @@ class Generator {
     switch (fill_.kind) {
       case Fill::Kind::normal: return fill_.mean + fill_.deviation * standard_normal(draws);
       case Fill::Kind::uniform: return fill_.min + (fill_.max - fill_.min) * draws.unit();
-      case Fill::Kind::log_uniform: return fill_.min * portable_exp(portable_log(fill_.max / fill_.min) * draws.unit());
+      case Fill::Kind::log_uniform:
+        return fill_.min * portable_exp(portable_log(fill_.max / fill_.min) * draws.unit());
       case Fill::Kind::integers: return fill_.min + std::floor((fill_.max - fill_.min + 1) * draws.unit());
       case Fill::Kind::constant: return fill_.value;
       case Fill::Kind::special: return special(draws, index);

@@ -25,7 +25,8 @@ struct Fill {
   double max = 0;
   double value = 0;
   Sign sign = Sign::as_drawn;
-  /// For `special`: each stretch of this many elements holds every special value once, and normal ones besides.
+  /// For `special`: each stretch of this many elements holds every special value once, and normal ones
+  /// besides.
   Dim every = kSpecialValues + 2;
 
   /// The kind with its default parameters for this type.

@@ -66,7 +66,8 @@ void Node::require_type(bool holds, std::string_view expected) const {
 void Node::allow_keys(const std::vector<std::string_view>& keys) const {
   require_type(is_object(), "an object");
   for (const auto& member : value_->items()) {
-    if (std::ranges::count(keys, member.key()) == 0) blame([&] { reject_unknown("key", member.key(), keys); });
+    if (std::ranges::count(keys, member.key()) == 0)
+      blame([&] { reject_unknown("key", member.key(), keys); });
   }
 }
 
@@ -107,7 +108,8 @@ double Node::number() const {
   const std::string spelled = text();
   char* end = nullptr;
   const double value = std::strtod(spelled.c_str(), &end);
-  require_type(!spelled.empty() && end == spelled.c_str() + spelled.size(), R"(a number, "nan", "inf" or a hex float)");
+  require_type(!spelled.empty() && end == spelled.c_str() + spelled.size(),
+               R"(a number, "nan", "inf" or a hex float)");
   return value;
 }
 

@@ -42,8 +42,8 @@ auto read_list(const Node& entry, std::string_view key, const Convert& convert =
 }
 
 KnownIssue read_issue(const Node& entry) {
-  entry.allow_keys(
-      {"reason", "case", "layer", "post_op", "implementation", "kind", "backend", "isa", "versions", "max_tolerance_used"});
+  entry.allow_keys({"reason", "case", "layer", "post_op", "implementation", "kind", "backend", "isa",
+                    "versions", "max_tolerance_used"});
   const auto layer_name = [](const std::string& text) { return std::string(name_of(find_layer(text))); };
   KnownIssue issue{.reason = entry.at("reason").text(),
                    .cases = read_list(entry, "case"),
@@ -52,7 +52,9 @@ KnownIssue read_issue(const Node& entry) {
                    .implementations = read_list(entry, "implementation"),
                    .faults = read_list(entry, "kind", parse_fault),
                    .backends = read_list(entry, "backend"),
-                   .isas = read_list(entry, "isa", [](const std::string& text) { return std::string(name_of(parse_isa(text))); })};
+                   .isas = read_list(entry, "isa", [](const std::string& text) {
+                     return std::string(name_of(parse_isa(text)));
+                   })};
   if (const auto versions = entry.find("versions")) {
     versions->allow_keys({"min", "max"});
     issue.first_version = read_version(versions->find("min"));
@@ -66,7 +68,9 @@ KnownIssue read_issue(const Node& entry) {
 }
 
 bool allows(const std::vector<std::string>& globs, std::string_view name) {
-  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) { return matches_glob(glob, std::string(name)); });
+  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) {
+           return matches_glob(glob, std::string(name));
+         });
 }
 
 }  // namespace
@@ -86,8 +90,10 @@ bool KnownIssue::concerns(const Case& test, const Occurrence& occurrence) const 
 bool KnownIssue::explains(const Case& test, const Occurrence& occurrence) const {
   if (!occurrence.fault) return false;
   // An error is the binding's or the harness's fault, so only an entry that names that kind excuses it.
-  const bool kind_fits = faults.empty() ? occurrence.fault != Fault::error : std::ranges::count(faults, *occurrence.fault) > 0;
-  return kind_fits && (!max_tolerance_used || occurrence.tolerance_used <= *max_tolerance_used) && concerns(test, occurrence);
+  const bool kind_fits =
+      faults.empty() ? occurrence.fault != Fault::error : std::ranges::count(faults, *occurrence.fault) > 0;
+  return kind_fits && (!max_tolerance_used || occurrence.tolerance_used <= *max_tolerance_used) &&
+         concerns(test, occurrence);
 }
 
 KnownIssues read_known_issues(const std::filesystem::path& file) {

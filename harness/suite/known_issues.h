@@ -1,4 +1,5 @@
-// A manifest of faults that a library is known to have, so that a suite can stay green and still see new ones.
+// A manifest of faults that a library is known to have, so that a suite can stay green and still see new
+// ones.
 #pragma once
 
 #include "harness/suite/case.h"

@@ -38,8 +38,9 @@ class Substitution {
       const Dim choices = std::ssize(*variable);
       const Json& value = (*variable)[combination % choices];
       const std::string label = label_of(value);
-      variables_.insert(variables_.begin(),
-                        {variable.key(), &value, label.empty() ? std::to_string(combination % choices + 1) : label});
+      variables_.insert(
+          variables_.begin(),
+          {variable.key(), &value, label.empty() ? std::to_string(combination % choices + 1) : label});
       combination /= choices;
     }
   }
@@ -68,7 +69,8 @@ class Substitution {
   }
 
   void require_all_used() const {
-    for (const Variable& each : variables_) require(each.used, "matrix.{0}: \"${0}\" stands nowhere", each.name);
+    for (const Variable& each : variables_)
+      require(each.used, "matrix.{0}: \"${0}\" stands nowhere", each.name);
   }
 
  private:

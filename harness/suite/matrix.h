@@ -20,7 +20,8 @@ class CaseTemplate {
   /// An upper bound on the bytes of JSON in one of them.
   [[nodiscard]] double bytes_per_case() const;
 
-  /// Calls `take(case, suffix)` for each. The suffix, such as "/n=7", tells apart the cases whose name does not.
+  /// Calls `take(case, suffix)` for each. The suffix, such as "/n=7", tells apart the cases whose name does
+  /// not.
   void expand(const std::function<void(const Node&, const std::string&)>& take) const;
 
  private:

@@ -17,7 +17,8 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr Dim kMaxHeaderBytes = 65536;
 /// As they follow the byte order in a header's descr.
-constexpr std::string_view kItemTypes[] = {"f1", "f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1", "V1", "V2"};
+constexpr std::string_view kItemTypes[] = {"f1", "f2", "f4", "f8", "i1", "i2", "i4", "i8",
+                                           "u1", "u2", "u4", "u8", "b1", "V1", "V2"};
 
 struct Header {
   std::string descr;
@@ -36,7 +37,8 @@ std::string_view after_key(std::string_view text, std::string_view key) {
 }
 
 Shape parse_shape(std::string_view text) {
-  require(text.starts_with('(') && text.find(')') != std::string_view::npos, "the header's shape is not a tuple");
+  require(text.starts_with('(') && text.find(')') != std::string_view::npos,
+          "the header's shape is not a tuple");
   Shape shape;
   for (size_t at = text.find_first_not_of("(, L"); text[at] != ')'; at = text.find_first_not_of(", L", at)) {
     const auto [end, error] = std::from_chars(&text[at], text.data() + text.size(), shape.emplace_back());
@@ -63,7 +65,8 @@ Header parse_header(std::string_view text) {
 /// Whether the file holds the bit patterns of a type that NumPy lacks, as ml_dtypes or a view saves them.
 bool holds_bit_patterns(const Header& header, DType dtype) {
   const bool opaque = header.kind == 'V' || header.kind == 'u' || header.descr.ends_with("f1");
-  return opaque && (dtype == DType::bf16 || is_f8(dtype)) && static_cast<int>(header.item_bytes) * 8 == traits(dtype).bits;
+  return opaque && (dtype == DType::bf16 || is_f8(dtype)) &&
+         static_cast<int>(header.item_bytes) * 8 == traits(dtype).bits;
 }
 
 /// Leaves the stream at the first element.
@@ -96,7 +99,8 @@ Header read_header(std::ifstream& stream, const std::filesystem::path& file, con
 
 double number_in(const Header& header, uint64_t item) {
   const size_t unused_bits = 64 - 8 * header.item_bytes;
-  if (header.kind == 'i') return static_cast<double>(static_cast<int64_t>(item << unused_bits) >> unused_bits);
+  if (header.kind == 'i')
+    return static_cast<double>(static_cast<int64_t>(item << unused_bits) >> unused_bits);
   if (header.kind != 'f') return static_cast<double>(item);
   if (header.item_bytes == 8) return std::bit_cast<double>(item);
   return decode(header.item_bytes == 4 ? DType::f32 : DType::f16, static_cast<Code>(item));
@@ -120,7 +124,8 @@ std::string header_bytes(std::string_view descr, const Shape& shape) {
   constexpr size_t kAlignment = 64;
   text.append(kAlignment - 1 - (kPreamble + text.size()) % kAlignment, ' ');
   text += '\n';
-  return std::string(kMagic) + '\1' + '\0' + static_cast<char>(text.size() & 0xff) + static_cast<char>(text.size() >> 8) + text;
+  return std::string(kMagic) + '\1' + '\0' + static_cast<char>(text.size() & 0xff) +
+         static_cast<char>(text.size() >> 8) + text;
 }
 
 }  // namespace
@@ -162,7 +167,8 @@ Values read_npy(const std::filesystem::path& file, const Tensor& tensor, Inexact
                                                                       : encode_stated(tensor.dtype, number);
       require(inexact == Inexact::round || tensor.dtype == DType::f32 || std::isnan(number) ||
                   decode(tensor.dtype, code) == number,
-              "holds {}, which is not a value of {}; save the output after rounding it", number, name_of(tensor.dtype));
+              "holds {}, which is not a value of {}; save the output after rounding it", number,
+              name_of(tensor.dtype));
     }
     return values;
   });
@@ -175,7 +181,8 @@ std::string npy_bytes(const Shape& shape, const Values& values) {
   if (saved == DType::u4) saved = DType::u8;
   const int item_bytes = traits(saved).bits / 8;
   const char kind = is_integer(saved) ? (traits(saved).lowest < 0 ? 'i' : 'u') : 'f';
-  std::string bytes = header_bytes(fmt::format("{}{}{}", item_bytes == 1 ? '|' : '<', kind, item_bytes), shape);
+  std::string bytes =
+      header_bytes(fmt::format("{}{}{}", item_bytes == 1 ? '|' : '<', kind, item_bytes), shape);
   for (Dim i = 0; i < values.size(); ++i) {
     const Code code = saved == values.dtype ? values.codes[i] : encode(saved, values[i]);
     bytes.append(reinterpret_cast<const char*>(&code), item_bytes);

@@ -24,7 +24,8 @@ Values read_npy(const std::filesystem::path& file, const Tensor& tensor, Inexact
 std::string npy_bytes(const Shape& shape, const Values& values);
 std::string npy_bytes(const Shape& shape, std::span<const double> values);
 
-/// Rounds a stated number to the type. Throws InvalidInput if it is out of range, or a fraction for an integer.
+/// Rounds a stated number to the type. Throws InvalidInput if it is out of range, or a fraction for an
+/// integer.
 Code encode_stated(DType dtype, double value);
 
 }  // namespace ulpbench

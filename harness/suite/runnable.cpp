@@ -38,7 +38,8 @@ double available_memory() {
     if (word == "MemAvailable:" && table >> kibibytes) bytes = std::min(bytes, kibibytes * 1024);
   }
   rlimit address_space{};
-  if (getrlimit(RLIMIT_AS, &address_space) == 0) bytes = std::min(bytes, static_cast<double>(address_space.rlim_cur));
+  if (getrlimit(RLIMIT_AS, &address_space) == 0)
+    bytes = std::min(bytes, static_cast<double>(address_space.rlim_cur));
   return bytes;
 }
 
@@ -52,12 +53,15 @@ double padded_count(const Shape& shape) {
 /// Elements that are in no tensor, but that the layer's formula holds on the way.
 double intermediate_count(const Problem& problem) {
   if (const auto* attention = std::get_if<Attention>(&problem.layer)) {
-    return padded_count(attention->sizes(problem.input(0).shape, problem.input(1).shape, problem.input(2).shape).scores());
+    return padded_count(
+        attention->sizes(problem.input(0).shape, problem.input(1).shape, problem.input(2).shape).scores());
   }
-  if (const auto* pool = std::get_if<Pool>(&problem.layer)) return 4 * padded_count(pool->window.kernel_shape);
+  if (const auto* pool = std::get_if<Pool>(&problem.layer))
+    return 4 * padded_count(pool->window.kernel_shape);
   if (std::holds_alternative<ConvTranspose>(problem.layer)) {
     return padded_count(problem.input(0).shape) * padded_count(problem.input(1).shape) /
-           std::pow(padded_count({problem.input(0).shape[1]}), 2) * static_cast<double>(std::get<ConvTranspose>(problem.layer).group);
+           std::pow(padded_count({problem.input(0).shape[1]}), 2) *
+           static_cast<double>(std::get<ConvTranspose>(problem.layer).group);
   }
   return 0;
 }
@@ -79,9 +83,11 @@ double memory_needed(const Problem& problem, size_t backends) {
 }
 
 template <class Holds>
-void require_each(const Case& test, const Tensor& tensor, uint64_t seed, std::string_view rule, const Holds& holds) {
+void require_each(const Case& test, const Tensor& tensor, uint64_t seed, std::string_view rule,
+                  const Holds& holds) {
   const Values values = test.values_of(tensor, seed);
-  for (Dim i = 0; i < values.size(); ++i) require(holds(values[i]), "{} holds {}, but {}", tensor.name, values[i], rule);
+  for (Dim i = 0; i < values.size(); ++i)
+    require(holds(values[i]), "{} holds {}, but {}", tensor.name, values[i], rule);
 }
 
 }  // namespace
@@ -91,7 +97,8 @@ void require_runnable(const Case& test, uint64_t seed, size_t backends) {
   const Problem& problem = test.problem;
   within(test.place(), [&] {
     const double needed = memory_needed(problem, backends);
-    require(needed <= available, "inputs: these shapes need about {:.1f} GiB of memory, but {:.1f} GiB is available",
+    require(needed <= available,
+            "inputs: these shapes need about {:.1f} GiB of memory, but {:.1f} GiB is available",
             needed / 0x1p30, available / 0x1p30);
 
     std::vector<const Tensor*> tensors = problem.tensors_read();
@@ -111,8 +118,11 @@ void require_runnable(const Case& test, uint64_t seed, size_t backends) {
       const Operand& lengths = problem.input(Lstm::kSequenceLens);
       const auto steps = static_cast<double>(problem.input(Lstm::kX).shape[0]);
       require(!lengths.quantized(), "{}: sequence lengths cannot be quantized", lengths.name);
-      require_each(test, lengths, seed, fmt::format("a sequence length is a whole number from 1 to {}", steps),
-                   [&](double length) { return length == std::floor(length) && length <= steps && length >= std::min(1.0, steps); });
+      require_each(test, lengths, seed,
+                   fmt::format("a sequence length is a whole number from 1 to {}", steps),
+                   [&](double length) {
+                     return length == std::floor(length) && length <= steps && length >= std::min(1.0, steps);
+                   });
     }
   });
 }

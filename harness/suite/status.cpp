@@ -8,7 +8,8 @@ namespace ulpbench {
 
 Fault parse_fault(std::string_view name) {
   const auto* const found = std::ranges::find(kFaultNames, folded(name), folded);
-  if (found == kFaultNames.end()) reject_unknown("kind of failure", name, {kFaultNames.begin(), kFaultNames.end()});
+  if (found == kFaultNames.end())
+    reject_unknown("kind of failure", name, {kFaultNames.begin(), kFaultNames.end()});
   return static_cast<Fault>(found - kFaultNames.begin());
 }
 

@@ -8,8 +8,8 @@
 namespace ulpbench {
 
 enum class Status : uint8_t { pass, fail, inconclusive, unsupported, crash, timeout, error, xfail, xpass };
-inline constexpr std::array<std::string_view, 9> kStatusNames = {"pass",    "fail",  "inconclusive", "unsupported", "crash",
-                                                          "timeout", "error", "xfail",        "xpass"};
+inline constexpr std::array<std::string_view, 9> kStatusNames = {
+    "pass", "fail", "inconclusive", "unsupported", "crash", "timeout", "error", "xfail", "xpass"};
 
 /// The kind of a failure, which known issues match on.
 enum class Fault : uint8_t {
@@ -43,7 +43,8 @@ constexpr bool is_verified(Status status) {
 /// Whether it makes the run exit 1.
 constexpr bool is_failure(Status status, bool strict) {
   if (status == Status::inconclusive || status == Status::xpass) return strict;
-  return status == Status::fail || status == Status::crash || status == Status::timeout || status == Status::error;
+  return status == Status::fail || status == Status::crash || status == Status::timeout ||
+         status == Status::error;
 }
 
 }  // namespace ulpbench

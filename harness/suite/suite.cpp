@@ -22,7 +22,8 @@ std::vector<fs::path> json_files_under(const fs::path& folder) {
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
     const bool hidden = entry.path().filename().string().starts_with('.');
-    if (entry.path().extension() == ".json" && !hidden && !entry.is_directory()) files.push_back(entry.path());
+    if (entry.path().extension() == ".json" && !hidden && !entry.is_directory())
+      files.push_back(entry.path());
   }
   std::ranges::sort(files);
   return files;
@@ -35,7 +36,8 @@ fs::path find_suite(const std::string& name) {
     if (fs::exists(candidate)) return candidate;
   }
   std::set<std::string> names;
-  for (const fs::path& file : fs::is_directory(shipped) ? json_files_under(shipped) : std::vector<fs::path>{}) {
+  for (const fs::path& file :
+       fs::is_directory(shipped) ? json_files_under(shipped) : std::vector<fs::path>{}) {
     const fs::path relative = file.lexically_relative(shipped).replace_extension();
     if (file.stem() == name) return file;
     if (*relative.begin() != "known-issues") names.insert(relative);
@@ -89,8 +91,10 @@ class Loader {
       const fs::path path = file.parent_path() / manifest->text();
       known_issues = std::make_shared<KnownIssues>(manifest->blame([&] { return read_known_issues(path); }));
     }
-    const std::vector<std::string> included = root.find("include") ? root.at("include").texts() : std::vector<std::string>{};
-    const std::vector<Node> entries = included.empty() || root.find("cases") ? root.at("cases").items() : std::vector<Node>{};
+    const std::vector<std::string> included =
+        root.find("include") ? root.at("include").texts() : std::vector<std::string>{};
+    const std::vector<Node> entries =
+        included.empty() || root.find("cases") ? root.at("cases").items() : std::vector<Node>{};
     require(!entries.empty() || !included.empty(), "cases: the suite has none");
     require(++depth_ <= kMaxNesting, "include: nesting is past the limit of {} levels", kMaxNesting);
     for (const std::string& other : included) within("include", [&] { load(file.parent_path() / other); });
@@ -108,7 +112,8 @@ class Loader {
         count += each.count();
         require(count <= kMaxCases, "matrix: the run is past the limit of {} cases", kMaxCases);
         expanded_bytes_ += static_cast<double>(each.count()) * each.bytes_per_case();
-        require(expanded_bytes_ <= kMaxExpandedBytes, "matrix: the cases are past the limit of 1 GiB of JSON");
+        require(expanded_bytes_ <= kMaxExpandedBytes,
+                "matrix: the cases are past the limit of 1 GiB of JSON");
       });
     }
     for (size_t i = 0; i < entries.size(); ++i) {
@@ -130,8 +135,8 @@ class Loader {
 
   void assign_name(Case& test, const std::string& suffix) {
     if (test.name.empty()) {
-      const std::string made_up =
-          fmt::format("{}-{}{}", name_of(test.problem.layer), fmt::join(test.problem.input(0).shape, "x"), suffix);
+      const std::string made_up = fmt::format("{}-{}{}", name_of(test.problem.layer),
+                                              fmt::join(test.problem.input(0).shape, "x"), suffix);
       const int uses = ++made_up_names_[made_up];
       test.name = uses == 1 ? made_up : fmt::format("{}#{}", made_up, uses);
     } else {
@@ -156,7 +161,8 @@ void keep_matching(std::vector<Case>& cases, std::string_view option, const std:
   if (wanted.empty()) return;
   for (const std::string& each : wanted) {
     require(std::ranges::any_of(cases, [&](const Case& test) { return matches(each, test); }),
-            "{} \"{}\" matches none of the {} case(s) from {}", option, each, cases.size(), shown_path(cases.back().file));
+            "{} \"{}\" matches none of the {} case(s) from {}", option, each, cases.size(),
+            shown_path(cases.back().file));
   }
   std::erase_if(cases, [&](const Case& test) {
     return std::ranges::none_of(wanted, [&](const std::string& each) { return matches(each, test); });
@@ -174,8 +180,9 @@ std::vector<Case> load_cases(const Selection& selection) {
   }
   std::vector<Case> cases = loader.take_cases();
   require(!cases.empty(), "{}: no cases", fmt::join(selection.suites, ", "));
-  keep_matching(cases, "--tag", selection.tags,
-                [](const std::string& tag, const Case& test) { return std::ranges::count(test.tags, tag) > 0; });
+  keep_matching(cases, "--tag", selection.tags, [](const std::string& tag, const Case& test) {
+    return std::ranges::count(test.tags, tag) > 0;
+  });
   keep_matching(cases, "--filter", selection.filters,
                 [](const std::string& glob, const Case& test) { return matches_glob(glob, test.name); });
   return cases;

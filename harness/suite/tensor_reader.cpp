@@ -46,16 +46,20 @@ std::vector<std::string_view> keys_of(Fill::Kind kind) {
 }
 
 void validate(const Fill& fill, DType dtype) {
-  require(std::isfinite(fill.mean + fill.deviation) && fill.deviation >= 0, "mean and std must be finite, and std >= 0");
-  require(std::isfinite(fill.max - fill.min) && fill.min <= fill.max, "min and max must be finite, and min <= max");
+  require(std::isfinite(fill.mean + fill.deviation) && fill.deviation >= 0,
+          "mean and std must be finite, and std >= 0");
+  require(std::isfinite(fill.max - fill.min) && fill.min <= fill.max,
+          "min and max must be finite, and min <= max");
   require(fill.every >= Fill::kSpecialValues && fill.every <= kMaxElements, "every must be from {} to 2^40",
           Fill::kSpecialValues);
   if (fill.kind == Fill::Kind::constant) encode_stated(dtype, fill.value);
   if (fill.kind == Fill::Kind::log_uniform) {
-    require(fill.min > 0 && std::isfinite(fill.max / fill.min), R"(min must be above 0; "sign": "random" gives both signs)");
+    require(fill.min > 0 && std::isfinite(fill.max / fill.min),
+            R"(min must be above 0; "sign": "random" gives both signs)");
   }
   if (fill.kind == Fill::Kind::integers) {
-    require(fill.min == std::floor(fill.min) && fill.max == std::floor(fill.max), "min and max must be whole");
+    require(fill.min == std::floor(fill.min) && fill.max == std::floor(fill.max),
+            "min and max must be whole");
     require(fill.min >= traits(dtype).lowest && fill.max <= traits(dtype).highest, "min and max must fit {}",
             name_of(dtype));
   }
@@ -63,18 +67,23 @@ void validate(const Fill& fill, DType dtype) {
 
 Fill read_fill(const Node& node, DType dtype) {
   const Node kind = node.is_text() ? node : node.at("kind");
-  Fill fill = Fill::of(static_cast<Fill::Kind>(kind.choice("fill", {Fill::kNames.begin(), Fill::kNames.end()})), dtype);
+  Fill fill = Fill::of(
+      static_cast<Fill::Kind>(kind.choice("fill", {Fill::kNames.begin(), Fill::kNames.end()})), dtype);
   node.require(fill.kind != Fill::Kind::constant || (!node.is_text() && node.find("value")),
                R"(a constant fill needs a value: {{"kind": "constant", "value": 1}})");
   if (node.is_text()) return fill;
   node.allow_keys(keys_of(fill.kind));
-  for (const auto& [key, target] : {std::pair{"mean", &fill.mean}, {"std", &fill.deviation}, {"min", &fill.min},
-                                    {"max", &fill.max}, {"value", &fill.value}}) {
+  for (const auto& [key, target] : {std::pair{"mean", &fill.mean},
+                                    {"std", &fill.deviation},
+                                    {"min", &fill.min},
+                                    {"max", &fill.max},
+                                    {"value", &fill.value}}) {
     if (const auto stated = node.find(key)) *target = stated->number();
   }
   if (const auto every = node.find("every")) fill.every = every->integer();
   if (const auto sign = node.find("sign")) {
-    fill.sign = static_cast<Fill::Sign>(sign->choice("sign", {Fill::kSignNames.begin(), Fill::kSignNames.end()}));
+    fill.sign =
+        static_cast<Fill::Sign>(sign->choice("sign", {Fill::kSignNames.begin(), Fill::kSignNames.end()}));
   }
   node.blame([&] { validate(fill, dtype); });
   return fill;
@@ -122,7 +131,8 @@ std::optional<Source> TensorReader::read_source(const Node& node, const Tensor& 
   const auto fill = node.find("fill");
   const auto values = node.find("values");
   const auto file = node.find("file");
-  node.require((fill ? 1 : 0) + (values ? 1 : 0) + (file ? 1 : 0) <= 1, R"("fill", "values" and "file" exclude each other)");
+  node.require((fill ? 1 : 0) + (values ? 1 : 0) + (file ? 1 : 0) <= 1,
+               R"("fill", "values" and "file" exclude each other)");
   if (fill) return read_fill(*fill, tensor.dtype);
   if (values) return read_values(*values, tensor);
   if (!file) return std::nullopt;
@@ -131,7 +141,8 @@ std::optional<Source> TensorReader::read_source(const Node& node, const Tensor& 
   return path;
 }
 
-Tensor TensorReader::read_parameter(const Node& node, const Operand& operand, Tensor parameter, const Fill& default_fill) {
+Tensor TensorReader::read_parameter(const Node& node, const Operand& operand, Tensor parameter,
+                                    const Fill& default_fill) {
   if (!node.is_object()) {
     parameter.shape.assign(operand.shape.size(), 1);
     case_.sources[parameter.name] = Values{parameter.dtype, {read_element(node, parameter.dtype)}};
@@ -139,12 +150,15 @@ Tensor TensorReader::read_parameter(const Node& node, const Operand& operand, Te
     node.allow_keys({"shape", "dtype", "fill", "values", "file"});
     const bool wants_integers = is_integer(parameter.dtype);
     read_dtype(node, parameter);
-    node.require(is_integer(parameter.dtype) == wants_integers, "a scale's dtype is a float and a zero point's an integer");
+    node.require(is_integer(parameter.dtype) == wants_integers,
+                 "a scale's dtype is a float and a zero point's an integer");
     parameter.shape = read_shape(node.at("shape"));
     node.require(std::ranges::equal(parameter.shape, operand.shape,
-                                    [](Dim count, Dim size) { return count == 1 || (count > 0 && size > 0 && size % count == 0); }),
-                 "shape {} must have the rank of the tensor's {}, and dimensions that divide its", parameter.shape,
-                 operand.shape);
+                                    [](Dim count, Dim size) {
+                                      return count == 1 || (count > 0 && size > 0 && size % count == 0);
+                                    }),
+                 "shape {} must have the rank of the tensor's {}, and dimensions that divide its",
+                 parameter.shape, operand.shape);
     case_.sources[parameter.name] = read_source(node, parameter).value_or(default_fill);
   }
   parameter.layout = Layout::row_major(parameter.shape);
@@ -160,8 +174,9 @@ void TensorReader::read_quantization(const Node& node, Operand& operand) {
                                    {.kind = Fill::Kind::uniform, .min = 0.5, .max = 1.5});
   }
   if (const auto zero_point = quant->find("zero_point")) {
-    operand.zero_point = read_parameter(*zero_point, operand, {.name = operand.name + "_zero_point", .dtype = DType::s32},
-                                        Fill::of(Fill::Kind::integers, operand.dtype));
+    operand.zero_point =
+        read_parameter(*zero_point, operand, {.name = operand.name + "_zero_point", .dtype = DType::s32},
+                       Fill::of(Fill::Kind::integers, operand.dtype));
   }
 }
 
@@ -178,13 +193,16 @@ Operand TensorReader::read_input(const Node& node, std::string name, Domain doma
 
 Operand TensorReader::read_output(const Node& node, Operand output) {
   node.allow_keys(kTensorKeys);
-  node.require(!node.find("fill"), R"(an output has no "fill"; a recorded result is given by "values" or "file")");
+  node.require(!node.find("fill"),
+               R"(an output has no "fill"; a recorded result is given by "values" or "file")");
   if (const auto shape = node.find("shape")) {
-    shape->require(shape->integers() == output.shape, "is {}, but the layer gives {}", shape->integers(), output.shape);
+    shape->require(shape->integers() == output.shape, "is {}, but the layer gives {}", shape->integers(),
+                   output.shape);
   }
   read_dtype(node, output);
   read_layout(node, output, 0);
-  if (std::optional<Source> recorded = read_source(node, output)) case_.sources[output.name] = std::move(*recorded);
+  if (std::optional<Source> recorded = read_source(node, output))
+    case_.sources[output.name] = std::move(*recorded);
   read_quantization(node, output);
   return output;
 }

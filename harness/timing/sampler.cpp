@@ -19,7 +19,8 @@ class SampleCollector final : public benchmark::BenchmarkReporter {
   bool ReportContext(const Context& /*context*/) override { return true; }
 
   void ReportRuns(const std::vector<Run>& runs) override {
-    for (const Run& run : runs) samples.push_back({run.iterations, run.GetAdjustedRealTime(), run.GetAdjustedCPUTime()});
+    for (const Run& run : runs)
+      samples.push_back({run.iterations, run.GetAdjustedRealTime(), run.GetAdjustedCPUTime()});
   }
 
   std::vector<Sample> samples;

@@ -27,7 +27,8 @@ Memory causal_mask(const Attention::Sizes& size, Program& program) {
 
 void build(const Attention& attention, Program& program) {
   const Problem& problem = program.problem;
-  const Attention::Sizes size = attention.sizes(problem.input(0).shape, problem.input(1).shape, problem.input(2).shape);
+  const Attention::Sizes size =
+      attention.sizes(problem.input(0).shape, problem.input(1).shape, problem.input(2).shape);
   need(element_count(size.scores()) > 0, "oneDNN's softmax takes no empty scores");
   const Dim sharing = size.heads / size.kv_heads;
   const Memory scores = program.scratch({size.batch, size.kv_heads, sharing, size.queries, size.keys});
@@ -48,8 +49,8 @@ void build(const Attention& attention, Program& program) {
   }
   if (attention.is_causal) scoring.append(dnnl::algorithm::binary_add, causal_mask(size, program));
   add_matmul(by_head(program.input(0), size.kv_heads, sharing),
-             by_head(program.input(1), size.kv_heads, 1).permuted({0, 1, 2, 4, 3}), std::nullopt, scores, scoring,
-             program);
+             by_head(program.input(1), size.kv_heads, 1).permuted({0, 1, 2, 4, 3}), std::nullopt, scores,
+             scoring, program);
 
   Attributes plain(program);
   add_softmax(dnnl::algorithm::softmax_accurate, 4, scores, scores, plain, program);

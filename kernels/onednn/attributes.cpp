@@ -22,7 +22,8 @@ Variation variation_of(const Quantized& each, const Tensor& parameter) {
     if (counts[axis] == 1) continue;
     variation.mask |= 1 << axis;
     if (counts[axis] == shape[axis]) continue;
-    need(ULPBENCH_DNNL_AT_LEAST(3, 5) && rank(shape) >= 2 && axis >= rank(shape) - 2,
+    need(ULPBENCH_DNNL_AT_LEAST(3, 5) && each.argument != DNNL_ARG_DST && rank(shape) >= 2 &&
+             axis >= rank(shape) - 2,
          "oneDNN does not take " + parameter.name + " in groups along that axis");
     variation.groups.resize(2, 1);
     variation.groups[axis - (rank(shape) - 2)] = shape[axis] / counts[axis];
@@ -36,7 +37,9 @@ Variation variation_of(const Quantized& each, const Tensor& parameter) {
   return variation;
 }
 
-Memory flat(const Tensor& parameter) { return Memory::of(parameter).reshaped({element_count(parameter.shape)}); }
+Memory flat(const Tensor& parameter) {
+  return Memory::of(parameter).reshaped({element_count(parameter.shape)});
+}
 
 std::vector<float> numbers_in(const Tensor& tensor) {
   need(tensor.dtype == DType::f32, "oneDNN takes " + tensor.name + " only as f32");
@@ -70,7 +73,8 @@ std::optional<Eltwise> eltwise_for(const Unary& unary) {
     case Op::hard_swish: return {{algorithm::eltwise_hardswish, 1.0F / 6, 0.5F}};
     case Op::hard_sigmoid:
       return kHardSigmoid ? std::optional(Eltwise{*kHardSigmoid, unary.alpha, unary.beta}) : std::nullopt;
-    case Op::clip: return {{algorithm::eltwise_clip, unary.min.value_or(-kInfinity), unary.max.value_or(kInfinity)}};
+    case Op::clip:
+      return {{algorithm::eltwise_clip, unary.min.value_or(-kInfinity), unary.max.value_or(kInfinity)}};
     case Op::abs: return {{algorithm::eltwise_abs}};
     case Op::neg: return times(-1);
     case Op::sqrt: return {{algorithm::eltwise_sqrt}};
@@ -89,6 +93,25 @@ Eltwise required_eltwise(const Unary& unary) {
 }
 
 Eltwise power_of(const Operand& exponent) { return {algorithm::eltwise_pow, 1, single_number(exponent)}; }
+
+void need_accumulator(Type source, Type weights, Type destination) {
+  const auto is_any = [](Type type, std::initializer_list<DType> dtypes) {
+    return std::ranges::any_of(dtypes, [&](DType dtype) { return type_for(dtype) == type; });
+  };
+  const auto involves = [&](std::initializer_list<DType> dtypes) {
+    return is_any(source, dtypes) || is_any(weights, dtypes) || is_any(destination, dtypes);
+  };
+  bool exists = (source == Type::f32 && weights == Type::f32) || involves({DType::bf16}) ||
+                (is_any(source, {DType::s8, DType::u8}) && weights == Type::s8);
+  if (ULPBENCH_DNNL_AT_LEAST(3, 0)) {
+    exists = exists || involves({DType::f16, DType::f8_e4m3, DType::f8_e5m2}) ||
+             (is_any(source, {DType::f32, DType::s8, DType::u8}) &&
+              is_any(weights, {DType::s8, DType::u8, DType::s4, DType::u4}));
+  } else {
+    exists = exists || (source == Type::f16 && weights == Type::f16 && destination != Type::s32);
+  }
+  need(exists, "this version of oneDNN has no accumulator for these types");
+}
 
 dnnl::algorithm binary_algorithm(Binary::Op op) {
   switch (op) {
@@ -247,7 +270,8 @@ void Attributes::append(dnnl::algorithm binary, const Memory& operand) {
 
 void Attributes::append_post_ops(const std::function<Shape(const Shape&)>& in_primitive_axes) {
   constexpr int kMostPostOps = 32;
-  need(post_ops_.len() + std::ssize(program_.problem.post_ops) < kMostPostOps, "oneDNN takes at most 32 post-ops");
+  need(post_ops_.len() + std::ssize(program_.problem.post_ops) < kMostPostOps,
+       "oneDNN takes at most 32 post-ops");
   for (const PostOp& post_op : program_.problem.post_ops) {
     if (const auto* unary = std::get_if<Unary>(&post_op.layer)) {
       append(required_eltwise(*unary));
@@ -259,6 +283,8 @@ void Attributes::append_post_ops(const std::function<Shape(const Shape&)>& in_pr
     if (op == Binary::Op::pow) {
       append(power_of(operand));
     } else if (op == Binary::Op::prelu) {
+      need(ULPBENCH_DNNL_AT_LEAST(3, 0) || std::holds_alternative<Conv>(program_.problem.layer),
+           "this version of oneDNN has a prelu post-op only on conv");
       // The slopes have no descriptor: they are f32, in channels-last order.
       const auto varying = std::ranges::find_if(shape, [](Dim size) { return size != 1; });
       need(operand.dtype == DType::f32 && operand.layout.span == (varying == shape.end() ? 1 : *varying),

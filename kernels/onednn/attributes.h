@@ -18,6 +18,9 @@ Eltwise power_of(const Operand& exponent);
 inline Eltwise times(float factor) { return {dnnl::algorithm::eltwise_linear, factor}; }
 dnnl::algorithm binary_algorithm(Binary::Op op);
 
+/// oneDNN calls a convolution or matmul of other types invalid rather than unimplemented.
+void need_accumulator(Type source, Type weights, Type destination);
+
 /// An operand as one of the primitive's arguments.
 struct Quantized {
   int argument;
@@ -35,7 +38,7 @@ class Attributes {
   /// The source, the weights and the case's math mode. Returns whether a bias may go to the primitive
   /// itself; if not, it must be the first post-op. `channel_axis` is the output's.
   bool bind_contraction(const Quantized& source, const Quantized& weights, int channel_axis);
-  /// For a reorder or softmax, which only scales its one input and its output.
+  /// For a primitive without post-ops, which only scales its one input and its output.
   void bind_conversion(const Operand& source, const Quantized& destination);
   /// A scale on one of several sources.
   void bind_source_scale(int argument, const Operand& source);

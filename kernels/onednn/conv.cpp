@@ -51,9 +51,12 @@ void add_convolution(dnnl::algorithm algorithm, const WindowAxes& axes, Dim grou
   need(element_count(weights.shape) > 0 && element_count(spatial_shape(x.dims())) > 0,
        "oneDNN does not convolve empty weights or images");
 
+  need_accumulator(type_of(x.desc), type_of(w.desc), type_of(y.desc));
+
   Attributes attributes(program);
-  const bool takes_bias = attributes.bind_contraction(
-      {DNNL_ARG_SRC, problem.input(0)}, {DNNL_ARG_WEIGHTS, weights, weight_axes, weight_axes.grouped ? 3 : 1}, 1);
+  const bool takes_bias =
+      attributes.bind_contraction({DNNL_ARG_SRC, problem.input(0)},
+                                  {DNNL_ARG_WEIGHTS, weights, weight_axes, weight_axes.grouped ? 3 : 1}, 1);
   Arguments inputs = {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, w}};
   Desc bias;
   if (problem.inputs[2] && takes_bias) {
@@ -70,9 +73,9 @@ void add_convolution(dnnl::algorithm algorithm, const WindowAxes& axes, Dim grou
   for (const WindowAxis& axis : axes) {
     need(axis.pad_end + axis.stride > 0, "oneDNN does not extend an output by a whole stride");
   }
-  program.add(describe<Primitive>(program.engine, attributes.get(), kInference, algorithm, x.requested(), w.requested(),
-                                  bias, y.requested(), window.strides, window.dilations, window.pads_begin,
-                                  window.pads_end),
+  program.add(describe<Primitive>(program.engine, attributes.get(), kInference, algorithm, x.requested(),
+                                  w.requested(), bias, y.requested(), window.strides, window.dilations,
+                                  window.pads_begin, window.pads_end),
               attributes.with(inputs), {{DNNL_ARG_DST, y}});
 }
 
@@ -86,8 +89,8 @@ dnnl::algorithm algorithm_for(Conv::Algorithm algorithm) {
 
 void build(const Conv& conv, Program& program) {
   add_convolution<dnnl::convolution_forward>(
-      algorithm_for(conv.algorithm), conv.axes(program.problem.input(0).shape, program.problem.input(1).shape),
-      conv.group, program);
+      algorithm_for(conv.algorithm),
+      conv.axes(program.problem.input(0).shape, program.problem.input(1).shape), conv.group, program);
 }
 
 void build(const ConvTranspose& conv, Program& program) {

@@ -16,9 +16,17 @@ void add_prelu(Program& program) {
 
 }  // namespace
 
-void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program, Program::Role role) {
-  program.add(describe<dnnl::eltwise_forward>(program.engine, Attributes(program).get(), kInference, eltwise.algorithm,
-                                              ULPBENCH_AND_DESTINATION(x.desc, y.desc), eltwise.alpha, eltwise.beta),
+void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program,
+                 Program::Role role) {
+  using dnnl::algorithm;
+  const Type type = type_of(x.desc);
+  need((type != Type::s32 && type != Type::s8 && type != Type::u8) ||
+           eltwise.algorithm == algorithm::eltwise_relu || eltwise.algorithm == algorithm::eltwise_linear ||
+           (ULPBENCH_DNNL_AT_LEAST(3, 0) && eltwise.algorithm == algorithm::eltwise_clip),
+       "oneDNN has no such function of integers");
+  program.add(describe<dnnl::eltwise_forward>(program.engine, Attributes(program).get(), kInference,
+                                              eltwise.algorithm, ULPBENCH_AND_DESTINATION(x.desc, y.desc),
+                                              eltwise.alpha, eltwise.beta),
               {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}}, role);
 }
 
@@ -41,7 +49,8 @@ void build(const Binary& binary, Program& program) {
   attributes.bind_source_scale(DNNL_ARG_SRC_0, problem.input(0));
   attributes.bind_source_scale(DNNL_ARG_SRC_1, problem.input(1));
   attributes.append_post_ops();
-  program.add(describe<dnnl::binary>(program.engine, attributes.get(), binary_algorithm(binary.op), a.desc, b.desc, y.desc),
+  program.add(describe<dnnl::binary>(program.engine, attributes.get(), binary_algorithm(binary.op), a.desc,
+                                     b.desc, y.desc),
               attributes.with({{DNNL_ARG_SRC_0, a}, {DNNL_ARG_SRC_1, b}}), {{DNNL_ARG_DST, y}});
 }
 

@@ -34,8 +34,8 @@ void build(const Attention& attention, Program& program);
 // Primitives that several layers use.
 void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program,
                  Program::Role role = Program::Role::main);
-void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Memory& y, Attributes& attributes,
-                 Program& program);
+void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Memory& y,
+                 Attributes& attributes, Program& program);
 void add_matmul(const Memory& a, const Memory& b, const std::optional<Memory>& bias, const Memory& y,
                 Attributes& attributes, Program& program);
 

@@ -44,8 +44,8 @@ Memory summed_bias(const Lstm::Sizes& size, Program& program) {
   const Memory second = program.scratch(sum.dims());
   program.add_copy(both.sliced(1, 0, 1), sum, Role::helper);
   program.add_copy(both.sliced(1, 1, 1), second, Role::helper);
-  program.add(describe<dnnl::binary>(program.engine, Attributes(program).get(), dnnl::algorithm::binary_add, sum.desc,
-                                     second.desc, sum.desc),
+  program.add(describe<dnnl::binary>(program.engine, Attributes(program).get(), dnnl::algorithm::binary_add,
+                                     sum.desc, second.desc, sum.desc),
               {{DNNL_ARG_SRC_0, sum}, {DNNL_ARG_SRC_1, second}}, {{DNNL_ARG_DST, sum}}, Role::helper);
   return with_gates_in(kGateOrder, sum.reshaped(shape), program);
 }
@@ -71,7 +71,8 @@ dnnl::rnn_direction direction_of(const Lstm& lstm) {
 void build(const Lstm& lstm, Program& program) {
   const Problem& problem = program.problem;
   const Lstm::Sizes size = lstm.sizes(problem.input(Lstm::kX).shape, problem.input(Lstm::kR).shape);
-  need(element_count(problem.input(Lstm::kX).shape) > 0 && size.hidden > 0, "oneDNN's LSTM takes no empty tensors");
+  need(element_count(problem.input(Lstm::kX).shape) > 0 && size.hidden > 0,
+       "oneDNN's LSTM takes no empty tensors");
   need_full_sequences(size.steps, program);
 
   const Memory x = program.input(Lstm::kX);
@@ -80,7 +81,8 @@ void build(const Lstm& lstm, Program& program) {
     return problem.inputs[input] ? program.input(input).reshaped(state) : zeros(state, type, program);
   };
   const auto last = [&](size_t output, Type type) {
-    return output < problem.outputs.size() ? program.output(output).reshaped(state) : program.scratch(state, type);
+    return output < problem.outputs.size() ? program.output(output).reshaped(state)
+                                           : program.scratch(state, type);
   };
   Arguments inputs = {{DNNL_ARG_SRC_LAYER, x},
                       {DNNL_ARG_SRC_ITER, initial(Lstm::kInitialH, type_of(x.desc))},
@@ -98,7 +100,8 @@ void build(const Lstm& lstm, Program& program) {
   const Memory y = program.output().permuted({0, 2, 1, 3});
   const Shape side_by_side = {size.steps, size.batch, size.directions * size.hidden};
   const Arguments outputs = {
-      {DNNL_ARG_DST_LAYER, size.directions == 1 ? y.reshaped(side_by_side) : program.scratch(side_by_side, type_of(y.desc))},
+      {DNNL_ARG_DST_LAYER,
+       size.directions == 1 ? y.reshaped(side_by_side) : program.scratch(side_by_side, type_of(y.desc))},
       {DNNL_ARG_DST_ITER, last(1, type_of(y.desc))},
       {DNNL_ARG_DST_ITER_C, last(2, Type::f32)}};
 
@@ -107,11 +110,12 @@ void build(const Lstm& lstm, Program& program) {
   program.add(describe<dnnl::lstm_forward>(
                   program.engine, attributes.get(), kInference, direction_of(lstm), x.desc,
                   inputs.at(DNNL_ARG_SRC_ITER).desc, inputs.at(DNNL_ARG_SRC_ITER_C).desc,
-                  inputs.at(DNNL_ARG_WEIGHTS_LAYER).requested(), inputs.at(DNNL_ARG_WEIGHTS_ITER).requested(), peepholes,
-                  inputs.at(DNNL_ARG_BIAS).desc, outputs.at(DNNL_ARG_DST_LAYER).desc, outputs.at(DNNL_ARG_DST_ITER).desc,
-                  outputs.at(DNNL_ARG_DST_ITER_C).desc),
+                  inputs.at(DNNL_ARG_WEIGHTS_LAYER).requested(), inputs.at(DNNL_ARG_WEIGHTS_ITER).requested(),
+                  peepholes, inputs.at(DNNL_ARG_BIAS).desc, outputs.at(DNNL_ARG_DST_LAYER).desc,
+                  outputs.at(DNNL_ARG_DST_ITER).desc, outputs.at(DNNL_ARG_DST_ITER_C).desc),
               inputs, outputs);
-  if (size.directions == 2) program.add_copy(outputs.at(DNNL_ARG_DST_LAYER).reshaped(y.dims()), y, Role::helper);
+  if (size.directions == 2)
+    program.add_copy(outputs.at(DNNL_ARG_DST_LAYER).reshaped(y.dims()), y, Role::helper);
 }
 
 }  // namespace ulpbench::onednn

@@ -18,6 +18,7 @@ std::function<Shape(const Shape&)> transposed_if(bool transposed, const Operand&
 
 void add_matmul(const Memory& a, const Memory& b, const std::optional<Memory>& bias, const Memory& y,
                 Attributes& attributes, Program& program) {
+  need_accumulator(type_of(a.desc), type_of(b.desc), type_of(y.desc));
   Arguments inputs = {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}};
   if (bias) inputs[DNNL_ARG_BIAS] = *bias;
   program.add(describe<dnnl::matmul>(program.engine, attributes.get(), a.requested(), b.requested(),
@@ -32,7 +33,9 @@ void build(const MatMul& /*matmul*/, Program& program) {
   const MatMul::Matrices shapes = MatMul::as_matrices(a.shape, b.shape);
   const Dim axes = rank(shapes.y);
   const auto like_a = [&](const Shape& shape) { return with_rank(shape, axes); };
-  const auto like_b = [&](const Shape& shape) { return with_rank(rank(shape) == 1 ? Shape{shape[0], 1} : shape, axes); };
+  const auto like_b = [&](const Shape& shape) {
+    return with_rank(rank(shape) == 1 ? Shape{shape[0], 1} : shape, axes);
+  };
   const auto like_y = [&](const Shape& shape) {
     Shape result = with_rank(shape, rank(problem.output().shape));
     if (rank(b.shape) == 1) result.push_back(1);
@@ -42,8 +45,8 @@ void build(const MatMul& /*matmul*/, Program& program) {
 
   Attributes attributes(program);
   const int columns = static_cast<int>(axes) - 1;
-  const bool takes_bias =
-      attributes.bind_contraction({DNNL_ARG_SRC, a, like_a}, {DNNL_ARG_WEIGHTS, b, like_b, 1 << columns}, columns);
+  const bool takes_bias = attributes.bind_contraction({DNNL_ARG_SRC, a, like_a},
+                                                      {DNNL_ARG_WEIGHTS, b, like_b, 1 << columns}, columns);
   std::optional<Memory> bias;
   if (problem.inputs[2]) bias = program.input(2).reshaped(like_y(problem.input(2).shape));
   if (bias && !takes_bias) attributes.append(dnnl::algorithm::binary_add, *std::exchange(bias, std::nullopt));
@@ -75,7 +78,8 @@ void build(const Gemm& gemm, Program& program) {
   attributes.append_post_ops();
   attributes.bind_output({DNNL_ARG_DST, problem.output()});
   add_matmul(program.input(0).permuted(gemm.trans_a ? Dims{1, 0} : Dims{}),
-             program.input(1).permuted(gemm.trans_b ? Dims{1, 0} : Dims{}), c, program.output(), attributes, program);
+             program.input(1).permuted(gemm.trans_b ? Dims{1, 0} : Dims{}), c, program.output(), attributes,
+             program);
 }
 
 }  // namespace ulpbench::onednn

@@ -17,6 +17,9 @@ dnnl::memory::format_tag tag_named(const std::string& name) {
   throw NotAvailable("oneDNN has no layout " + name);
 }
 
+/// A constructor or reshape that is allowed to fail gives a descriptor that is not.
+bool is_valid(const Desc& desc) { return static_cast<bool>(desc); }
+
 Dim bits_of(Type type) {
   for (const DTypeTraits& each : kDTypes) {
     if (type_for(each.dtype) == type) return each.bits;
@@ -33,8 +36,11 @@ Type required_type(DType dtype) {
 
 Desc row_major_desc(const Shape& shape, Type type) {
   Dims strides(shape.size(), 1);
-  for (Dim axis = rank(shape) - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * std::max<Dim>(shape[axis], 1);
-  return {shape, type, strides};
+  for (Dim axis = rank(shape) - 1; axis > 0; --axis)
+    strides[axis - 1] = strides[axis] * std::max<Dim>(shape[axis], 1);
+  Desc desc(shape, type, strides, true);
+  need(is_valid(desc), "oneDNN does not accept rows of an odd number of 4-bit elements");
+  return desc;
 }
 
 Memory Memory::of(const Tensor& tensor) {
@@ -45,21 +51,25 @@ Memory Memory::of(const Tensor& tensor) {
     memory.desc = row_major_desc({1}, type);
   } else if (layout.blocks.empty()) {
     memory.desc = Desc(layout.dims, type, layout.strides, true);
-    need(!memory.desc.is_zero(), fmt::format("oneDNN does not accept the strides of {}", tensor.name));
   } else {
-    memory.desc = Desc(layout.dims, type, tag_named(layout.tag));
+    memory.desc = Desc(layout.dims, type, tag_named(layout.tag), true);
   }
+  need(is_valid(memory.desc),
+       fmt::format("oneDNN does not accept the layout of {} in {}", tensor.name, name_of(tensor.dtype)));
   return memory;
 }
 
-Desc Memory::requested() const { return any ? Desc(dims(), type_of(desc), dnnl::memory::format_tag::any) : desc; }
+Desc Memory::requested() const {
+  return any ? Desc(dims(), type_of(desc), dnnl::memory::format_tag::any) : desc;
+}
 
 Memory Memory::reshaped(const Shape& shape) const {
   const Shape wanted = ulpbench::with_rank(shape, 1);
   if (wanted == dims()) return *this;
   Memory memory = *this;
-  memory.desc = element_count(wanted) == 0 ? row_major_desc(wanted, type_of(desc)) : desc.reshape(wanted, true);
-  need(!memory.desc.is_zero(), fmt::format("oneDNN cannot see {} as {} in its layout", name, wanted));
+  memory.desc =
+      element_count(wanted) == 0 ? row_major_desc(wanted, type_of(desc)) : desc.reshape(wanted, true);
+  need(is_valid(memory.desc), fmt::format("oneDNN cannot see {} as {} in its layout", name, wanted));
   return memory;
 }
 
@@ -82,7 +92,7 @@ Memory Memory::sliced(Dim axis, Dim start, Dim count, Dim step) const {
   shape[axis] = count;
   if (count > 1) strides[axis] *= step;
   Memory memory{name, Desc(shape, type_of(desc), strides, true), data + first_bit / 8};
-  need(first_bit % 8 == 0 && !memory.desc.is_zero(), cannot);
+  need(first_bit % 8 == 0 && is_valid(memory.desc), cannot);
   return memory;
 }
 

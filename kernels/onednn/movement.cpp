@@ -4,7 +4,26 @@
 namespace ulpbench::onednn {
 namespace {
 
+/// oneDNN calls these invalid rather than unimplemented.
+void need_reorder_quantization(const Operand& x, const Operand& y) {
+  for (const Operand* operand : {&x, &y}) {
+    need(!operand->zero_point || is_integer(operand->dtype), "oneDNN takes zero points only on integers");
+    need(ULPBENCH_DNNL_AT_LEAST(3, 0) || !operand->zero_point ||
+             element_count(operand->zero_point->shape) == 1,
+         "this version of oneDNN reorders with only one zero point");
+  }
+
+  if (x.scale && !broadcasts_to(x.scale->shape, x.shape)) {
+    const Shape& counts = x.scale.value().shape;
+    need(rank(counts) >= 2 && counts.back() > 1 && counts[counts.size() - 2] > 1,
+         "oneDNN's reorder takes scales in groups only if they vary along both last axes");
+  }
+  need(traits(x.dtype).bits != 4 || (x.scale ? element_count(x.scale->shape) > 1 : !y.scale),
+       "oneDNN's reorder scales 4-bit input only by a scale that varies");
+}
+
 void add_reorder(const Memory& x, const Memory& y, Program& program) {
+  need_reorder_quantization(program.problem.input(0), program.problem.output());
   Attributes attributes(program);
   attributes.bind_conversion(program.problem.input(0), {DNNL_ARG_DST, program.problem.output()});
   program.add(dnnl::reorder::primitive_desc(program.engine, x.desc, program.engine, y.desc, attributes.get()),
@@ -21,7 +40,9 @@ void need_uniform_quantization(const Operand& operand) {
 
 }  // namespace
 
-void build(const Reorder& /*reorder*/, Program& program) { add_reorder(program.input(0), program.output(), program); }
+void build(const Reorder& /*reorder*/, Program& program) {
+  add_reorder(program.input(0), program.output(), program);
+}
 
 void build(const Transpose& transpose, Program& program) {
   const Operand& x = program.problem.input(0);
@@ -33,7 +54,8 @@ void build(const Slice& slice, Program& program) {
   need_uniform_quantization(program.problem.input(0));
   Memory x = program.input(0);
   Dim axis = 0;
-  for (const Slice::Range& range : slice.ranges(x.dims())) x = x.sliced(axis++, range.start, range.count, range.step);
+  for (const Slice::Range& range : slice.ranges(x.dims()))
+    x = x.sliced(axis++, range.start, range.count, range.step);
   add_reorder(x, program.output(), program);
 }
 
@@ -49,13 +71,14 @@ void build(const Concat& concat, Program& program) {
   std::vector<Desc> parts;
   for (size_t i = 0; i < program.problem.inputs.size(); ++i) {
     const int argument = DNNL_ARG_MULTIPLE_SRC + static_cast<int>(i);
-    need(program.problem.input(i).dtype == program.problem.input(0).dtype, "oneDNN concatenates only one type");
+    need(program.problem.input(i).dtype == program.problem.input(0).dtype,
+         "oneDNN concatenates only one type");
     parts.push_back(inputs.emplace(argument, program.input(i)).first->second.desc);
     attributes.bind_source_scale(argument, program.problem.input(i));
   }
   const auto axis = static_cast<int>(resolve_axis(concat.axis, rank(y.dims())));
-  program.add(describe_concat(program.engine, attributes.get(), y.requested(), axis, parts), attributes.with(inputs),
-              {{DNNL_ARG_DST, y}});
+  program.add(describe_concat(program.engine, attributes.get(), y.requested(), axis, parts),
+              attributes.with(inputs), {{DNNL_ARG_DST, y}});
 }
 
 void build(const Pad& /*pad*/, Program& /*program*/) { throw NotAvailable("oneDNN has no pad"); }

@@ -7,17 +7,27 @@ using Flags = dnnl::normalization_flags;
 
 /// Scales, shifts and statistics have no descriptor of their own: they are dense f32 vectors.
 Memory f32_vector(const Operand& operand, Dim count) {
-  const std::string reason = "oneDNN takes " + operand.name + " only as dense f32, with one value for each channel";
+  const std::string reason =
+      "oneDNN takes " + operand.name + " only as dense f32, with one value for each channel";
   need(element_count(operand.shape) == count, reason);
   Memory vector = Memory::of(operand).reshaped({count});
   need(vector.desc == row_major_desc({count}, Type::f32), reason);
   return vector;
 }
 
-void need_image(const Memory& x) { need(rank(x.dims()) <= 5, "oneDNN normalizes tensors of at most five axes"); }
+void bind_output_scale(Attributes& attributes, const Problem& problem) {
+  need(!problem.input(0).quantized(),
+       "oneDNN multiplies the result of a normalization by its source scale, not the source");
+  attributes.bind_conversion(problem.input(0), {DNNL_ARG_DST, problem.output()});
+}
+
+void need_image(const Memory& x) {
+  need(rank(x.dims()) <= 5, "oneDNN normalizes tensors of at most five axes");
+}
 
 /// Mean and InvStdDev. oneDNN gives the variance, so further primitives finish the second.
-void add_statistics_outputs(const LayerNorm& norm, const Memory& mean, const Memory& variance, Program& program) {
+void add_statistics_outputs(const LayerNorm& norm, const Memory& mean, const Memory& variance,
+                            Program& program) {
   constexpr auto kHelper = Program::Role::helper;
   program.add_copy(mean, program.output(1).reshaped(mean.dims()), kHelper);
   if (program.problem.outputs.size() < 3) return;
@@ -28,20 +38,20 @@ void add_statistics_outputs(const LayerNorm& norm, const Memory& mean, const Mem
 
 }  // namespace
 
-void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Memory& y, Attributes& attributes,
-                 Program& program) {
-  program.add(describe<SoftmaxPrimitive>(program.engine, attributes.get(), kInference, algorithm, x.desc, y.desc,
-                                         static_cast<int>(axis)),
+void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Memory& y,
+                 Attributes& attributes, Program& program) {
+  program.add(describe<SoftmaxPrimitive>(program.engine, attributes.get(), kInference, algorithm, x.desc,
+                                         y.desc, static_cast<int>(axis)),
               attributes.with({{DNNL_ARG_SRC, x}}), {{DNNL_ARG_DST, y}});
 }
 
 void build(const Softmax& softmax, Program& program) {
   const Operand& x = program.problem.input(0);
-  need(ULPBENCH_DNNL_AT_LEAST(3, 0) || !x.scale, "this version of oneDNN cannot scale the input of softmax");
   Attributes attributes(program);
-  attributes.bind_conversion(x, {DNNL_ARG_DST, program.problem.output()});
+  bind_output_scale(attributes, program.problem);
   add_softmax(softmax.log ? dnnl::algorithm::softmax_log : dnnl::algorithm::softmax_accurate,
-              resolve_axis(softmax.axis, rank(x.shape)), program.input(0), program.output(), attributes, program);
+              resolve_axis(softmax.axis, rank(x.shape)), program.input(0), program.output(), attributes,
+              program);
 }
 
 void build(const LayerNorm& norm, Program& program) {
@@ -68,7 +78,7 @@ void build(const LayerNorm& norm, Program& program) {
     if (i == 2) flags |= Flags::use_shift;
   }
   Attributes attributes(program);
-  if (ULPBENCH_DNNL_AT_LEAST(3, 0)) attributes.bind_conversion(problem.input(0), {DNNL_ARG_DST, problem.output()});
+  if (ULPBENCH_DNNL_AT_LEAST(3, 0)) bind_output_scale(attributes, problem);
   using Primitive = dnnl::layer_normalization_forward;
   if (problem.outputs.size() == 1) {
     return program.add(describe<Primitive>(program.engine, attributes.get(), kInference,
@@ -79,7 +89,8 @@ void build(const LayerNorm& norm, Program& program) {
   const Memory variance = program.scratch(rows);
   program.add(describe<Primitive>(program.engine, attributes.get(), dnnl::prop_kind::forward_training,
                                   ULPBENCH_AND_DESTINATION(x.desc, y.desc), mean.desc, norm.epsilon, flags),
-              attributes.with(inputs), {{DNNL_ARG_DST, y}, {DNNL_ARG_MEAN, mean}, {DNNL_ARG_VARIANCE, variance}});
+              attributes.with(inputs),
+              {{DNNL_ARG_DST, y}, {DNNL_ARG_MEAN, mean}, {DNNL_ARG_VARIANCE, variance}});
   add_statistics_outputs(norm, mean, variance, program);
 }
 
@@ -92,9 +103,9 @@ void build([[maybe_unused]] const GroupNorm& norm, [[maybe_unused]] Program& pro
   need_image(x);
   need(channels > 0, "oneDNN's group_norm needs a channel");
   Attributes attributes(program);
-  attributes.bind_conversion(problem.input(0), {DNNL_ARG_DST, problem.output()});
-  program.add(describe<dnnl::group_normalization_forward>(program.engine, attributes.get(), kInference, x.desc, y.desc,
-                                                          norm.groups(x.dims()), norm.epsilon,
+  bind_output_scale(attributes, problem);
+  program.add(describe<dnnl::group_normalization_forward>(program.engine, attributes.get(), kInference,
+                                                          x.desc, y.desc, norm.groups(x.dims()), norm.epsilon,
                                                           Flags::use_scale | Flags::use_shift),
               attributes.with({{DNNL_ARG_SRC, x},
                                {DNNL_ARG_SCALE, f32_vector(problem.input(1), channels)},
@@ -114,10 +125,11 @@ void build(const BatchNorm& norm, Program& program) {
   for (const int argument : {DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE}) {
     inputs[argument] = f32_vector(program.problem.input(index++), x.dims()[1]);
   }
-  program.add(describe<dnnl::batch_normalization_forward>(
-                  program.engine, Attributes(program).get(), kInference, ULPBENCH_AND_DESTINATION(x.desc, y.desc),
-                  norm.epsilon, Flags::use_global_stats | Flags::use_scale | Flags::use_shift),
-              inputs, {{DNNL_ARG_DST, y}});
+  program.add(
+      describe<dnnl::batch_normalization_forward>(
+          program.engine, Attributes(program).get(), kInference, ULPBENCH_AND_DESTINATION(x.desc, y.desc),
+          norm.epsilon, Flags::use_global_stats | Flags::use_scale | Flags::use_shift),
+      inputs, {{DNNL_ARG_DST, y}});
 }
 
 void build(const Lrn& lrn, Program& program) {
@@ -126,9 +138,9 @@ void build(const Lrn& lrn, Program& program) {
   const Memory x = program.input(0);
   const Memory y = program.output();
   need_image(x);
-  program.add(describe<dnnl::lrn_forward>(program.engine, Attributes(program).get(), kInference,
-                                          dnnl::algorithm::lrn_across_channels, ULPBENCH_AND_DESTINATION(x.desc, y.desc),
-                                          lrn.size, lrn.alpha, lrn.beta, lrn.bias),
+  program.add(describe<dnnl::lrn_forward>(
+                  program.engine, Attributes(program).get(), kInference, dnnl::algorithm::lrn_across_channels,
+                  ULPBENCH_AND_DESTINATION(x.desc, y.desc), lrn.size, lrn.alpha, lrn.beta, lrn.bias),
               {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}});
 }
 

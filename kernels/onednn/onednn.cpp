@@ -67,6 +67,9 @@ std::unique_ptr<Backend> create_backend(std::optional<Isa> cap) {
       throw std::runtime_error("this build of oneDNN cannot cap its instruction set");
     }
   }
+  // A verdict must not depend on the cases before it: the cache of 2.6 confuses layouts that have axes of
+  // size 1.
+  dnnl::set_primitive_cache_capacity(0);
   return std::make_unique<OneDnnBackend>();
 }
 

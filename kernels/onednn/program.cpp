@@ -34,12 +34,14 @@ dnnl::memory Program::bind(const Memory& stated, const Desc& wanted, bool is_out
   return chosen;
 }
 
-void Program::add(const dnnl::primitive_desc_base& primitive, const Arguments& inputs, const Arguments& outputs,
-                  Role role) {
+void Program::add(const dnnl::primitive_desc_base& primitive, const Arguments& inputs,
+                  const Arguments& outputs, Role role) {
   Call call{dnnl::primitive(primitive.get())};
   const auto wanted = [&](int argument) { return primitive.query_md(dnnl::query::exec_arg_md, argument); };
-  for (const auto& [argument, memory] : inputs) call.arguments[argument] = bind(memory, wanted(argument), false);
-  for (const auto& [argument, memory] : outputs) call.arguments[argument] = bind(memory, wanted(argument), true);
+  for (const auto& [argument, memory] : inputs)
+    call.arguments[argument] = bind(memory, wanted(argument), false);
+  for (const auto& [argument, memory] : outputs)
+    call.arguments[argument] = bind(memory, wanted(argument), true);
   if (const Desc pad = primitive.scratchpad_desc(); pad.get_size() > 0) {
     call.arguments[DNNL_ARG_SCRATCHPAD] = {pad, engine, arena_.allocate(static_cast<Dim>(pad.get_size()))};
   }
@@ -55,7 +57,8 @@ void Program::add_copy(const Memory& from, const Memory& to, Role role) {
 void Program::require_all_quantization_bound() const {
   for (const Operand* operand : problem.operands()) {
     for (const std::optional<Tensor>& parameter : {operand->scale, operand->zero_point}) {
-      if (parameter) need(bound_.contains(parameter->name), "oneDNN does not take " + parameter->name + " here");
+      if (parameter)
+        need(bound_.contains(parameter->name), "oneDNN does not take " + parameter->name + " here");
     }
   }
 }

@@ -21,11 +21,12 @@ void build(const Reduce& reduce, Program& program) {
   const Memory x = program.input(0);
   const Memory y = program.output().reshaped(reduce.kept_shape(input.shape));
   need(x.dims() != y.dims(), "oneDNN does not reduce over axes of size 1 only");
-  need(reduce.op != Reduce::Op::l2 || !is_integer(input.dtype), "oneDNN takes no norm of integers");
+  need(reduce.op != Reduce::Op::l2 || !(is_integer(input.dtype) || is_f8(input.dtype)),
+       "oneDNN takes no norm of integers or f8");
   const float power = 2;
   const float epsilon = 0;
-  program.add(describe<dnnl::reduction>(program.engine, Attributes(program).get(), algorithm_for(reduce.op), x.desc,
-                                        y.requested(), power, epsilon),
+  program.add(describe<dnnl::reduction>(program.engine, Attributes(program).get(), algorithm_for(reduce.op),
+                                        x.desc, y.requested(), power, epsilon),
               {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}});
 }
 

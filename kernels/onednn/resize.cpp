@@ -34,14 +34,15 @@ void build(const Resize& resize, Program& program) {
   need(axes.size() >= 3 && axes.size() <= 5 && axes[0].unchanged() && axes[1].unchanged(),
        "oneDNN resamples only one to three spatial axes");
   for (const Resize::Axis& axis : axes) {
-    need(samples_like_onednn(resize, axis), "oneDNN resamples only at half-pixel coordinates, rounding ties up");
+    need(samples_like_onednn(resize, axis),
+         "oneDNN resamples only at half-pixel coordinates, rounding ties up");
   }
   const Memory x = program.input(0);
   const Memory y = program.output();
-  const auto algorithm =
-      resize.mode == Resize::Mode::nearest ? dnnl::algorithm::resampling_nearest : dnnl::algorithm::resampling_linear;
-  program.add(describe<dnnl::resampling_forward>(program.engine, Attributes(program).get(), kInference, algorithm,
-                                                 x.desc, y.requested()),
+  const auto algorithm = resize.mode == Resize::Mode::nearest ? dnnl::algorithm::resampling_nearest
+                                                              : dnnl::algorithm::resampling_linear;
+  program.add(describe<dnnl::resampling_forward>(program.engine, Attributes(program).get(), kInference,
+                                                 algorithm, x.desc, y.requested()),
               {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}});
 }
 

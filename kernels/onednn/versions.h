@@ -7,7 +7,8 @@
 
 #include "reference/tensor/dtype.h"
 
-#define ULPBENCH_DNNL_AT_LEAST(major, minor) (DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR >= (major) * 100 + (minor))
+#define ULPBENCH_DNNL_AT_LEAST(major, minor) \
+  (DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR >= (major) * 100 + (minor))
 
 namespace ulpbench::onednn {
 
@@ -59,8 +60,8 @@ auto describe(const dnnl::engine& engine, const dnnl::primitive_attr& attr, cons
   return typename Primitive::primitive_desc(engine, args..., attr);
 }
 
-inline auto describe_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y, int axis,
-                            const std::vector<Desc>& parts) {
+inline auto describe_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
+                            int axis, const std::vector<Desc>& parts) {
   return dnnl::concat::primitive_desc(engine, y, axis, parts, attr);
 }
 
@@ -91,8 +92,8 @@ auto describe(const dnnl::engine& engine, const dnnl::primitive_attr& attr, cons
   return typename Primitive::primitive_desc(typename Primitive::desc(args...), attr, engine);
 }
 
-inline auto describe_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y, int axis,
-                            const std::vector<Desc>& parts) {
+inline auto describe_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
+                            int axis, const std::vector<Desc>& parts) {
   return dnnl::concat::primitive_desc(y, axis, parts, engine, attr);
 }
 

@@ -19,18 +19,21 @@ struct Operands {
 
 /// Whether a scale has one value over the taps and channels of a sum; its `channel_axis` spans `groups` sums.
 bool factors_out(const std::optional<Tensor>& scale, Dim channel_axis, Dim groups) {
-  return !scale || (element_count(spatial_shape(scale->shape)) == 1 && groups % scale->shape[channel_axis] == 0);
+  return !scale ||
+         (element_count(spatial_shape(scale->shape)) == 1 && groups % scale->shape[channel_axis] == 0);
 }
 
 /// A scale of the output's rank that varies by `batch` and by `term_of_channel`.
-Stage scaling_stage(Plane scale, const Shape& y, Offsets batch, const std::function<Dim(Dim)>& term_of_channel) {
+Stage scaling_stage(Plane scale, const Shape& y, Offsets batch,
+                    const std::function<Dim(Dim)>& term_of_channel) {
   scale.axes.assign(y.size(), {});
   scale.axes[0] = std::move(batch);
   scale.axes[1] = Offsets::from(y[1], term_of_channel);
   return binary_stage(Binary::Op::mul, {y, std::move(scale)});
 }
 
-/// Sums of integers are exact only if the scales wait until after them. Moves them into stages where they can.
+/// Sums of integers are exact only if the scales wait until after them. Moves them into stages where they
+/// can.
 Stages postpone_scales(const Problem& problem, Dim groups, bool transposed, View& x, View& w) {
   if (!multiplies_integers(problem) || !factors_out(problem.input(0).scale, 1, groups) ||
       !factors_out(problem.input(1).scale, transposed ? 0 : 1, transposed ? groups : 1)) {
@@ -42,7 +45,8 @@ Stages postpone_scales(const Problem& problem, Dim groups, bool transposed, View
   Stages stages;
   if (const std::optional<View> scale = x.take_scale()) {
     const std::vector<Offsets>& axes = scale->stored.axes;
-    stages.push_back(scaling_stage(scale->stored, y, axes[0], [&](Dim m) { return axes[1][first_input(m)]; }));
+    stages.push_back(
+        scaling_stage(scale->stored, y, axes[0], [&](Dim m) { return axes[1][first_input(m)]; }));
   }
   if (const std::optional<View> scale = w.take_scale()) {
     const std::vector<Offsets>& axes = scale->stored.axes;
@@ -122,11 +126,12 @@ void add_direct(const Conv& conv, WindowAxes axes, const Operands<T>& operands, 
   for (const Dim tap : taps) shape.segments.push_back({tap, channels});
   std::vector<Product<T>> batch;
   for (Dim group = 0; group < conv.group; ++group) {
-    batch.push_back({x + group * channels, w + group * filters * depth, operands.result.data + group * filters,
+    batch.push_back({x + group * channels, w + group * filters * depth,
+                     operands.result.data + group * filters,
                      operands.bias != nullptr ? operands.bias + group * filters : nullptr});
   }
-  add_products(plan, std::move(shape), std::move(batch), plan.may_prepack(1) ? Packing::ahead : Packing::by_block,
-               operands.result);
+  add_products(plan, std::move(shape), std::move(batch),
+               plan.may_prepack(1) ? Packing::ahead : Packing::by_block, operands.result);
 }
 
 /// For each output coordinate of a transposed convolution, the input and tap of each product that reaches it.
@@ -145,9 +150,10 @@ Sources sources_along(const WindowAxis& axis) {
 
 /// Adds up `products` [batch, input pixels, groups, taps, filters] into the output pixels that they reach.
 template <class T>
-void add_overlaps(const Window3d& axes, const Shape& y, Dim groups, const T* products, const Operands<T>& operands,
-                  Plan<T>& plan) {
-  const std::array<Sources, 3> sources = {sources_along(axes[0]), sources_along(axes[1]), sources_along(axes[2])};
+void add_overlaps(const Window3d& axes, const Shape& y, Dim groups, const T* products,
+                  const Operands<T>& operands, Plan<T>& plan) {
+  const std::array<Sources, 3> sources = {sources_along(axes[0]), sources_along(axes[1]),
+                                          sources_along(axes[2])};
   plan.add([=, bias = operands.bias, result = operands.result] {
     const auto& [depth, height, width] = axes;
     const Dim taps = depth.kernel * height.kernel * width.kernel;
@@ -166,7 +172,8 @@ void add_overlaps(const Window3d& axes, const Shape& y, Dim groups, const T* pro
               const Dim tap = (d_tap * axis[1].kernel + h_tap) * axis[2].kernel + w_tap;
               for (Dim group = 0; group < groups; ++group) {
                 add(Binary::Op::add, sum + group * filters,
-                    products + ((pixel * groups + group) * taps + tap) * filters, sum + group * filters, filters);
+                    products + ((pixel * groups + group) * taps + tap) * filters, sum + group * filters,
+                    filters);
               }
             }
           }
@@ -191,8 +198,8 @@ void build(const Conv& conv, Plan<T>& plan) {
     plan.core = "direct_depthwise";
     const Operands<T> operands = operands_of(plan, conv.group, false, moved_last(0, rank(w)));
     return add_channelwise_window<T>(plan,
-                                     {simd::WindowOp::weighted_sum, as_3d(axes), x[0], x[1], plan.dense(operands.x),
-                                      plan.dense(operands.w), operands.bias},
+                                     {simd::WindowOp::weighted_sum, as_3d(axes), x[0], x[1],
+                                      plan.dense(operands.x), plan.dense(operands.w), operands.bias},
                                      operands.result);
   }
   const Operands<T> operands = operands_of(plan, conv.group, false, channels_last(rank(w)));
@@ -220,9 +227,11 @@ void build(const ConvTranspose& conv, Plan<T>& plan) {
   T* const products = plan.allocate(pixels * conv.group * columns);
   std::vector<Product<T>> batch;
   for (Dim group = 0; group < conv.group; ++group) {
-    batch.push_back({image + group * channels, weights + group * channels * columns, products + group * columns});
+    batch.push_back(
+        {image + group * channels, weights + group * channels * columns, products + group * columns});
   }
-  add_products<T>(plan, {evenly_spaced(pixels, x[1]), {{0, channels}}, columns, columns, 1, conv.group * columns},
+  add_products<T>(plan,
+                  {evenly_spaced(pixels, x[1]), {{0, channels}}, columns, columns, 1, conv.group * columns},
                   std::move(batch), plan.may_prepack(1) ? Packing::ahead : Packing::by_block, {});
   add_overlaps(as_3d(conv.axes(x, w)), y, conv.group, products, operands, plan);
 }

@@ -66,7 +66,8 @@ void Products<T>::cut_depth_blocks() {
       if (blocks_.back().depth == deepest) blocks_.push_back({blocks_.back().first + deepest});
       DepthBlock& block = blocks_.back();
       const Dim length = std::min(rest.length, deepest - block.depth);
-      if (!block.segments.empty() && block.segments.back().offset + block.segments.back().length == rest.offset) {
+      if (!block.segments.empty() &&
+          block.segments.back().offset + block.segments.back().length == rest.offset) {
         block.segments.back().length += length;
       } else {
         block.segments.push_back({rest.offset, length});
@@ -85,7 +86,8 @@ void Products<T>::choose_parts() {
   const Dim strips = ceil_div(rows_, kernel_.strip_height);
   const Dim threads = thread_count();
   Dim best = std::numeric_limits<Dim>::max();
-  for (Dim across = fewest_column_parts; across <= std::min(panels_, fewest_column_parts + threads); ++across) {
+  for (Dim across = fewest_column_parts; across <= std::min(panels_, fewest_column_parts + threads);
+       ++across) {
     for (Dim down = 1; down <= std::min(strips, threads); ++down) {
       const Dim cost = ceil_div(std::ssize(batch_) * across * down, threads) *
                        (ceil_div(strips, down) + kStripsPerBlockFetch) *
@@ -99,9 +101,10 @@ void Products<T>::choose_parts() {
 }
 
 template <class T>
-void Products<T>::pack_block(const T* b, Dim first_row, Dim depth, Dim first_column, Dim columns, T* panels) const {
-  kernel_.pack(b + first_row * shape_.b_row_stride + first_column * shape_.b_column_stride, shape_.b_row_stride,
-               shape_.b_column_stride, depth, columns, panels);
+void Products<T>::pack_block(const T* b, Dim first_row, Dim depth, Dim first_column, Dim columns,
+                             T* panels) const {
+  kernel_.pack(b + first_row * shape_.b_row_stride + first_column * shape_.b_column_stride,
+               shape_.b_row_stride, shape_.b_column_stride, depth, columns, panels);
 }
 
 template <class T>
@@ -111,18 +114,20 @@ void Products<T>::pack() const {
   const std::vector<std::pair<T*, const T*>> matrices(sources.begin(), sources.end());
   const Dim width = kernel_.panel_width;
   const Dim blocks = std::ssize(blocks_);
-  for_each_item(std::ssize(matrices) * blocks, depth_ * shape_.columns / std::max<Dim>(blocks, 1), [&](Dim item) {
-    const auto [packed, b] = matrices[item / blocks];
-    const DepthBlock& block = blocks_[item % blocks];
-    pack_block(b, block.first, block.depth, 0, shape_.columns, packed + block.first * panels_ * width);
-  });
+  for_each_item(
+      std::ssize(matrices) * blocks, depth_ * shape_.columns / std::max<Dim>(blocks, 1), [&](Dim item) {
+        const auto [packed, b] = matrices[item / blocks];
+        const DepthBlock& block = blocks_[item % blocks];
+        pack_block(b, block.first, block.depth, 0, shape_.columns, packed + block.first * panels_ * width);
+      });
 }
 
 template <class T>
 void Products<T>::run(const Result<T>& result) const {
   const Dim parts = row_parts_ * column_parts_;
   // A multiply-add in the microkernel is several times cheaper than an element of any other loop.
-  const Dim work = rows_ * shape_.columns * (depth_ / 8 + 1) / parts + depth_ * shape_.columns / column_parts_;
+  const Dim work =
+      rows_ * shape_.columns * (depth_ / 8 + 1) / parts + depth_ * shape_.columns / column_parts_;
   for_each_item(std::ssize(batch_) * parts, work, [&](Dim task) { run_task(task, result); });
 }
 
@@ -138,16 +143,18 @@ void Products<T>::run_task(Dim task, const Result<T>& result) const {
   const Dim rows = rows_ * (row_part + 1) / row_parts_ - first_row;
   const Dim strips = ceil_div(rows, height);
   const Dim first_column = panels_ * column_part / column_parts_ * width;
-  const Dim columns = std::min(shape_.columns, panels_ * (column_part + 1) / column_parts_ * width) - first_column;
+  const Dim columns =
+      std::min(shape_.columns, panels_ * (column_part + 1) / column_parts_ * width) - first_column;
 
   for (const DepthBlock& block : blocks_) {
-    simd::Strip<T> strip{.a = product.a,
-                         .segments = block.segments,
-                         .depth = block.depth,
-                         .columns = columns,
-                         .c_row_stride = shape_.c_row_stride,
-                         .bias = product.bias != nullptr && block.first == 0 ? product.bias + first_column : nullptr,
-                         .accumulate = block.first > 0};
+    simd::Strip<T> strip{
+        .a = product.a,
+        .segments = block.segments,
+        .depth = block.depth,
+        .columns = columns,
+        .c_row_stride = shape_.c_row_stride,
+        .bias = product.bias != nullptr && block.first == 0 ? product.bias + first_column : nullptr,
+        .accumulate = block.first > 0};
     if (packed_b_.empty()) {
       T* const buffer = block_buffers_[thread_index()];
       pack_block(product.b, block.first, block.depth, first_column, columns, buffer);

@@ -1,8 +1,8 @@
 // The one matrix product behind conv, matmul, lstm and attention.
 //
 // B is packed into panels one register tile wide, in blocks that fit the L2 cache. A strip of rows of A stays
-// in L1 while the block streams past it, so A is never copied: its rows lie at any offsets, and each is a list
-// of contiguous segments. That lets a convolution read its patches straight from the image.
+// in L1 while the block streams past it, so A is never copied: its rows lie at any offsets, and each is a
+// list of contiguous segments. That lets a convolution read its patches straight from the image.
 #pragma once
 
 #include "kernels/openmp/plan.h"

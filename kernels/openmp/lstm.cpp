@@ -1,4 +1,5 @@
-// The input's share of every step's gates is one large product; only the recurrent share is done step by step.
+// The input's share of every step's gates is one large product; only the recurrent share is done step by
+// step.
 #include "kernels/openmp/gemm.h"
 #include "kernels/openmp/layers.h"
 #include "kernels/openmp/threads.h"
@@ -65,10 +66,11 @@ T* input_gates(const Lstm::Sizes& size, Plan<T>& plan) {
   T* const result = plan.allocate(size.directions * rows * gates);
   std::vector<Product<T>> batch;
   for (Dim d = 0; d < size.directions; ++d) {
-    batch.push_back(
-        {x, w + d * gates * size.features, result + d * rows * gates, bias != nullptr ? bias + d * gates : nullptr});
+    batch.push_back({x, w + d * gates * size.features, result + d * rows * gates,
+                     bias != nullptr ? bias + d * gates : nullptr});
   }
-  add_products<T>(plan, {evenly_spaced(rows, size.features), {{0, size.features}}, gates, 1, size.features, gates},
+  add_products<T>(plan,
+                  {evenly_spaced(rows, size.features), {{0, size.features}}, gates, 1, size.features, gates},
                   std::move(batch), plan.may_prepack(Lstm::kW) ? Packing::ahead : Packing::by_block, {});
   return result;
 }
@@ -90,7 +92,8 @@ void build(const Lstm& lstm, Plan<T>& plan) {
   const T* r = plan.dense(plan.input(Lstm::kR));
   std::vector<Product<T>> batch;
   for (Dim d = 0; d < size.directions; ++d) {
-    batch.push_back({h + d * size.batch * hidden, r + d * gates * hidden, from_state + d * size.batch * gates});
+    batch.push_back(
+        {h + d * size.batch * hidden, r + d * gates * hidden, from_state + d * size.batch * gates});
   }
   const Products<T> recurrence({evenly_spaced(size.batch, hidden), {{0, hidden}}, gates, 1, hidden, gates},
                                std::move(batch), Packing::ahead, plan);
@@ -100,8 +103,8 @@ void build(const Lstm& lstm, Plan<T>& plan) {
     plan.add([recurrence] { recurrence.pack(); });
   }
 
-  plan.add([=, lengths = optional_input(Lstm::kSequenceLens, plan), peepholes = optional_input(Lstm::kPeepholes, plan),
-            y = plan.result(plan.output()).data] {
+  plan.add([=, lengths = optional_input(Lstm::kSequenceLens, plan),
+            peepholes = optional_input(Lstm::kPeepholes, plan), y = plan.result(plan.output()).data] {
     const Dim sequences = size.directions * size.batch;
     for (Dim step = 0; step < size.steps; ++step) {
       recurrence.run();
@@ -110,7 +113,8 @@ void build(const Lstm& lstm, Plan<T>& plan) {
         const Dim item = sequence % size.batch;
         const Dim t = lstm.runs_backwards(d) ? size.steps - 1 - step : step;
         T* const output = y + (t * sequences + sequence) * hidden;
-        if (lengths != nullptr && t >= static_cast<Dim>(lengths[item])) return void(std::fill_n(output, hidden, T{0}));
+        if (lengths != nullptr && t >= static_cast<Dim>(lengths[item]))
+          return void(std::fill_n(output, hidden, T{0}));
         T* const sum = from_input + ((d * size.steps + t) * size.batch + item) * gates;
         T* const recurrent = from_state + sequence * gates;
         simd::elementwise<T>().binary(Binary::Op::add, sum, recurrent, sum, gates);

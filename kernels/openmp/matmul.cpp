@@ -8,7 +8,8 @@ bool is_constant_along(const std::optional<Plane>& plane, Dim axis) {
   return !plane || (plane->axes[axis].linear() && plane->axes[axis].stride == 0);
 }
 
-/// Sums of integers are exact only if the scales wait until after them. Moves them into stages where they can.
+/// Sums of integers are exact only if the scales wait until after them. Moves them into stages where they
+/// can.
 Stages postpone_scales(View& a, View& b, const Shape& y) {
   const Dim rows = rank(y) - 2;
   const Dim columns = rank(y) - 1;

@@ -86,7 +86,8 @@ template <class T>
 void build(const Slice& slice, Plan<T>& plan) {
   View x = plan.input(0);
   Dim axis = 0;
-  for (const Slice::Range& range : slice.ranges(x.shape)) x = x.sliced(axis++, range.start, range.count, range.step);
+  for (const Slice::Range& range : slice.ranges(x.shape))
+    x = x.sliced(axis++, range.start, range.count, range.step);
   add_copy(x, plan.output(), plan);
 }
 

@@ -39,7 +39,8 @@ void build(const Softmax& softmax, Plan<T>& plan) {
   std::erase(order, axis);
   order.push_back(axis);
   plan.add([x = plan.dense(input.permuted(order)), y = plan.result(plan.output().permuted(order)).data,
-            length = input.shape[axis], rows = element_count(input.shape) / input.shape[axis], log = softmax.log] {
+            length = input.shape[axis], rows = element_count(input.shape) / input.shape[axis],
+            log = softmax.log] {
     for_each_item(rows, kRowWork * length,
                   [&](Dim row) { simd::rows<T>().softmax(x + row * length, y + row * length, length, log); });
   });
@@ -83,7 +84,8 @@ void build(const GroupNorm& norm, Plan<T>& plan) {
             shift = plan.dense(plan.input(2)), y = plan.result(plan.output()).data] {
     const auto& math = simd::rows<T>();
     for_each_item(rows, kRowWork * channels * pixels, [&](Dim row) {
-      const auto statistics = math.statistics(x + row * channels * pixels, channels * pixels, norm.epsilon, true);
+      const auto statistics =
+          math.statistics(x + row * channels * pixels, channels * pixels, norm.epsilon, true);
       for (Dim c = 0; c < channels; ++c) {
         const Dim first = (row * channels + c) * pixels;
         const Dim channel = row % groups * channels + c;
@@ -100,7 +102,8 @@ void build(const BatchNorm& norm, Plan<T>& plan) {
   const Shape& shape = plan.problem.input(0).shape;
   const View deviation = plan.scratch({shape[1]});
   const View scale = plan.scratch({shape[1]});
-  plan.add(plan.input(4), {binary_stage(Op::add, plan.scalar(norm.epsilon)), {Unary(Unary::Op::sqrt)}}, deviation);
+  plan.add(plan.input(4), {binary_stage(Op::add, plan.scalar(norm.epsilon)), {Unary(Unary::Op::sqrt)}},
+           deviation);
   plan.add(plan.input(1), {binary_stage(Op::div, deviation)}, scale);
   const View scaled_mean = plan.scratch({shape[1]});
   plan.add(plan.input(3), {binary_stage(Op::mul, scale)}, scaled_mean);
@@ -109,9 +112,10 @@ void build(const BatchNorm& norm, Plan<T>& plan) {
     while (rank(view.shape) < rank(shape) - 1) view = view.unsqueezed(1);
     return binary_stage(op, view);
   };
-  plan.add(plan.input(0),
-           {per_channel(Op::mul, scale), per_channel(Op::sub, scaled_mean), per_channel(Op::add, plan.input(2))},
-           plan.output());
+  plan.add(
+      plan.input(0),
+      {per_channel(Op::mul, scale), per_channel(Op::sub, scaled_mean), per_channel(Op::add, plan.input(2))},
+      plan.output());
 }
 
 template <class T>
@@ -121,18 +125,21 @@ void build(const Lrn& lrn, Plan<T>& plan) {
   const View x = plan.input(0);
   const Dim channels = x.shape[1];
   const Dims order = x.memory_order();
-  const auto scratch_like_x = [&] { return plan.scratch(x.permuted(order).shape).permuted(inverse_of(order)); };
+  const auto scratch_like_x = [&] {
+    return plan.scratch(x.permuted(order).shape).permuted(inverse_of(order));
+  };
   const View squares = scratch_like_x();
   plan.add(x, {binary_stage(Op::mul, x)}, squares);
 
   Stages stages;
-  for (Dim shift = -std::min((lrn.size - 1) / 2, channels); shift <= std::min(lrn.size / 2, channels); ++shift) {
+  for (Dim shift = -std::min((lrn.size - 1) / 2, channels); shift <= std::min(lrn.size / 2, channels);
+       ++shift) {
     if (shift == 0) continue;
     stages.push_back(binary_stage(Op::add, squares.remapped(1, channels, [&](Dim c) { return c + shift; })));
   }
-  stages.insert(stages.end(), {binary_stage(Op::mul, plan.scalar(lrn.alpha / static_cast<double>(lrn.size))),
-                               binary_stage(Op::add, plan.scalar(lrn.bias)),
-                               binary_stage(Op::pow, plan.scalar(lrn.beta))});
+  stages.insert(stages.end(),
+                {binary_stage(Op::mul, plan.scalar(lrn.alpha / static_cast<double>(lrn.size))),
+                 binary_stage(Op::add, plan.scalar(lrn.bias)), binary_stage(Op::pow, plan.scalar(lrn.beta))});
   const View divisors = scratch_like_x();
   plan.add(squares, std::move(stages), divisors);
   plan.add(x, {binary_stage(Op::div, divisors)}, plan.output());

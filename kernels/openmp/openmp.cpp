@@ -12,10 +12,12 @@ namespace {
 bool needs_f64(const Problem& problem) {
   const Layer& layer = problem.layer;
   if (std::holds_alternative<Lstm>(layer)) return false;  // Its s32 input only holds lengths.
-  const bool contracts = std::holds_alternative<Conv>(layer) || std::holds_alternative<ConvTranspose>(layer) ||
+  const bool contracts = std::holds_alternative<Conv>(layer) ||
+                         std::holds_alternative<ConvTranspose>(layer) ||
                          std::holds_alternative<MatMul>(layer) || std::holds_alternative<Gemm>(layer);
   if (contracts && multiplies_integers(problem)) return true;
-  return std::ranges::any_of(problem.operands(), [](const Operand* each) { return each->dtype == DType::s32; });
+  return std::ranges::any_of(problem.operands(),
+                             [](const Operand* each) { return each->dtype == DType::s32; });
 }
 
 template <class T>

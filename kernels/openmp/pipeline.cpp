@@ -87,15 +87,16 @@ void Pipeline<T>::simplify_axes() {
     const auto joins_freely = [&](const Plane* plane) {
       return continues(plane->axes[outer], plane->axes[inner], shape[inner]);
     };
-    const bool short_row = inner == rank(shape) - 1 && shape[inner] < kShortRow && joined <= kLargestJoinedTable;
+    const bool short_row =
+        inner == rank(shape) - 1 && shape[inner] < kShortRow && joined <= kLargestJoinedTable;
     if (shape[outer] > 1 && !short_row && !std::ranges::all_of(planes, joins_freely)) continue;
     for (Plane* plane : planes) {
       std::vector<Offsets>& axes = plane->axes;
       if (shape[outer] == 1) {
         plane->origin += axes[outer][0];
       } else if (!joins_freely(plane)) {
-        axes[inner] =
-            Offsets::from(joined, [&](Dim i) { return axes[outer][i / shape[inner]] + axes[inner][i % shape[inner]]; });
+        axes[inner] = Offsets::from(
+            joined, [&](Dim i) { return axes[outer][i / shape[inner]] + axes[inner][i % shape[inner]]; });
       }
       axes.erase(axes.begin() + outer);
     }
@@ -130,7 +131,8 @@ void Pipeline<T>::transpose(Dim axis) const {
     at.index[axis] *= kTransposedBlock;
     const Dim first = at.index[at.last()] * kTransposedBlock;
     simd::gemm<T>().transpose(
-        reinterpret_cast<const T*>(source_.stored.data) + at.run_in(source_.stored).row + first * source_stride,
+        reinterpret_cast<const T*>(source_.stored.data) + at.run_in(source_.stored).row +
+            first * source_stride,
         source_stride, std::min(kTransposedBlock, shape.back() - first),
         std::min(kTransposedBlock, shape[axis] - at.index[axis]),
         reinterpret_cast<T*>(destination_.stored.data) + at.run_in(destination_.stored).row + first,
@@ -155,7 +157,8 @@ void Pipeline<T>::run(Dim begin, Dim end) const {
   const bool quantizes = destination_.scale || destination_.zero_point;
   for (Cursor at(destination_.shape, begin); begin < end; begin += at.count, at.advance()) {
     at.count = std::min({kLongestRun, end - begin, at.shape.back() - at.index[at.last()]});
-    T* const direct = quantizes ? nullptr : contiguous<T>(destination_.stored, at.run_in(destination_.stored));
+    T* const direct =
+        quantizes ? nullptr : contiguous<T>(destination_.stored, at.run_in(destination_.stored));
     const T* values = read(source_, at, direct != nullptr && stages_.empty() ? direct : current.data());
     for (const Stage& stage : stages_) {
       T* const result = direct != nullptr && &stage == &stages_.back() ? direct : current.data();
@@ -180,8 +183,8 @@ const T* Pipeline<T>::read(const View& view, const Cursor& at, T* buffer) const 
   const T* values = load(view.stored, at.run_in(view.stored), buffer);
   const auto apply = [&](Binary::Op op, const Plane& parameter) {
     alignas(64) Buffer<T> parameters;
-    simd::elementwise<T>().binary(op, values, load(parameter, at.run_in(parameter), parameters.data()), buffer,
-                                  at.count);
+    simd::elementwise<T>().binary(op, values, load(parameter, at.run_in(parameter), parameters.data()),
+                                  buffer, at.count);
     values = buffer;
   };
   if (view.zero_point) apply(Binary::Op::sub, *view.zero_point);
@@ -193,8 +196,8 @@ template <class T>
 void Pipeline<T>::write(const T* values, const Cursor& at, T* buffer) const {
   const auto apply = [&](Binary::Op op, const Plane& parameter) {
     alignas(64) Buffer<T> parameters;
-    simd::elementwise<T>().binary(op, values, load(parameter, at.run_in(parameter), parameters.data()), buffer,
-                                  at.count);
+    simd::elementwise<T>().binary(op, values, load(parameter, at.run_in(parameter), parameters.data()),
+                                  buffer, at.count);
     values = buffer;
   };
   if (destination_.scale) apply(Binary::Op::div, *destination_.scale);

@@ -29,8 +29,8 @@ void add_row_folds(Fold fold, const T* x, Dim rows, Dim length, T* y, Plan<T>& p
   plan.add([=] {
     for_each_item(rows * parts, length / parts, [&](Dim task) {
       const Dim first = task % parts * kElementsPerTask;
-      partial[task] =
-          simd::rows<T>().fold(fold, x + task / parts * length + first, std::min(kElementsPerTask, length - first));
+      partial[task] = simd::rows<T>().fold(fold, x + task / parts * length + first,
+                                           std::min(kElementsPerTask, length - first));
     });
   });
   if (parts > 1) add_row_folds(fold == Fold::squares ? Fold::sum : fold, partial, rows, parts, y, plan);
@@ -69,7 +69,8 @@ void build(const Reduce& reduce, Plan<T>& plan) {
   const auto first_folded = std::stable_partition(order.begin(), last_folded, is_kept);
   const View x = input.permuted(order);
   const Dim outer = element_count(sub_shape(x.shape, 0, first_folded - order.begin()));
-  const Dim folded = element_count(sub_shape(x.shape, first_folded - order.begin(), last_folded - order.begin()));
+  const Dim folded =
+      element_count(sub_shape(x.shape, first_folded - order.begin(), last_folded - order.begin()));
   const Dim inner = element_count(output.shape) / outer;
 
   Stages stages;

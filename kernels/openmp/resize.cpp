@@ -47,9 +47,11 @@ void add_linear_pass(const Resize& resize, const Resize::Axis& sizes, Dim axis, 
     samples.scale = weights.broadcast_to(samples.shape).stored;
     return samples;
   };
-  const View below = weighted([&](Dim i) { return static_cast<Dim>(point(i)); }, [&](Dim i) { return 1 - fraction(i); });
+  const View below =
+      weighted([&](Dim i) { return static_cast<Dim>(point(i)); }, [&](Dim i) { return 1 - fraction(i); });
   // A sample of weight 0 must not be read: it might be infinite.
-  const View above = weighted([&](Dim i) { return fraction(i) > 0 ? static_cast<Dim>(point(i)) + 1 : -1; }, fraction);
+  const View above =
+      weighted([&](Dim i) { return fraction(i) > 0 ? static_cast<Dim>(point(i)) + 1 : -1; }, fraction);
   plan.add(below, {binary_stage(Binary::Op::add, above)}, y);
 }
 
@@ -72,8 +74,9 @@ void build(const Resize& resize, Plan<T>& plan) {
   std::ranges::stable_sort(resized, {}, [&](Dim axis) { return axes[axis].scale; });
   for (const Dim axis : resized) {
     if (!linear) {
-      x = x.remapped(axis, axes[axis].output,
-                     [&](Dim i) { return nearest(resize.nearest_mode, sample_point(resize, axes[axis], i)); });
+      x = x.remapped(axis, axes[axis].output, [&](Dim i) {
+        return nearest(resize.nearest_mode, sample_point(resize, axes[axis], i));
+      });
     } else if (axis == resized.back()) {
       return add_linear_pass(resize, axes[axis], axis, x, y, plan);
     } else {

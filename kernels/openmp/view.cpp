@@ -32,8 +32,8 @@ Plane stored_plane(const Tensor& tensor) {
     } else if (layout.blocks.empty()) {
       plane.axes.push_back({layout.strides[axis + group_axes]});
     } else {
-      plane.axes.push_back(
-          Offsets::from(tensor.shape[axis], [&](Dim i) { return term_in_layout(layout, axis + group_axes, i); }));
+      plane.axes.push_back(Offsets::from(
+          tensor.shape[axis], [&](Dim i) { return term_in_layout(layout, axis + group_axes, i); }));
     }
   }
   return plane;
@@ -46,8 +46,9 @@ Plane repeated_plane(const Tensor& parameter, const Shape& shape, double outside
   for (Dim axis = 0; axis < rank(shape); ++axis) {
     const Dim share = shape[axis] / parameter.shape[axis];
     const Dim stride = plane.axes[axis].stride;
-    plane.axes[axis] =
-        parameter.shape[axis] == 1 ? Offsets{} : Offsets::from(shape[axis], [&](Dim i) { return i / share * stride; });
+    plane.axes[axis] = parameter.shape[axis] == 1
+                           ? Offsets{}
+                           : Offsets::from(shape[axis], [&](Dim i) { return i / share * stride; });
   }
   return plane;
 }
@@ -80,7 +81,8 @@ View View::of(const Operand& operand) {
 }
 
 View View::row_major(const void* data, std::optional<DType> dtype, const Shape& shape) {
-  View view{shape, {static_cast<std::byte*>(const_cast<void*>(data)), dtype, std::vector<Offsets>(shape.size())}};
+  View view{shape,
+            {static_cast<std::byte*>(const_cast<void*>(data)), dtype, std::vector<Offsets>(shape.size())}};
   Dim stride = 1;
   for (Dim axis = rank(shape) - 1; axis >= 0; --axis) {
     view.stored.axes[axis].stride = stride;

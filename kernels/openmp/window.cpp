@@ -82,29 +82,32 @@ void add_channelwise_window(Plan<T>& plan, const ChannelwiseWindow<T>& window, c
     const Dim row_size = across.output * window.channels;
     const Dim image_size = depth.input * height.input * across.input * window.channels;
     const Dim rows_per_image = depth.output * height.output;
-    share_out(window.batch * rows_per_image, row_size * height.kernel * across.kernel, [&](Dim begin, Dim end) {
-      std::vector<const T*> taps;
-      for (Dim row = begin; row < end; ++row) {
-        std::array<Stretch, 3> at = {stretch_at(depth, row % rows_per_image / height.output),
-                                     stretch_at(height, row % height.output)};
-        T* const y = result.data + row * row_size;
-        for (const Stretch& stretch : stretches) {
-          at[2] = stretch;
-          list_taps<T>(window, window.x + row / rows_per_image * image_size, at, zeros, taps);
-          const Dim with_padding = at[0].taps_with_padding * at[1].taps_with_padding * at[2].taps_with_padding;
-          simd::window<T>().slide({.op = window.op,
-                                   .taps = taps,
-                                   .channels = window.channels,
-                                   .pixels = stretch.outputs,
-                                   .input_step = across.stride * window.channels,
-                                   .weights = window.weights,
-                                   .bias = window.bias,
-                                   .divisor = static_cast<T>(window.count_include_pad ? with_padding : std::ssize(taps)),
-                                   .y = y + stretch.first_output * window.channels});
-        }
-        result.finish(y, row_size);
-      }
-    });
+    share_out(
+        window.batch * rows_per_image, row_size * height.kernel * across.kernel, [&](Dim begin, Dim end) {
+          std::vector<const T*> taps;
+          for (Dim row = begin; row < end; ++row) {
+            std::array<Stretch, 3> at = {stretch_at(depth, row % rows_per_image / height.output),
+                                         stretch_at(height, row % height.output)};
+            T* const y = result.data + row * row_size;
+            for (const Stretch& stretch : stretches) {
+              at[2] = stretch;
+              list_taps<T>(window, window.x + row / rows_per_image * image_size, at, zeros, taps);
+              const Dim with_padding =
+                  at[0].taps_with_padding * at[1].taps_with_padding * at[2].taps_with_padding;
+              simd::window<T>().slide(
+                  {.op = window.op,
+                   .taps = taps,
+                   .channels = window.channels,
+                   .pixels = stretch.outputs,
+                   .input_step = across.stride * window.channels,
+                   .weights = window.weights,
+                   .bias = window.bias,
+                   .divisor = static_cast<T>(window.count_include_pad ? with_padding : std::ssize(taps)),
+                   .y = y + stretch.first_output * window.channels});
+            }
+            result.finish(y, row_size);
+          }
+        });
   });
 }
 

@@ -71,8 +71,12 @@ class Winograd {
         v_(plan.allocate(tiles_ * kPoints * conv.channels)),
         m_(plan.allocate(tiles_ * kPoints * conv.filters)),
         prepacked_(plan.may_prepack(1)),
-        products_({evenly_spaced(tiles_, kPoints * conv.channels), {{0, conv.channels}}, conv.filters, 1,
-                   conv.channels, kPoints * conv.filters},
+        products_({evenly_spaced(tiles_, kPoints * conv.channels),
+                   {{0, conv.channels}},
+                   conv.filters,
+                   1,
+                   conv.channels,
+                   kPoints * conv.filters},
                   batch(), prepacked_ ? Packing::ahead : Packing::by_block, plan) {
     std::fill_n(zeros_, conv.channels, T{0});
     if (!prepacked_) return;
@@ -96,8 +100,8 @@ class Winograd {
   [[nodiscard]] std::vector<Product<T>> batch() const {
     std::vector<Product<T>> products;
     for (Dim point = 0; point < kPoints; ++point) {
-      products.push_back(
-          {v_ + point * conv_.channels, u_ + point * conv_.filters * conv_.channels, m_ + point * conv_.filters});
+      products.push_back({v_ + point * conv_.channels, u_ + point * conv_.filters * conv_.channels,
+                          m_ + point * conv_.filters});
     }
     return products;
   }
@@ -133,7 +137,8 @@ class Winograd {
       const auto at = pixel(tile, i / 2, i % 2, conv_.height.output, conv_.width.output);
       pixels[i] = at ? result_.data + *at * conv_.filters : discarded;
     }
-    simd::window<T>().winograd_output(m_ + tile * kPoints * conv_.filters, conv_.filters, conv_.bias, pixels.data());
+    simd::window<T>().winograd_output(m_ + tile * kPoints * conv_.filters, conv_.filters, conv_.bias,
+                                      pixels.data());
     for (const T* done : pixels) {
       if (done != discarded) result_.finish(done, conv_.filters);
     }
@@ -165,14 +170,15 @@ bool suits_winograd(const Conv& conv, const Problem& problem) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.pad_begin <= 1 &&
            axis.pad_end <= 1 && axis.input >= 2;
   };
-  return x[1] >= kFewestChannels && !multiplies_integers(problem) && std::ranges::all_of(conv.axes(x, w), fits);
+  return x[1] >= kFewestChannels && !multiplies_integers(problem) &&
+         std::ranges::all_of(conv.axes(x, w), fits);
 }
 
 template <class T>
-void add_winograd(const WinogradConv<T>& conv, const Result<T>& result, const std::function<void()>& add_direct,
-                  Plan<T>& plan) {
-  plan.add([winograd = Winograd<T>(conv, result, plan), direct = plan.set_aside(add_direct), direct_core = plan.core,
-            &plan] {
+void add_winograd(const WinogradConv<T>& conv, const Result<T>& result,
+                  const std::function<void()>& add_direct, Plan<T>& plan) {
+  plan.add([winograd = Winograd<T>(conv, result, plan), direct = plan.set_aside(add_direct),
+            direct_core = plan.core, &plan] {
     const bool suited = winograd.run();
     if (!suited) direct();
     plan.core = suited ? "winograd_2x3" : direct_core;

@@ -25,7 +25,7 @@ struct WinogradConv {
 
 /// `add_direct` adds the steps to take when the data does not suit.
 template <class T>
-void add_winograd(const WinogradConv<T>& conv, const Result<T>& result, const std::function<void()>& add_direct,
-                  Plan<T>& plan);
+void add_winograd(const WinogradConv<T>& conv, const Result<T>& result,
+                  const std::function<void()>& add_direct, Plan<T>& plan);
 
 }  // namespace ulpbench::openmp

@@ -8,7 +8,8 @@ namespace ulpbench {
 namespace {
 
 void require_operands(const Shape& x, const Shape& w, Dim group) {
-  require(rank(x) >= 3 && rank(x) == rank(w), "inputs X {} and W {} must have the same rank, from 3 to 5", x, w);
+  require(rank(x) >= 3 && rank(x) == rank(w), "inputs X {} and W {} must have the same rank, from 3 to 5", x,
+          w);
   require_parameter("group", group, 1);
   require(w[0] % group == 0, "the first axis of input W {} does not split into {} groups", w, group);
 }
@@ -26,14 +27,17 @@ Fields Conv::fields() {
 
 Signature Conv::signature() { return {.inputs = {{"X"}, {"W"}, bias_port("B")}, .takes_post_ops = true}; }
 
-WindowAxes Conv::axes(const Shape& x, const Shape& w) const { return window.slide(x, spatial_shape(w), false); }
+WindowAxes Conv::axes(const Shape& x, const Shape& w) const {
+  return window.slide(x, spatial_shape(w), false);
+}
 
 Shapes Conv::output_shapes(const InputShapes& inputs) const {
   const Shape& x = *inputs[0];
   const Shape& w = *inputs[1];
   require_operands(x, w, group);
   require(x[1] == checked_product(w[1], group),
-          "input X {} has {} channels, but input W {} in {} group(s) takes {}", x, x[1], w, group, w[1] * group);
+          "input X {} has {} channels, but input W {} in {} group(s) takes {}", x, x[1], w, group,
+          w[1] * group);
   require_shape("B", inputs[2], {w[0]});
   return {windowed_shape(x[0], w[0], axes(x, w))};
 }
@@ -44,7 +48,8 @@ double Conv::operations(const InputShapes& inputs, const Shape& output) {
 
 Fields ConvTranspose::fields() {
   Fields all = window.fields();
-  all.insert(all.end(), {{"group", &group}, {"output_padding", &output_padding}, {"output_shape", &output_shape}});
+  all.insert(all.end(),
+             {{"group", &group}, {"output_padding", &output_padding}, {"output_shape", &output_shape}});
   return all;
 }
 

@@ -10,8 +10,8 @@ void require_shape(std::string_view input, const std::optional<Shape>& shape, co
 
 void require_broadcasts_to(std::string_view input, const std::optional<Shape>& shape, const Shape& target) {
   if (!shape) return;
-  require(broadcasts_to(*shape, target), "input {} has shape {}, which does not broadcast to {}", input, *shape,
-          target);
+  require(broadcasts_to(*shape, target), "input {} has shape {}, which does not broadcast to {}", input,
+          *shape, target);
 }
 
 void require_parameter(std::string_view parameter, Dim value, Dim least) {

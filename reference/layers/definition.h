@@ -63,7 +63,9 @@ struct Signature {
   bool runs_in_place = false;
 };
 
-constexpr Port bias_port(std::string_view name) { return {.name = name, .optional = true, .auxiliary = true}; }
+constexpr Port bias_port(std::string_view name) {
+  return {.name = name, .optional = true, .auxiliary = true};
+}
 
 using Shapes = std::vector<Shape>;
 

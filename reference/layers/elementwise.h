@@ -9,12 +9,28 @@ namespace ulpbench {
 /// One function applied to each element.
 struct Unary {
   enum class Op : uint8_t {
-    relu, leaky_relu, elu, gelu, tanh, sigmoid, swish, mish, softplus, hard_sigmoid, hard_swish, clip,
-    abs, neg, sqrt, exp, log, erf,
+    relu,
+    leaky_relu,
+    elu,
+    gelu,
+    tanh,
+    sigmoid,
+    swish,
+    mish,
+    softplus,
+    hard_sigmoid,
+    hard_swish,
+    clip,
+    abs,
+    neg,
+    sqrt,
+    exp,
+    log,
+    erf,
   };
   static constexpr std::array<std::string_view, 18> kNames = {
-      "relu", "leaky_relu", "elu", "gelu", "tanh", "sigmoid", "swish", "mish", "softplus", "hard_sigmoid",
-      "hard_swish", "clip", "abs", "neg", "sqrt", "exp", "log", "erf"};
+      "relu",         "leaky_relu", "elu",  "gelu", "tanh", "sigmoid", "swish", "mish", "softplus",
+      "hard_sigmoid", "hard_swish", "clip", "abs",  "neg",  "sqrt",    "exp",   "log",  "erf"};
   enum class Approximation : uint8_t { none, tanh };
 
   /// With ONNX's default parameters.
@@ -31,7 +47,9 @@ struct Unary {
   Fields fields();
   [[nodiscard]] Signature signature() const;
   static Shapes output_shapes(const InputShapes& inputs) { return {*inputs[0]}; }
-  static double operations(const InputShapes&, const Shape& output) { return operations_per_element(1, output); }
+  static double operations(const InputShapes&, const Shape& output) {
+    return operations_per_element(1, output);
+  }
 };
 
 /// One function applied to each pair of elements, after broadcasting. min and max take any number of inputs.

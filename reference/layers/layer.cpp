@@ -13,17 +13,27 @@ void add_each_op(std::vector<Layer>& layers) {
 }
 
 std::vector<Layer> list_layers() {
-  std::vector<Layer> layers = {
-      Conv{}, ConvTranspose{}, MatMul{}, Gemm{},
-      Pool{.op = Pool::Op::max}, Pool{.op = Pool::Op::average},
-      Pool{.op = Pool::Op::max, .global = true}, Pool{.op = Pool::Op::average, .global = true},
-      Softmax{}, Softmax{.log = true}, BatchNorm{}, LayerNorm{}, LayerNorm{.rms = true}, GroupNorm{},
-      GroupNorm{.instance = true}, Lrn{}};
+  std::vector<Layer> layers = {Conv{},
+                               ConvTranspose{},
+                               MatMul{},
+                               Gemm{},
+                               Pool{.op = Pool::Op::max},
+                               Pool{.op = Pool::Op::average},
+                               Pool{.op = Pool::Op::max, .global = true},
+                               Pool{.op = Pool::Op::average, .global = true},
+                               Softmax{},
+                               Softmax{.log = true},
+                               BatchNorm{},
+                               LayerNorm{},
+                               LayerNorm{.rms = true},
+                               GroupNorm{},
+                               GroupNorm{.instance = true},
+                               Lrn{}};
   add_each_op<Unary>(layers);
   add_each_op<Binary>(layers);
   add_each_op<Reduce>(layers);
-  layers.insert(layers.end(), {Reorder{}, Pad{}, Transpose{}, Expand{}, Concat{}, Slice{}, Reshape{}, Resize{},
-                               Lstm{}, Attention{}});
+  layers.insert(layers.end(), {Reorder{}, Pad{}, Transpose{}, Expand{}, Concat{}, Slice{}, Reshape{},
+                               Resize{}, Lstm{}, Attention{}});
   return layers;
 }
 
@@ -40,7 +50,8 @@ Layer find_layer(std::string_view name) {
   for (const Layer& layer : all_layers()) {
     known.push_back(name_of(layer));
     const std::string candidate = folded(known.back());
-    if (wanted == candidate || (candidate.ends_with("norm") && wanted == candidate + "alization")) return layer;
+    if (wanted == candidate || (candidate.ends_with("norm") && wanted == candidate + "alization"))
+      return layer;
   }
   reject_unknown("layer", name, known);
 }

@@ -14,9 +14,9 @@
 
 namespace ulpbench {
 
-using Layer = std::variant<Unary, Binary, Conv, ConvTranspose, MatMul, Gemm, Pool, Softmax, LayerNorm, GroupNorm,
-                           BatchNorm, Lrn, Reduce, Reorder, Pad, Transpose, Expand, Concat, Slice, Reshape, Resize,
-                           Lstm, Attention>;
+using Layer = std::variant<Unary, Binary, Conv, ConvTranspose, MatMul, Gemm, Pool, Softmax, LayerNorm,
+                           GroupNorm, BatchNorm, Lrn, Reduce, Reorder, Pad, Transpose, Expand, Concat, Slice,
+                           Reshape, Resize, Lstm, Attention>;
 
 /// Every layer by name, with its default parameters.
 const std::vector<Layer>& all_layers();

@@ -26,8 +26,8 @@ Signature Lstm::signature() {
 Lstm::Sizes Lstm::sizes(const Shape& x, const Shape& r) const {
   require(rank(x) == 3, "input X must be [steps, batch, features], not {}", x);
   require(rank(r) == 3, "input R must be [directions, 4 * hidden, hidden], not {}", r);
-  require(hidden_size == 0 || hidden_size == r[2], "params.hidden_size is {}, but input R {} has {}", hidden_size,
-          r, r[2]);
+  require(hidden_size == 0 || hidden_size == r[2], "params.hidden_size is {}, but input R {} has {}",
+          hidden_size, r, r[2]);
   return {x[0], x[1], x[2], r[2], direction == Direction::bidirectional ? 2 : 1};
 }
 

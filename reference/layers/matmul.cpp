@@ -9,8 +9,8 @@ MatMul::Matrices MatMul::as_matrices(const Shape& a, const Shape& b) {
   const Shape right = rank(b) == 1 ? Shape{b[0], 1} : b;
   Matrices matrices{.a = with_rank(a, rank(right)), .b = with_rank(right, rank(a))};
   const Dim rows = rank(matrices.a) - 2;
-  require(a.back() == matrices.b[rows], "input A {} has {} columns, but input B {} has {} rows", a, a.back(), b,
-          matrices.b[rows]);
+  require(a.back() == matrices.b[rows], "input A {} has {} columns, but input B {} has {} rows", a, a.back(),
+          b, matrices.b[rows]);
   matrices.y = within("batch axes of inputs A and B", [&] {
     return broadcast(sub_shape(matrices.a, 0, rows), sub_shape(matrices.b, 0, rows));
   });

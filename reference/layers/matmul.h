@@ -16,7 +16,9 @@ struct MatMul {
 
   static std::string_view name() { return "matmul"; }
   static Fields fields() { return {}; }
-  static Signature signature() { return {.inputs = {{"A"}, {"B"}, bias_port("bias")}, .takes_post_ops = true}; }
+  static Signature signature() {
+    return {.inputs = {{"A"}, {"B"}, bias_port("bias")}, .takes_post_ops = true};
+  }
   static Shapes output_shapes(const InputShapes& inputs);
   static double operations(const InputShapes& inputs, const Shape& output);
 

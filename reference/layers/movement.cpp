@@ -30,7 +30,8 @@ Fields Pad::fields() {
 
 std::vector<Pad::Ends> Pad::ends(const Shape& x) const {
   const Dims padded = within("params.axes", [&] { return resolve_axes(axes, rank(x)); });
-  require(pads.size() == 2 * padded.size(), "params.pads needs {} entries, not {}", 2 * padded.size(), pads.size());
+  require(pads.size() == 2 * padded.size(), "params.pads needs {} entries, not {}", 2 * padded.size(),
+          pads.size());
   for (const Dim pad : pads) require_parameter("pads", pad, INT32_MIN);
   std::vector<Ends> result(x.size());
   for (size_t i = 0; i < padded.size(); ++i) result[padded[i]] = {pads[i], pads[padded.size() + i]};

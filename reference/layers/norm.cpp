@@ -26,7 +26,9 @@ Shapes Softmax::output_shapes(const InputShapes& inputs) const {
 
 Signature LayerNorm::signature() const {
   if (rms) return {.inputs = {{"X"}, kScale}, .runs_in_place = true};
-  return {.inputs = {{"X"}, kScale, bias_port("B")}, .outputs = {"Y", "Mean", "InvStdDev"}, .runs_in_place = true};
+  return {.inputs = {{"X"}, kScale, bias_port("B")},
+          .outputs = {"Y", "Mean", "InvStdDev"},
+          .runs_in_place = true};
 }
 
 Shapes LayerNorm::output_shapes(const InputShapes& inputs) const {
@@ -53,7 +55,8 @@ Shapes GroupNorm::output_shapes(const InputShapes& inputs) const {
   const Shape x = require_per_channel(inputs, signature());
   if (!instance) {
     require_parameter("num_groups", num_groups, 1);
-    require(x[1] % num_groups == 0, "params.num_groups is {}, which does not divide {} channels", num_groups, x[1]);
+    require(x[1] % num_groups == 0, "params.num_groups is {}, which does not divide {} channels", num_groups,
+            x[1]);
   }
   return {x};
 }
@@ -67,7 +70,9 @@ Signature BatchNorm::signature() {
           .runs_in_place = true};
 }
 
-Shapes BatchNorm::output_shapes(const InputShapes& inputs) { return {require_per_channel(inputs, signature())}; }
+Shapes BatchNorm::output_shapes(const InputShapes& inputs) {
+  return {require_per_channel(inputs, signature())};
+}
 
 Shapes Lrn::output_shapes(const InputShapes& inputs) const {
   require_parameter("size", size, 1);

@@ -13,7 +13,9 @@ struct Softmax {
   Fields fields() { return {{"axis", &axis}}; }
   static Signature signature() { return {.inputs = {{"X"}}, .runs_in_place = true}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
-  static double operations(const InputShapes&, const Shape& output) { return operations_per_element(5, output); }
+  static double operations(const InputShapes&, const Shape& output) {
+    return operations_per_element(5, output);
+  }
 };
 
 /// (x - mean) / sqrt(variance + epsilon) * scale + B over the axes from `axis` on.
@@ -43,7 +45,9 @@ struct GroupNorm {
   Fields fields();
   static Signature signature();
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
-  static double operations(const InputShapes&, const Shape& output) { return operations_per_element(7, output); }
+  static double operations(const InputShapes&, const Shape& output) {
+    return operations_per_element(7, output);
+  }
 
   [[nodiscard]] Dim groups(const Shape& x) const { return instance ? x[1] : num_groups; }
 };
@@ -58,7 +62,9 @@ struct BatchNorm {
   Fields fields() { return {{"epsilon", &epsilon}, {"momentum", &momentum}, {"training_mode", Fixed{0}}}; }
   static Signature signature();
   static Shapes output_shapes(const InputShapes& inputs);
-  static double operations(const InputShapes&, const Shape& output) { return operations_per_element(2, output); }
+  static double operations(const InputShapes&, const Shape& output) {
+    return operations_per_element(2, output);
+  }
 };
 
 /// x / (bias + alpha / size * sum of x^2 over `size` neighbouring channels) ^ beta

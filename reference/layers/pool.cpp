@@ -11,7 +11,8 @@ Fields Pool::fields() {
   if (global) return {};
   Fields all = window.fields();
   all.push_back({"ceil_mode", &ceil_mode});
-  all.push_back(op == Op::max ? Field{"storage_order", Fixed{0}} : Field{"count_include_pad", &count_include_pad});
+  all.push_back(op == Op::max ? Field{"storage_order", Fixed{0}}
+                              : Field{"count_include_pad", &count_include_pad});
   return all;
 }
 

@@ -8,16 +8,17 @@
 namespace ulpbench {
 
 Fields Resize::fields() {
-  return {{"scales", &scales},
-          {"sizes", &sizes},
-          {"axes", &axes},
-          {"mode", Choice(mode, {"nearest", "linear"})},
-          {"coordinate_transformation_mode",
-           Choice(coordinates,
-                  {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"})},
-          {"nearest_mode", Choice(nearest_mode, {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})},
-          {"antialias", Fixed{0}},
-          {"exclude_outside", Fixed{0}}};
+  return {
+      {"scales", &scales},
+      {"sizes", &sizes},
+      {"axes", &axes},
+      {"mode", Choice(mode, {"nearest", "linear"})},
+      {"coordinate_transformation_mode",
+       Choice(coordinates,
+              {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"})},
+      {"nearest_mode", Choice(nearest_mode, {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})},
+      {"antialias", Fixed{0}},
+      {"exclude_outside", Fixed{0}}};
 }
 
 std::vector<Resize::Axis> Resize::resolve(const Shape& x) const {

@@ -8,7 +8,11 @@ namespace ulpbench {
 struct Resize {
   enum class Mode : uint8_t { nearest, linear };
   enum class Coordinates : uint8_t {
-    half_pixel, half_pixel_symmetric, pytorch_half_pixel, align_corners, asymmetric,
+    half_pixel,
+    half_pixel_symmetric,
+    pytorch_half_pixel,
+    align_corners,
+    asymmetric,
   };
   enum class Rounding : uint8_t { round_prefer_floor, round_prefer_ceil, floor, ceil };
 

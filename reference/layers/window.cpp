@@ -17,7 +17,8 @@ Fields Window::fields() {
 WindowAxes Window::stated_axes(const Shape& x, const Shape& kernel) const {
   const Dim count = rank(x) - 2;
   require(count >= 1 && count <= 3, "input X must be [N, C] and then 1 to 3 spatial axes, not {}", x);
-  require(rank(kernel) == count, "params.kernel_shape needs {} entries for input {}, not {}", count, x, kernel);
+  require(rank(kernel) == count, "params.kernel_shape needs {} entries for input {}, not {}", count, x,
+          kernel);
   require(kernel_shape.empty() || kernel_shape == kernel, "params.kernel_shape is {}, but input W has {}",
           kernel_shape, kernel);
   const Dims all_strides = per_axis("strides", strides, count, 1);
@@ -29,7 +30,8 @@ WindowAxes Window::stated_axes(const Shape& x, const Shape& kernel) const {
   WindowAxes axes;
   for (Dim i = 0; i < count; ++i) {
     require_parameter("kernel_shape", kernel[i], 1);
-    axes.push_back({x[i + 2], 0, kernel[i], all_strides[i], all_dilations[i], all_pads[i], all_pads[count + i]});
+    axes.push_back(
+        {x[i + 2], 0, kernel[i], all_strides[i], all_dilations[i], all_pads[i], all_pads[count + i]});
   }
   validate_shape(kernel);
   return axes;
@@ -46,7 +48,8 @@ WindowAxes Window::slide(const Shape& x, const Shape& kernel, bool ceil_mode) co
     const Dim padded = axis.pad_begin + axis.input + axis.pad_end;
     const bool round_up = ceil_mode && auto_pad == AutoPad::not_set;
     const Dim room = padded - axis.extent() + (round_up ? axis.stride - 1 : 0);
-    require(room >= 0, "a window of extent {} does not fit an axis of {} with its padding", axis.extent(), padded);
+    require(room >= 0, "a window of extent {} does not fit an axis of {} with its padding", axis.extent(),
+            padded);
     axis.output = room / axis.stride + 1;
     // ONNX drops a last window that would start in the trailing padding.
     if (round_up && (axis.output - 1) * axis.stride >= axis.pad_begin + axis.input) --axis.output;
@@ -66,7 +69,9 @@ Shape windowed_shape(Dim batch, Dim channels, const WindowAxes& axes) {
   return shape;
 }
 
-Shape spatial_shape(const Shape& shape) { return sub_shape(shape, std::min<Dim>(2, rank(shape)), rank(shape)); }
+Shape spatial_shape(const Shape& shape) {
+  return sub_shape(shape, std::min<Dim>(2, rank(shape)), rank(shape));
+}
 
 Dims per_axis(std::string_view parameter, const Dims& stated, Dim count, Dim fallback) {
   if (stated.empty()) return Dims(count, fallback);

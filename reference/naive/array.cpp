@@ -22,7 +22,8 @@ Dim broadcast_position(Dim position, const Shape& target, const Shape& shape) {
   const Index index = index_of(position, target);
   const Dim missing_axes = rank(target) - rank(shape);
   Index own{};
-  for (Dim axis = 0; axis < rank(shape); ++axis) own[axis] = shape[axis] == 1 ? 0 : index[missing_axes + axis];
+  for (Dim axis = 0; axis < rank(shape); ++axis)
+    own[axis] = shape[axis] == 1 ? 0 : index[missing_axes + axis];
   return position_of(own, shape);
 }
 

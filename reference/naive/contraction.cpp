@@ -28,8 +28,8 @@ Real rounded_for_products(Real factor, Math math) {
   const double magnitude = std::abs(factor.value);
   if (magnitude > range.highest) return {factor.value, kUnbounded};
   if (magnitude == 0) return factor;
-  const double rounding = std::ldexp(std::max(magnitude, std::ldexp(1, range.min_exponent)),
-                                     -precision.mantissa_bits - 1);
+  const double rounding =
+      std::ldexp(std::max(magnitude, std::ldexp(1, range.min_exponent)), -precision.mantissa_bits - 1);
   return {factor.value, factor.error + rounding};
 }
 
@@ -51,7 +51,8 @@ void Contraction::gather(const Input& input, std::span<const Dim> positions, Row
       row.factors.push({parts.stored - parts.zero_point});
       if (input.scale) row.common_scale = parts.scale;
     } else {
-      row.factors.push(math_ == Math::strict ? input[position] : rounded_for_products(input[position], math_));
+      row.factors.push(math_ == Math::strict ? input[position]
+                                             : rounded_for_products(input[position], math_));
     }
   }
   if (exact_ || !has_zero_point_) return;
@@ -103,7 +104,8 @@ Real Contraction::dot(const Row& a, const Row& b, std::optional<Real> bias, doub
   };
   Real y = finish(products);
   if (has_zero_point_) {
-    // Dequantizing first and factoring the zero point out are both sound, and either can be the less accurate.
+    // Dequantizing first and factoring the zero point out are both sound, and either can be the less
+    // accurate.
     Sum groups = sum_by_groups(a, b);
     y.error = std::max(y.error, finish(groups).error);
   }

@@ -71,7 +71,8 @@ Arrays evaluate(const Conv& conv, const Context& context) {
       const Dims window = pixels_under_window(axes, pixel);
       for (Dim group = 0; group < conv.group; ++group) {
         const Dim first_plane = (item * conv.group + group) * size.inputs_per_group;
-        across_planes(window, first_plane * size.input_pixels, size.inputs_per_group, size.input_pixels, positions);
+        across_planes(window, first_plane * size.input_pixels, size.inputs_per_group, size.input_pixels,
+                      positions);
         contraction.gather(x, positions, patch);
         for (Dim m = group * size.outputs_per_group; m < (group + 1) * size.outputs_per_group; ++m) {
           y[(item * y.shape[1] + m) * size.output_pixels + pixel] =
@@ -81,7 +82,8 @@ Arrays evaluate(const Conv& conv, const Context& context) {
     }
   };
   if (y.size() > 0) {
-    parallel_ranges(y.shape[0] * size.output_pixels, y.shape[1] * (depth / 2 + kElementCost), convolve_pixels);
+    parallel_ranges(y.shape[0] * size.output_pixels, y.shape[1] * (depth / 2 + kElementCost),
+                    convolve_pixels);
   }
   return only(std::move(y));
 }
@@ -92,7 +94,8 @@ Arrays evaluate(const ConvTranspose& conv, const Context& context) {
   const WindowAxes axes = conv.axes(x.shape, w.shape);
   const Sizes size(context, conv.group);
   const Contraction contraction(
-      x, w, scale_is_constant_within(x, 1, conv.group) && scale_is_constant_within(w, 0, conv.group), context);
+      x, w, scale_is_constant_within(x, 1, conv.group) && scale_is_constant_within(w, 0, conv.group),
+      context);
   const Dim filter_stride = size.outputs_per_group * size.taps;
 
   Array y(context.output_shape());
@@ -111,7 +114,8 @@ Arrays evaluate(const ConvTranspose& conv, const Context& context) {
     Contraction::Row filter;
     for (Dim group = 0; group < conv.group; ++group) {
       const Dim first_plane = (item * conv.group + group) * size.inputs_per_group;
-      across_planes(pixels, first_plane * size.input_pixels, size.inputs_per_group, size.input_pixels, positions);
+      across_planes(pixels, first_plane * size.input_pixels, size.inputs_per_group, size.input_pixels,
+                    positions);
       contraction.gather(x, positions, patch);
       for (Dim m = 0; m < size.outputs_per_group; ++m) {
         const Dim first_weight = group * size.inputs_per_group * filter_stride + m * size.taps;
@@ -124,7 +128,8 @@ Arrays evaluate(const ConvTranspose& conv, const Context& context) {
     }
   };
   if (y.size() > 0) {
-    parallel_for(y.shape[0] * size.output_pixels, w.stored.size() * 2 + y.shape[1] * kElementCost, convolve_pixel);
+    parallel_for(y.shape[0] * size.output_pixels, w.stored.size() * 2 + y.shape[1] * kElementCost,
+                 convolve_pixel);
   }
   return only(std::move(y));
 }

@@ -14,7 +14,8 @@ constexpr Real kOne{1};
 Real below_zero(Real x, Real negative) {
   if (!x.bounded()) return {x.value < 0 ? negative.value : x.value, x.error};
   Real y = x.value < 0 ? negative : x;
-  if (x.may_be_zero()) y.error = std::isfinite(negative.value) ? std::max(x.error, negative.error) : kNotJudged;
+  if (x.may_be_zero())
+    y.error = std::isfinite(negative.value) ? std::max(x.error, negative.error) : kNotJudged;
   return y;
 }
 

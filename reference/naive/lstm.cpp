@@ -37,7 +37,8 @@ class Pass {
       append(operands, h, 0, size_.hidden);
       for (Dim j = 0; j < size_.hidden; ++j) {
         c[j] = sigmoid(gate(Lstm::kForgetGate, j, operands, c[j])) * c[j] +
-               sigmoid(gate(Lstm::kInputGate, j, operands, c[j])) * tanh(gate(Lstm::kCellGate, j, operands, c[j]));
+               sigmoid(gate(Lstm::kInputGate, j, operands, c[j])) *
+                   tanh(gate(Lstm::kCellGate, j, operands, c[j]));
         h[j] = sigmoid(gate(Lstm::kOutputGate, j, operands, c[j])) * tanh(c[j]);
         outputs[0][t * outputs[1].size() + first_state + j] = h[j];
       }

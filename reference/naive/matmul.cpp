@@ -12,7 +12,8 @@ struct Lines {
   Dim depth_stride;
 
   void gather(const Contraction& contraction, Dim line, Dims& positions, Contraction::Row& row) const {
-    for (Dim k = 0; k < std::ssize(positions); ++k) positions[k] = first + line * line_stride + k * depth_stride;
+    for (Dim k = 0; k < std::ssize(positions); ++k)
+      positions[k] = first + line * line_stride + k * depth_stride;
     contraction.gather(input, positions, row);
   }
 };

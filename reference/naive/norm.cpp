@@ -29,7 +29,9 @@ Statistics standardize(const Context& context, Dim first, Dim count, float epsil
   return {mean, inverse_deviation};
 }
 
-Real scale_and_shift(Real normalized, Real scale, Real shift) { return held_in_f32(normalized * scale) + shift; }
+Real scale_and_shift(Real normalized, Real scale, Real shift) {
+  return held_in_f32(normalized * scale) + shift;
+}
 
 }  // namespace
 
@@ -102,7 +104,9 @@ Arrays evaluate(const BatchNorm& norm, const Context& context) {
   const Input& x = context.input(0);
   const Dim pixels = element_count(spatial_shape(x.shape));
   return only(tabulate(x.shape, 2, [&](Dim position) {
-    const auto of_channel = [&](size_t input) { return context.input(input)[position / pixels % x.shape[1]]; };
+    const auto of_channel = [&](size_t input) {
+      return context.input(input)[position / pixels % x.shape[1]];
+    };
     // Kernels fold the statistics into one multiply and one add, which cancels where the mean is large.
     const Real scale = held_in_f32(of_channel(1) / sqrt(of_channel(4) + Real{norm.epsilon}));
     return held_in_f32(held_in_f32(x[position] * scale) - held_in_f32(of_channel(3) * scale)) + of_channel(2);

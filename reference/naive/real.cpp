@@ -7,7 +7,9 @@ namespace ulpbench::naive {
 namespace {
 
 /// A library function is allowed two roundings.
-Real library_function(Real a, double value, double slope) { return step(value, a, {}, times(slope, a.error), 2); }
+Real library_function(Real a, double value, double slope) {
+  return step(value, a, {}, times(slope, a.error), 2);
+}
 
 }  // namespace
 

@@ -19,7 +19,8 @@ Real source_coordinate(const Resize& resize, const Resize::Axis& axis, Dim outpu
     case half_pixel: return centred;
     case pytorch_half_pixel: return axis.output > 1 ? centred : Real{};
     case half_pixel_symmetric:
-      return number(axis.input) * half * (Real{1} - number(axis.output) / (number(axis.input) * scale)) + centred;
+      return number(axis.input) * half * (Real{1} - number(axis.output) / (number(axis.input) * scale)) +
+             centred;
     case align_corners:
       return axis.output > 1 ? number(output) * number(axis.input - 1) / number(axis.output - 1) : Real{};
     case asymmetric: return number(output) / scale;
@@ -57,7 +58,9 @@ Array resize_nearest(const Resize& resize, const Coordinates& coordinates, const
   // Where a coordinate's error spans the line between two samples, either sample is right.
   std::vector<Point> corners = {{}};
   for (Dim axis = 0; axis < rank(shape); ++axis) {
-    const auto is_clear = [&](Real c) { return sample(axis, c, -kErrorFactor) == sample(axis, c, kErrorFactor); };
+    const auto is_clear = [&](Real c) {
+      return sample(axis, c, -kErrorFactor) == sample(axis, c, kErrorFactor);
+    };
     if (std::ranges::all_of(coordinates[axis], is_clear)) continue;
     for (size_t i = 0, count = corners.size(); i < count; ++i) {
       corners.push_back(corners[i]);
@@ -71,15 +74,19 @@ Array resize_nearest(const Resize& resize, const Coordinates& coordinates, const
   return y;
 }
 
-/// Interpolates along the axes from `axis` on. A sample of weight 0 is not read.
+/// Interpolates along the axes from `axis` on. A sample of weight 0 is not read. Beyond an end of the axis
+/// both samples are the last one, and kernels commonly still weigh and add them.
 Real interpolate(const Input& x, const Point& point, Dim axis, Dim position) {
   if (axis == rank(x.shape)) return x[position];
-  const double coordinate = std::clamp(point[axis], 0.0, static_cast<double>(x.shape[axis] - 1));
-  const double fraction = coordinate - std::floor(coordinate);
-  position = position * x.shape[axis] + static_cast<Dim>(coordinate);
-  const Real below = interpolate(x, point, axis + 1, position);
-  if (fraction == 0) return below;
-  return (Real{1} - Real{fraction}) * below + Real{fraction} * interpolate(x, point, axis + 1, position + 1);
+  const auto sample = [&](double coordinate) {
+    const Dim size = x.shape[axis];
+    return interpolate(x, point, axis + 1,
+                       position * size + std::clamp<Dim>(static_cast<Dim>(coordinate), 0, size - 1));
+  };
+  const double below = std::floor(point[axis]);
+  const double fraction = point[axis] - below;
+  if (fraction == 0) return sample(below);
+  return constant(1 - fraction) * sample(below) + constant(fraction) * sample(below + 1);
 }
 
 Array resize_linear(const Coordinates& coordinates, const Context& context) {
@@ -101,7 +108,7 @@ Array resize_linear(const Coordinates& coordinates, const Context& context) {
         const Real there = interpolate(x, moved, 0, 0);
         if (std::isfinite(there.value) && std::isfinite(y.value)) {
           largest_change = std::max(largest_change, std::abs(there.value - y.value));
-          y.error = std::max(y.error, there.error);
+          if (!(there.error <= y.error)) y.error = there.error;
         } else if (there.value != y.value && !(std::isnan(there.value) && std::isnan(y.value))) {
           return Real{y.value, kNotJudged};
         }

@@ -108,9 +108,10 @@ Real Sum::total() const {
   if (std::isnan(value_)) return {value_, 0};
   if (magnitudes_ > kLargestF32) return {value_, kUnbounded};
   if (std::isinf(value_)) return {value_, 0};
-  const double error = bound_ == Bound::typical
-                           ? std::sqrt(squared_errors_) + kUnitRoundoff * std::sqrt(count_ * (value_ * value_ + squares_))
-                           : errors_ + kUnitRoundoff * count_ * magnitudes_;
+  const double error =
+      bound_ == Bound::typical
+          ? std::sqrt(squared_errors_) + kUnitRoundoff * std::sqrt(count_ * (value_ * value_ + squares_))
+          : errors_ + kUnitRoundoff * count_ * magnitudes_;
   return {value_, error + count_ * kFlush};
 }
 

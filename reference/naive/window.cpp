@@ -39,7 +39,8 @@ Dims pixels_under_window(const WindowAxes& axes, Dim pixel) {
 Dims pixels_reaching(const WindowAxes& axes, Dim pixel) {
   return cross_taps(axes, pixel, [](const WindowAxis& axis, Dim output, Dim tap) {
     const Dim stretched = output + axis.pad_begin - tap * axis.dilation;
-    const bool exists = stretched >= 0 && stretched % axis.stride == 0 && stretched / axis.stride < axis.input;
+    const bool exists =
+        stretched >= 0 && stretched % axis.stride == 0 && stretched / axis.stride < axis.input;
     return exists ? stretched / axis.stride : kInPadding;
   });
 }

@@ -23,7 +23,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-void reject_unknown(std::string_view what, std::string_view word, const std::vector<std::string_view>& known) {
+void reject_unknown(std::string_view what, std::string_view word,
+                    const std::vector<std::string_view>& known) {
   constexpr size_t kLongestQuoted = 80;
   constexpr size_t kLongestList = 16;
   word = word.substr(0, kLongestQuoted);

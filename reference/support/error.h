@@ -27,7 +27,8 @@ void require(bool holds, fmt::format_string<Args...> format, Args&&... args) {
   if (!holds) reject(format, std::forward<Args>(args)...);
 }
 
-/// Runs `action` and puts `place` in front of any InvalidInput, so that errors read "file: case: field: cause".
+/// Runs `action` and puts `place` in front of any InvalidInput, so that errors read "file: case: field:
+/// cause".
 template <class Action>
 decltype(auto) within(std::string_view place, const Action& action) {
   try {

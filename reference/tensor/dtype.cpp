@@ -12,15 +12,28 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 constexpr std::pair<std::string_view, DType> kAliases[] = {
-    {"float32", DType::f32},          {"fp32", DType::f32},           {"float", DType::f32},
-    {"float16", DType::f16},          {"fp16", DType::f16},           {"half", DType::f16},
-    {"bfloat16", DType::bf16},        {"int32", DType::s32},          {"i32", DType::s32},
-    {"int8", DType::s8},              {"i8", DType::s8},              {"uint8", DType::u8},
-    {"int4", DType::s4},              {"i4", DType::s4},              {"uint4", DType::u4},
-    {"float8e4m3fn", DType::f8_e4m3}, {"float8e5m2", DType::f8_e5m2},
+    {"float32", DType::f32},
+    {"fp32", DType::f32},
+    {"float", DType::f32},
+    {"float16", DType::f16},
+    {"fp16", DType::f16},
+    {"half", DType::f16},
+    {"bfloat16", DType::bf16},
+    {"int32", DType::s32},
+    {"i32", DType::s32},
+    {"int8", DType::s8},
+    {"i8", DType::s8},
+    {"uint8", DType::u8},
+    {"int4", DType::s4},
+    {"i4", DType::s4},
+    {"uint4", DType::u4},
+    {"float8e4m3fn", DType::f8_e4m3},
+    {"float8e5m2", DType::f8_e5m2},
 };
 
-double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52); }
+double power_of_two(int exponent) {
+  return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
+}
 
 /// floor(log2 |value|), but no less than the exponent that subnormals share with the smallest normals.
 int exponent_in(const DTypeTraits& type, double value) {

@@ -13,7 +13,7 @@ constexpr std::string_view kLetters = "abcdefghi";
 constexpr Dim kLargestBlock = 4096;
 
 /// Other names for the axes a, b, c..., in that order.
-constexpr std::string_view kAlphabets[] = {"x",  "nc",  "ncw",  "nchw",  "ncdhw", "tnc",   "oi",
+constexpr std::string_view kAlphabets[] = {"x",   "nc",   "ncw",   "nchw", "ncdhw", "tnc",   "oi",
                                            "oiw", "oihw", "oidhw", "goiw", "goihw", "goidhw"};
 
 bool is_upper(char c) { return std::isupper(static_cast<unsigned char>(c)) != 0; }
@@ -23,8 +23,8 @@ char lower(char c) { return static_cast<char>(std::tolower(static_cast<unsigned 
 std::string_view outer_part(std::string_view tag) { return tag.substr(0, tag.find_first_of("0123456789")); }
 
 std::string without_alias(std::string_view stated) {
-  // Capitals mark blocked axes, so without a block they are only a way of writing: NHWC.
-  std::string tag = outer_part(stated) == stated ? folded(stated) : std::string(stated);
+  // Capitals mark blocked axes, but a tag of nothing else is only a way of writing: NHWC.
+  std::string tag = std::ranges::all_of(stated, is_upper) ? folded(stated) : std::string(stated);
   const std::string outer = folded(outer_part(tag));
   for (const std::string_view alphabet : kAlphabets) {
     if (!std::ranges::is_permutation(alphabet, outer)) continue;
@@ -100,7 +100,8 @@ Layout Layout::from_tag(std::string_view tag, const Shape& shape, Dim groups) {
 }
 
 Layout Layout::from_strides(const Dims& strides, const Shape& shape) {
-  require(strides.size() == shape.size(), "{} strides for the {} axes of {}", strides.size(), shape.size(), shape);
+  require(strides.size() == shape.size(), "{} strides for the {} axes of {}", strides.size(), shape.size(),
+          shape);
   std::vector<std::pair<Dim, Dim>> innermost_first;
   for (Dim axis = 0; axis < rank(shape); ++axis) {
     require(strides[axis] >= 0 && strides[axis] <= kMaxElements, "a stride must be from 0 to 2^40");

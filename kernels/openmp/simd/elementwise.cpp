@@ -37,9 +37,12 @@ void unary(const Unary& layer, const T* x, T* y, Dim count) {
     case Op::relu: return apply([](V v) HWY_ATTR { return hn::IfThenZeroElse(v < splat(v, 0), v); });
     case Op::leaky_relu: return apply([=](V v) HWY_ATTR { return if_negative(v, v * splat(v, alpha)); });
     case Op::elu:
-      return apply([=](V v) HWY_ATTR { return if_negative(v, splat(v, alpha) * expm1(at_most(at_least(v, -80), 0))); });
+      return apply([=](V v) HWY_ATTR {
+        return if_negative(v, splat(v, alpha) * expm1(at_most(at_least(v, -80), 0)));
+      });
     case Op::gelu:
-      if (layer.approximate == Unary::Approximation::tanh) return apply([](V v) HWY_ATTR { return gelu_tanh(v); });
+      if (layer.approximate == Unary::Approximation::tanh)
+        return apply([](V v) HWY_ATTR { return gelu_tanh(v); });
       return apply([](V v) HWY_ATTR { return v * normal_cdf(v); });
     case Op::tanh: return apply([](V v) HWY_ATTR { return tanh(v); });
     case Op::sigmoid: return apply([](V v) HWY_ATTR { return sigmoid(v); });

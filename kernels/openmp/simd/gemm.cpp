@@ -61,7 +61,8 @@ HWY_INLINE void multiply_tile(const Strip<T>& strip, Dim column) {
     const Vector<T> offset = bias != nullptr ? at.load(bias + column) : hn::Zero(d);
 #pragma GCC unroll 6
     for (int r = 0; r < kRows; ++r) {
-      at.store(hn::Load(d, tile[r] + at.first) + (accumulate ? at.load(c + r * stride) : offset), c + r * stride);
+      at.store(hn::Load(d, tile[r] + at.first) + (accumulate ? at.load(c + r * stride) : offset),
+               c + r * stride);
     }
   });
 }
@@ -132,7 +133,8 @@ void pack(const T* b, Dim row_stride, Dim column_stride, Dim depth, Dim columns,
       continue;
     }
     for (Dim k = 0; k < depth; ++k) {
-      for (Dim j = 0; j < width; ++j) panel[k * kWidth + j] = b[k * row_stride + (column + j) * column_stride];
+      for (Dim j = 0; j < width; ++j)
+        panel[k * kWidth + j] = b[k * row_stride + (column + j) * column_stride];
     }
   }
 }
@@ -140,7 +142,9 @@ void pack(const T* b, Dim row_stride, Dim column_stride, Dim depth, Dim columns,
 template <class T>
 constexpr GemmRoutines<T> kGemmRoutines = {kTileRows, kPanelWidth<T>, multiply<T>, pack<T>, transpose<T>};
 
-void fill_gemm(ForBothTypes<GemmRoutines>* tables) { *tables = {kGemmRoutines<float>, kGemmRoutines<double>}; }
+void fill_gemm(ForBothTypes<GemmRoutines>* tables) {
+  *tables = {kGemmRoutines<float>, kGemmRoutines<double>};
+}
 
 }  // namespace ulpbench::openmp::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -68,7 +68,8 @@ HWY_INLINE SplitExp split_exp(Floats x) {
   const Floats n = shifted - rounder;
   const Floats r = hn::NegMulAdd(n, splat(x, kLn2Low), hn::NegMulAdd(n, splat(x, kLn2High), x));
   const Floats series = polynomial(r, 0.49999997F, 0.16666546F, 0.041667435F, 0.008366272F, 0.0013870696F);
-  return {hn::BitCast(Tag<int32_t>(), shifted) - hn::BitCast(Tag<int32_t>(), rounder), hn::MulAdd(r * r, series, r)};
+  return {hn::BitCast(Tag<int32_t>(), shifted) - hn::BitCast(Tag<int32_t>(), rounder),
+          hn::MulAdd(r * r, series, r)};
 }
 
 /// For x <= 89.
@@ -118,8 +119,10 @@ HWY_INLINE Doubles log(Doubles x) {
 
 HWY_INLINE Floats erf(Floats x) {
   const Floats t = at_most(hn::Abs(x), 4);
-  const Floats small = hn::MulAdd(t, polynomial(t * t, 0.12837917F, -0.37612626F, 0.11283579F, -0.026853347F,
-                                                0.005187162F, -0.0007997853F, 7.806903e-05F), t);
+  const Floats small = hn::MulAdd(t,
+                                  polynomial(t * t, 0.12837917F, -0.37612626F, 0.11283579F, -0.026853347F,
+                                             0.005187162F, -0.0007997853F, 7.806903e-05F),
+                                  t);
   // From 1 on, the polynomial is ln(erfc t) / t.
   const Floats large = hn::Neg(expm1(t * polynomial(t, -1.1287177F, -0.63487315F, -0.10669381F, 0.024154218F,
                                                     -0.0038277938F, 0.00036851258F, -1.5825444e-05F)));
@@ -134,9 +137,10 @@ HWY_INLINE Floats normal_cdf(Floats x) {
   const Floats t = at_most(hn::Abs(x), 15);
   // The polynomial is ln(erfc(t / sqrt 2)) / t.
   const Floats tail =
-      splat(x, 0.5) * exp_without_overflow(t * polynomial(t, -0.79788554F, -0.31829706F, -0.036390685F, 0.0048913276F,
-                                         -7.63444e-05F, -0.000149926F, 3.839924e-05F, -4.91176e-06F, 3.5286308e-07F,
-                                         -1.3450032e-08F, 2.1124734e-10F));
+      splat(x, 0.5) *
+      exp_without_overflow(t * polynomial(t, -0.79788554F, -0.31829706F, -0.036390685F, 0.0048913276F,
+                                          -7.63444e-05F, -0.000149926F, 3.839924e-05F, -4.91176e-06F,
+                                          3.5286308e-07F, -1.3450032e-08F, 2.1124734e-10F));
   return hn::IfThenElse(x < splat(x, 0), tail, splat(x, 1) - tail);
 }
 HWY_INLINE Doubles normal_cdf(Doubles x) {

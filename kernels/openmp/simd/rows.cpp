@@ -28,7 +28,8 @@ HWY_INLINE Vector<T> join_vectors(Dim begin, Dim end, double identity, const Ter
 #pragma GCC unroll 4
     for (Dim i = 0; i < 4; ++i) chains[i] = join(chains[i], term(Whole<T>{begin + i * kLanes<T>}));
   }
-  for_each_vector<T>(begin, end, [&](auto at) HWY_ATTR { chains[0] = join(chains[0], at.or_else(term(at), nothing)); });
+  for_each_vector<T>(begin, end,
+                     [&](auto at) HWY_ATTR { chains[0] = join(chains[0], at.or_else(term(at), nothing)); });
   return join(join(chains[0], chains[1]), join(chains[2], chains[3]));
 }
 
@@ -46,8 +47,8 @@ HWY_INLINE double sum_of(Dim count, const Term& term) {
 
 template <class T, class Term>
 HWY_INLINE T largest_of(Dim count, const Term& term) {
-  const Vector<T> lanes =
-      join_vectors<T>(0, count, -kInfinity, term, [](Vector<T> a, Vector<T> b) HWY_ATTR { return maximum(a, b); });
+  const Vector<T> lanes = join_vectors<T>(0, count, -kInfinity, term,
+                                          [](Vector<T> a, Vector<T> b) HWY_ATTR { return maximum(a, b); });
   if (!hn::AllFalse(Tag<T>(), hn::IsNaN(lanes))) return std::numeric_limits<T>::quiet_NaN();
   return hn::GetLane(hn::MaxOfLanes(Tag<T>(), lanes));
 }
@@ -96,11 +97,13 @@ template <class T>
 void softmax(const T* x, T* y, Dim count, bool logarithm) {
   using V = Vector<T>;
   // Max may drop a NaN here: it reaches the sum through exp all the same.
-  const V peak = hn::MaxOfLanes(
-      Tag<T>(), join_vectors<T>(0, count, -kInfinity, [x](auto at) HWY_ATTR { return at.load(x); },
-                                [](V a, V b) HWY_ATTR { return hn::Max(a, b); }));
+  const V peak =
+      hn::MaxOfLanes(Tag<T>(), join_vectors<T>(
+                                   0, count, -kInfinity, [x](auto at) HWY_ATTR { return at.load(x); },
+                                   [](V a, V b) HWY_ATTR { return hn::Max(a, b); }));
   if (logarithm) {
-    const double total = sum_of<T>(count, [=](auto at) HWY_ATTR { return exp_without_overflow(at.load(x) - peak); });
+    const double total =
+        sum_of<T>(count, [=](auto at) HWY_ATTR { return exp_without_overflow(at.load(x) - peak); });
     const V log_total = splat(peak, std::log(total));
     return map(x, y, count, [=](V v) HWY_ATTR { return v - peak - log_total; });
   }

@@ -26,7 +26,8 @@ HWY_INLINE void slide_pixels(const WindowRun<T> run, Dim first) {
     for (int p = 0; p < kPixels; ++p) results[p] = start;
     for (Dim tap = 0; tap < std::ssize(run.taps); ++tap) {
       const T* const x = run.taps[tap] + first * run.input_step;
-      const Vector<T> weight = kOp == WindowOp::weighted_sum ? at.load(run.weights + tap * run.channels) : start;
+      const Vector<T> weight =
+          kOp == WindowOp::weighted_sum ? at.load(run.weights + tap * run.channels) : start;
 #pragma GCC unroll 8
       for (int p = 0; p < kPixels; ++p) {
         const Vector<T> value = at.load(x + p * run.input_step);
@@ -46,7 +47,8 @@ HWY_INLINE void slide_pixels(const WindowRun<T> run, Dim first) {
 template <class T, WindowOp kOp>
 void slide_as(const WindowRun<T>& run) {
   Dim pixel = 0;
-  for (; pixel + kPixelsAtOnce <= run.pixels; pixel += kPixelsAtOnce) slide_pixels<T, kOp, kPixelsAtOnce>(run, pixel);
+  for (; pixel + kPixelsAtOnce <= run.pixels; pixel += kPixelsAtOnce)
+    slide_pixels<T, kOp, kPixelsAtOnce>(run, pixel);
   for (; pixel < run.pixels; ++pixel) slide_pixels<T, kOp, 1>(run, pixel);
 }
 
@@ -102,7 +104,9 @@ void winograd_output(const T* points, Dim channels, const T* bias, T* const* pix
 template <class T>
 constexpr WindowRoutines<T> kWindowRoutines = {slide<T>, winograd_input<T>, winograd_output<T>};
 
-void fill_window(ForBothTypes<WindowRoutines>* tables) { *tables = {kWindowRoutines<float>, kWindowRoutines<double>}; }
+void fill_window(ForBothTypes<WindowRoutines>* tables) {
+  *tables = {kWindowRoutines<float>, kWindowRoutines<double>};
+}
 
 }  // namespace ulpbench::openmp::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -1,0 +1,76 @@
+#include "tests/support.h"
+
+namespace ulpbench::testing {
+namespace {
+
+struct Example {
+  std::string_view backend;
+  std::string_view entry;
+  std::string_view status;
+};
+
+// The faulty back ends report version 1.2.3, sse4 and the implementation "planted".
+constexpr Example kExamples[] = {
+    {"wrong", R"("case": "relu-*")", "xfail"},
+    {"wrong", R"("case": "tanh-*")", "fail"},
+    {"wrong", R"("layer": "relu", "implementation": "plant*", "kind": "wrong_value")", "xfail"},
+    {"wrong", R"("layer": "tanh")", "fail"},
+    {"wrong", R"("layer": "relu", "implementation": "jit*")", "fail"},
+    {"wrong", R"("layer": "relu", "kind": ["precision", "unwritten"])", "fail"},
+    {"wrong", R"("layer": "relu", "post_op": "add")", "fail"},
+    {"wrong", R"("layer": "relu", "backend": "wrong", "isa": ["sse4", "avx2"])", "xfail"},
+    {"wrong", R"("layer": "relu", "backend": "onednn")", "fail"},
+    {"wrong", R"("layer": "relu", "isa": "avx2")", "fail"},
+    {"wrong", R"("layer": "relu", "versions": {"min": "1.2.3", "max": "1.2"})", "xfail"},
+    {"wrong", R"("layer": "relu", "versions": {"min": "1.10"})", "fail"},
+    {"wrong", R"("layer": "relu", "versions": {"max": "1.2.2"})", "fail"},
+    {"wrong", R"("layer": "relu", "max_tolerance_used": 5)", "fail"},
+    {"aborts", R"("layer": "relu", "kind": "crash")", "xfail"},
+    {"throws", R"("case": "*")", "error"},
+    {"sound", R"("case": "relu-*")", "xpass"},
+    {"sound", R"("layer": "relu")", "pass"},
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(known_issues_test, Sandbox)
+
+BOOST_AUTO_TEST_CASE(an_entry_matches_only_what_it_describes) {
+  write("suites/s.json",
+        R"({"known_issues": "../k.json", "cases": [{"layer": "relu", "inputs": [{"shape": [2, 3]}]}]})");
+  for (const Example& example : kExamples) {
+    BOOST_TEST_CONTEXT(example.backend << " " << example.entry) {
+      write("k.json", fmt::format(R"({{"issues": [{{"reason": "planted", {}}}]}})", example.entry));
+      const Outcome outcome = shell(
+          fmt::format("ulpbench_faulty run suites --backend {} --no-timing --json r.json", example.backend));
+      BOOST_TEST(json("r.json").root().at("results").item(0).at("status").text() == example.status);
+      BOOST_TEST(outcome.status == (example.status == "fail" || example.status == "error" ? 1 : 0));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(strict_fails_on_an_issue_that_did_not_show) {
+  write("s.json", R"({"layer": "relu", "inputs": [{"shape": [2, 3]}]})");
+  write("k.json", R"({"issues": [{"reason": "planted", "case": "*"}]})");
+  const std::string run =
+      "ulpbench_faulty run s.json --known-issues k.json --strict --no-timing --no-save --backend ";
+  BOOST_TEST(shell(run + "wrong").status == 0);
+  BOOST_TEST(shell(run + "sound").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(an_entry_needs_a_reason_and_a_subject) {
+  write("s.json", R"({"layer": "relu", "inputs": [{"shape": [2, 3]}]})");
+  for (const auto& [entry, message] :
+       {std::pair{R"("case": "*")", R"(issues[0]: "reason" is required)"},
+        {R"("reason": "x", "backend": "onednn")", "would excuse every failure"},
+        {R"("reason": "x", "layer": "relu", "kind": "unwriten")", R"(did you mean "unwritten")"}}) {
+    write("k.json", fmt::format(R"({{"issues": [{{{}}}]}})", entry));
+    const Outcome outcome = shell("ulpbench run s.json --known-issues k.json");
+    BOOST_TEST(outcome.status == 2);
+    BOOST_TEST(contains(outcome.err, message));
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ulpbench::testing

@@ -1,0 +1,83 @@
+#include <cmath>
+#include <set>
+
+#include "kernels/isa.h"
+#include "kernels/openmp/convert.h"
+#include "tests/support.h"
+
+namespace ulpbench::testing {
+namespace {
+
+/// One element at a time, so that it is at the start of its own buffer whatever its width.
+openmp::Plane plane_at(Code& code, DType dtype) {
+  return {reinterpret_cast<std::byte*>(&code), dtype, {{1}}};
+}
+
+template <class T>
+Code stored_by_kernel(DType dtype, T value) {
+  Code code = 0;
+  openmp::store(&value, plane_at(code, dtype), {0, 0, 1});
+  return code;
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(openmp_test, Sandbox)
+
+BOOST_AUTO_TEST_CASE(its_conversions_agree_with_the_harness_on_every_pattern_and_tie) {
+  for (const DTypeTraits& type : kDTypes) {
+    if (type.bits == 32) continue;
+    for (Code code = 0; code < (Code{1} << type.bits); ++code) {
+      const auto value = static_cast<float>(decode(type.dtype, code));
+      float loaded = 0;
+      openmp::load(plane_at(code, type.dtype), {0, 0, 1}, &loaded);
+      bool agrees = std::isnan(value) ? std::isnan(loaded) : loaded == value;
+      if (std::isnan(value))
+        agrees = agrees && std::isnan(decode(type.dtype, stored_by_kernel(type.dtype, value)));
+      const auto tie = static_cast<float>(value + std::copysign(ulp_at(type.dtype, value) / 2, value));
+      for (const float x : {value, tie, std::nextafter(tie, 0.0F), std::nextafter(tie, 2 * tie)}) {
+        if (std::isnan(x)) continue;
+        const double just_past = x * (1 + 0x1p-40);
+        agrees = agrees && stored_by_kernel(type.dtype, x) == encode(type.dtype, x) &&
+                 stored_by_kernel(type.dtype, just_past) == encode(type.dtype, just_past);
+      }
+      if (!agrees) BOOST_FAIL(type.name << " pattern " << code);
+    }
+  }
+  BOOST_TEST(stored_by_kernel(DType::s32, 3e9F) == 0x7fffffffU);
+}
+
+// The suites' own tests run the best instruction set with the default threads and seed.
+BOOST_AUTO_TEST_CASE(it_passes_on_every_instruction_set_with_other_threads_and_seeds) {
+  int seed = 0;
+  for (const Isa isa : available_isas()) {
+    if (!std::set{Isa::sse4, Isa::avx2, Isa::avx512, Isa::neon}.contains(isa)) continue;
+    for (const int threads : {1, 3}) {
+      const Outcome outcome =
+          shell(fmt::format("ulpbench run regression --backend openmp --isa {} --threads {} --seed {} "
+                            "--strict --no-timing --no-save --quiet",
+                            name_of(isa), threads, ++seed));
+      BOOST_TEST(outcome.status == 0, outcome.out << outcome.err);
+    }
+  }
+  BOOST_TEST(seed > 0);
+}
+
+BOOST_AUTO_TEST_CASE(winograd_runs_only_on_data_that_it_is_accurate_on) {
+  write(
+      "s.json",
+      R"({"layer": "conv", "params": {"algorithm": "$a"}, "matrix": {"a": ["winograd", "direct"], "fill": ["normal", "log_uniform"]},
+      "inputs": [{"shape": [1, 32, 8, 8], "layout": "nhwc", "fill": "$fill"}, {"shape": [8, 32, 3, 3], "layout": "any"}], "outputs": [{"layout": "nhwc"}]})");
+  BOOST_TEST(shell("ulpbench run s.json --backend openmp --no-timing --json r.json").status == 0);
+  const Document results = json("r.json");
+  std::string cores;
+  for (const Node& row : results.root().at("results").items()) {
+    const std::string name = row.at("implementation").text();
+    cores += name.substr(0, name.find(':')) + " ";
+  }
+  BOOST_TEST(cores == "winograd_2x3 direct_gemm direct_gemm direct_gemm ");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ulpbench::testing

@@ -1,0 +1,337 @@
+// Every reference kernel against answers worked out on paper, or taken from tables of the function.
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "tests/support.h"
+
+namespace ulpbench::testing {
+namespace {
+
+/// A tensor with literal values.
+std::string t(const Shape& shape, const std::vector<double>& values, std::string_view more = "") {
+  return fmt::format(R"({{"shape": {}, "values": ["{}"]{}{}}})", shape, fmt::join(values, R"(", ")"),
+                     more.empty() ? "" : ", ", more);
+}
+std::string t(const std::vector<double>& values) { return t({std::ssize(values)}, values); }
+
+/// One channel of one image.
+std::string line(const std::vector<double>& values) { return t({1, 1, std::ssize(values)}, values); }
+
+struct Example {
+  std::string_view layer;
+  std::string_view params;
+  std::vector<std::string> inputs;
+  std::vector<double> expected;  ///< All the outputs, one after the other.
+  std::string more;
+};
+using Examples = std::vector<Example>;
+
+const double kLn2 = std::log(2.0);
+const double kLn3 = std::log(3.0);
+constexpr double kInf = naive::kInfinity;
+
+// With weights 1 and 10, the digits of each result name the inputs that it read.
+Examples convolutions() {
+  const std::vector<std::string> digits = {line({1, 2, 3, 4}), line({1, 10})};
+  const std::vector<std::string> spread = {line({1, 2}), line({1, 10, 100})};
+  return {
+      {"conv", "", digits, {21, 32, 43}},
+      {"conv", R"("strides": [2])", digits, {21, 43}},
+      {"conv", R"("dilations": [2])", digits, {31, 42}},
+      {"conv", R"("pads": [1, 0])", digits, {10, 21, 32, 43}},
+      {"conv", R"("pads": [0, 3], "strides": [3])", digits, {21, 4}},
+      {"conv", R"("auto_pad": "SAME_UPPER")", digits, {21, 32, 43, 4}},
+      {"conv", R"("auto_pad": "SAME_LOWER")", digits, {10, 21, 32, 43}},
+      {"conv", "", {t({1, 2, 1}, {1, 2}), t({2, 2, 1}, {1, 10, 100, 1000}), t({0.5, 0.25})}, {21.5, 2100.25}},
+      {"conv",
+       R"("group": 2)",
+       {t({2, 2, 1}, {1, 2, 3, 4}), t({4, 1, 1}, {1, 10, 100, 1000})},
+       {1, 10, 200, 2000, 3, 30, 400, 4000}},
+      {"conv",
+       R"("pads": [1, 0, 0, 0])",
+       {t({1, 1, 2, 3}, {1, 2, 3, 4, 5, 6}), t({1, 1, 2, 2}, {1, 10, 100, 1000})},
+       {2100, 3200, 5421, 6532}},
+      {"conv", "", {t({1, 1, 2, 1, 2}, {1, 2, 3, 4}), t({1, 1, 2, 1, 1}, {1, 10})}, {31, 42}},
+      {"conv",
+       R"("pads": [1, 0])",
+       {t({1, 1, 2}, {11, 12}, R"("dtype": "u8", "quant": {"scale": 2, "zero_point": 10})"),
+        t({2, 1, 2}, {1, 10, 1, 10},
+          R"("dtype": "s8", "quant": {"scale": {"shape": [2, 1, 1], "values": [1, 3]}})")},
+       {20, 42, 60, 126}},
+      {"conv_transpose", "", spread, {1, 12, 120, 200}},
+      {"conv_transpose", R"("strides": [2])", spread, {1, 10, 102, 20, 200}},
+      {"conv_transpose", R"("dilations": [2], "pads": [1, 2])", spread, {2, 10, 20}},
+      {"conv_transpose", R"("strides": [2], "output_padding": [1])", spread, {1, 10, 102, 20, 200, 0}},
+      {"conv_transpose", R"("strides": [2], "auto_pad": "SAME_UPPER")", spread, {1, 10, 102, 20}},
+      {"conv_transpose", R"("strides": [2], "output_shape": [4])", spread, {10, 102, 20, 200}},
+      {"conv_transpose",
+       "",
+       {t({1, 2, 1}, {1, 2}), t({2, 2, 1}, {1, 10, 100, 1000}), t({0.5, 0.25})},
+       {201.5, 2010.25}},
+      {"conv_transpose",
+       R"("group": 2)",
+       {t({1, 2, 1}, {1, 2}), t({2, 2, 1}, {1, 10, 100, 1000})},
+       {1, 10, 200, 2000}},
+  };
+}
+
+Examples products() {
+  const std::string a = t({2, 2}, {1, 2, 3, 4});
+  const std::string b = t({2, 2}, {1, 100, 10, 1000});
+  return {
+      {"matmul", "", {a, b}, {21, 2100, 43, 4300}},
+      {"matmul", "", {a, t({1, 10}), t({0.5, 0.25})}, {21.5, 43.25}},
+      {"matmul", "", {t({1, 10}), a}, {31, 42}},
+      {"matmul", "", {t({2, 1, 1, 1}, {1, 2}), t({2, 1, 1}, {10, 100})}, {10, 100, 20, 200}},
+      {"matmul",
+       "",
+       {t({1, 10, 100, 1000}),
+        t({4}, {9, 10, 5, 6}, R"("dtype": "u4", "quant": {"scale": {"shape": [2], "values": [1, 2]},
+                                                  "zero_point": {"shape": [2], "values": [8, 3]}})")},
+       {6421}},
+      {"matmul",
+       "",
+       {a, b},
+       {0, 1025, 0, 8500},
+       R"(, "post_ops": [{"layer": "sub", "input": {"shape": [], "values": [50]}}, {"layer": "relu"},
+                         {"layer": "mul", "input": {"shape": [2, 1], "values": [0.5, 2]}}])"},
+      {"gemm", R"("transA": 1)", {a, b}, {31, 3100, 42, 4200}},
+      {"gemm", R"("transB": 1, "alpha": 2, "beta": 0.5)", {a, b, t({1, 3})}, {402.5, 4021.5, 806.5, 8061.5}},
+  };
+}
+
+Examples pools_and_reductions() {
+  const std::vector<std::string> x = {line({1, 5, 3, -2, 8})};
+  const std::vector<std::string> matrix = {t({2, 2}, {3, 4, -5, 12})};
+  return {
+      {"max_pool", R"("kernel_shape": [2], "strides": [2])", x, {5, 3}},
+      {"max_pool", R"("kernel_shape": [2], "strides": [2], "ceil_mode": 1)", x, {5, 3, 8}},
+      {"max_pool", R"("kernel_shape": [2], "dilations": [3])", x, {1, 8}},
+      {"max_pool", R"("kernel_shape": [2], "pads": [1, 1])", {line({-3})}, {-3, -3}},
+      {"max_pool", R"("kernel_shape": [1], "strides": [2], "ceil_mode": 1)", {line({1, 2})}, {1}},
+      {"average_pool", R"("kernel_shape": [2], "strides": [2], "pads": [1, 0])", x, {1, 4, 3}},
+      {"average_pool",
+       R"("kernel_shape": [2], "strides": [2], "pads": [1, 0], "count_include_pad": 1)",
+       x,
+       {0.5, 4, 3}},
+      {"average_pool",
+       R"("kernel_shape": [2], "strides": [2], "ceil_mode": 1, "count_include_pad": 1)",
+       x,
+       {3, 0.5, 8}},
+      {"global_max_pool", "", {t({1, 2, 2}, {1, 2, -4, -3})}, {2, -3}},
+      {"global_average_pool", "", x, {3}},
+      {"reduce_sum", "", matrix, {14}},
+      {"reduce_sum", R"("axes": [0])", matrix, {-2, 16}},
+      {"reduce_sum", R"("noop_with_empty_axes": 1)", matrix, {3, 4, -5, 12}},
+      {"reduce_sum", R"("axes": [2, 0])", {t({2, 2, 2}, {1, 2, 4, 8, 16, 32, 64, 128})}, {51, 204}},
+      {"reduce_mean", R"("axes": [-1], "keepdims": 0)", matrix, {3.5, 3.5}},
+      {"reduce_max", R"("axes": [0])", matrix, {3, 12}},
+      {"reduce_min", R"("axes": [1])", matrix, {3, -5}},
+      {"reduce_l2", R"("axes": [1])", matrix, {5, 13}},
+  };
+}
+
+Examples normalizations() {
+  const std::string channels = t({1, 2, 2}, {1, 7, 10, 16});
+  return {
+      {"softmax", "", {t({0, kLn3, -kInf})}, {0.25, 0.75, 0}},
+      {"softmax", R"("axis": 0)", {t({2, 2}, {1000, 0, 1000, kLn3})}, {0.5, 0.25, 0.5, 0.75}},
+      {"log_softmax", "", {t({0, kLn3})}, {-2 * kLn2, kLn3 - 2 * kLn2}},
+      // The variance is 9, so the deviation is 5 with this epsilon.
+      {"layer_norm",
+       R"("epsilon": 16)",
+       {channels, t({5, 10}), t({1, 2})},
+       {-2, 8, -2, 8, 4, 13, 0.2, 0.2},
+       R"(, "outputs": [{}, {}, {}])"},
+      {"layer_norm", R"("axis": 0, "epsilon": 0)", {t({2, 2}, {1, 1, 3, 3}), t({1})}, {-1, -1, 1, 1}},
+      {"rms_norm", R"("epsilon": 0)", {t({1, 7}), t({5, 10})}, {1, 14}},
+      {"instance_norm", R"("epsilon": 16)", {channels, t({5, 10}), t({1, 2})}, {-2, 4, -4, 8}},
+      {"group_norm",
+       R"("num_groups": 2, "epsilon": 16)",
+       {t({1, 4}, {1, 7, 10, 16}), t({5, 10, 15, 20}), t({0, 0, 0, 1})},
+       {-3, 6, -9, 13}},
+      {"batch_norm",
+       R"("epsilon": 1)",
+       {channels, t({2, 3}), t({100, 200}), t({1, 10}), t({3, 8})},
+       {100, 106, 200, 206}},
+      {"lrn",
+       R"("size": 3, "alpha": 3, "beta": 0.5, "bias": 0)",
+       {t({1, 3}, {3, 4, 12})},
+       {0.6, 4.0 / 13, 12 / std::sqrt(160)}},
+      {"lrn", R"("size": 2, "alpha": 2, "beta": 1)", {t({1, 2}, {1, 2})}, {1.0 / 6, 2.0 / 5}},
+  };
+}
+
+Examples elementwise() {
+  const std::vector<std::string> x = {t({-1, 2})};
+  const std::vector<std::string> pair = {t({2, 1}, {-4, 9}), t({2, 3})};
+  return {
+      {"relu", "", x, {0, 2}},
+      {"leaky_relu", "", x, {-0.01, 2}},
+      {"elu", R"("alpha": 3)", {t({-kLn2, 2})}, {-1.5, 2}},
+      {"gelu", "", x, {-0.158655254, 1.954499736}},
+      {"gelu", R"("approximate": "tanh")", x, {-0.158808009, 1.954597694}},
+      {"tanh", "", {t({kLn2, -kInf})}, {0.6, -1}},
+      {"sigmoid", "", {t({kLn3, -kLn3})}, {0.75, 0.25}},
+      {"swish", R"("alpha": 2)", {t({kLn3})}, {0.9 * kLn3}},
+      {"mish", "", {t({kLn2})}, {0.8 * kLn2}},
+      {"softplus", "", {t({kLn2, -20, 1000})}, {kLn3, 2.061153620e-9, 1000}},
+      {"hard_sigmoid", "", {t({-3, 1, 3})}, {0, 0.7, 1}},
+      {"hard_swish", "", {t({-4, 1.5, 4})}, {0, 1.125, 4}},
+      {"clip", R"("min": 0, "max": 1.5)", x, {0, 1.5}},
+      {"clip", R"("min": 5, "max": 1)", x, {1, 1}},
+      {"abs", "", x, {1, 2}},
+      {"neg", "", x, {1, -2}},
+      {"sqrt", "", {t({2.25, 0})}, {1.5, 0}},
+      {"exp", "", {t({1, -kInf})}, {2.718281828, 0}},
+      {"log", "", {t({10, 0})}, {2.302585093, -kInf}},
+      {"erf", "", x, {-0.842700793, 0.995322265}},
+      {"add", "", pair, {-2, -1, 11, 12}},
+      {"sub", "", pair, {-6, -7, 7, 6}},
+      {"mul", "", pair, {-8, -12, 18, 27}},
+      {"div", "", pair, {-2, -4.0 / 3, 4.5, 3}},
+      {"pow", "", pair, {16, -64, 81, 729}},
+      {"min", "", pair, {-4, -4, 2, 3}},
+      {"max", "", {t({1, 5}), t({2, 2}), t({3, 0})}, {3, 5}},
+      {"prelu", "", {t({2, 2}, {-1, -2, 3, -4}), t({10, 100})}, {-10, -200, 3, -400}},
+  };
+}
+
+Examples movements() {
+  const std::vector<std::string> x = {t({1, 2, 3})};
+  const std::vector<std::string> matrix = {t({2, 3}, {1, 2, 3, 4, 5, 6})};
+  const std::vector<std::string> ramp = {t({0, 8})};
+  return {
+      {"reorder",
+       "",
+       {t({2}, {3, 5}, R"("dtype": "u8", "quant": {"scale": 6, "zero_point": 1})")},
+       {13, 16},
+       R"(, "outputs": [{"quant": {"scale": 4, "zero_point": 10}}])"},
+      {"pad", R"("pads": [1, 2], "constant_value": 9)", x, {9, 1, 2, 3, 9, 9}},
+      {"pad", R"("pads": [2, 1], "mode": "edge")", x, {1, 1, 1, 2, 3, 3}},
+      {"pad", R"("pads": [2, 3], "mode": "reflect")", x, {3, 2, 1, 2, 3, 2, 1, 2}},
+      {"pad", R"("pads": [4, 1], "mode": "wrap")", x, {3, 1, 2, 3, 1, 2, 3, 1}},
+      {"pad", R"("pads": [-1, 1], "axes": [1])", matrix, {2, 3, 0, 5, 6, 0}},
+      {"transpose", "", matrix, {1, 4, 2, 5, 3, 6}},
+      {"transpose",
+       R"("perm": [1, 2, 0])",
+       {t({2, 2, 2}, {1, 2, 3, 4, 5, 6, 7, 8})},
+       {1, 5, 2, 6, 3, 7, 4, 8}},
+      {"expand", R"("shape": [2, 1])", x, {1, 2, 3, 1, 2, 3}},
+      {"concat", R"("axis": -1)", {matrix[0], t({2, 1}, {7, 8})}, {1, 2, 3, 7, 4, 5, 6, 8}},
+      {"slice", R"("starts": [1, 1], "ends": [99, -1])", matrix, {5}},
+      {"slice", R"("starts": [-1], "ends": [-99], "axes": [1], "steps": [-2])", matrix, {3, 1, 6, 4}},
+      {"reshape", R"("shape": [-1, 0, 1])", matrix, {1, 2, 3, 4, 5, 6}},
+      {"resize", R"("scales": [2])", ramp, {0, 0, 8, 8}},
+      {"resize", R"("sizes": [2], "nearest_mode": "ceil")", x, {2, 3}},
+      {"resize", R"("sizes": [4], "mode": "linear")", ramp, {0, 2, 6, 8}},
+      {"resize",
+       R"("sizes": [5], "mode": "linear", "coordinate_transformation_mode": "align_corners")",
+       ramp,
+       {0, 2, 4, 6, 8}},
+      {"resize",
+       R"("sizes": [4], "mode": "linear", "coordinate_transformation_mode": "asymmetric")",
+       ramp,
+       {0, 4, 8, 8}},
+      {"resize",
+       R"("sizes": [1], "mode": "linear", "coordinate_transformation_mode": "pytorch_half_pixel")",
+       x,
+       {1}},
+      {"resize",
+       R"("scales": [0.5], "mode": "linear", "coordinate_transformation_mode": "half_pixel_symmetric")",
+       x,
+       {2}},
+      {"resize", R"("sizes": [1, 1], "mode": "linear")", {t({2, 2}, {0, 4, 8, 16})}, {7}},
+  };
+}
+
+Examples sequences() {
+  // With x = 1 the gates are i = 3/4, o = 1/4, f = 1/2 and the candidate is 0.6. With x = 0 they are 1/2 and
+  // 0.
+  const std::string w = t({1, 4, 1}, {kLn3, -kLn3, 0, kLn2});
+  const std::string no_r = t({1, 4, 1}, {0, 0, 0, 0});
+  const std::string one = t({1, 1, 1}, {1});
+  const std::string zero = t({1, 1, 1}, {0});
+  const std::string steps = t({2, 1, 1}, {1, 0});
+  const std::string all = R"(, "outputs": [{}, {}, {}])";
+  const double first = std::tanh(0.45) / 4;
+  const double second = std::tanh(0.225) / 2;
+  // The scores of the two keys are 0 and ln 3, so the values weigh 1/4 and 3/4.
+  const std::string keys = t({1, 1, 2, 1}, {0, kLn3});
+  const std::string values = t({1, 1, 2, 1}, {4, 8});
+  const std::string queries = t({1, 1, 2, 1}, {1, 1});
+  return {
+      {"lstm", "", {steps, w, no_r}, {first, second, second, 0.225}, all},
+      {"lstm", R"("direction": "reverse")", {steps, w, no_r}, {first, 0, first, 0.45}, all},
+      {"lstm",
+       R"("direction": "reverse")",
+       {t({2, 1, 1}, {1, 5}), w, no_r, "null", t({1})},
+       {first, 0, first, 0.45},
+       all},
+      {"lstm",
+       R"("direction": "bidirectional")",
+       {steps, t({2, 4, 1}, {kLn3, -kLn3, 0, kLn2, kLn3, -kLn3, 0, kLn2}),
+        t({2, 4, 1}, {0, 0, 0, 0, 0, 0, 0, 0})},
+       {first, first, second, 0}},
+      {"lstm", "", {zero, no_r, w, "null", "null", one, one}, {std::tanh(0.95) / 4}},
+      {"lstm", "", {zero, no_r, no_r, t({1, 8}, {kLn3, 0, 0, 1, 0, -kLn3, 0, kLn2 - 1})}, {first}},
+      {"lstm",
+       "",
+       {zero, no_r, no_r, "null", "null", "null", one, t({1, 3}, {9, kLn3 / 0.75, kLn3})},
+       {0.75 * std::tanh(0.75)}},
+      {"attention", "", {queries, keys, values}, {7, 7}},
+      {"attention", R"("is_causal": 1)", {queries, keys, values}, {4, 7}},
+      {"attention", R"("scale": 2)", {queries, keys, values}, {7.6, 7.6}},
+      {"attention",
+       "",
+       {t({1, 1, 1, 4}, {2, 0, 0, 0}), t({1, 1, 2, 4}, {0, 0, 0, 0, kLn3, 0, 0, 0}), values},
+       {7}},
+      {"attention", "", {queries, keys, values, t({2, 2}, {kLn3, 0, -kInf, 0})}, {6, 8}},
+      {"attention", "", {queries, keys, values, t({2}, {1, 0}, R"("dtype": "u8")")}, {4, 4}},
+      {"attention", R"("softcap": 1.09861229, "scale": 100)", {queries, keys, values}, {7, 7}},
+      {"attention",
+       "",
+       {t({1, 4, 1, 1}, {1, 1, 1, 1}), t({1, 2, 1, 1}, {1, 1}), t({1, 2, 1, 1}, {4, 8})},
+       {4, 4, 8, 8}},
+      {"attention",
+       R"("q_num_heads": 2, "kv_num_heads": 1)",
+       {t({1, 2, 2}, {1, 0, 0, -1}), t({1, 2, 1}, {0, kLn3}), t({1, 2, 1}, {4, 8})},
+       {7, 6, 6, 5}},
+  };
+}
+
+void check(const Example& example) {
+  const std::string json =
+      fmt::format(R"({{"layer": "{}", "params": {{{}}}, "inputs": [{}]{}}})", example.layer, example.params,
+                  fmt::join(example.inputs, ", "), example.more);
+  std::vector<double> actual;
+  for (const naive::Array& output : reference_of(json)) {
+    for (const naive::Real element : output.data) actual.push_back(element.value);
+  }
+  // The inputs are rounded to f32.
+  const auto close = [](double a, double b) { return a == b || std::abs(a - b) <= 3e-7 * std::abs(b); };
+  BOOST_TEST(std::ranges::equal(actual, example.expected, close),
+             fmt::format("{} gave {}, not {}", json, actual, example.expected));
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(examples_test)
+
+BOOST_AUTO_TEST_CASE(every_layer_gives_its_known_answers) {
+  std::set<std::string_view> covered;
+  for (const auto family :
+       {convolutions, products, pools_and_reductions, normalizations, elementwise, movements, sequences}) {
+    for (const Example& example : family()) {
+      check(example);
+      covered.insert(example.layer);
+    }
+  }
+  for (const Layer& layer : all_layers())
+    BOOST_TEST(covered.contains(name_of(layer)), name_of(layer) << " has no example");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ulpbench::testing

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <boost/test/unit_test.hpp>
+#include <filesystem>
+#include <functional>
+
+#include "harness/accuracy/judge.h"
+#include "harness/suite/json_node.h"
+
+namespace ulpbench::testing {
+
+Case parse_case(std::string_view json);
+
+naive::Arrays reference_of(std::string_view json, naive::Bound bound = naive::Bound::typical);
+
+/// The verdict on a case with one output, where `kernel` computes that output from the case's inputs.
+using TestKernel = std::function<std::vector<double>(const ValuesByName&)>;
+Verdict verdict_on(std::string_view json, const TestKernel& kernel);
+Verdict verdict_on(std::string_view json, const std::vector<double>& output);
+
+/// The message of the InvalidInput that `action` throws, or "(accepted)".
+std::string rejection_of(const std::function<void()>& action);
+
+boost::test_tools::predicate_result contains(std::string_view text, std::string_view part);
+
+struct Outcome {
+  int status;
+  std::string out;
+  std::string err;
+};
+
+/// A temporary folder in which to run the programs.
+class Sandbox {
+ public:
+  Sandbox();
+  ~Sandbox();
+  Sandbox(const Sandbox&) = delete;
+  Sandbox& operator=(const Sandbox&) = delete;
+
+  [[nodiscard]] std::filesystem::path path(std::string_view name) const { return folder_ / name; }
+  void write(std::string_view name, std::string_view content) const;
+  [[nodiscard]] std::string read(std::string_view name) const;
+  [[nodiscard]] Document json(std::string_view name) const { return Document(read(name)); }
+
+  /// Runs a shell command there, with ulpbench and ulpbench_faulty on PATH.
+  [[nodiscard]] Outcome shell(const std::string& command) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace ulpbench::testing
