@@ -86,6 +86,7 @@ build() {
       say "building with the $toolchain toolchain"
       ninja -C "$build_dir" -j "$(nproc)" "$1" >&2 || die "the build failed"
     fi
-    [[ $(readlink "$root/build/release") == "$toolchain" ]] || ln -sfT "$toolchain" "$root/build/release"
+    # Someone's own build in a folder of that name is left alone.
+    if [[ -L $root/build/release || ! -e $root/build/release ]]; then ln -sfT "$toolchain" "$root/build/release"; fi
   ) 9>"$root/build/lock" </dev/null
 }

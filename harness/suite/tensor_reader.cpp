@@ -136,7 +136,7 @@ std::optional<Source> TensorReader::read_source(const Node& node, const Tensor& 
   if (fill) return read_fill(*fill, tensor.dtype);
   if (values) return read_values(*values, tensor);
   if (!file) return std::nullopt;
-  const std::filesystem::path path = case_.file.parent_path() / file->text();
+  std::filesystem::path path = case_.file.parent_path() / file->text();
   file->blame([&] { require_npy_matches(path, tensor); });
   return path;
 }

@@ -24,9 +24,9 @@ struct HeadStrides {
 
 template <class T>
 View additive_mask(Plan<T>& plan) {
-  const View mask = plan.input(3);
+  View mask = plan.input(3);
   if (plan.problem.input(3).dtype != DType::u8) return mask;
-  const View additive = plan.scratch(mask.shape);
+  View additive = plan.scratch(mask.shape);
   plan.add([keep = plan.dense(mask), added = additive.stored.first<T>(), count = element_count(mask.shape)] {
     for_each_item(count, 1,
                   [&](Dim i) { added[i] = keep[i] == 0 ? -std::numeric_limits<T>::infinity() : 0; });

@@ -15,7 +15,7 @@ double sample_point(const Resize& resize, const Resize::Axis& axis, Dim at) {
   double point = (output + 0.5) / axis.scale - 0.5;
   if (resize.coordinates == half_pixel_symmetric) point += (last_input + 1 - outputs / axis.scale) / 2;
   if (resize.coordinates == asymmetric) point = output / axis.scale;
-  if (resize.coordinates == align_corners) point = output * last_input / std::max(1.0, outputs - 1);
+  if (resize.coordinates == align_corners) point = output * last_input / std::max(1.0, axis.length - 1);
   if (resize.coordinates == pytorch_half_pixel && axis.output == 1) point = 0;
   return std::clamp(point, 0.0, last_input);
 }

@@ -27,7 +27,7 @@ std::vector<Resize::Axis> Resize::resolve(const Shape& x) const {
   require(scales.size() + sizes.size() == resized.size(), "params.{} needs {} entries",
           scales.empty() ? "sizes" : "scales", resized.size());
   std::vector<Axis> result;
-  for (const Dim size : x) result.push_back({size, size, 1});
+  for (const Dim size : x) result.push_back({size, size, 1, static_cast<double>(size)});
   for (size_t i = 0; i < resized.size(); ++i) {
     Axis& axis = result[resized[i]];
     const auto input = static_cast<double>(axis.input);
@@ -35,12 +35,14 @@ std::vector<Resize::Axis> Resize::resolve(const Shape& x) const {
       require_parameter("sizes", sizes[i], 0);
       require(axis.input > 0 || sizes[i] == 0, "params.sizes cannot stretch an empty axis");
       axis.output = sizes[i];
-      if (axis.input > 0) axis.scale = static_cast<double>(axis.output) / input;
+      axis.length = static_cast<double>(axis.output);
+      if (axis.input > 0) axis.scale = axis.length / input;
     } else {
       axis.scale = scales[i];
       require(axis.scale > 0 && input * axis.scale <= 0x1p31,
               "params.scales must be positive and give at most 2^31 elements on an axis");
-      axis.output = static_cast<Dim>(std::floor(input * axis.scale));
+      axis.length = input * axis.scale;
+      axis.output = static_cast<Dim>(axis.length);
     }
   }
   return result;

@@ -21,6 +21,8 @@ struct Resize {
     Dim output;
     double scale;  ///< As stated, so output / input only if input * scale is whole.
 
+    double length;  ///< The output's size before it is rounded down.
+
     [[nodiscard]] bool unchanged() const { return input == output && scale == 1; }
   };
 

@@ -78,7 +78,8 @@ Sum Contraction::sum_by_groups(const Row& a, const Row& b) const {
       products.add(Real{a.quantized[k].stored * b.quantized[k].stored});
       of_left.add(Real{a.quantized[k].stored});
       of_right.add(Real{b.quantized[k].stored - right.zero_point});
-    } while (++k < count && same_group(a.quantized[k], left) && same_group(b.quantized[k], right));
+      ++k;
+    } while (k < count && same_group(a.quantized[k], left) && same_group(b.quantized[k], right));
     Real group = products.total();
     if (right.zero_point != 0) group = group - Real{right.zero_point} * of_left.total();
     if (left.zero_point != 0) group = group - Real{left.zero_point} * of_right.total();

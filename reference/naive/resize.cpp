@@ -22,7 +22,9 @@ Real source_coordinate(const Resize& resize, const Resize::Axis& axis, Dim outpu
       return number(axis.input) * half * (Real{1} - number(axis.output) / (number(axis.input) * scale)) +
              centred;
     case align_corners:
-      return axis.output > 1 ? number(output) * number(axis.input - 1) / number(axis.output - 1) : Real{};
+      // As in ONNX's own tests, the far corner lies at the fractional length.
+      return axis.output > 1 ? number(output) * number(axis.input - 1) / (constant(axis.length) - Real{1})
+                             : Real{};
     case asymmetric: return number(output) / scale;
   }
   __builtin_unreachable();

@@ -242,6 +242,10 @@ Examples movements() {
        R"("scales": [0.5], "mode": "linear", "coordinate_transformation_mode": "half_pixel_symmetric")",
        x,
        {2}},
+      {"resize",
+       R"("scales": [0.625], "mode": "linear", "coordinate_transformation_mode": "align_corners")",
+       {t({1, 2, 3, 4})},
+       {1, 3}},
       {"resize", R"("sizes": [1, 1], "mode": "linear")", {t({2, 2}, {0, 4, 8, 16})}, {7}},
   };
 }
