@@ -37,7 +37,9 @@ struct Tally {
 
   void add(DType dtype, Dim position, naive::Real reference, const Expectation& expectation, double actual) {
     const double value = expectation.value();
-    if (reference.value > traits(dtype).highest || reference.value < traits(dtype).lowest) ++saturated;
+    const bool out_of_range =
+        reference.value > traits(dtype).highest || reference.value < traits(dtype).lowest;
+    if (out_of_range && std::isfinite(value)) ++saturated;
     if (std::abs(value) <= naive::kLargestF32 && !std::isnan(expectation.reach())) {
       ++finite;
       squared_values += reference.value * reference.value;
@@ -104,7 +106,7 @@ struct Tally {
     if (elements > 0 && not_judged == elements && finite == 0) return "no element could be judged";
     if (verified_bits() < kFewestVerifiedBits && !all_close) {
       if (std::isinf(squared_reaches))
-        return "f32 may overflow on the way to the result, so it cannot be judged";
+        return "the tolerance has no bound, as where f32 may overflow on the way to the result";
       return fmt::format("the tolerance is so wide that it verifies only {:.1f} bits",
                          std::max(0.0, verified_bits()));
     }

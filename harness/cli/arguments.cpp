@@ -182,6 +182,8 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   } catch (const CLI::ParseError& error) {
     reject("{}; see ulpbench --help", error.what());
   }
+  require(arguments.run.timing || arguments.benchmark_json.empty(),
+          "--benchmark-json holds timings, so it excludes --no-timing");
   resolve_backends(arguments.run.backends, backends);
   return arguments;
 }

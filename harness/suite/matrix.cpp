@@ -134,13 +134,14 @@ void require_members_match(const std::string& name, const Json& values, std::str
     read.emplace(leading_name(text.substr(at + reference.size())));
   }
   if (read.empty() || !values.front().is_object()) return;
-  std::vector<std::string_view> allowed(read.begin(), read.end());
-  allowed.emplace_back("name");
-  for (const Node& value : Node(values, "matrix." + name).items()) value.allow_keys(allowed);
+
   for (const std::string& key : read) {
     require(std::ranges::any_of(values, [&](const Json& value) { return value.contains(key); }),
             "matrix.{}: no value has the key \"{}\"", name, key);
   }
+  std::vector<std::string_view> allowed(read.begin(), read.end());
+  allowed.emplace_back("name");
+  for (const Node& value : Node(values, "matrix." + name).items()) value.allow_keys(allowed);
 }
 
 }  // namespace

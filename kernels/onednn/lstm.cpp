@@ -90,6 +90,11 @@ void build(const Lstm& lstm, Program& program) {
                       {DNNL_ARG_WEIGHTS_LAYER, weights(Lstm::kW, size, program)},
                       {DNNL_ARG_WEIGHTS_ITER, weights(Lstm::kR, size, program)},
                       {DNNL_ARG_BIAS, summed_bias(size, program)}};
+  // oneDNN accepts a packed matrix beside a plain one, but then cannot run; so it chooses for both or for
+  // neither.
+  bool& layer_any = inputs.at(DNNL_ARG_WEIGHTS_LAYER).any;
+  bool& iter_any = inputs.at(DNNL_ARG_WEIGHTS_ITER).any;
+  layer_any = iter_any = layer_any && iter_any;
   Desc peepholes;
   if (problem.inputs[Lstm::kPeepholes]) {
     const Memory stated = program.input(Lstm::kPeepholes).reshaped({1, size.directions, 3, size.hidden});

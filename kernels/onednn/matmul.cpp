@@ -32,6 +32,10 @@ void build(const MatMul& /*matmul*/, Program& program) {
   const Operand& b = problem.input(1);
   const MatMul::Matrices shapes = MatMul::as_matrices(a.shape, b.shape);
   const Dim axes = rank(shapes.y);
+  const Shape batch = sub_shape(shapes.y, 0, axes - 2);
+  need(ULPBENCH_DNNL_AT_LEAST(3, 0) || element_count(batch) > 0 ||
+           (sub_shape(shapes.a, 0, axes - 2) == batch && sub_shape(shapes.b, 0, axes - 2) == batch),
+       "this version of oneDNN does not broadcast to an empty batch");
   const auto like_a = [&](const Shape& shape) { return with_rank(shape, axes); };
   const auto like_b = [&](const Shape& shape) {
     return with_rank(rank(shape) == 1 ? Shape{shape[0], 1} : shape, axes);

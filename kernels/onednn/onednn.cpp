@@ -21,6 +21,18 @@ constexpr std::pair<Isa, cpu_isa> kLevels[] = {
     {Isa::amx, cpu_isa::avx512_core_amx},
 };
 
+/// The library gives no reason, but one cause is common: an output is row-major f32 unless the case says
+/// otherwise.
+std::string why_unimplemented(const Problem& problem) {
+  const Operand& x = problem.input(0);
+  const Operand& y = problem.output();
+  const bool relaid = signature_of(problem.layer).runs_in_place && x.shape == y.shape &&
+                      (x.dtype != y.dtype || x.layout.strides != y.layout.strides);
+  return relaid ? "oneDNN has no implementation on this CPU; note that the output's type or layout is not "
+                  "the input's"
+                : "oneDNN has no implementation for these types, layouts and attributes on this CPU";
+}
+
 class OneDnnBackend final : public Backend {
  public:
   [[nodiscard]] std::string library() const override { return "oneDNN"; }
@@ -51,7 +63,7 @@ class OneDnnBackend final : public Backend {
       if (error.status != dnnl_unimplemented) {
         throw std::runtime_error(fmt::format("oneDNN: {} ({})", error.what(), dnnl_status2str(error.status)));
       }
-      return Unsupported{"oneDNN has no implementation for these types, layouts and attributes on this CPU"};
+      return Unsupported{why_unimplemented(problem)};
     }
   }
 

@@ -30,6 +30,16 @@ Real source_coordinate(const Resize& resize, const Resize::Axis& axis, Dim outpu
   __builtin_unreachable();
 }
 
+/// Whether every way of computing the coordinate in f32 is exact: its ratio is a power of two. Without this,
+/// a nearest upsampling by 2 whose indices are all off by one would pass.
+bool has_exact_coordinates(const Resize& resize, const Resize::Axis& axis) {
+  const bool by_corners = resize.coordinates == Resize::Coordinates::align_corners;
+  const double ratio = by_corners ? (axis.length - 1) / static_cast<double>(axis.input - 1) : axis.scale;
+  int exponent = 0;
+  return std::frexp(ratio, &exponent) == 0.5 && axis.length == std::floor(axis.length) &&
+         std::max(axis.input, axis.output) < (Dim{1} << 21);
+}
+
 Dim nearest_sample(double coordinate, Resize::Rounding rounding, Dim size) {
   using Rounding = Resize::Rounding;
   if (rounding == Rounding::round_prefer_floor) coordinate -= 0.5;
@@ -126,8 +136,12 @@ Array resize_linear(const Coordinates& coordinates, const Context& context) {
 Arrays evaluate(const Resize& resize, const Context& context) {
   Coordinates coordinates;
   for (const Resize::Axis& axis : resize.resolve(context.input(0).shape)) {
+    const bool exact = resize.mode == Resize::Mode::nearest && has_exact_coordinates(resize, axis);
     coordinates.emplace_back();
-    for (Dim i = 0; i < axis.output; ++i) coordinates.back().push_back(source_coordinate(resize, axis, i));
+    for (Dim i = 0; i < axis.output; ++i) {
+      const Real coordinate = source_coordinate(resize, axis, i);
+      coordinates.back().push_back(exact ? Real{coordinate.value} : coordinate);
+    }
   }
   return only(resize.mode == Resize::Mode::nearest ? resize_nearest(resize, coordinates, context)
                                                    : resize_linear(coordinates, context));

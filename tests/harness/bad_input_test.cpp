@@ -89,6 +89,7 @@ constexpr Example kCommandLines[] = {
     {"run smoke --json /proc/r.json", "cannot write /proc/r.json"},
     {"run smoke --junit .", "it is a folder"},
     {"run smoke --json r --junit r", "already reads or writes that file"},
+    {"run smoke --no-timing --benchmark-json b", "excludes --no-timing"},
     {"dump smoke --out d", "this command takes one"},
 };
 

@@ -176,9 +176,22 @@ BOOST_AUTO_TEST_CASE(an_element_at_a_singularity_is_left_out_and_the_rest_are_ju
 
 BOOST_AUTO_TEST_CASE(nearest_resize_accepts_either_sample_only_on_the_line_between_them) {
   const std::string_view json =
-      R"({"layer": "resize", "params": {"sizes": [2]}, "inputs": [{"shape": [4], "values": [1, 2, 3, 4]}]})";
-  BOOST_TEST(name_of(verdict_on(json, std::vector{1.0, 4.0}).status) == "pass");
-  BOOST_TEST(name_of(verdict_on(json, std::vector{3.0, 3.0}).status) == "fail");
+      R"({"layer": "resize", "params": {"sizes": [3]}, "inputs": [{"shape": [4], "values": [1, 2, 3, 4]}]})";
+  BOOST_TEST(name_of(verdict_on(json, std::vector{1.0, 2.0, 4.0}).status) == "pass");
+  BOOST_TEST(name_of(verdict_on(json, std::vector{1.0, 3.0, 4.0}).status) == "pass");
+  BOOST_TEST(name_of(verdict_on(json, std::vector{2.0, 2.0, 4.0}).status) == "fail");
+}
+
+BOOST_AUTO_TEST_CASE(nearest_resize_by_a_power_of_two_has_one_right_sample) {
+  const std::string_view json = R"({"layer": "resize", "inputs": [{"shape": [2], "values": [1, 2]}],
+      "params": {"scales": [2], "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}})";
+  BOOST_TEST(name_of(verdict_on(json, std::vector{1.0, 1.0, 2.0, 2.0}).status) == "pass");
+  BOOST_TEST(name_of(verdict_on(json, std::vector{1.0, 1.0, 1.0, 2.0}).status) == "fail");
+}
+
+BOOST_AUTO_TEST_CASE(an_infinity_that_is_the_answer_is_not_saturation) {
+  const std::string_view json = R"({"layer": "reduce_max", "inputs": [{"shape": [0]}]})";
+  BOOST_TEST(name_of(verdict_on(json, std::vector{-kInf}).status) == "pass");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
