@@ -1,6 +1,8 @@
 #include "harness/cli/cli.h"
 
 #include <fcntl.h>
+#include <omp.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -39,6 +41,19 @@ void fill_closed_streams() {
   close(descriptor);
 }
 
+/// With OMP_PROC_BIND or OMP_PLACES set, OpenMP binds this process to its first place as it loads. The
+/// workers would inherit that one place.
+void undo_thread_binding() {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> members(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, members.data());
+    for (const int core : members) CPU_SET(core, &cores);
+  }
+  if (CPU_COUNT(&cores) > 0) sched_setaffinity(0, sizeof cores, &cores);
+}
+
 int serve_as_worker(std::span<const char* const> words, const BackendEntries& backends) {
   const auto entry = std::ranges::find(backends, std::string_view(words[0]), &BackendEntry::name);
   require(entry != backends.end(), "no back end is called {}", words[0]);
@@ -64,6 +79,7 @@ int run_program(int argc, const char* const* argv, const BackendEntries& backend
     if (argc > 2 && argv[1] == kWorkerCommand)
       return serve_as_worker(std::span(argv, argc).subspan(2), backends);
     fill_closed_streams();
+    undo_thread_binding();
     stop_on_signals();
     const std::optional<Arguments> arguments = parse_arguments(argc, argv, backends);
     const int status = arguments ? dispatch(*arguments, backends) : kAllWell;

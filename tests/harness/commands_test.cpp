@@ -75,6 +75,10 @@ BOOST_AUTO_TEST_CASE(a_case_in_place_is_timed_on_fresh_input) {
   BOOST_TEST(shell("ulpbench run s.json --backend openmp --strict --sample-ms 1 --no-save").status == 0);
 }
 
+BOOST_AUTO_TEST_CASE(binding_threads_does_not_cost_the_workers_their_cores) {
+  BOOST_TEST(shell("OMP_PROC_BIND=true ulpbench info").out == shell("ulpbench info").out);
+}
+
 BOOST_AUTO_TEST_CASE(isa_caps_both_back_ends) {
   const std::string_view oldest = available_isa_names().at(0);
   write("s.json", kMatmul);
