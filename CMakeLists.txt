@@ -35,6 +35,14 @@ endif()
 # With RUNPATH in place of RPATH, LD_LIBRARY_PATH can choose another oneDNN.
 add_link_options(LINKER:--enable-new-dtags)
 
+# Code that loops over no tensor is built with less optimization, which shortens the first build.
+# Takes a target, and those of its sources that do.
+function(optimize_only target)
+  get_target_property(sources ${target} SOURCES)
+  list(REMOVE_ITEM sources ${ARGN} "")
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+endfunction()
+
 add_subdirectory(reference)
 add_subdirectory(kernels)
 add_subdirectory(harness)

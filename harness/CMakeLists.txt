@@ -42,8 +42,9 @@ target_link_libraries(ulpbench_harness
   PRIVATE benchmark::benchmark CLI11::CLI11 OpenMP::OpenMP_CXX pugixml::pugixml)
 set_source_files_properties(results/environment.cpp PROPERTIES COMPILE_DEFINITIONS
   "ULPBENCH_VERSION=\"${PROJECT_VERSION}\";ULPBENCH_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
-# These take the longest to compile and run once.
-set_source_files_properties(cli/arguments.cpp results/results.cpp PROPERTIES COMPILE_OPTIONS -O1)
+optimize_only(ulpbench_harness
+  accuracy/comparison.cpp accuracy/element.cpp run/check.cpp run/guarded_buffer.cpp run/storage.cpp suite/fill.cpp
+  timing/sampler.cpp)
 
 add_executable(ulpbench cli/main.cpp)
 target_link_libraries(ulpbench PRIVATE ulpbench_harness)

@@ -39,10 +39,10 @@ add_library(ulpbench_onednn STATIC
   onednn/program.cpp
   onednn/reduce.cpp
   onednn/resize.cpp)
-target_link_libraries(ulpbench_onednn PUBLIC ulpbench_layers PRIVATE OneDNN::dnnl)
+target_link_libraries(ulpbench_onednn PUBLIC ulpbench_isa PRIVATE OneDNN::dnnl)
+optimize_only(ulpbench_onednn onednn/program.cpp)
 
 add_library(ulpbench_kernels STATIC backend.cpp)
 add_library(ulpbench_isa STATIC isa.cpp)
 target_link_libraries(ulpbench_isa PUBLIC ulpbench_layers)
-target_link_libraries(ulpbench_onednn PUBLIC ulpbench_isa)
 target_link_libraries(ulpbench_kernels PUBLIC ulpbench_onednn ulpbench_openmp)

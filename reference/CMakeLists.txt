@@ -19,6 +19,7 @@ add_library(ulpbench_layers STATIC
   layers/resize.cpp
   layers/window.cpp)
 target_link_libraries(ulpbench_layers PUBLIC fmt::fmt)
+optimize_only(ulpbench_layers tensor/dtype.cpp tensor/shape.cpp)
 
 add_library(ulpbench_naive STATIC
   support/parallel.cpp

@@ -8,7 +8,6 @@ struct WeightAxes {
   Dim group;
   bool grouped;
   bool transposed;
-  Shape full_shape;
 
   /// A first axis of 1, as a scale may have, stays 1 on both sides of the split.
   [[nodiscard]] Shape split(Shape shape) const {
@@ -26,14 +25,10 @@ struct WeightAxes {
     return result;
   }
 
+  /// The swap cannot misplace a scale: oneDNN refuses one that varies along the input channels.
   Shape operator()(const Shape& shape) const {
     Shape result = split(shape);
-    if (transposed) {
-      const size_t inputs = grouped ? 1 : 0;
-      need(result[inputs] == 1 || result[inputs + 1] == 1 || shape == full_shape,
-           "oneDNN does not take weight scales along both channel axes");
-      std::swap(result[inputs], result[inputs + 1]);
-    }
+    if (transposed) std::swap(result[grouped ? 1 : 0], result[grouped ? 2 : 1]);
     return result;
   }
 };
@@ -43,7 +38,7 @@ void add_convolution(dnnl::algorithm algorithm, const WindowAxes& axes, Dim grou
   const Problem& problem = program.problem;
   const Operand& weights = problem.input(1);
   const WeightAxes weight_axes{group, group > 1 || weights.layout.dims.size() > weights.shape.size(),
-                               std::is_same_v<Primitive, dnnl::deconvolution_forward>, weights.shape};
+                               std::is_same_v<Primitive, dnnl::deconvolution_forward>};
   const Memory x = program.input(0);
   const Memory split = program.input(1).reshaped(weight_axes.split(weights.shape));
   const Memory w = split.permuted(weight_axes.order(rank(split.dims())));

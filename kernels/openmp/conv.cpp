@@ -148,6 +148,22 @@ Sources sources_along(const WindowAxis& axis) {
   return sources;
 }
 
+/// Calls `visit(input pixel, tap)` for each product that reaches an output pixel. All three are row-major.
+template <class Visit>
+void for_each_source(const Window3d& axes, const std::array<Sources, 3>& sources, Dim pixel,
+                     const Visit& visit) {
+  const auto& [depth, height, width] = axes;
+  const Dim plane = pixel / width.output / height.output;
+  for (const auto& [d, d_tap] : sources[0][plane % depth.output]) {
+    for (const auto& [h, h_tap] : sources[1][pixel / width.output % height.output]) {
+      const Dim row = (plane / depth.output * depth.input + d) * height.input + h;
+      for (const auto& [w, w_tap] : sources[2][pixel % width.output]) {
+        visit(row * width.input + w, (d_tap * height.kernel + h_tap) * width.kernel + w_tap);
+      }
+    }
+  }
+}
+
 /// Adds up `products` [batch, input pixels, groups, taps, filters] into the output pixels that they reach.
 template <class T>
 void add_overlaps(const Window3d& axes, const Shape& y, Dim groups, const T* products,
@@ -155,31 +171,20 @@ void add_overlaps(const Window3d& axes, const Shape& y, Dim groups, const T* pro
   const std::array<Sources, 3> sources = {sources_along(axes[0]), sources_along(axes[1]),
                                           sources_along(axes[2])};
   plan.add([=, bias = operands.bias, result = operands.result] {
-    const auto& [depth, height, width] = axes;
-    const Dim taps = depth.kernel * height.kernel * width.kernel;
+    const Dim taps = axes[0].kernel * axes[1].kernel * axes[2].kernel;
     const Dim filters = y[1] / groups;
-    const Dim rows = depth.output * height.output;
-    const auto add = simd::elementwise<T>().binary;
-    for_each_item(y[0] * rows, width.output * y[1] * taps, [&, &axis = axes](Dim row) {
-      T* const first = result.data + row * axis[2].output * y[1];
-      for (Dim column = 0; column < axis[2].output; ++column) {
-        T* const sum = first + column * y[1];
-        bias != nullptr ? std::copy_n(bias, y[1], sum) : std::fill_n(sum, y[1], T{0});
-        for (const auto& [d, d_tap] : sources[0][row % rows / axis[1].output]) {
-          for (const auto& [h, h_tap] : sources[1][row % axis[1].output]) {
-            for (const auto& [w, w_tap] : sources[2][column]) {
-              const Dim pixel = ((row / rows * axis[0].input + d) * axis[1].input + h) * axis[2].input + w;
-              const Dim tap = (d_tap * axis[1].kernel + h_tap) * axis[2].kernel + w_tap;
-              for (Dim group = 0; group < groups; ++group) {
-                add(Binary::Op::add, sum + group * filters,
-                    products + ((pixel * groups + group) * taps + tap) * filters, sum + group * filters,
-                    filters);
-              }
-            }
-          }
+    const auto binary = simd::elementwise<T>().binary;
+    for_each_item(element_count(y) / y[1], y[1] * taps, [&](Dim pixel) {
+      T* const sum = result.data + pixel * y[1];
+      bias != nullptr ? std::copy_n(bias, y[1], sum) : std::fill_n(sum, y[1], T{0});
+      for_each_source(axes, sources, pixel, [&](Dim source, Dim tap) {
+        for (Dim group = 0; group < groups; ++group) {
+          T* const part = sum + group * filters;
+          binary(Binary::Op::add, part, products + ((source * groups + group) * taps + tap) * filters, part,
+                 filters);
         }
-      }
-      result.finish(first, axis[2].output * y[1]);
+      });
+      result.finish(sum, y[1]);
     });
   });
 }
