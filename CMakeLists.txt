@@ -12,6 +12,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(ULPBENCH_TESTS "Add the tests, which need Boost.Test" ON)
+option(CMAKE_UNITY_BUILD "Compile the files of each folder as one" ON)
 
 find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
@@ -32,15 +33,28 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   # g++ 12 gives this warning falsely for "literal" + std::string.
   add_compile_options(-Wno-restrict)
 endif()
+# In a unity build g++ takes every source file for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 # With RUNPATH in place of RPATH, LD_LIBRARY_PATH can choose another oneDNN.
 add_link_options(LINKER:--enable-new-dtags)
 
-# Code that loops over no tensor is built with less optimization, which shortens the first build.
-# Takes a target, and those of its sources that do.
-function(optimize_only target)
+# Most compile time goes on headers, so the files of each folder are compiled as one. Highway's files include
+# themselves, and stay apart.
+function(compile_by_folder target)
+  set_property(TARGET ${target} PROPERTY UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
-  list(REMOVE_ITEM sources ${ARGN} "")
-  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+  list(FILTER sources EXCLUDE REGEX "/simd/")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP "all_${folder}")
+  endforeach()
+endfunction()
+
+# Code that loops over no tensor is built with less optimization. Takes a target, and those of its sources that do.
+function(optimize_only target)
+  compile_by_folder(${target})
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 endfunction()
 
 add_subdirectory(reference)

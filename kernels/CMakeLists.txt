@@ -23,10 +23,12 @@ add_library(ulpbench_openmp STATIC
   openmp/simd/target.cpp
   openmp/simd/window.cpp)
 target_link_libraries(ulpbench_openmp PUBLIC ulpbench_layers PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
+compile_by_folder(ulpbench_openmp)
 
 add_library(ulpbench_onednn STATIC
   onednn/attention.cpp
   onednn/attributes.cpp
+  onednn/benchdnn.cpp
   onednn/conv.cpp
   onednn/elementwise.cpp
   onednn/lstm.cpp
@@ -38,8 +40,9 @@ add_library(ulpbench_onednn STATIC
   onednn/pool.cpp
   onednn/program.cpp
   onednn/reduce.cpp
-  onednn/resize.cpp)
-target_link_libraries(ulpbench_onednn PUBLIC ulpbench_isa PRIVATE OneDNN::dnnl)
+  onednn/resize.cpp
+  onednn/script.cpp)
+target_link_libraries(ulpbench_onednn PUBLIC ulpbench_isa PRIVATE OneDNN::dnnl ${CMAKE_DL_LIBS})
 optimize_only(ulpbench_onednn onednn/program.cpp)
 
 add_library(ulpbench_kernels STATIC backend.cpp)

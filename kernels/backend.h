@@ -40,6 +40,18 @@ struct Unsupported {
 
 using Prepared = std::variant<std::unique_ptr<Kernel>, Unsupported>;
 
+/// One problem in the library's own terms, for a report to its maintainers.
+struct Transcript {
+  std::string include;       ///< The library's header.
+  std::string link;          ///< And its name for the linker.
+  std::string declarations;  ///< C++ for file scope.
+  std::string set_up;        ///< Statements to run once.
+  /// Statements that compute the outputs. Each tensor's bytes are at NAME.data, and they may call
+  /// scratch(bytes) and from_hex(address, digits).
+  std::string statements;
+  std::string command;  ///< The same problem for the library's own test driver, if it can say it.
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -47,12 +59,19 @@ class Backend {
   /// The library behind the back end, as loaded at run time.
   [[nodiscard]] virtual std::string library() const = 0;
   [[nodiscard]] virtual std::string version() const = 0;
+  /// The shared object that it came from, if any.
+  [[nodiscard]] virtual std::string library_file() const { return ""; }
   /// The instruction set in effect, by its --isa name.
   [[nodiscard]] virtual std::string isa() const = 0;
 
   /// The inputs hold their data, and `problem` outlives the kernel. Only tensors whose layout is `any` may
   /// be converted or packed here. Throws if the back end itself goes wrong.
   virtual Prepared prepare(const Problem& problem, Arena& arena) = 0;
+
+  /// For a problem that is not unsupported. It must not run the kernel, which may crash.
+  virtual std::optional<Transcript> transcribe(const Problem& /*problem*/, Arena& /*arena*/) {
+    return std::nullopt;
+  }
 };
 
 struct BackendEntry {

@@ -41,3 +41,4 @@ add_library(ulpbench_naive STATIC
   naive/window.cpp)
 target_compile_options(ulpbench_naive PRIVATE -fopenmp-simd)
 target_link_libraries(ulpbench_naive PUBLIC ulpbench_layers Threads::Threads)
+compile_by_folder(ulpbench_naive)

@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "harness/cli/terminal.h"
+#include "harness/results/text.h"
 #include "harness/suite/case_reader.h"
 #include "harness/suite/files.h"
 #include "reference/naive/reference.h"
@@ -67,8 +67,8 @@ std::string Sandbox::read(std::string_view name) const { return read_file(path(n
 Outcome Sandbox::shell(const std::string& command) const {
   const std::string programs = fs::read_symlink("/proc/self/exe").parent_path();
   const std::string line =
-      fmt::format("cd {} && PATH={}:\"$PATH\" bash -c {} >.out 2>.err", cli::shell_word(folder_.string()),
-                  cli::shell_word(programs), cli::shell_word(command));
+      fmt::format("cd {} && PATH={}:\"$PATH\" bash -c {} >.out 2>.err", shell_word(folder_.string()),
+                  shell_word(programs), shell_word(command));
   const int status =
       std::system(line.c_str());  // NOLINT(bugprone-command-processor): the shell is the point.
   return {WEXITSTATUS(status), read(".out"), read(".err")};

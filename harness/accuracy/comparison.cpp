@@ -125,13 +125,7 @@ Tally tally_output(const naive::Array& expected, const Values& actual, const Tol
   parallel_ranges(expected.size(), kNanosecondsPerElement, [&](Dim begin, Dim end) {
     Tally piece;
     for (Dim i = begin; i < end; ++i) {
-      naive::Real reference = expected[i];
-      for (const auto& alternative : expected.alternatives) {
-        if (!Expectation(actual.dtype, reference, tolerance).accepts(actual[i]) &&
-            Expectation(actual.dtype, alternative[i], tolerance).accepts(actual[i])) {
-          reference = alternative[i];
-        }
-      }
+      const naive::Real reference = reference_for(expected, i, actual, tolerance);
       piece.add(actual.dtype, i, reference, Expectation(actual.dtype, reference, tolerance), actual[i]);
     }
     const std::scoped_lock lock(mutex);

@@ -23,7 +23,7 @@ struct Accuracy {
   Dim not_judged = 0;
   double max_ulp = 0;
   double tolerance_used = 0;
-  double verified_bits = 24;
+  double verified_bits = 24;  ///< NaN in a sweep, whose values span too many binades for an rms.
   std::optional<WorstElement> worst;
 };
 

@@ -53,11 +53,32 @@ bool Expectation::accepts(double actual) const {
   return accepts_as_overflow(actual);
 }
 
+std::pair<double, double> Expectation::accepted_range() const {
+  const double nearest = round_to(dtype_, value_);
+  double lowest = round_to(dtype_, unsaturated_ - reach_);
+  double highest = round_to(dtype_, unsaturated_ + reach_);
+  if (!rounds_interval_ && !std::isinf(lowest)) lowest = std::min(value_ - reach_, nearest);
+  if (!rounds_interval_ && !std::isinf(highest)) highest = std::max(value_ + reach_, nearest);
+  if (!is_f8(dtype_)) return {lowest, highest};
+  return {std::min(lowest, traits(dtype_).highest), std::max(highest, traits(dtype_).lowest)};
+}
+
 double Expectation::distance(double actual) const {
   const double apart = std::abs(actual - value_);
   if (std::isfinite(apart) && std::abs(value_) <= traits(dtype_).highest) return apart;
   if (accepts(actual)) return 0;
   return std::isnan(apart) ? naive::kInfinity : apart;
+}
+
+naive::Real reference_for(const naive::Array& expected, Dim position, const Values& actual,
+                          const Tolerance& tolerance) {
+  const auto accepts = [&](naive::Real reference) {
+    return Expectation(actual.dtype, reference, tolerance).accepts(actual[position]);
+  };
+  for (const auto& alternative : expected.alternatives) {
+    if (!accepts(expected[position]) && accepts(alternative[position])) return alternative[position];
+  }
+  return expected[position];
 }
 
 }  // namespace ulpbench

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/suite/case.h"
-#include "reference/naive/real.h"
+#include "reference/naive/array.h"
 
 namespace ulpbench {
 
@@ -23,6 +23,8 @@ class Expectation {
   [[nodiscard]] double ulp() const { return ulp_at(dtype_, value_); }
 
   [[nodiscard]] bool accepts(double actual) const;
+  /// The lowest and the highest number that it accepts.
+  [[nodiscard]] std::pair<double, double> accepted_range() const;
   /// 0 for a NaN or an overflow that is accepted, and infinite for one that is not.
   [[nodiscard]] double distance(double actual) const;
 
@@ -35,5 +37,9 @@ class Expectation {
   double value_;
   double reach_;
 };
+
+/// The reference that an element is judged against: one of the array's alternatives, if only that accepts it.
+naive::Real reference_for(const naive::Array& expected, Dim position, const Values& actual,
+                          const Tolerance& tolerance);
 
 }  // namespace ulpbench

@@ -23,7 +23,10 @@ class Judge {
   /// With the errors of the first bound that applies.
   const naive::Arrays& expected();
 
-  /// How long that took, if it has been computed.
+  /// With the errors that the latest failure was out of: the worst-case ones, once a verdict has needed them.
+  const naive::Arrays& widest() { return worst_case_.empty() ? expected() : worst_case_; }
+
+  /// How long the first took, if it has been computed.
   [[nodiscard]] std::optional<double> reference_ns() const { return reference_ns_; }
 
  private:

@@ -17,8 +17,14 @@ constexpr const char* kExamples = R"(Examples:
   ulpbench list                                   the layers and their parameters
   ulpbench dump smoke --filter relu --out data    inputs as .npy, for a kernel that runs elsewhere...
   ulpbench check smoke --filter relu y.npy        ...and the verdict on its output
+  ulpbench run onednn-faults --no-timing --save-failures bugs
+  ulpbench shrink bugs/mul-unwritten/case.json --backend onednn --out small
+  ulpbench fuzz --backend onednn --seconds 40 --out found
+  ulpbench sweep tanh --backend onednn --range -1:1
 
 Exit status: 0 all is well; 1 a kernel failed, or nothing was verified; 2 the command line or a file is wrong.)";
+
+constexpr double kMostSeconds = 1e6;
 
 /// Adds an option for a decimal number from `least` to `most`. CLI11 alone would read 010 as 8 and -1 as 2^64
 /// - 1.
@@ -42,11 +48,13 @@ CLI::Option* add_repeatable(CLI::App& app, const std::string& name, std::vector<
   return app.add_option(name, target, help)->type_name(type)->allow_extra_args(false);
 }
 
-CLI::Option* add_path(CLI::App& app, const std::string& name, std::string& target, const std::string& help) {
+template <class Path>
+CLI::Option* add_path(CLI::App& app, const std::string& name, Path& target, const std::string& help) {
   const auto is_given = [](const std::string& text) {
     return std::string(text.empty() ? "the path is empty" : "");
   };
-  return app.add_option(name, target, help)->type_name("PATH")->check(is_given);
+  const auto read = [&target](const std::string& text) { target = text; };
+  return app.add_option_function<std::string>(name, read, help)->type_name("PATH")->check(is_given);
 }
 
 void add_selection(CLI::App& app, Arguments& arguments) {
@@ -70,12 +78,14 @@ void add_one_case(CLI::App& app, Arguments& arguments) {
   add_seed(app, arguments);
 }
 
-void add_worker_options(CLI::App& app, Arguments& arguments) {
+void add_worker_options(CLI::App& app, Arguments& arguments, bool takes_one = false) {
   constexpr int kMostThreads = 1024;
   WorkerOptions& worker = arguments.run.worker;
-  add_repeatable(app, "--backend", arguments.run.backends, "NAMES",
-                 "onednn, openmp or recorded (default onednn,openmp)")
-      ->delimiter(',');
+  add_repeatable(app, "--backend", arguments.run.backends, takes_one ? "NAME" : "NAMES",
+                 takes_one ? "onednn or openmp" : "onednn, openmp or recorded (default onednn,openmp)")
+      ->delimiter(',')
+      ->required(takes_one);
+  add_path(app, "--onednn-library", worker.onednn_library, "Load this libdnnl.so, of the same major version");
   add_number(app, "--threads", worker.threads, 1, kMostThreads,
              "Threads for each kernel (default: all cores)");
   const auto read_isa = [&](const std::string& name) {
@@ -88,17 +98,73 @@ void add_worker_options(CLI::App& app, Arguments& arguments) {
       ->type_name("NAME");
 }
 
-void add_verdict_options(CLI::App& app, Arguments& arguments) {
-  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE",
-                 "A manifest of known issues, besides the suite's");
-  app.add_flag("--strict", arguments.strict, "Also exit 1 on inconclusive and xpass");
+void add_timeout(CLI::App& app, Arguments& arguments) {
+  add_number(app, "--timeout", arguments.run.worker.timeout_seconds, 0.001, kMostSeconds,
+             "Seconds that one run of a kernel may take (default 300)");
+}
+
+void add_diagnose(CLI::App& app, Arguments& arguments) {
+  app.add_flag("--diagnose", arguments.diagnose,
+               "Run each failure again under each instruction set and thread count");
+}
+
+void add_result_files(CLI::App& app, Arguments& arguments) {
   add_path(app, "--json", arguments.json, "Write the results here");
   add_path(app, "--junit", arguments.junit, "Write the results as JUnit XML");
 }
 
+void add_verdict_options(CLI::App& app, Arguments& arguments) {
+  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE",
+                 "A manifest of known issues, besides the suite's");
+  app.add_flag("--strict", arguments.strict, "Also exit 1 on inconclusive and xpass");
+  add_result_files(app, arguments);
+  add_path(app, "--save-failures", arguments.save_failures, "Save each failure as a bundle in this folder");
+}
+
+void add_shrink(CLI::App& app, Arguments& arguments) {
+  add_one_case(app, arguments);
+  add_worker_options(app, arguments, true);
+  add_timeout(app, arguments);
+  add_number(app, "--seconds", arguments.seconds, 0.001, kMostSeconds,
+             "Stop after this long, with the smallest case so far (default 600)");
+  add_diagnose(app, arguments);
+  add_path(app, "--out", arguments.out, "The folder for the bundle")->required();
+}
+
+void add_fuzz(CLI::App& app, Arguments& arguments) {
+  add_worker_options(app, arguments, true);
+  add_repeatable(app, "--layer", arguments.layers, "NAMES", "Only these layers")->delimiter(',');
+  add_number<uint64_t>(app, "--seed", arguments.run.seed, 0, INT64_MAX, "Seed of the cases (default 0)");
+  add_number(app, "--seconds", arguments.seconds, 0.001, kMostSeconds,
+             "Stop after this long (default 60, unless --cases is given)");
+  add_number<Dim>(app, "--cases", arguments.cases, 1, INT64_MAX, "Stop after this many cases");
+  add_timeout(app, arguments);
+  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE",
+                 "Skip the failures that this manifest describes");
+  add_diagnose(app, arguments);
+  add_path(app, "--out", arguments.out, "The folder for a bundle of each distinct fault")->required();
+}
+
+void add_sweep(CLI::App& app, Arguments& arguments) {
+  app.add_option_function<std::string>(
+         "LAYER", [&](const std::string& name) { arguments.layers = {name}; }, "A unary layer, such as tanh")
+      ->required();
+  add_worker_options(app, arguments);
+  app.get_option("--threads")->description("Threads for each kernel (default 1, with a worker on each core)");
+  add_repeatable(app, "--param", arguments.parameters, "NAME=VALUE",
+                 "One of the layer's parameters; may be repeated");
+  app.add_option("--dtype", arguments.dtype, "The type of the input and the output (default f32)")
+      ->type_name("NAME");
+  app.add_option_function<std::string>(
+         "--range", [&](const std::string& text) { arguments.range = text; },
+         "Only these inputs, with both ends")
+      ->type_name("LOW:HIGH");
+  add_timeout(app, arguments);
+  add_result_files(app, arguments);
+}
+
 void add_run(CLI::App& app, Arguments& arguments) {
   constexpr int kMostRepetitions = 100'000;
-  constexpr double kMostSeconds = 1e6;
   RunOptions& run = arguments.run;
   app.add_option("SUITE", arguments.selection.suites, "A file, a folder, or a shipped suite such as smoke")
       ->required();
@@ -110,9 +176,9 @@ void add_run(CLI::App& app, Arguments& arguments) {
              "Timing samples for each result (default 11)");
   add_number(app, "--sample-ms", run.sample_ms, 0.001, kMostSeconds,
              "Milliseconds that each sample lasts (default 10)");
-  add_number(app, "--timeout", run.worker.timeout_seconds, 0.001, kMostSeconds,
-             "Seconds that one run of a kernel may take (default 300)");
+  add_timeout(app, arguments);
   add_verdict_options(app, arguments);
+  add_diagnose(app, arguments);
   add_path(app, "--benchmark-json", arguments.benchmark_json,
            "Write the timings in Google Benchmark's format");
   app.add_flag("--no-save", arguments.no_save, "Without --json, do not save the results under results/");
@@ -171,6 +237,12 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
       ->required();
   add_verdict_options(check, arguments);
 
+  add_shrink(add_command(Command::shrink, "shrink", "Reduce a failing case, and save it as a bundle"),
+             arguments);
+  add_fuzz(add_command(Command::fuzz, "fuzz", "Search for failing cases"), arguments);
+  add_sweep(add_command(Command::sweep, "sweep", "Measure a unary layer's error over every input"),
+            arguments);
+
   if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
     reject_unknown("command", argv[1], commands);
   }
@@ -185,6 +257,10 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   require(arguments.run.timing || arguments.benchmark_json.empty(),
           "--benchmark-json holds timings, so it excludes --no-timing");
   resolve_backends(arguments.run.backends, backends);
+  require(
+      arguments.run.worker.onednn_library.empty() || std::ranges::count(arguments.run.backends, "onednn") > 0,
+      "--onednn-library: the onednn back end is not in this run");
+  arguments.run.timing = arguments.run.timing && arguments.command == Command::run;
   return arguments;
 }
 

@@ -8,7 +8,7 @@ namespace ulpbench::cli {
 
 enum ExitStatus : uint8_t { kAllWell = 0, kFailed = 1, kWrongInput = 2 };
 
-enum class Command : uint8_t { run, list, info, dump, check };
+enum class Command : uint8_t { run, list, info, dump, check, shrink, fuzz, sweep };
 
 struct Arguments {
   std::string program;  ///< As it was started.
@@ -19,11 +19,19 @@ struct Arguments {
   bool strict = false;
   bool quiet = false;
   bool no_save = false;
+  bool diagnose = false;
+  std::string save_failures;
   std::string json;
   std::string junit;
   std::string benchmark_json;
   std::string out;
   std::vector<std::string> output_files;
+  std::optional<double> seconds;
+  std::optional<Dim> cases;
+  std::vector<std::string> layers;
+  std::vector<std::string> parameters;  ///< NAME=VALUE
+  std::string dtype = "f32";
+  std::optional<std::string> range;
 };
 
 /// Returns nothing once it has printed the help or the version. Throws InvalidInput.

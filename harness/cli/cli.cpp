@@ -67,6 +67,9 @@ int dispatch(const Arguments& arguments, const BackendEntries& backends) {
     case Command::info: return info(arguments);
     case Command::dump: return dump(arguments);
     case Command::check: return check(arguments);
+    case Command::shrink: return shrink(arguments);
+    case Command::fuzz: return fuzz(arguments, backends);
+    case Command::sweep: return sweep(arguments);
   }
   __builtin_unreachable();
 }

@@ -10,5 +10,8 @@ int check(const Arguments& arguments);
 int list(const Arguments& arguments, const BackendEntries& backends);
 int info(const Arguments& arguments);
 int dump(const Arguments& arguments);
+int shrink(const Arguments& arguments);
+int fuzz(const Arguments& arguments, const BackendEntries& backends);
+int sweep(const Arguments& arguments);
 
 }  // namespace ulpbench::cli

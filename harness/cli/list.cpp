@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "harness/cli/commands.h"
+#include "harness/cli/table.h"
 #include "harness/cli/terminal.h"
 #include "harness/results/results.h"
 #include "harness/suite/case_writer.h"
@@ -47,24 +48,11 @@ void list_layers(const BackendEntries& backends) {
   }
 }
 
-std::string describe(const Operand& operand) {
-  const Layout& layout = operand.layout;
-  std::string text = fmt::format("{}[{}]", name_of(operand.dtype), fmt::join(operand.shape, ","));
-  if (layout == Layout::row_major(operand.shape)) return text;
-  if (layout.any) return text + ":any";
-  return text + ":" + (layout.tag.empty() ? "strided" : layout.tag);
-}
-
 void list_cases(const std::vector<Case>& cases) {
   size_t width = 0;
   for (const Case& test : cases) width = std::max(width, std::min<size_t>(test.name.size(), 72));
   for (const Case& test : cases) {
-    std::string line = fmt::format("{:{}}  {}", printable(test.name), width, name_of(test.problem.layer));
-    for (const auto& input : test.problem.inputs) {
-      if (input) line += " " + describe(*input);
-    }
-    line += " ->";
-    for (const Operand& output : test.problem.outputs) line += " " + describe(output);
+    std::string line = fmt::format("{:{}}  {}", printable(test.name), width, describe(test.problem));
     for (const std::string& tag : test.tags) line += " #" + printable(tag);
     print_line(line);
   }

@@ -1,52 +1,18 @@
 // The commands that give verdicts: run, and check, which is a run of recorded outputs.
-#include <unistd.h>
-
-#include <exception>
-#include <set>
-
+#include <algorithm>
 #include "harness/cli/commands.h"
+#include "harness/cli/session.h"
 #include "harness/cli/table.h"
 #include "harness/cli/terminal.h"
+#include "harness/repro/bundle.h"
+#include "harness/repro/replay.h"
+#include "harness/repro/reruns.h"
 #include "harness/suite/files.h"
-#include "harness/suite/npy.h"
 #include "reference/support/error.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench::cli {
 namespace {
-
-struct Report {
-  std::filesystem::path file;
-  std::string (*render)(const Results&);
-};
-
-/// The files to write at the end, each of which is known to be writable and to be no input.
-std::vector<Report> plan_reports(const Arguments& arguments, const std::vector<Case>& cases) {
-  std::string json = arguments.json;
-  if (json.empty() && arguments.command == Command::run && !arguments.no_save) {
-    json = fmt::format("results/run-{}-{}.json", time_now("%Y%m%d-%H%M%S"), getpid());
-    within("pass --json or --no-save", [&] { require_writable(json); });
-  }
-  std::vector<Report> reports = {
-      {json, results_json}, {arguments.junit, junit_xml}, {arguments.benchmark_json, benchmark_json}};
-  std::erase_if(reports, [](const Report& report) { return report.file.empty(); });
-
-  std::set<std::filesystem::path> inputs(arguments.known_issues.begin(), arguments.known_issues.end());
-  inputs.insert(arguments.output_files.begin(), arguments.output_files.end());
-  for (const Case& test : cases) inputs.insert(test.file);
-  std::set<std::filesystem::path> taken;
-  std::error_code ignored;
-  for (const auto& input : inputs)
-    taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(input), ignored));
-  for (const Report& report : reports) {
-    require_writable(report.file);
-    require(
-        std::filesystem::is_other(report.file) ||
-            taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(report.file))).second,
-        "cannot write {}: this command already reads or writes that file", shown_path(report.file));
-  }
-  return reports;
-}
 
 /// A glob that matches only this name. A control character, which could not be pasted, becomes a wildcard.
 std::string glob_for(std::string_view name) {
@@ -77,66 +43,61 @@ std::string repeat_command(const Arguments& arguments, const Case& test, const R
   command += " --backend " + backend.name;
   if (backend.threads > 0) command += fmt::format(" --threads {}", backend.threads);
   if (options.worker.isa) command += fmt::format(" --isa {}", name_of(*options.worker.isa));
+  if (!options.worker.onednn_library.empty())
+    command += " --onednn-library " + path(options.worker.onednn_library);
   if (row.verdict.fault == Fault::timeout)
     command += fmt::format(" --timeout {}", options.worker.timeout_seconds);
   return options.timing ? command : command + " --no-timing";
 }
 
-void run_cases(const Arguments& arguments, const std::vector<Case>& cases, Runner& runner, Results& results) {
-  std::optional<Table> table;
-  if (!arguments.quiet) table.emplace(results, cases);
-  for (size_t i = 0; i < cases.size(); ++i) {
-    throw_if_stopped();
-    show_progress(fmt::format("[{}/{}] {}", i + 1, cases.size(), cases[i].name));
-    std::vector<Row> rows = within(cases[i].place(), [&] { return runner.run(cases[i]); });
-    if (table) table->print_case(rows);
-    for (size_t backend = 0; backend < rows.size(); ++backend) {
-      Row& row = rows[backend];
-      if (row.verdict.status != Status::pass && row.verdict.status != Status::unsupported) {
-        row.command = repeat_command(arguments, cases[i], row, results.backends[backend]);
-      }
-      results.rows.push_back(std::move(row));
+std::vector<Row> run_case(const Arguments& arguments, const Case& test, Runner& runner, Rerunner& rerunner,
+                          const Results& results) {
+  Trial trial(test, arguments.run.seed);
+  std::vector<Outcome> outcomes = runner.run(trial, arguments.run.timing);
+  if (test.origin) note_replay(*test.origin, results, outcomes);
+  const auto failures =
+      std::ranges::count_if(outcomes, [](const Outcome& outcome) { return outcome.row.failed(); });
+  std::vector<Row> rows;
+  for (Outcome& outcome : outcomes) {
+    Row& row = outcome.row;
+    const BackendInfo& backend = results.backends[rows.size()];
+    if (row.verdict.status != Status::pass && row.verdict.status != Status::unsupported) {
+      row.command = repeat_command(arguments, test, row, backend);
     }
+    if (row.failed() && arguments.diagnose) rerunner.rerun(trial, backend, row);
+    if (row.failed() && !arguments.save_failures.empty()) {
+      const std::string name = failures > 1 ? test.name + "-" + backend.name : test.name;
+      row.bundle = shown_path(add_bundle(arguments.save_failures, name, trial, outcome, runner, results));
+    }
+    rows.push_back(std::move(row));
   }
+  return rows;
 }
 
 int run_and_report(const Arguments& arguments, const std::vector<Case>& cases) {
-  const Stopwatch stopwatch;
   for (const Case& test : cases) require_runnable(test, arguments.run.seed, arguments.run.backends.size());
-  KnownIssues known_issues;
-  for (const std::string& file : arguments.known_issues) {
-    std::ranges::move(read_known_issues(file), std::back_inserter(known_issues));
-  }
-  const std::vector<Report> reports = plan_reports(arguments, cases);
+  KnownIssues known_issues = stated_known_issues(arguments);
+  const Reports reports(arguments, cases);
+  if (!arguments.save_failures.empty())
+    require_writable(std::filesystem::path(arguments.save_failures) / kBundleCase);
 
   Runner runner(arguments.run, std::move(known_issues));
-  Results results{.backends = runner.backends(),
-                  .selection = arguments.selection,
-                  .options = arguments.run,
-                  .strict = arguments.strict,
-                  .cases_selected = cases.size()};
-  // Whatever stops the run, or one of the reports, the rest is still saved.
-  std::exception_ptr trouble;
-  const auto attempt = [&](const auto& action) {
-    try {
-      action();
-    } catch (...) {
-      if (!trouble) trouble = std::current_exception();
+  Rerunner rerunner(arguments.run);
+  Results results = describe_run(arguments, runner.backends());
+  results.cases_selected = cases.size();
+  const auto run_cases = [&] {
+    std::optional<Table> table;
+    if (!arguments.quiet) table.emplace(results, cases);
+    for (size_t i = 0; i < cases.size(); ++i) {
+      throw_if_stopped();
+      show_progress(fmt::format("[{}/{}] {}", i + 1, cases.size(), cases[i].name));
+      std::vector<Row> rows =
+          within(cases[i].place(), [&] { return run_case(arguments, cases[i], runner, rerunner, results); });
+      if (table) table->print_case(rows);
+      std::ranges::move(rows, std::back_inserter(results.rows));
     }
   };
-  attempt([&] { run_cases(arguments, cases, runner, results); });
-  results.complete = !trouble;
-  results.seconds = stopwatch.seconds();
-  print_summary(results);
-  for (const Report& report : reports) {
-    attempt([&] {
-      write_atomically(report.file, report.render(results));
-      print_line("wrote " + printable(shown_path(report.file)));
-    });
-  }
-  if (trouble) std::rethrow_exception(trouble);
-  if (results.verified() == 0 && results.failures() == 0) print_error("no case was verified");
-  return results.failures() > 0 || results.verified() == 0 ? kFailed : kAllWell;
+  return reports.fill(results, run_cases, [&] { print_summary(results); });
 }
 
 }  // namespace
@@ -151,6 +112,7 @@ int check(const Arguments& arguments) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     test.sources[outputs[i].name] = std::filesystem::path(arguments.output_files[i]);
   }
+  test.origin.reset();  // These outputs are not the bundle's.
   Arguments replay = arguments;
   replay.run.backends = {std::string(kRecordedBackend)};
   replay.run.timing = false;

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "harness/cli/terminal.h"
+#include "harness/repro/reruns.h"
 
 namespace ulpbench::cli {
 namespace {
@@ -49,16 +50,12 @@ std::optional<double> speed_ratio(std::span<const Row> rows) {
   return first && second ? std::optional(first->median_ns() / second->median_ns()) : std::nullopt;
 }
 
-void print_details(const Row& row) {
-  const Verdict& verdict = row.verdict;
-  print_line("");
-  print_line(fmt::format("{} {} on {}{}", coloured(colour_of(verdict.status), name_of(verdict.status)),
-                         printable(row.case_name), row.backend,
-                         row.implementation.empty() || row.implementation == row.backend
-                             ? ""
-                             : fmt::format(" ({})", printable(row.implementation))));
-  print_line("  " + printable(verdict.message));
-  if (!row.command.empty()) print_line("  repeat: " + printable(row.command));
+std::string describe(const Operand& operand) {
+  const Layout& layout = operand.layout;
+  std::string text = fmt::format("{}[{}]", name_of(operand.dtype), fmt::join(operand.shape, ","));
+  if (layout == Layout::row_major(operand.shape)) return text;
+  if (layout.any) return text + ":any";
+  return text + ":" + (layout.tag.empty() ? "strided" : layout.tag);
 }
 
 /// Rows that share a reason are counted rather than listed.
@@ -92,6 +89,48 @@ void print_mean_speed(const Results& results) {
 }
 
 }  // namespace
+
+void print_details(const Row& row) {
+  const Verdict& verdict = row.verdict;
+  print_line("");
+  print_line(fmt::format("{} {} on {}{}", coloured(colour_of(verdict.status), name_of(verdict.status)),
+                         printable(row.case_name), row.backend,
+                         row.implementation.empty() || row.implementation == row.backend
+                             ? ""
+                             : fmt::format(" ({})", printable(row.implementation))));
+  const auto detail = [](std::string_view label, std::string_view text) {
+    if (!text.empty()) print_line(fmt::format("  {}{}", label, printable(text)));
+  };
+  detail("", verdict.message);
+  detail("", row.reruns.empty() ? "" : describe_reruns(row.reruns));
+  detail("", row.replay);
+  detail("repeat: ", row.command);
+  detail("saved: ", row.bundle);
+}
+
+std::string describe(const Problem& problem) {
+  std::string text(name_of(problem.layer));
+  for (const auto& input : problem.inputs) {
+    if (input) text += " " + describe(*input);
+  }
+  text += " ->";
+  for (const Operand& output : problem.outputs) text += " " + describe(output);
+  for (const PostOp& post_op : problem.post_ops) {
+    text += fmt::format(" + {}", std::visit([](const auto& layer) { return layer.name(); }, post_op.layer));
+  }
+  return text;
+}
+
+std::string describe_counts(const std::function<size_t(Status)>& count_of) {
+  std::vector<std::string> counts;
+  for (size_t i = 0; i < kStatusNames.size(); ++i) {
+    const auto status = static_cast<Status>(i);
+    const size_t count = count_of(status);
+    if (count > 0)
+      counts.push_back(coloured(colour_of(status), fmt::format("{} {}", count, name_of(status))));
+  }
+  return counts.empty() ? "no results" : fmt::format("{}", fmt::join(counts, ", "));
+}
 
 std::string describe(const BackendInfo& backend) {
   if (backend.library.empty()) return backend.name;
@@ -140,25 +179,18 @@ void print_summary(const Results& results) {
     // Someone who runs a single case wants to see all that is known about it.
     const bool counted =
         status == Status::unsupported || (status == Status::xfail && results.cases_selected > 1);
-    if (!counted && !row.verdict.message.empty()) print_details(row);
+    if ((!counted && !row.verdict.message.empty()) || !row.replay.empty()) print_details(row);
   }
   if (results.cases_selected > 1) print_reasons(results, Status::xfail);
   print_reasons(results, Status::unsupported);
 
-  std::vector<std::string> counts;
-  for (size_t i = 0; i < kStatusNames.size(); ++i) {
-    const auto status = static_cast<Status>(i);
-    const size_t count = results.count(status);
-    if (count > 0)
-      counts.push_back(coloured(colour_of(status), fmt::format("{} {}", count, name_of(status))));
-  }
   const size_t finished = results.rows.size() / results.backends.size();
   print_line("");
   print_mean_speed(results);
   print_line(fmt::format("{}{} case(s) in {:.1f} s: {}", finished,
                          results.complete ? "" : fmt::format(" of {} (incomplete)", results.cases_selected),
                          results.seconds,
-                         counts.empty() ? "no results" : fmt::format("{}", fmt::join(counts, ", "))));
+                         describe_counts([&](Status status) { return results.count(status); })));
 }
 
 }  // namespace ulpbench::cli

@@ -9,13 +9,15 @@
 #include <system_error>
 #include <utility>
 
-#include "harness/results/results.h"
+#include "harness/results/text.h"
+#include "harness/timing/clock.h"
 
 namespace ulpbench::cli {
 namespace {
 
 bool progress_is_showing = false;
 int output_error = 0;
+const Stopwatch since_start;
 
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
@@ -67,22 +69,20 @@ void show_progress(std::string_view text) {
   progress_is_showing = true;
 }
 
+void report_progress(std::string_view text) {
+  static const bool interactive = is_interactive(STDERR_FILENO);
+  static double last = 0;
+  if (seconds_since_start() - last < (interactive ? 0.1 : 10)) return;
+  last = seconds_since_start();
+  interactive ? show_progress(text) : print_error(text);
+}
+
+double seconds_since_start() { return since_start.seconds(); }
+
 void require_output_delivered() {
   if (output_error != 0 && output_error != EPIPE) {
     throw std::system_error(output_error, std::generic_category(), "cannot write to standard output");
   }
-}
-
-std::string shell_word(std::string_view text, bool is_path) {
-  if (is_path && text.starts_with("~/")) return "~/" + shell_word(text.substr(2));
-  const auto is_plain = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-           std::string_view("_-+=.,/:").find(c) != std::string_view::npos;
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
 }
 
 }  // namespace ulpbench::cli

@@ -18,10 +18,12 @@ void print_error(std::string_view message);
 /// Shows a line that the next output replaces, and only on a terminal outside CI.
 void show_progress(std::string_view text);
 
+/// For long work: like show_progress, but anywhere else it prints a line to standard error every ten seconds.
+void report_progress(std::string_view text);
+
+double seconds_since_start();
+
 /// Throws std::system_error if output was lost for any reason but a reader that had seen enough.
 void require_output_delivered();
-
-/// One word of a POSIX shell command. A leading ~/ stays expandable if `is_path`.
-std::string shell_word(std::string_view text, bool is_path = false);
 
 }  // namespace ulpbench::cli

@@ -5,6 +5,7 @@
 
 #include "harness/suite/files.h"
 #include "harness/suite/json_node.h"
+#include "harness/sweep/sweep.h"
 
 namespace ulpbench {
 namespace {
@@ -49,6 +50,8 @@ Json options_json(const Results& results) {
           {"backends", options.backends},
           {"threads", threads},
           {"isa", options.worker.isa ? Json(name_of(*options.worker.isa)) : Json()},
+          {"onednn_library",
+           options.worker.onednn_library.empty() ? Json() : Json(shown_path(options.worker.onednn_library))},
           {"seed", options.seed},
           {"timing", options.timing},
           {"repetitions", options.repetitions},
@@ -64,6 +67,7 @@ Json accuracy_json(const Accuracy& accuracy) {
                {"mismatches", accuracy.mismatches},
                {"elements", accuracy.elements},
                {"not_judged", accuracy.not_judged}};
+  if (std::isnan(accuracy.verified_bits)) json.erase("verified_bits");
   if (const auto& worst = accuracy.worst) {
     json["worst"] = {{"output", worst->output},
                      {"index", worst->index},
@@ -91,6 +95,43 @@ Json timing_json(const Timing& timing) {
           {"gbps", figure(timing.gbps())}};
 }
 
+Json extreme_json(const char* name, const Extreme& extreme, DType dtype) {
+  if (!extreme) return Json::object();
+  return {{name, json_number(extreme.figure)},
+          {"input", fmt::format("{:a}", decode(dtype, extreme.input))},
+          {"input_bits", fmt::format("0x{:0{}x}", extreme.input, traits(dtype).bits / 4)},
+          {"expected", json_number(extreme.expected)},
+          {"actual", json_number(extreme.actual)}};
+}
+
+Json sweep_json(const Sweep& sweep) {
+  const auto part_json = [&](const SweepPart& part, Json json = Json::object()) {
+    json.update(Json{{"inputs", part.inputs}, {"mismatches", part.mismatches}});
+    json.update(extreme_json("max_ulp", part.ulp, sweep.dtype));
+    return json;
+  };
+  Json json = {{"dtype", name_of(sweep.dtype)},
+               {"finite", part_json(sweep.finite)},
+               {"normal", extreme_json("max_ulp", sweep.ulp_of_normals, sweep.dtype)},
+               {"worst", extreme_json("tolerance_used", sweep.tolerance_used, sweep.dtype)},
+               {"subnormal", part_json(sweep.subnormal)},
+               {"nan", part_json(sweep.nan)},
+               {"plus_infinity", part_json(sweep.plus_infinity)},
+               {"minus_infinity", part_json(sweep.minus_infinity)},
+               {"flushed_results", sweep.flushed},
+               {"binades", Json::array()}};
+  for (size_t i = 0; i < sweep.histogram.size(); ++i) {
+    json["histogram"].push_back(
+        {{"up_to_ulp", json_number(i < kUlpBins.size() ? kUlpBins[i] : naive::kInfinity)},
+         {"inputs", sweep.histogram[i]}});
+  }
+  for (const auto& [binade, part] : sweep.binades) {
+    json["binades"].push_back(
+        part_json(part, {{"negative", binade.negative}, {"exponent", binade.exponent}}));
+  }
+  return json;
+}
+
 Json row_json(const Row& row) {
   const Verdict& verdict = row.verdict;
   Json json = {{"case", row.case_name},
@@ -101,9 +142,21 @@ Json row_json(const Row& row) {
                {"message", verdict.message},
                {"seed", row.seed}};
   if (verdict.fault) json["kind"] = name_of(*verdict.fault);
-  if (!row.known_issue.empty()) json["known_issue"] = row.known_issue;
-  if (!row.command.empty()) json["command"] = row.command;
+  for (const auto& [key, text] : {std::pair{"diagnosis", &row.diagnosis},
+                                  {"known_issue", &row.known_issue},
+                                  {"command", &row.command},
+                                  {"replay", &row.replay},
+                                  {"bundle", &row.bundle}}) {
+    if (!text->empty()) json[key] = *text;
+  }
+  for (const Rerun& rerun : row.reruns) {
+    json["reruns"].push_back({{"isa", rerun.isa},
+                              {"threads", rerun.threads},
+                              {"implementation", rerun.implementation},
+                              {"status", name_of(rerun.status)}});
+  }
   if (verdict.accuracy) json["accuracy"] = accuracy_json(*verdict.accuracy);
+  if (row.sweep) json["sweep"] = sweep_json(*row.sweep);
   if (row.timing) json["timing"] = timing_json(*row.timing);
   if (row.reference_ns) json["reference"] = {{"dtype", "f64"}, {"time_ns", figure(*row.reference_ns)}};
   return json;
@@ -171,23 +224,6 @@ std::string benchmark_json(const Results& results) {
   const Json context = {
       {"date", results.started}, {"executable", "ulpbench"}, {"num_cpus", results.machine.cores}};
   return json_text({{"context", context}, {"benchmarks", benchmarks}}, 1) + "\n";
-}
-
-std::string printable(std::string_view text) {
-  // A trip through JSON replaces the bytes that are not UTF-8.
-  const auto valid = Json::parse(json_text(text)).get<std::string>();
-  std::string result;
-  for (size_t i = 0; i < valid.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(valid[i]);
-    const std::string_view rest = std::string_view(valid).substr(i);
-    if (rest.starts_with("\uFFFE") || rest.starts_with("\uFFFF")) {  // XML forbids these two.
-      result += "\uFFFD";
-      i += 2;
-    } else {
-      result += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, valid[i]);
-    }
-  }
-  return result;
 }
 
 }  // namespace ulpbench

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/results/environment.h"
+#include "harness/results/text.h"
 #include "harness/run/runner.h"
 #include "harness/suite/suite.h"
 
@@ -18,6 +19,9 @@ struct Results {
   double seconds = 0;
   std::vector<Row> rows;
 
+  [[nodiscard]] Results without_rows() const {
+    return {started, machine, backends, selection, options, strict};
+  }
   [[nodiscard]] size_t count(Status status) const;
   [[nodiscard]] size_t failures() const;
   [[nodiscard]] size_t verified() const;
@@ -33,8 +37,5 @@ std::string junit_xml(const Results& results);
 
 /// Google Benchmark's format, with one entry for each sample.
 std::string benchmark_json(const Results& results);
-
-/// `text` with control characters and bytes that are not UTF-8 spelled out, for a terminal or for XML.
-std::string printable(std::string_view text);
 
 }  // namespace ulpbench

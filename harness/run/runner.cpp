@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/accuracy/diagnosis.h"
+
 namespace ulpbench {
 namespace {
 
@@ -9,7 +11,7 @@ BackendInfo info_of(const Worker* worker) {
   return worker != nullptr ? worker->info() : BackendInfo{std::string(kRecordedBackend)};
 }
 
-Checked check_recorded(const Case& test, Judge& judge) {
+Checked judge_recorded(const Case& test, Judge& judge) {
   std::vector<Values> outputs;
   for (const Operand& output : test.problem.outputs) {
     if (!test.sources.contains(output.name)) {
@@ -20,12 +22,29 @@ Checked check_recorded(const Case& test, Judge& judge) {
   return {judge.judge(outputs), std::move(outputs)};
 }
 
+/// Values alone cannot show a crash or a stray write, so those are as the bundle recorded them.
+bool is_only_on_record(const Case& test) {
+  if (!test.origin) return false;
+  const Fault fault = test.origin->fault;
+  return fault != Fault::wrong_value && fault != Fault::precision && fault != Fault::special_value;
+}
+
+Checked check_recorded(const Case& test, Judge& judge) {
+  Checked checked = judge_recorded(test, judge);
+  if (is_only_on_record(test)) {
+    checked.verdict = {test.origin->status, test.origin->fault, test.origin->message,
+                       checked.verdict.accuracy};
+  }
+  return checked;
+}
+
 }  // namespace
 
 struct Runner::Entrant {
   Worker* worker;
   Checked checked;
   std::vector<Sample> samples;
+  bool failed_in_timing = false;
 
   [[nodiscard]] bool may_be_timed() const {
     const Status status = checked.verdict.status;
@@ -56,13 +75,16 @@ void Runner::time(std::vector<Entrant>& entrants, Judge& judge) const {
       } catch (const NoResult& failure) {
         entrant.checked = {verdict_of(failure)};
         entrant.checked.verdict.message += ", in the timing loop";
+        entrant.failed_in_timing = true;
       }
     }
   }
   for (Entrant& entrant : entrants) {
     if (!entrant.may_be_timed()) continue;
-    if (auto failure = check_after_timing(*entrant.worker, entrant.checked, judge))
+    if (auto failure = check_after_timing(*entrant.worker, entrant.checked, judge)) {
       entrant.checked = std::move(*failure);
+      entrant.failed_in_timing = true;
+    }
   }
 }
 
@@ -89,38 +111,62 @@ void Runner::apply_known_issues(const Case& test, const BackendInfo& backend, Ro
   }
 }
 
-std::vector<Row> Runner::run(const Case& test) {
+std::optional<Transcript> Runner::transcribe(const std::string& backend, const Trial& trial) {
+  const auto& worker = workers_.at(std::ranges::find(options_.backends, backend) - options_.backends.begin());
+  if (!worker) return std::nullopt;
+  try {
+    worker->load(trial.test.problem, trial.inputs);
+    return worker->transcribe();
+  } catch (const NoResult&) {
+    return std::nullopt;
+  }
+}
+
+void Runner::restart_workers() {
+  for (const auto& worker : workers_) {
+    if (worker) worker->retire();
+  }
+}
+
+std::vector<Outcome> Runner::run(Trial& trial, bool timed) {
+  const Case& test = trial.test;
   const Problem& problem = test.problem;
-  const ValuesByName inputs = test.input_values(options_.seed);
-  Judge judge(test, inputs);
+  const ValuesByName& inputs = trial.inputs;
+  Judge& judge = trial.judge;
   std::vector<Entrant> entrants;
   entrants.reserve(workers_.size());
   for (const auto& worker : workers_) {
     entrants.push_back(
         {worker.get(), worker ? check_kernel(*worker, problem, inputs, judge) : check_recorded(test, judge)});
   }
-  if (options_.timing) time(entrants, judge);
+  if (timed) time(entrants, judge);
 
-  std::vector<Row> rows;
+  std::vector<Outcome> outcomes;
   for (Entrant& entrant : entrants) {
     const BackendInfo backend = info_of(entrant.worker);
     Row row{.case_name = test.name,
             .layer = std::string(name_of(problem.layer)),
             .backend = backend.name,
             .implementation = entrant.worker != nullptr ? entrant.worker->implementation() : backend.name,
-            .seed = test.seed.value_or(options_.seed),
+            .seed = trial.seed,
             .verdict = entrant.checked.verdict,
+            .failed_in_timing = entrant.failed_in_timing,
             .reference_ns = judge.reference_ns()};
-    if (options_.timing && entrant.may_be_timed()) {
+    if (row.verdict.status == Status::fail && (entrant.worker != nullptr || !is_only_on_record(test))) {
+      row.diagnosis = diagnose(row.verdict, entrant.checked.outputs, test, inputs, judge.widest());
+      if (row.verdict.message.find(row.diagnosis) == std::string::npos)
+        row.verdict.message.insert(0, row.diagnosis + ": ");
+    }
+    if (timed && entrant.may_be_timed()) {
       row.timing = {std::move(entrant.samples), entrant.worker->prepare_ns(), problem.operations(),
                     problem.bytes_moved()};
     }
     // A kernel that has strayed may have damaged its process too.
-    if (row.verdict.fault == Fault::out_of_bounds) entrant.worker->retire();
+    if (row.verdict.fault == Fault::out_of_bounds && entrant.worker != nullptr) entrant.worker->retire();
     apply_known_issues(test, backend, row);
-    rows.push_back(std::move(row));
+    outcomes.push_back({std::move(row), std::move(entrant.checked.outputs)});
   }
-  return rows;
+  return outcomes;
 }
 
 }  // namespace ulpbench

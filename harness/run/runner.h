@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/run/check.h"
+#include "harness/run/row.h"
 #include "harness/suite/known_issues.h"
 
 namespace ulpbench {
@@ -17,18 +18,23 @@ struct RunOptions {
   double sample_ms = 10;
 };
 
-/// How one case went on one back end.
-struct Row {
-  std::string case_name;
-  std::string layer;
-  std::string backend;
-  std::string implementation;
-  uint64_t seed = 0;
-  Verdict verdict;
-  std::optional<Timing> timing;
-  std::optional<double> reference_ns;
-  std::string known_issue;  ///< The reason, for `xfail` and `xpass`.
-  std::string command;      ///< Repeats it; only where there is something to look into.
+/// A case with its inputs and its reference, which any number of runs can share.
+struct Trial {
+  /// The case must outlive it.
+  Trial(const Case& to_run, uint64_t run_seed)
+      : test(to_run), seed(test.seed.value_or(run_seed)), inputs(test.input_values(seed)) {}
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+
+  const Case& test;
+  const uint64_t seed;
+  const ValuesByName inputs;
+  Judge judge{test, inputs};
+};
+
+struct Outcome {
+  Row row;
+  std::vector<Values> outputs;  ///< Empty if the kernel gave none.
 };
 
 /// Takes cases through inputs, reference, kernels, verdicts and timing.
@@ -37,8 +43,14 @@ class Runner {
   /// Starts the workers. `known_issues` apply besides those of each case's suite.
   Runner(RunOptions options, KnownIssues known_issues);
 
-  /// One row for each back end, in the order of the options.
-  std::vector<Row> run(const Case& test);
+  /// One outcome for each back end, in the order of the options.
+  std::vector<Outcome> run(Trial& trial, bool timed);
+
+  /// Nothing if the back end has no way to write the problem down, or fails on the way.
+  std::optional<Transcript> transcribe(const std::string& backend, const Trial& trial);
+
+  /// The next case gets new processes, which nothing before it can have damaged.
+  void restart_workers();
 
   [[nodiscard]] std::vector<BackendInfo> backends() const;
 

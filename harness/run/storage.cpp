@@ -83,6 +83,12 @@ Code repeated_code(DType dtype, std::byte byte) {
   return std::to_integer<Code>(byte) * 0x01010101U & (~Code{0} >> (32 - traits(dtype).bits));
 }
 
+Dims element_offsets(const Layout& layout) {
+  Dims offsets;
+  for_each_offset(layout, [&](Dim offset) { offsets.push_back(offset); });
+  return offsets;
+}
+
 void store_values(const Values& values, const Tensor& tensor) {
   if (is_array_of_codes(tensor)) {
     std::memcpy(tensor.data, values.codes.data(), tensor.bytes());

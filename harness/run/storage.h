@@ -8,6 +8,9 @@ namespace ulpbench {
 /// The code that an element has when its bytes all hold `byte`.
 Code repeated_code(DType dtype, std::byte byte);
 
+/// Where each element lies, in logical row-major order.
+Dims element_offsets(const Layout& layout);
+
 /// Writes the elements, and leaves gaps and padding alone.
 void store_values(const Values& values, const Tensor& tensor);
 Values load_values(const Tensor& tensor);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/suite/case_writer.h"
+#include "harness/suite/files.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench {
@@ -50,6 +51,17 @@ auto Worker::converse(const Talk& talk) {
 
 Worker::Worker(std::string backend, const WorkerOptions& options)
     : options_(options), info_{std::move(backend)} {
+  if (info_.name == "onednn" && !options.onednn_library.empty()) {
+    within("--onednn-library " + shown_path(options.onednn_library), [&] {
+      preload_.emplace(options.onednn_library);
+      try {
+        start();
+      } catch (const NoResult& failure) {
+        reject("cannot be used: {}", failure.what());
+      }
+    });
+    return;
+  }
   try {
     start();
   } catch (const NoResult& failure) {
@@ -61,12 +73,16 @@ void Worker::start() {
   constexpr double kSecondsToStart = 60;
   std::vector<std::string> arguments = {"ulpbench", std::string(kWorkerCommand), info_.name};
   if (options_.isa) arguments.emplace_back(name_of(*options_.isa));
-  process_ = std::make_unique<ChildProcess>(arguments, environment_for(options_));
+  std::vector<std::string> environment = environment_for(options_);
+  if (preload_) std::ranges::move(preload_->environment(), std::back_inserter(environment));
+  process_ = std::make_unique<ChildProcess>(arguments, environment);
   converse([&](Channel& channel) {
     channel.set_time_limit(kSecondsToStart);
     await(channel, Reply::ready);
     for (std::string* text : {&info_.library, &info_.version, &info_.isa}) *text = channel.receive_text();
+    const std::string file = channel.receive_text();
     info_.threads = channel.receive<int>();
+    require(!preload_ || preload_->is(file), "is not a oneDNN library that this machine can load");
   });
 }
 
@@ -131,6 +147,25 @@ Sample Worker::sample(double duration_ns) {
     channel.send(duration_ns);
     await(channel, Reply::sample);
     return channel.receive<Sample>();
+  });
+}
+
+Execution Worker::sweep(Code first, Code last) {
+  return converse([&](Channel& channel) {
+    channel.send(Request::sweep);
+    channel.send(std::array{first, last});
+    return receive_execution(channel);
+  });
+}
+
+std::optional<Transcript> Worker::transcribe() {
+  return converse([&](Channel& channel) -> std::optional<Transcript> {
+    channel.send(Request::transcribe);
+    await(channel, Reply::transcript);
+    if (!channel.receive<bool>()) return std::nullopt;
+    Transcript transcript;
+    for (const auto part : kTranscriptParts) transcript.*part = channel.receive_text();
+    return transcript;
   });
 }
 

@@ -5,6 +5,7 @@
 #include "harness/run/channel.h"
 #include "harness/run/child_process.h"
 #include "harness/run/placed_problem.h"
+#include "harness/run/preload.h"
 #include "harness/run/protocol.h"
 #include "harness/timing/timing.h"
 
@@ -13,7 +14,8 @@ namespace ulpbench {
 struct WorkerOptions {
   std::optional<int> threads;  ///< By default, OpenMP's.
   std::optional<Isa> isa;
-  double timeout_seconds = 300;  ///< For each request.
+  double timeout_seconds = 300;          ///< For each request.
+  std::filesystem::path onednn_library;  ///< By default, the one that the program was built with.
 };
 
 /// A back end as its worker found it at run time.
@@ -44,7 +46,8 @@ struct Execution {
 /// load.
 class Worker {
  public:
-  /// Starts the process, and throws std::runtime_error if the back end does not come up.
+  /// Starts the process, and throws std::runtime_error if the back end does not come up: InvalidInput if the
+  /// library that the options name is the cause.
   Worker(std::string backend, const WorkerOptions& options);
 
   [[nodiscard]] const BackendInfo& info() const { return info_; }
@@ -60,6 +63,9 @@ class Worker {
   Execution check(Placement placement);
   Sample sample(double duration_ns);
   Execution collect();
+  /// Runs the kernel on consecutive bit patterns; the last one fills what is left of the input.
+  Execution sweep(Code first, Code last);
+  std::optional<Transcript> transcribe();
 
   /// Ends the process, so that the next problem gets a new one.
   void retire() { process_.reset(); }
@@ -73,6 +79,7 @@ class Worker {
 
   WorkerOptions options_;
   BackendInfo info_;
+  std::optional<Preload> preload_;
   std::unique_ptr<ChildProcess> process_;
   const Problem* problem_ = nullptr;
   std::string implementation_;

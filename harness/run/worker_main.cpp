@@ -7,6 +7,7 @@
 #include <atomic>
 #include <csignal>
 #include <fstream>
+#include <numeric>
 
 #include "harness/run/channel.h"
 #include "harness/run/placed_problem.h"
@@ -59,7 +60,8 @@ class Server {
   Server(Channel& channel, std::unique_ptr<Backend> backend)
       : channel_(channel), backend_(std::move(backend)) {
     channel_.send(Reply::ready);
-    for (const std::string& text : {backend_->library(), backend_->version(), backend_->isa()})
+    for (const std::string& text :
+         {backend_->library(), backend_->version(), backend_->isa(), backend_->library_file()})
       channel_.send_text(text);
     channel_.send(omp_get_max_threads());
   }
@@ -70,6 +72,8 @@ class Server {
       case Request::check: return check(channel_.receive<Placement>());
       case Request::sample: return sample(channel_.receive<double>());
       case Request::collect: return send_outputs();
+      case Request::sweep: return sweep(channel_.receive<std::array<Code, 2>>());
+      case Request::transcribe: return transcribe();
     }
   }
 
@@ -122,11 +126,15 @@ class Server {
     send_outputs();
   }
 
+  /// For the requests that run one kernel again and again.
+  bool prepare_once() {
+    if (kernel_) return true;
+    place(kAgainstStart);
+    return prepare();
+  }
+
   void sample(double duration_ns) {
-    if (!kernel_) {
-      place(kAgainstStart);
-      if (!prepare()) return;
-    }
+    if (!prepare_once()) return;
     std::function<void()> reset;
     if (problem_.in_place) reset = [&] { placed_->restore_first_input(); };
     const Sample taken = take_sample([&] { kernel_->run(); }, reset, duration_ns);
@@ -134,14 +142,37 @@ class Server {
     channel_.send(taken);
   }
 
-  void send_outputs() {
+  void sweep(std::array<Code, 2> first_and_last) {
+    if (!prepare_once()) return;
+    const Problem& placed = placed_->problem();
+    Values& x = inputs_.at(placed.input(0).name);
+    const auto end = x.codes.begin() + (first_and_last[1] - first_and_last[0]) + 1;
+    std::iota(x.codes.begin(), end, first_and_last[0]);
+    std::fill(end, x.codes.end(), first_and_last[1]);
+    store_values(x, placed.input(0));
+    std::fill_n(placed.output().data, placed.output().bytes(), kAgainstStart.poison);
+    kernel_->run();
+    send_outputs(true);
+  }
+
+  void transcribe() {
+    place(kAgainstStart);
+    const std::optional<Transcript> transcript = backend_->transcribe(placed_->problem(), *placed_);
+    release();
+    channel_.send(Reply::transcript);
+    channel_.send(transcript.has_value());
+    if (!transcript) return;
+    for (const auto part : kTranscriptParts) channel_.send_text(*transcript.*part);
+  }
+
+  void send_outputs(bool keep_kernel = false) {
     kernel_->export_outputs();
     const std::string implementation = kernel_->implementation();
     const std::optional<Damage> damage = placed_->find_damage();
     std::vector<Values> outputs;
     for (const Operand& output : placed_->problem().outputs) outputs.push_back(load_values(output));
     // Before replying, so that a crash in the kernel's clean-up is blamed on this case.
-    release();
+    if (!keep_kernel) release();
 
     channel_.send(Reply::outputs);
     channel_.send_text(implementation);

@@ -20,6 +20,13 @@ bool Case::has_random_data() const {
   return true;
 }
 
+Tolerance Case::kept_tolerance() const {
+  Tolerance kept = tolerance;
+  if (kept.rule == Tolerance::Rule::derived && !kept.bound && has_random_data())
+    kept.bound = naive::Bound::typical;
+  return kept;
+}
+
 Values Case::values_of(const Tensor& tensor, uint64_t run_seed) const {
   const Source& source = sources.at(tensor.name);
   if (const auto* fill = std::get_if<Fill>(&source)) return generate(*fill, tensor, seed.value_or(run_seed));

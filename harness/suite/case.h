@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "harness/suite/fill.h"
+#include "harness/suite/origin.h"
 #include "reference/layers/problem.h"
 #include "reference/naive/sum.h"
 
@@ -37,12 +38,15 @@ struct Case {
   /// By tensor name. An output has one only if it is recorded.
   std::map<std::string, Source, std::less<>> sources;
   std::shared_ptr<const std::vector<KnownIssue>> known_issues;
+  std::shared_ptr<const Origin> origin;  ///< Set if it is a bundle's case.
 
   /// "FILE: case "NAME"", to put in front of a message.
   [[nodiscard]] std::string place() const;
 
   /// Whether the main operands all come from random fills, so that roundings do not all point one way.
   [[nodiscard]] bool has_random_data() const;
+  /// The tolerance under which a copy that states its values gets the same verdict.
+  [[nodiscard]] Tolerance kept_tolerance() const;
 
   [[nodiscard]] Values values_of(const Tensor& tensor, uint64_t run_seed) const;
   /// Of everything that the kernel reads.

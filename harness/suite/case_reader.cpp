@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/suite/case_writer.h"
 #include "harness/suite/npy.h"
 #include "harness/suite/tensor_reader.h"
 
@@ -36,21 +37,23 @@ void read_field(const Node& node, Fixed fixed) {
   node.require(node.integer() == fixed.value, "only the value {} is supported", fixed.value);
 }
 
+void read_params(const Node& params, Layer& layer) {
+  const Fields fields = fields_of(layer);
+  std::vector<std::string_view> names;
+  for (const Field& field : fields) names.push_back(field.name);
+  params.allow_keys(names);
+  for (const Field& field : fields) {
+    if (const auto value = params.find(field.name)) {
+      std::visit([&](const auto& target) { read_field(*value, target); }, field.target);
+    }
+  }
+}
+
 Layer read_layer(const Node& node) {
   const Node name = node.at("layer");
   const std::string stated = name.text();
   Layer layer = name.blame([&] { return find_layer(stated); });
-  const auto params = node.find("params");
-  if (!params) return layer;
-  const Fields fields = fields_of(layer);
-  std::vector<std::string_view> names;
-  for (const Field& field : fields) names.push_back(field.name);
-  params->allow_keys(names);
-  for (const Field& field : fields) {
-    if (const auto value = params->find(field.name)) {
-      std::visit([&](const auto& target) { read_field(*value, target); }, field.target);
-    }
-  }
+  if (const auto params = node.find("params")) read_params(*params, layer);
   return layer;
 }
 
@@ -83,12 +86,6 @@ Tolerance read_tolerance(const Node& node) {
   return tolerance;
 }
 
-Dim weight_groups(const Layer& layer) {
-  if (const auto* conv = std::get_if<Conv>(&layer)) return conv->group;
-  if (const auto* conv = std::get_if<ConvTranspose>(&layer)) return conv->group;
-  return 0;
-}
-
 void read_inputs(const Node& list, TensorReader& tensors, Problem& problem) {
   const Signature signature = signature_of(problem.layer);
   const std::vector<Port>& ports = signature.inputs;
@@ -102,7 +99,7 @@ void read_inputs(const Node& list, TensorReader& tensors, Problem& problem) {
       problem.inputs.emplace_back();
     } else {
       Operand input = tensors.read_input(list.item(i), fmt::format("input_{}", i), port.domain,
-                                         i == 1 ? weight_groups(problem.layer) : 0);
+                                         weight_groups(problem.layer, i));
       problem.inputs.emplace_back(std::move(input));
     }
   }
@@ -189,5 +186,11 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
   }
   return result;
 }
+
+void set_parameter(Layer& layer, const std::string& name, const std::string& value) {
+  read_params(Document(fmt::format("{{{}: {}}}", json_string(name), json_string(value))).root(), layer);
+}
+
+Case validated(const Problem& draft) { return read_case(Document(problem_text(draft)).root(), {}); }
 
 }  // namespace ulpbench

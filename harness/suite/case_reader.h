@@ -14,4 +14,11 @@ const std::vector<std::string_view>& case_keys();
 /// Paths are relative to `file`. Throws InvalidInput.
 Case read_case(const Node& node, const std::filesystem::path& file);
 
+/// Sets one parameter from the text of a command line. Throws InvalidInput.
+void set_parameter(Layer& layer, const std::string& name, const std::string& value);
+
+/// A problem that code has put together, as if it had been read: with its tensors named, and default fills.
+/// Throws InvalidInput.
+Case validated(const Problem& draft);
+
 }  // namespace ulpbench

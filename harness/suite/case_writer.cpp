@@ -42,42 +42,143 @@ Json layer_json(Layer layer) {
   return json;
 }
 
-Json tensor_json(const Tensor& tensor, DType default_dtype) {
-  Json json = {{"shape", tensor.shape}};
-  const Layout& layout = tensor.layout;
-  if (tensor.dtype != default_dtype) json["dtype"] = name_of(tensor.dtype);
-  if (layout == Layout::row_major(tensor.shape)) return json;
-  if (layout.any || !layout.tag.empty()) {
-    json["layout"] = layout.any ? "any" : layout.tag;
-  } else {
-    json["strides"] = layout.strides;
-  }
+/// Whole numbers are written without a fraction.
+Json literal_json(DType dtype, double value) {
+  const bool whole =
+      value == std::floor(value) && std::abs(value) < 0x1p32 && !(value == 0 && std::signbit(value));
+  if (whole) return static_cast<Dim>(value);
+  const auto narrowed = static_cast<float>(value);
+  return dtype == DType::f32 && std::isfinite(value) ? value_of(&narrowed) : json_number(value);
+}
+
+Json fill_json(const Fill& fill) {
+  const Json all = {{"kind", Fill::kNames.at(static_cast<size_t>(fill.kind))},
+                    {"mean", fill.mean},
+                    {"std", fill.deviation},
+                    {"min", fill.min},
+                    {"max", fill.max},
+                    {"value", json_number(fill.value)},
+                    {"every", fill.every},
+                    {"sign", Fill::kSignNames.at(static_cast<size_t>(fill.sign))}};
+  Json json;
+  for (const std::string_view key : fill.keys()) json[std::string(key)] = all.at(key);
+  if (fill.sign == Fill::Sign::as_drawn) json.erase("sign");
   return json;
 }
 
-Json operand_json(const Operand& operand) {
-  Json json = tensor_json(operand, DType::f32);
-  if (operand.scale) json["quant"]["scale"] = tensor_json(*operand.scale, DType::f32);
-  if (operand.zero_point) json["quant"]["zero_point"] = tensor_json(*operand.zero_point, DType::s32);
+Json tolerance_json(const Tolerance& tolerance) {
+  Json json = Json::object();
+  if (tolerance.rule == Tolerance::Rule::allclose)
+    return {{"rtol", tolerance.rtol}, {"atol", tolerance.atol}};
+  if (tolerance.rule == Tolerance::Rule::ulp) json["ulp"] = tolerance.ulp;
+  if (tolerance.floor > 0) json["floor"] = tolerance.floor;
+  if (tolerance.factor != naive::kErrorFactor) json["factor"] = tolerance.factor;
+  if (tolerance.bound) json["bound"] = *tolerance.bound == naive::Bound::typical ? "typical" : "worst_case";
   return json;
+}
+
+/// Writes a problem, with the sources of those tensors that `owner` has one for.
+class ProblemWriter {
+ public:
+  explicit ProblemWriter(const Case& owner) : owner_(owner) {}
+
+  [[nodiscard]] Json write(const Problem& problem) const {
+    Json json = layer_json(problem.layer);
+    Json& inputs = json["inputs"];
+    for (const auto& input : problem.inputs) inputs.push_back(input ? operand_json(*input) : Json());
+    while (inputs.back().is_null()) inputs.erase(inputs.size() - 1);
+    for (const Operand& output : problem.outputs) json["outputs"].push_back(operand_json(output));
+    for (const PostOp& post_op : problem.post_ops) {
+      Json entry = std::visit([](const auto& layer) { return layer_json(layer); }, post_op.layer);
+      if (post_op.input) entry["input"] = operand_json(*post_op.input);
+      json["post_ops"].push_back(std::move(entry));
+    }
+    if (problem.math != Math::strict) json["math"] = kMathNames.at(static_cast<size_t>(problem.math));
+    if (problem.in_place) json["in_place"] = true;
+    return json;
+  }
+
+ private:
+  void add_source(const Tensor& tensor, Json& json) const {
+    const auto source = owner_.sources.find(tensor.name);
+    if (source == owner_.sources.end()) return;
+    if (const auto* fill = std::get_if<Fill>(&source->second)) {
+      json["fill"] = fill_json(*fill);
+    } else if (const auto* values = std::get_if<Values>(&source->second)) {
+      Json& list = json["values"] = Json::array();
+      for (Dim i = 0; i < values->size(); ++i) list.push_back(literal_json(values->dtype, (*values)[i]));
+    } else {
+      json["file"] = std::get<std::filesystem::path>(source->second)
+                         .lexically_proximate(owner_.file.parent_path())
+                         .string();
+    }
+  }
+
+  [[nodiscard]] Json tensor_json(const Tensor& tensor, DType default_dtype) const {
+    Json json = {{"shape", tensor.shape}};
+    const Layout& layout = tensor.layout;
+    if (tensor.dtype != default_dtype) json["dtype"] = name_of(tensor.dtype);
+    if (layout.any) {
+      json["layout"] = "any";
+    } else if (layout != Layout::row_major(tensor.shape)) {
+      json[layout.tag.empty() ? "strides" : "layout"] =
+          layout.tag.empty() ? Json(layout.strides) : Json(layout.tag);
+    }
+    add_source(tensor, json);
+    return json;
+  }
+
+  [[nodiscard]] Json parameter_json(const Tensor& parameter, DType default_dtype) const {
+    Json json = tensor_json(parameter, default_dtype);
+    const bool is_number =
+        json.contains("values") && json["values"].size() == 1 && parameter.dtype == default_dtype;
+    return is_number ? json["values"][0] : json;
+  }
+
+  [[nodiscard]] Json operand_json(const Operand& operand) const {
+    Json json = tensor_json(operand, DType::f32);
+    if (operand.scale) json["quant"]["scale"] = parameter_json(*operand.scale, DType::f32);
+    if (operand.zero_point) json["quant"]["zero_point"] = parameter_json(*operand.zero_point, DType::s32);
+    return json;
+  }
+
+  const Case& owner_;
+};
+
+/// On one line, with a space after each comma and colon.
+std::string spaced(const Json& value) {
+  if (!value.is_structured()) return json_text(value);
+  std::vector<std::string> parts;
+  for (const auto& item : value.items()) {
+    parts.push_back((value.is_object() ? json_text(item.key()) + ": " : "") + spaced(item.value()));
+  }
+  return fmt::format("{}{}{}", value.is_object() ? '{' : '[', fmt::join(parts, ", "),
+                     value.is_object() ? '}' : ']');
 }
 
 }  // namespace
 
-std::string problem_text(const Problem& problem) {
-  Json json = layer_json(problem.layer);
-  Json& inputs = json["inputs"];
-  for (const auto& input : problem.inputs) inputs.push_back(input ? operand_json(*input) : Json());
-  while (inputs.back().is_null()) inputs.erase(inputs.size() - 1);
-  for (const Operand& output : problem.outputs) json["outputs"].push_back(operand_json(output));
-  for (const PostOp& post_op : problem.post_ops) {
-    Json entry = std::visit([](const auto& layer) { return layer_json(layer); }, post_op.layer);
-    if (post_op.input) entry["input"] = operand_json(*post_op.input);
-    json["post_ops"].push_back(std::move(entry));
+std::string problem_text(const Problem& problem) { return json_text(ProblemWriter({}).write(problem)); }
+
+std::string case_text(const Case& test) {
+  Json json = {{"name", test.name}};
+  json.update(ProblemWriter(test).write(test.problem));
+  if (const Json tolerance = tolerance_json(test.tolerance); !tolerance.empty())
+    json["tolerance"] = tolerance;
+  if (!test.tags.empty()) json["tags"] = test.tags;
+  if (test.seed) json["seed"] = *test.seed;
+
+  std::vector<std::string> members;
+  for (const auto& member : json.items()) {
+    std::string text = spaced(member.value());
+    if (member.value().is_array() && member.value().size() > 1) {
+      std::vector<std::string> items;
+      for (const Json& item : member.value()) items.push_back(spaced(item));
+      text = fmt::format("[\n    {}]", fmt::join(items, ",\n    "));
+    }
+    members.push_back(fmt::format("  \"{}\": {}", member.key(), text));
   }
-  if (problem.math != Math::strict) json["math"] = kMathNames.at(static_cast<size_t>(problem.math));
-  if (problem.in_place) json["in_place"] = true;
-  return json_text(json);
+  return fmt::format("{{\n{}\n}}\n", fmt::join(members, ",\n"));
 }
 
 std::string field_text(const Field& field) { return json_text(field_json(field)); }

@@ -1,12 +1,15 @@
 #pragma once
 
+#include "harness/suite/case.h"
 #include "harness/suite/json_node.h"
-#include "reference/layers/problem.h"
 
 namespace ulpbench {
 
 /// The problem as a case that read_case takes back. It says nothing of the tensors' values.
 std::string problem_text(const Problem& problem);
+
+/// The whole case, laid out for people to read. Paths are relative to its file.
+std::string case_text(const Case& test);
 
 /// A parameter's value as a case would state it; null if it has none.
 std::string field_text(const Field& field);

@@ -144,6 +144,15 @@ class Generator {
 
 }  // namespace
 
+std::vector<std::string_view> Fill::keys() const {
+  switch (kind) {
+    case Kind::normal: return {"kind", "mean", "std", "sign"};
+    case Kind::constant: return {"kind", "value"};
+    case Kind::special: return {"kind", "every"};
+    default: return {"kind", "min", "max", "sign"};
+  }
+}
+
 Fill Fill::of(Kind kind, DType dtype) {
   const bool whole_range = is_integer(dtype);
   switch (kind) {

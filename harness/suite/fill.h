@@ -32,6 +32,9 @@ struct Fill {
   /// The kind with its default parameters for this type.
   static Fill of(Kind kind, DType dtype);
 
+  /// The keys that a case may state for this kind.
+  [[nodiscard]] std::vector<std::string_view> keys() const;
+
   [[nodiscard]] bool random() const { return kind != Kind::constant && kind != Kind::special; }
 };
 

@@ -174,4 +174,8 @@ std::string json_text(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string json_string(std::string_view text) { return json_text(text); }
+
+std::string valid_utf8(std::string_view text) { return Json::parse(json_string(text)).get<std::string>(); }
+
 }  // namespace ulpbench

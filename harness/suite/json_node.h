@@ -84,5 +84,7 @@ Json json_number(double value);
 
 /// Bytes that are not UTF-8, as a file name may hold, are replaced.
 std::string json_text(const Json& value, int indent = -1);
+std::string json_string(std::string_view text);
+std::string valid_utf8(std::string_view text);
 
 }  // namespace ulpbench

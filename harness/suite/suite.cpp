@@ -75,7 +75,11 @@ class Loader {
       // Manifests and results may lie beside the suites that they belong to.
       if (found_in_folder && (root.find("issues") || root.find("results"))) return;
       if (!root.find("cases") && (root.find("layer") || root.find("inputs"))) {
-        return add_cases({root}, std::nullopt, file, nullptr);
+        const size_t earlier = cases_.size();
+        add_cases({root}, std::nullopt, file, nullptr);
+        const std::optional<Origin> origin = read_origin(file);
+        if (origin && cases_.size() == earlier + 1) cases_.back().origin = std::make_shared<Origin>(*origin);
+        return;
       }
       load_suite(root, file);
     });

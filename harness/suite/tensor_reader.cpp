@@ -36,15 +36,6 @@ void read_layout(const Node& node, Tensor& tensor, Dim groups) {
   }
 }
 
-std::vector<std::string_view> keys_of(Fill::Kind kind) {
-  switch (kind) {
-    case Fill::Kind::normal: return {"kind", "mean", "std", "sign"};
-    case Fill::Kind::constant: return {"kind", "value"};
-    case Fill::Kind::special: return {"kind", "every"};
-    default: return {"kind", "min", "max", "sign"};
-  }
-}
-
 void validate(const Fill& fill, DType dtype) {
   require(std::isfinite(fill.mean + fill.deviation) && fill.deviation >= 0,
           "mean and std must be finite, and std >= 0");
@@ -72,7 +63,7 @@ Fill read_fill(const Node& node, DType dtype) {
   node.require(fill.kind != Fill::Kind::constant || (!node.is_text() && node.find("value")),
                R"(a constant fill needs a value: {{"kind": "constant", "value": 1}})");
   if (node.is_text()) return fill;
-  node.allow_keys(keys_of(fill.kind));
+  node.allow_keys(fill.keys());
   for (const auto& [key, target] : {std::pair{"mean", &fill.mean},
                                     {"std", &fill.deviation},
                                     {"min", &fill.min},

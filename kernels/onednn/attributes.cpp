@@ -125,9 +125,20 @@ dnnl::algorithm binary_algorithm(Binary::Op op) {
   }
 }
 
+template <class... Args>
+void Attributes::note(std::string_view method, const Args&... arguments) {
+  Script* const script = program_.script;
+  if (script == nullptr) return;
+  const bool appends = method.starts_with("append");
+  if (appends && post_ops_name_.empty()) post_ops_name_ = script->declare("dnnl::post_ops", "ops");
+  script->call(appends ? post_ops_name_ : attr_.name, method, arguments...);
+}
+
 Attributes::Attributes(Program& program) : program_(program) {
+  if (program.script != nullptr) attr_.name = program.script->declare("dnnl::primitive_attr", "attr");
   // The harness's scratch memory is guarded and poisoned; the library's own is not.
-  attr_.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  attr_.attr.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  note("set_scratchpad_mode", Script::Verbatim{"dnnl::scratchpad_mode::user"});
 }
 
 void Attributes::bind_math_mode([[maybe_unused]] bool integer_weights) {
@@ -137,9 +148,11 @@ void Attributes::bind_math_mode([[maybe_unused]] bool integer_weights) {
   if (program_.problem.math == Math::tf32) mode = kTf32Mode;
   if (!mode) throw NotAvailable("this version of oneDNN has no tf32 math mode");
 #if ULPBENCH_DNNL_AT_LEAST(3, 5)
-  attr_.set_fpmath_mode(*mode, integer_weights);
+  attr_.attr.set_fpmath_mode(*mode, integer_weights);
+  note("set_fpmath_mode", *mode, integer_weights);
 #else
-  attr_.set_fpmath_mode(*mode);
+  attr_.attr.set_fpmath_mode(*mode);
+  note("set_fpmath_mode", *mode);
 #endif
 }
 
@@ -150,10 +163,13 @@ void Attributes::bind_scale(const Quantized& each) {
   const Tensor& scale = *each.operand.scale;
   const Variation variation = variation_of(each, scale);
 #if ULPBENCH_DNNL_AT_LEAST(3, 5)
-  attr_.set_scales(each.argument, variation.mask, variation.groups, required_type(scale.dtype));
+  const Type type = required_type(scale.dtype);
+  attr_.attr.set_scales(each.argument, variation.mask, variation.groups, type);
+  note("set_scales", Script::argument(each.argument), variation.mask, variation.groups, type);
 #else
   need(scale.dtype == DType::f32, "this version of oneDNN takes scales only as f32");
-  attr_.set_scales_mask(each.argument, variation.mask);
+  attr_.attr.set_scales_mask(each.argument, variation.mask);
+  note("set_scales_mask", Script::argument(each.argument), variation.mask);
 #endif
   arguments_[DNNL_ARG_ATTR_SCALES | each.argument] = flat(scale);
   program_.mark_bound(scale);
@@ -202,7 +218,9 @@ bool Attributes::bind_contraction(const Quantized& source, const Quantized& weig
     for (float& each : scales) each *= single_number(*scale);
     program_.mark_bound(*scale);
   }
-  attr_.set_output_scales(scales.size() > 1 ? 1 << channel_axis : 0, scales);
+  const int mask = scales.size() > 1 ? 1 << channel_axis : 0;
+  attr_.attr.set_output_scales(mask, scales);
+  note("set_output_scales", mask, scales);
   return false;
 }
 
@@ -220,14 +238,17 @@ void Attributes::bind_conversion(const Operand& source, const Quantized& destina
   const std::vector<float> below = divisor ? numbers_in(*divisor) : std::vector<float>{1};
   std::vector<float> scales(std::max(above.size(), below.size()));
   for (size_t i = 0; i < scales.size(); ++i) scales[i] = above[i % above.size()] / below[i % below.size()];
-  attr_.set_output_scales(from_mask | to_mask, scales);
+  attr_.attr.set_output_scales(from_mask | to_mask, scales);
+  note("set_output_scales", from_mask | to_mask, scales);
   if (multiplier) program_.mark_bound(*multiplier);
   if (divisor) program_.mark_bound(*divisor);
 }
 
 void Attributes::bind_source_scale(int argument, const Operand& source) {
   if (!source.scale || (argument != DNNL_ARG_SRC_0 && argument != DNNL_ARG_SRC_1)) return;
-  attr_.set_scales(argument, 0, {single_number(*source.scale)});
+  const std::vector scales = {single_number(*source.scale)};
+  attr_.attr.set_scales(argument, 0, scales);
+  note("set_scales", Script::argument(argument), 0, scales);
   program_.mark_bound(*source.scale);
 }
 
@@ -246,13 +267,18 @@ void Attributes::bind_zero_point(const Quantized& each) {
   const Tensor& zero_point = *each.operand.zero_point;
   const Variation variation = variation_of(each, zero_point);
 #if ULPBENCH_DNNL_AT_LEAST(3, 5)
-  attr_.set_zero_points(each.argument, variation.mask, variation.groups, required_type(zero_point.dtype));
+  const Type type = required_type(zero_point.dtype);
+  attr_.attr.set_zero_points(each.argument, variation.mask, variation.groups, type);
+  note("set_zero_points", Script::argument(each.argument), variation.mask, variation.groups, type);
 #else
   need(zero_point.dtype == DType::s32, "this version of oneDNN takes zero points only as s32");
 #if ULPBENCH_DNNL_AT_LEAST(3, 0)
-  attr_.set_zero_points_mask(each.argument, variation.mask);
+  attr_.attr.set_zero_points_mask(each.argument, variation.mask);
+  note("set_zero_points_mask", Script::argument(each.argument), variation.mask);
 #else
-  attr_.set_zero_points(each.argument, variation.mask, {DNNL_RUNTIME_S32_VAL});
+  attr_.attr.set_zero_points(each.argument, variation.mask, {DNNL_RUNTIME_S32_VAL});
+  note("set_zero_points", Script::argument(each.argument), variation.mask,
+       Script::Verbatim{"{DNNL_RUNTIME_S32_VAL}"});
 #endif
 #endif
   arguments_[DNNL_ARG_ATTR_ZERO_POINTS | each.argument] = flat(zero_point);
@@ -260,12 +286,19 @@ void Attributes::bind_zero_point(const Quantized& each) {
 }
 
 void Attributes::append(const Eltwise& eltwise) {
-  append_eltwise(post_ops_, eltwise.algorithm, eltwise.alpha, eltwise.beta);
+#if ULPBENCH_DNNL_AT_LEAST(3, 0)
+  post_ops_.append_eltwise(eltwise.algorithm, eltwise.alpha, eltwise.beta);
+  note("append_eltwise", eltwise.algorithm, eltwise.alpha, eltwise.beta);
+#else
+  post_ops_.append_eltwise(1, eltwise.algorithm, eltwise.alpha, eltwise.beta);
+  note("append_eltwise", 1, eltwise.algorithm, eltwise.alpha, eltwise.beta);
+#endif
 }
 
 void Attributes::append(dnnl::algorithm binary, const Memory& operand) {
   arguments_[DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops_.len()) | DNNL_ARG_SRC_1] = operand;
   post_ops_.append_binary(binary, operand.desc);
+  note("append_binary", binary, operand.desc);
 }
 
 void Attributes::append_post_ops(const std::function<Shape(const Shape&)>& in_primitive_axes) {
@@ -290,15 +323,18 @@ void Attributes::append_post_ops(const std::function<Shape(const Shape&)>& in_pr
       need(operand.dtype == DType::f32 && operand.layout.span == (varying == shape.end() ? 1 : *varying),
            "oneDNN's prelu post-op takes only dense f32 slopes along one axis");
       arguments_[DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops_.len()) | DNNL_ARG_WEIGHTS] = flat(operand);
-      post_ops_.append_prelu(varying == shape.end() ? 0 : 1 << (varying - shape.begin()));
+      const int mask = varying == shape.end() ? 0 : 1 << (varying - shape.begin());
+      post_ops_.append_prelu(mask);
+      note("append_prelu", mask);
     } else {
       append(binary_algorithm(op), Memory::of(operand).reshaped(shape));
     }
   }
 }
 
-const dnnl::primitive_attr& Attributes::get() {
-  attr_.set_post_ops(post_ops_);
+const Attr& Attributes::get() {
+  attr_.attr.set_post_ops(post_ops_);
+  if (post_ops_.len() > 0) note("set_post_ops", Script::Verbatim{post_ops_name_});
   return attr_;
 }
 

@@ -51,17 +51,21 @@ class Attributes {
   /// Comes last.
   void bind_output(const Quantized& output);
 
-  [[nodiscard]] const dnnl::primitive_attr& get();
+  [[nodiscard]] const Attr& get();
   /// `inputs` and the arguments that the attributes need.
   [[nodiscard]] Arguments with(Arguments inputs) const;
 
  private:
+  /// Repeats in the script, if there is one, a call on the attributes or on their post-ops.
+  template <class... Args>
+  void note(std::string_view method, const Args&... arguments);
   void bind_scale(const Quantized& each);
   void bind_zero_point(const Quantized& each);
 
   Program& program_;
-  dnnl::primitive_attr attr_;
+  Attr attr_;
   dnnl::post_ops post_ops_;
+  std::string post_ops_name_;
   Arguments arguments_;
 };
 

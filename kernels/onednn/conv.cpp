@@ -69,9 +69,9 @@ void add_convolution(dnnl::algorithm algorithm, const WindowAxes& axes, Dim grou
   for (const WindowAxis& axis : axes) {
     need(axis.pad_end + axis.stride > 0, "oneDNN does not extend an output by a whole stride");
   }
-  program.add(describe<Primitive>(program.engine, attributes.get(), kInference, algorithm, x.requested(),
-                                  w.requested(), bias, y.requested(), window.strides, window.dilations,
-                                  window.pads_begin, window.pads_end),
+  program.add(describe<Primitive>(attributes.get(), kInference, algorithm, x.requested(), w.requested(), bias,
+                                  y.requested(), window.strides, window.dilations, window.pads_begin,
+                                  window.pads_end),
               attributes.with(inputs), {{DNNL_ARG_DST, y}});
 }
 

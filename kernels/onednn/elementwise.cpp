@@ -9,7 +9,7 @@ void add_prelu(Program& program) {
   const Memory x = program.input(0);
   const Memory slope = program.input(1).with_rank(rank(x.dims()));
   const Memory y = program.output();
-  program.add(describe<dnnl::prelu_forward>(program.engine, Attributes(program).get(), kInference, x.desc,
+  program.add(describe<dnnl::prelu_forward>(Attributes(program).get(), kInference, x.desc,
                                             ULPBENCH_AND_DESTINATION(slope.desc, y.desc)),
               {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, slope}}, {{DNNL_ARG_DST, y}});
 }
@@ -24,10 +24,10 @@ void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Progr
            eltwise.algorithm == algorithm::eltwise_relu || eltwise.algorithm == algorithm::eltwise_linear ||
            (ULPBENCH_DNNL_AT_LEAST(3, 0) && eltwise.algorithm == algorithm::eltwise_clip),
        "oneDNN has no such function of integers");
-  program.add(describe<dnnl::eltwise_forward>(program.engine, Attributes(program).get(), kInference,
-                                              eltwise.algorithm, ULPBENCH_AND_DESTINATION(x.desc, y.desc),
-                                              eltwise.alpha, eltwise.beta),
-              {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}}, role);
+  program.add(
+      describe<dnnl::eltwise_forward>(Attributes(program).get(), kInference, eltwise.algorithm,
+                                      ULPBENCH_AND_DESTINATION(x.desc, y.desc), eltwise.alpha, eltwise.beta),
+      {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}}, role);
 }
 
 void build(const Unary& unary, Program& program) {
@@ -49,8 +49,7 @@ void build(const Binary& binary, Program& program) {
   attributes.bind_source_scale(DNNL_ARG_SRC_0, problem.input(0));
   attributes.bind_source_scale(DNNL_ARG_SRC_1, problem.input(1));
   attributes.append_post_ops();
-  program.add(describe<dnnl::binary>(program.engine, attributes.get(), binary_algorithm(binary.op), a.desc,
-                                     b.desc, y.desc),
+  program.add(describe<dnnl::binary>(attributes.get(), binary_algorithm(binary.op), a.desc, b.desc, y.desc),
               attributes.with({{DNNL_ARG_SRC_0, a}, {DNNL_ARG_SRC_1, b}}), {{DNNL_ARG_DST, y}});
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/onednn/attributes.h"
+#include "kernels/onednn/window.h"
 
 namespace ulpbench::onednn {
 
@@ -38,24 +39,5 @@ void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Mem
                  Attributes& attributes, Program& program);
 void add_matmul(const Memory& a, const Memory& b, const std::optional<Memory>& bias, const Memory& y,
                 Attributes& attributes, Program& program);
-
-/// A window in oneDNN's terms, where a dilation of 0 is dense.
-struct WindowLists {
-  explicit WindowLists(const WindowAxes& axes) {
-    for (const WindowAxis& axis : axes) {
-      kernel.push_back(axis.kernel);
-      strides.push_back(axis.stride);
-      dilations.push_back(axis.dilation - 1);
-      pads_begin.push_back(axis.pad_begin);
-      pads_end.push_back(axis.pad_end);
-    }
-  }
-
-  Dims kernel;
-  Dims strides;
-  Dims dilations;
-  Dims pads_begin;
-  Dims pads_end;
-};
 
 }  // namespace ulpbench::onednn

@@ -44,8 +44,8 @@ Memory summed_bias(const Lstm::Sizes& size, Program& program) {
   const Memory second = program.scratch(sum.dims());
   program.add_copy(both.sliced(1, 0, 1), sum, Role::helper);
   program.add_copy(both.sliced(1, 1, 1), second, Role::helper);
-  program.add(describe<dnnl::binary>(program.engine, Attributes(program).get(), dnnl::algorithm::binary_add,
-                                     sum.desc, second.desc, sum.desc),
+  program.add(describe<dnnl::binary>(Attributes(program).get(), dnnl::algorithm::binary_add, sum.desc,
+                                     second.desc, sum.desc),
               {{DNNL_ARG_SRC_0, sum}, {DNNL_ARG_SRC_1, second}}, {{DNNL_ARG_DST, sum}}, Role::helper);
   return with_gates_in(kGateOrder, sum.reshaped(shape), program);
 }
@@ -113,11 +113,11 @@ void build(const Lstm& lstm, Program& program) {
   Attributes attributes(program);
   attributes.bind_math_mode();
   program.add(describe<dnnl::lstm_forward>(
-                  program.engine, attributes.get(), kInference, direction_of(lstm), x.desc,
-                  inputs.at(DNNL_ARG_SRC_ITER).desc, inputs.at(DNNL_ARG_SRC_ITER_C).desc,
-                  inputs.at(DNNL_ARG_WEIGHTS_LAYER).requested(), inputs.at(DNNL_ARG_WEIGHTS_ITER).requested(),
-                  peepholes, inputs.at(DNNL_ARG_BIAS).desc, outputs.at(DNNL_ARG_DST_LAYER).desc,
-                  outputs.at(DNNL_ARG_DST_ITER).desc, outputs.at(DNNL_ARG_DST_ITER_C).desc),
+                  attributes.get(), kInference, direction_of(lstm), x.desc, inputs.at(DNNL_ARG_SRC_ITER).desc,
+                  inputs.at(DNNL_ARG_SRC_ITER_C).desc, inputs.at(DNNL_ARG_WEIGHTS_LAYER).requested(),
+                  inputs.at(DNNL_ARG_WEIGHTS_ITER).requested(), peepholes, inputs.at(DNNL_ARG_BIAS).desc,
+                  outputs.at(DNNL_ARG_DST_LAYER).desc, outputs.at(DNNL_ARG_DST_ITER).desc,
+                  outputs.at(DNNL_ARG_DST_ITER_C).desc),
               inputs, outputs);
   if (size.directions == 2)
     program.add_copy(outputs.at(DNNL_ARG_DST_LAYER).reshaped(y.dims()), y, Role::helper);

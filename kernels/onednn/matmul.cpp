@@ -21,7 +21,7 @@ void add_matmul(const Memory& a, const Memory& b, const std::optional<Memory>& b
   need_accumulator(type_of(a.desc), type_of(b.desc), type_of(y.desc));
   Arguments inputs = {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}};
   if (bias) inputs[DNNL_ARG_BIAS] = *bias;
-  program.add(describe<dnnl::matmul>(program.engine, attributes.get(), a.requested(), b.requested(),
+  program.add(describe<dnnl::matmul>(attributes.get(), a.requested(), b.requested(),
                                      bias ? bias->desc : Desc(), y.requested()),
               attributes.with(inputs), {{DNNL_ARG_DST, y}});
 }

@@ -20,6 +20,13 @@ dnnl::memory::format_tag tag_named(const std::string& name) {
 /// A constructor or reshape that is allowed to fail gives a descriptor that is not.
 bool is_valid(const Desc& desc) { return static_cast<bool>(desc); }
 
+/// `changed` is what `method` made of `desc`.
+template <class Argument>
+Desc derived(const Desc& desc, const Desc& changed, std::string_view method, const Argument& argument) {
+  if (desc.blocked_as.empty()) return changed;
+  return {changed, fmt::format("{}.{}({{{}}})", desc.blocked_as, method, fmt::join(argument, ", "))};
+}
+
 Dim bits_of(Type type) {
   for (const DTypeTraits& each : kDTypes) {
     if (type_for(each.dtype) == type) return each.bits;
@@ -53,6 +60,8 @@ Memory Memory::of(const Tensor& tensor) {
     memory.desc = Desc(layout.dims, type, layout.strides, true);
   } else {
     memory.desc = Desc(layout.dims, type, tag_named(layout.tag), true);
+    memory.desc.blocked_as = fmt::format("desc(dims{{{}}}, dt::{}, tag(dnnl_{}))",
+                                         fmt::join(layout.dims, ", "), name_of(tensor.dtype), layout.tag);
   }
   need(is_valid(memory.desc),
        fmt::format("oneDNN does not accept the layout of {} in {}", tensor.name, name_of(tensor.dtype)));
@@ -67,8 +76,8 @@ Memory Memory::reshaped(const Shape& shape) const {
   const Shape wanted = ulpbench::with_rank(shape, 1);
   if (wanted == dims()) return *this;
   Memory memory = *this;
-  memory.desc =
-      element_count(wanted) == 0 ? row_major_desc(wanted, type_of(desc)) : desc.reshape(wanted, true);
+  memory.desc = element_count(wanted) == 0 ? row_major_desc(wanted, type_of(desc))
+                                           : derived(desc, desc.reshape(wanted, true), "reshape", wanted);
   need(is_valid(memory.desc), fmt::format("oneDNN cannot see {} as {} in its layout", name, wanted));
   return memory;
 }
@@ -78,7 +87,7 @@ Memory Memory::permuted(const Dims& order) const {
   std::vector<int> destination_of(order.size());
   for (size_t axis = 0; axis < order.size(); ++axis) destination_of[order[axis]] = static_cast<int>(axis);
   Memory memory = *this;
-  memory.desc = desc.permute_axes(destination_of);
+  memory.desc = derived(desc, desc.permute_axes(destination_of), "permute_axes", destination_of);
   return memory;
 }
 

@@ -26,8 +26,8 @@ void add_reorder(const Memory& x, const Memory& y, Program& program) {
   need_reorder_quantization(program.problem.input(0), program.problem.output());
   Attributes attributes(program);
   attributes.bind_conversion(program.problem.input(0), {DNNL_ARG_DST, program.problem.output()});
-  program.add(dnnl::reorder::primitive_desc(program.engine, x.desc, program.engine, y.desc, attributes.get()),
-              attributes.with({{DNNL_ARG_FROM, x}}), {{DNNL_ARG_TO, y}});
+  program.add(describe_reorder(attributes.get(), x.desc, y.desc), attributes.with({{DNNL_ARG_FROM, x}}),
+              {{DNNL_ARG_TO, y}});
 }
 
 /// A scale that varies is laid out along the tensor's own axes, which the reorder no longer sees.
@@ -77,8 +77,8 @@ void build(const Concat& concat, Program& program) {
     attributes.bind_source_scale(argument, program.problem.input(i));
   }
   const auto axis = static_cast<int>(resolve_axis(concat.axis, rank(y.dims())));
-  program.add(describe_concat(program.engine, attributes.get(), y.requested(), axis, parts),
-              attributes.with(inputs), {{DNNL_ARG_DST, y}});
+  program.add(describe_concat(attributes.get(), y.requested(), axis, parts), attributes.with(inputs),
+              {{DNNL_ARG_DST, y}});
 }
 
 void build(const Pad& /*pad*/, Program& /*program*/) { throw NotAvailable("oneDNN has no pad"); }

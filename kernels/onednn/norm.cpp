@@ -40,8 +40,8 @@ void add_statistics_outputs(const LayerNorm& norm, const Memory& mean, const Mem
 
 void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Memory& y,
                  Attributes& attributes, Program& program) {
-  program.add(describe<SoftmaxPrimitive>(program.engine, attributes.get(), kInference, algorithm, x.desc,
-                                         y.desc, static_cast<int>(axis)),
+  program.add(describe<SoftmaxPrimitive>(attributes.get(), kInference, algorithm, x.desc, y.desc,
+                                         static_cast<int>(axis)),
               attributes.with({{DNNL_ARG_SRC, x}}), {{DNNL_ARG_DST, y}});
 }
 
@@ -81,13 +81,13 @@ void build(const LayerNorm& norm, Program& program) {
   if (ULPBENCH_DNNL_AT_LEAST(3, 0)) bind_output_scale(attributes, problem);
   using Primitive = dnnl::layer_normalization_forward;
   if (problem.outputs.size() == 1) {
-    return program.add(describe<Primitive>(program.engine, attributes.get(), kInference,
+    return program.add(describe<Primitive>(attributes.get(), kInference,
                                            ULPBENCH_AND_DESTINATION(x.desc, y.desc), norm.epsilon, flags),
                        attributes.with(inputs), {{DNNL_ARG_DST, y}});
   }
   const Memory mean = program.scratch(rows);
   const Memory variance = program.scratch(rows);
-  program.add(describe<Primitive>(program.engine, attributes.get(), dnnl::prop_kind::forward_training,
+  program.add(describe<Primitive>(attributes.get(), dnnl::prop_kind::forward_training,
                                   ULPBENCH_AND_DESTINATION(x.desc, y.desc), mean.desc, norm.epsilon, flags),
               attributes.with(inputs),
               {{DNNL_ARG_DST, y}, {DNNL_ARG_MEAN, mean}, {DNNL_ARG_VARIANCE, variance}});
@@ -104,8 +104,8 @@ void build([[maybe_unused]] const GroupNorm& norm, [[maybe_unused]] Program& pro
   need(channels > 0, "oneDNN's group_norm needs a channel");
   Attributes attributes(program);
   bind_output_scale(attributes, problem);
-  program.add(describe<dnnl::group_normalization_forward>(program.engine, attributes.get(), kInference,
-                                                          x.desc, y.desc, norm.groups(x.dims()), norm.epsilon,
+  program.add(describe<dnnl::group_normalization_forward>(attributes.get(), kInference, x.desc, y.desc,
+                                                          norm.groups(x.dims()), norm.epsilon,
                                                           Flags::use_scale | Flags::use_shift),
               attributes.with({{DNNL_ARG_SRC, x},
                                {DNNL_ARG_SCALE, f32_vector(problem.input(1), channels)},
@@ -125,11 +125,10 @@ void build(const BatchNorm& norm, Program& program) {
   for (const int argument : {DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE}) {
     inputs[argument] = f32_vector(program.problem.input(index++), x.dims()[1]);
   }
-  program.add(
-      describe<dnnl::batch_normalization_forward>(
-          program.engine, Attributes(program).get(), kInference, ULPBENCH_AND_DESTINATION(x.desc, y.desc),
-          norm.epsilon, Flags::use_global_stats | Flags::use_scale | Flags::use_shift),
-      inputs, {{DNNL_ARG_DST, y}});
+  program.add(describe<dnnl::batch_normalization_forward>(
+                  Attributes(program).get(), kInference, ULPBENCH_AND_DESTINATION(x.desc, y.desc),
+                  norm.epsilon, Flags::use_global_stats | Flags::use_scale | Flags::use_shift),
+              inputs, {{DNNL_ARG_DST, y}});
 }
 
 void build(const Lrn& lrn, Program& program) {
@@ -139,7 +138,7 @@ void build(const Lrn& lrn, Program& program) {
   const Memory y = program.output();
   need_image(x);
   program.add(describe<dnnl::lrn_forward>(
-                  program.engine, Attributes(program).get(), kInference, dnnl::algorithm::lrn_across_channels,
+                  Attributes(program).get(), kInference, dnnl::algorithm::lrn_across_channels,
                   ULPBENCH_AND_DESTINATION(x.desc, y.desc), lrn.size, lrn.alpha, lrn.beta, lrn.bias),
               {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}});
 }

@@ -1,8 +1,10 @@
 #include "kernels/onednn/onednn.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <oneapi/dnnl/dnnl_debug.h>
 
+#include "kernels/onednn/benchdnn.h"
 #include "kernels/onednn/layers.h"
 
 namespace ulpbench::onednn {
@@ -10,16 +12,21 @@ namespace {
 
 using dnnl::cpu_isa;
 
-constexpr std::pair<Isa, cpu_isa> kLevels[] = {
-    {Isa::sse4, cpu_isa::sse41},
-    {Isa::avx, cpu_isa::avx},
-    {Isa::avx2, cpu_isa::avx2},
-    {Isa::avx2_vnni, cpu_isa::avx2_vnni},
-    {Isa::avx512, cpu_isa::avx512_core},
-    {Isa::avx512_vnni, cpu_isa::avx512_core_vnni},
-    {Isa::avx512_bf16, cpu_isa::avx512_core_bf16},
-    {Isa::amx, cpu_isa::avx512_core_amx},
+constexpr std::tuple<Isa, cpu_isa, std::string_view> kLevels[] = {
+    {Isa::sse4, cpu_isa::sse41, "sse41"},
+    {Isa::avx, cpu_isa::avx, "avx"},
+    {Isa::avx2, cpu_isa::avx2, "avx2"},
+    {Isa::avx2_vnni, cpu_isa::avx2_vnni, "avx2_vnni"},
+    {Isa::avx512, cpu_isa::avx512_core, "avx512_core"},
+    {Isa::avx512_vnni, cpu_isa::avx512_core_vnni, "avx512_core_vnni"},
+    {Isa::avx512_bf16, cpu_isa::avx512_core_bf16, "avx512_core_bf16"},
+    {Isa::amx, cpu_isa::avx512_core_amx, "avx512_core_amx"},
 };
+
+void build_layer(Program& program) {
+  std::visit([&](const auto& layer) { build(layer, program); }, program.problem.layer);
+  program.require_all_quantization_bound();
+}
 
 /// The library gives no reason, but one cause is common: an output is row-major f32 unless the case says
 /// otherwise.
@@ -41,8 +48,13 @@ class OneDnnBackend final : public Backend {
     return fmt::format("{}.{}.{}", dnnl::version()->major, dnnl::version()->minor, dnnl::version()->patch);
   }
 
+  [[nodiscard]] std::string library_file() const override {
+    Dl_info place{};
+    return dladdr(dnnl::version(), &place) != 0 ? place.dli_fname : "";
+  }
+
   [[nodiscard]] std::string isa() const override {
-    for (const auto& [name, level] : kLevels) {
+    for (const auto& [name, level, spelling] : kLevels) {
       if (level == dnnl::get_effective_cpu_isa()) return std::string(name_of(name));
     }
     // A level newer than these names, or not x86: oneDNN uses all that the CPU has.
@@ -53,8 +65,7 @@ class OneDnnBackend final : public Backend {
   Prepared prepare(const Problem& problem, Arena& arena) override {
     try {
       auto program = std::make_unique<Program>(problem, engine_, arena);
-      std::visit([&](const auto& layer) { build(layer, *program); }, problem.layer);
-      program->require_all_quantization_bound();
+      build_layer(*program);
       return program;
     } catch (const NotAvailable& missing) {
       return Unsupported{missing.what()};
@@ -67,6 +78,25 @@ class OneDnnBackend final : public Backend {
     }
   }
 
+  std::optional<Transcript> transcribe(const Problem& problem, Arena& arena) override {
+    Script script(problem);
+    Program program(problem, engine_, arena, &script);
+    build_layer(program);
+    Transcript transcript{.include = "oneapi/dnnl/dnnl.hpp",
+                          .link = "dnnl",
+                          .declarations = std::string(Script::declarations()),
+                          .statements = script.statements(),
+                          .command = benchdnn_command(problem)};
+    for (const auto& [name, level, spelling] : kLevels) {
+      if (level != dnnl::get_effective_cpu_isa()) continue;
+      transcript.set_up = fmt::format("  dnnl::set_max_cpu_isa(dnnl::cpu_isa::{});\n", spelling);
+      if (!transcript.command.empty())
+        transcript.command.insert(0, fmt::format("ONEDNN_MAX_CPU_ISA={} ", spelling));
+    }
+    transcript.set_up += "  dnnl::set_primitive_cache_capacity(0);\n";
+    return transcript;
+  }
+
  private:
   dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
 };
@@ -74,7 +104,12 @@ class OneDnnBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> create_backend(std::optional<Isa> cap) {
-  for (const auto& [name, level] : kLevels) {
+  // Another library may have been loaded in place of the one that the program was built with.
+  if (dnnl::version()->major != DNNL_VERSION_MAJOR) {
+    throw std::runtime_error(fmt::format("it is oneDNN {}.{}, but this build of ulpbench needs {}.x",
+                                         dnnl::version()->major, dnnl::version()->minor, DNNL_VERSION_MAJOR));
+  }
+  for (const auto& [name, level, spelling] : kLevels) {
     if (name == cap && dnnl::set_max_cpu_isa(level) != dnnl::status::success) {
       throw std::runtime_error("this build of oneDNN cannot cap its instruction set");
     }

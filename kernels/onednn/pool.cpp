@@ -27,7 +27,7 @@ void build(const Pool& pool, Program& program) {
   Attributes attributes(program);
   attributes.append_post_ops();
   program.add(
-      describe<Pooling>(program.engine, attributes.get(), kInference,
+      describe<Pooling>(attributes.get(), kInference,
                         pool.op == Pool::Op::max ? algorithm::pooling_max : average, x.desc, y.requested(),
                         window.strides, window.kernel, window.dilations, window.pads_begin, window.pads_end),
       attributes.with({{DNNL_ARG_SRC, x}}), {{DNNL_ARG_DST, y}});

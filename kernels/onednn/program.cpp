@@ -17,16 +17,18 @@ std::string Program::implementation() const { return fmt::format("{}", fmt::join
 
 Memory Program::scratch(const Shape& shape, Type type) {
   const Desc desc = row_major_desc(with_rank(shape, 1), type);
-  return {"scratch", desc, arena_.allocate(static_cast<Dim>(desc.get_size()))};
+  std::byte* const data = arena_.allocate(static_cast<Dim>(desc.get_size()));
+  if (script != nullptr) script->add_scratch({data, desc.get_size()});
+  return {"scratch", desc, data};
 }
 
 dnnl::memory Program::bind(const Memory& stated, const Desc& wanted, bool is_output) {
-  dnnl::memory own(stated.desc, engine, stated.data);
+  dnnl::memory own(stated.desc, engine_, stated.data);
   if (wanted.is_zero() || wanted == stated.desc) return own;
   need(stated.any && dims_of(wanted) == stated.dims() && type_of(wanted) == type_of(stated.desc),
        fmt::format("oneDNN does not take {} in this type and layout", stated.name));
 
-  const dnnl::memory chosen(wanted, engine, arena_.allocate(static_cast<Dim>(wanted.get_size())));
+  const dnnl::memory chosen(wanted, engine_, arena_.allocate(static_cast<Dim>(wanted.get_size())));
   const dnnl::memory& from = is_output ? chosen : own;
   const dnnl::memory& to = is_output ? own : chosen;
   const Call conversion{dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}};
@@ -34,8 +36,12 @@ dnnl::memory Program::bind(const Memory& stated, const Desc& wanted, bool is_out
   return chosen;
 }
 
-void Program::add(const dnnl::primitive_desc_base& primitive, const Arguments& inputs,
-                  const Arguments& outputs, Role role) {
+void Program::add(const Description& description, const Arguments& inputs, const Arguments& outputs,
+                  Role role) {
+  if (script != nullptr) script->add_run(description.spell(*script), inputs, outputs);
+  // The binding may look at what a preparing step gives.
+  if (script != nullptr && role != Role::preparing) return;
+  const dnnl::primitive_desc_base primitive = description.create(engine_);
   Call call{dnnl::primitive(primitive.get())};
   const auto wanted = [&](int argument) { return primitive.query_md(dnnl::query::exec_arg_md, argument); };
   for (const auto& [argument, memory] : inputs)
@@ -43,15 +49,14 @@ void Program::add(const dnnl::primitive_desc_base& primitive, const Arguments& i
   for (const auto& [argument, memory] : outputs)
     call.arguments[argument] = bind(memory, wanted(argument), true);
   if (const Desc pad = primitive.scratchpad_desc(); pad.get_size() > 0) {
-    call.arguments[DNNL_ARG_SCRATCHPAD] = {pad, engine, arena_.allocate(static_cast<Dim>(pad.get_size()))};
+    call.arguments[DNNL_ARG_SCRATCHPAD] = {pad, engine_, arena_.allocate(static_cast<Dim>(pad.get_size()))};
   }
   if (role == Role::main) names_.emplace_back(primitive.impl_info_str());
   role == Role::preparing ? execute({call}) : calls_.push_back(std::move(call));
 }
 
 void Program::add_copy(const Memory& from, const Memory& to, Role role) {
-  add(dnnl::reorder::primitive_desc(engine, from.desc, engine, to.desc), {{DNNL_ARG_FROM, from}},
-      {{DNNL_ARG_TO, to}}, role);
+  add(describe_reorder({}, from.desc, to.desc), {{DNNL_ARG_FROM, from}}, {{DNNL_ARG_TO, to}}, role);
 }
 
 void Program::require_all_quantization_bound() const {

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <map>
 #include <set>
 
 #include "kernels/backend.h"
-#include "kernels/onednn/memory.h"
+#include "kernels/onednn/description.h"
 
 namespace ulpbench::onednn {
-
-/// By DNNL_ARG_ number.
-using Arguments = std::map<int, Memory>;
 
 /// A kernel as a list of primitives; for most layers there is one.
 class Program final : public Kernel {
@@ -20,11 +16,12 @@ class Program final : public Kernel {
     preparing,  ///< Run once, now.
   };
 
-  Program(const Problem& to_compute, dnnl::engine cpu, Arena& arena)
-      : problem(to_compute), engine(std::move(cpu)), arena_(arena) {}
+  /// With a script, the primitives are written down in place of being created.
+  Program(const Problem& to_compute, dnnl::engine cpu, Arena& arena, Script* written_down = nullptr)
+      : problem(to_compute), script(written_down), engine_(std::move(cpu)), arena_(arena) {}
 
   const Problem& problem;
-  const dnnl::engine engine;
+  Script* const script;
 
   void run() override;
   void export_outputs() override;
@@ -36,7 +33,7 @@ class Program final : public Kernel {
   Memory scratch(const Shape& shape, Type type = Type::f32);
 
   /// Converts `any` tensors to the layouts that the primitive chose. Any other must be as it wants them.
-  void add(const dnnl::primitive_desc_base& primitive, const Arguments& inputs, const Arguments& outputs,
+  void add(const Description& description, const Arguments& inputs, const Arguments& outputs,
            Role role = Role::main);
   void add_copy(const Memory& from, const Memory& to, Role role);
 
@@ -53,8 +50,9 @@ class Program final : public Kernel {
   dnnl::memory bind(const Memory& stated, const Desc& wanted, bool is_output);
   void execute(const std::vector<Call>& calls);
 
+  dnnl::engine engine_;
   Arena& arena_;
-  dnnl::stream stream_{engine};
+  dnnl::stream stream_{engine_};
   std::vector<Call> calls_;
   std::vector<Call> exports_;
   std::vector<std::string> names_;

@@ -25,8 +25,8 @@ void build(const Reduce& reduce, Program& program) {
        "oneDNN takes no norm of integers or f8");
   const float power = 2;
   const float epsilon = 0;
-  program.add(describe<dnnl::reduction>(program.engine, Attributes(program).get(), algorithm_for(reduce.op),
-                                        x.desc, y.requested(), power, epsilon),
+  program.add(describe<dnnl::reduction>(Attributes(program).get(), algorithm_for(reduce.op), x.desc,
+                                        y.requested(), power, epsilon),
               {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}});
 }
 

@@ -41,8 +41,8 @@ void build(const Resize& resize, Program& program) {
   const Memory y = program.output();
   const auto algorithm = resize.mode == Resize::Mode::nearest ? dnnl::algorithm::resampling_nearest
                                                               : dnnl::algorithm::resampling_linear;
-  program.add(describe<dnnl::resampling_forward>(program.engine, Attributes(program).get(), kInference,
-                                                 algorithm, x.desc, y.requested()),
+  program.add(describe<dnnl::resampling_forward>(Attributes(program).get(), kInference, algorithm, x.desc,
+                                                 y.requested()),
               {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}});
 }
 

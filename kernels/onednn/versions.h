@@ -4,6 +4,8 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "reference/tensor/dtype.h"
 
@@ -12,7 +14,14 @@
 
 namespace ulpbench::onednn {
 
-using Desc = dnnl::memory::desc;
+struct Desc : dnnl::memory::desc {
+  using desc::desc;
+  Desc() = default;
+  Desc(const desc& described, std::string code = "") : desc(described), blocked_as(std::move(code)) {}
+
+  /// For a blocked layout, the C++ that makes it: the public interface cannot rebuild one from its parts.
+  std::string blocked_as;
+};
 using Type = dnnl::memory::data_type;
 
 inline std::optional<Type> type_for(DType dtype) {
@@ -50,19 +59,20 @@ inline dnnl::memory::dims dims_of(const Desc& desc) { return desc.get_dims(); }
 inline dnnl::memory::dims strides_of(const Desc& desc) { return desc.get_strides(); }
 inline Type type_of(const Desc& desc) { return desc.get_data_type(); }
 inline bool is_blocked(const Desc& desc) { return desc.get_inner_nblks() > 0; }
+inline bool is_any(const Desc& desc) { return desc.get_format_kind() == dnnl::memory::format_kind::any; }
 
-inline void append_eltwise(dnnl::post_ops& ops, dnnl::algorithm algorithm, float alpha, float beta) {
-  ops.append_eltwise(algorithm, alpha, beta);
-}
+/// The next two functions as C++, from the primitive's name, its arguments and the attributes.
+constexpr std::string_view kDescriptorCall = "{0}::primitive_desc(engine, {1}, {2})";
+constexpr std::string_view kConcatCall = "dnnl::concat::primitive_desc(engine, {0}, {1})";
 
 template <class Primitive, class... Args>
-auto describe(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Args&... args) {
+auto create_descriptor(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Args&... args) {
   return typename Primitive::primitive_desc(engine, args..., attr);
 }
 
-inline auto describe_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
-                            int axis, const std::vector<Desc>& parts) {
-  return dnnl::concat::primitive_desc(engine, y, axis, parts, attr);
+inline auto create_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
+                          int axis, const std::vector<Desc>& parts) {
+  return dnnl::concat::primitive_desc(engine, y, axis, {parts.begin(), parts.end()}, attr);
 }
 
 /// For primitives that in 2.x have no descriptor for their destination: it is the source's.
@@ -83,18 +93,19 @@ inline dnnl::memory::dims strides_of(const Desc& desc) {
 inline Type type_of(const Desc& desc) { return desc.data_type(); }
 inline bool is_blocked(const Desc& desc) { return desc.data.format_desc.blocking.inner_nblks > 0; }
 
-inline void append_eltwise(dnnl::post_ops& ops, dnnl::algorithm algorithm, float alpha, float beta) {
-  ops.append_eltwise(1, algorithm, alpha, beta);
-}
+inline bool is_any(const Desc& desc) { return desc.data.format_kind == dnnl_format_kind_any; }
+
+constexpr std::string_view kDescriptorCall = "{0}::primitive_desc({0}::desc({1}), {2}, engine)";
+constexpr std::string_view kConcatCall = "dnnl::concat::primitive_desc({0}, engine, {1})";
 
 template <class Primitive, class... Args>
-auto describe(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Args&... args) {
+auto create_descriptor(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Args&... args) {
   return typename Primitive::primitive_desc(typename Primitive::desc(args...), attr, engine);
 }
 
-inline auto describe_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
-                            int axis, const std::vector<Desc>& parts) {
-  return dnnl::concat::primitive_desc(y, axis, parts, engine, attr);
+inline auto create_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
+                          int axis, const std::vector<Desc>& parts) {
+  return dnnl::concat::primitive_desc(y, axis, {parts.begin(), parts.end()}, engine, attr);
 }
 
 #define ULPBENCH_AND_DESTINATION(argument, y) (argument)

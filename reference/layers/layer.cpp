@@ -68,6 +68,13 @@ Signature signature_of(const Layer& layer) {
   return std::visit([](const auto& each) { return each.signature(); }, layer);
 }
 
+Dim weight_groups(const Layer& layer, size_t input) {
+  if (input != 1) return 0;
+  if (const auto* conv = std::get_if<Conv>(&layer)) return conv->group;
+  if (const auto* conv = std::get_if<ConvTranspose>(&layer)) return conv->group;
+  return 0;
+}
+
 Shapes infer_shapes(const Layer& layer, const InputShapes& inputs) {
   Shapes shapes = std::visit([&](const auto& each) { return each.output_shapes(inputs); }, layer);
   for (const Shape& shape : shapes) within("output", [&] { validate_shape(shape); });

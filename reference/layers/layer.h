@@ -28,6 +28,9 @@ std::string_view name_of(const Layer& layer);
 Fields fields_of(Layer& layer);
 Signature signature_of(const Layer& layer);
 
+/// For a convolution's weights, the groups that a layout may split off their first axis; otherwise 0.
+Dim weight_groups(const Layer& layer, size_t input);
+
 /// The shapes of all the layer's outputs. Throws InvalidInput unless the inputs and parameters are valid.
 Shapes infer_shapes(const Layer& layer, const InputShapes& inputs);
 

@@ -21,6 +21,19 @@ std::vector<TensorType*> collect_tensors_read(ProblemType& problem) {
   return tensors;
 }
 
+template <class OperandType, class ProblemType>
+std::vector<OperandType*> collect_operands(ProblemType& problem) {
+  std::vector<OperandType*> all;
+  for (auto& each : problem.inputs) {
+    if (each) all.push_back(&*each);
+  }
+  for (auto& post_op : problem.post_ops) {
+    if (post_op.input) all.push_back(&*post_op.input);
+  }
+  for (auto& each : problem.outputs) all.push_back(&each);
+  return all;
+}
+
 double bytes_of_elements(const Tensor& tensor) {
   return static_cast<double>(element_count(tensor.shape)) * traits(tensor.dtype).bits / 8;
 }
@@ -33,17 +46,8 @@ InputShapes Problem::input_shapes() const {
   return shapes;
 }
 
-std::vector<const Operand*> Problem::operands() const {
-  std::vector<const Operand*> all;
-  for (const auto& each : inputs) {
-    if (each) all.push_back(&*each);
-  }
-  for (const PostOp& post_op : post_ops) {
-    if (post_op.input) all.push_back(&*post_op.input);
-  }
-  for (const Operand& each : outputs) all.push_back(&each);
-  return all;
-}
+std::vector<const Operand*> Problem::operands() const { return collect_operands<const Operand>(*this); }
+std::vector<Operand*> Problem::operands() { return collect_operands<Operand>(*this); }
 
 std::vector<const Tensor*> Problem::tensors_read() const { return collect_tensors_read<const Tensor>(*this); }
 std::vector<Tensor*> Problem::tensors_read() { return collect_tensors_read<Tensor>(*this); }

@@ -31,6 +31,7 @@ struct Problem {
 
   /// The inputs, the post-ops' inputs and then the outputs.
   [[nodiscard]] std::vector<const Operand*> operands() const;
+  std::vector<Operand*> operands();
 
   /// What the kernel reads: inputs, post-op inputs, and every scale and zero point.
   [[nodiscard]] std::vector<const Tensor*> tensors_read() const;

@@ -1,0 +1,101 @@
+#include <algorithm>
+#include "harness/cli/commands.h"
+#include "harness/cli/session.h"
+#include "harness/cli/table.h"
+#include "harness/cli/terminal.h"
+#include "harness/fuzz/fuzzer.h"
+#include "harness/repro/bundle.h"
+#include "harness/repro/reruns.h"
+#include "harness/suite/files.h"
+#include "reference/support/error.h"
+#include "reference/support/parallel.h"
+
+namespace ulpbench::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<Layer> layers_to_draw(const Arguments& arguments, const BackendEntries& backends) {
+  std::vector<Layer> layers;
+  for (const std::string& name : arguments.layers)
+    layers.push_back(within("--layer", [&] { return find_layer(name); }));
+  if (!layers.empty()) return layers;
+  const auto backend = std::ranges::find(backends, arguments.run.backends[0], &BackendEntry::name);
+  std::ranges::copy_if(all_layers(), std::back_inserter(layers), backend->has_layer);
+  return layers;
+}
+
+/// Names the layer, the kind of failure and the implementation.
+std::string name_for(const Row& row) {
+  constexpr size_t kLongest = 60;
+  std::string name = fmt::format("{}-{}-{:.{}}", row.layer, name_of(row.verdict.fault.value()),
+                                 row.implementation, kLongest);
+  std::ranges::replace_if(
+      name, [](char c) { return c != '-' && std::isalnum(static_cast<unsigned char>(c)) == 0; }, '_');
+  return row.implementation.empty() ? name.substr(0, name.size() - 1) : name;
+}
+
+fs::path save(const Arguments& arguments, const Finding& finding, Runner& runner, Rerunner& rerunner) {
+  const Results run = describe_run(arguments, runner.backends());
+  Outcome failure = finding.shrunk.failure;
+  Trial trial(finding.shrunk.test, 0);
+  runner.restart_workers();
+  if (!runner.run(trial, false).front().row.failed()) {
+    failure.row.verdict.message +=
+        "; it did not recur in a new process, so it depends on chance or on earlier cases";
+  }
+  if (arguments.diagnose) rerunner.rerun(trial, run.backends[0], failure.row);
+  failure.row.case_name = name_for(failure.row);
+  fs::path folder = add_bundle(arguments.out, failure.row.case_name, trial, failure, runner, run);
+  failure.row.bundle = shown_path(folder);
+  print_details(failure.row);
+  print_line("  case: " + describe(finding.shrunk.test.problem));
+  return folder;
+}
+
+void summarize(const Fuzzer& fuzzer, const std::vector<fs::path>& folders) {
+  print_line("");
+  for (size_t i = 0; i < folders.size(); ++i) {
+    print_line(fmt::format("{:>7} failure(s) like {}", fuzzer.findings()[i].failures,
+                           printable(shown_path(folders[i]))));
+  }
+  const double seconds = seconds_since_start();
+  print_line(fmt::format("{} case(s) in {:.1f} s: {}", fuzzer.drawn(), seconds,
+                         describe_counts([&](Status status) { return fuzzer.count(status); })));
+  print_line(fmt::format("{:.0f} cases a second, with the {} that shrinking ran; {} distinct fault(s)",
+                         static_cast<double>(fuzzer.drawn() + fuzzer.shrinking_runs()) / seconds,
+                         fuzzer.shrinking_runs(), folders.size()));
+}
+
+}  // namespace
+
+int fuzz(const Arguments& arguments, const BackendEntries& backends) {
+  constexpr double kDefaultSeconds = 60;
+  constexpr double kSecondsToShrink = 10;
+  Runner runner = single_runner(arguments);
+  Fuzzer fuzzer(runner, layers_to_draw(arguments, backends), arguments.run.seed);
+  require_writable(fs::path(arguments.out) / kBundleCase);
+  Rerunner rerunner(arguments.run);
+  print_line(describe(runner.backends()[0]));
+
+  const double seconds = arguments.seconds.value_or(arguments.cases ? naive::kInfinity : kDefaultSeconds);
+  std::vector<fs::path> folders;
+  try {
+    while (seconds_since_start() < seconds && fuzzer.drawn() < arguments.cases.value_or(INT64_MAX)) {
+      throw_if_stopped();
+      report_progress(fmt::format("{} case(s), {} distinct fault(s)", fuzzer.drawn(), folders.size()));
+      if (fuzzer.step(kSecondsToShrink))
+        folders.push_back(save(arguments, fuzzer.findings().back(), runner, rerunner));
+    }
+  } catch (const Interrupted&) {
+    summarize(fuzzer, folders);
+    throw;
+  }
+  summarize(fuzzer, folders);
+  const bool verified =
+      fuzzer.count(Status::pass) + fuzzer.count(Status::xfail) + fuzzer.count(Status::xpass) > 0;
+  if (!verified && folders.empty()) print_error("no case was verified");
+  return verified && folders.empty() ? kAllWell : kFailed;
+}
+
+}  // namespace ulpbench::cli

@@ -1,0 +1,37 @@
+// What the commands that run kernels share.
+#pragma once
+
+#include "harness/cli/arguments.h"
+#include "harness/results/results.h"
+
+namespace ulpbench::cli {
+
+/// Those that --known-issues names.
+KnownIssues stated_known_issues(const Arguments& arguments);
+
+/// With no rows yet.
+Results describe_run(const Arguments& arguments, std::vector<BackendInfo> backends);
+
+/// For `shrink` and `fuzz`: the one back end, which must run kernels.
+Runner single_runner(const Arguments& arguments);
+
+/// The files that --json, --junit and --benchmark-json ask for.
+class Reports {
+ public:
+  /// Throws InvalidInput unless each is writable and is none of the command's inputs.
+  Reports(const Arguments& arguments, const std::vector<Case>& cases);
+
+  /// Runs `work`, which adds the rows; then calls `summarize` and writes the files, whatever stopped it.
+  /// Returns the exit status.
+  int fill(Results& results, const std::function<void()>& work, const std::function<void()>& summarize) const;
+
+ private:
+  struct Report {
+    std::filesystem::path file;
+    std::string (*render)(const Results&);
+  };
+
+  std::vector<Report> reports_;
+};
+
+}  // namespace ulpbench::cli

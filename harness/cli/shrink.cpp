@@ -1,0 +1,69 @@
+#include "harness/repro/shrink.h"
+
+#include "harness/cli/commands.h"
+#include "harness/cli/session.h"
+#include "harness/cli/table.h"
+#include "harness/cli/terminal.h"
+#include "harness/repro/bundle.h"
+#include "harness/repro/reruns.h"
+#include "harness/suite/files.h"
+#include "reference/support/error.h"
+
+namespace ulpbench::cli {
+namespace {
+
+Dim input_elements(const Case& test) {
+  Dim count = 0;
+  for (const Tensor* tensor : test.problem.tensors_read()) count += element_count(tensor->shape);
+  return count;
+}
+
+/// Some faults show only in the timing loop.
+Outcome first_failure(Trial& trial, Runner& runner) {
+  Outcome outcome = std::move(runner.run(trial, false).front());
+  const Status status = outcome.row.verdict.status;
+  return status == Status::pass ? std::move(runner.run(trial, true).front()) : std::move(outcome);
+}
+
+}  // namespace
+
+int shrink(const Arguments& arguments) {
+  constexpr double kDefaultSeconds = 600;
+  Case test = load_one_case(arguments.selection);
+  test.known_issues.reset();  // A known fault is as worth shrinking as a new one.
+  require_runnable(test, arguments.run.seed, 1);
+  const std::filesystem::path folder = arguments.out;
+  std::error_code absent;
+  require(!std::filesystem::equivalent(folder / kBundleCase, test.file, absent),
+          "--out: the result would replace {}", shown_path(test.file));
+  Runner runner = single_runner(arguments);
+  require_bundle_folder(folder);
+
+  Trial trial(test, arguments.run.seed);
+  const Outcome failure = first_failure(trial, runner);
+  const Verdict& verdict = failure.row.verdict;
+  require(failure.row.failed(), "{}: nothing to shrink, since it does not fail on {}: it is {}{}",
+          test.place(), failure.row.backend, name_of(verdict.status),
+          verdict.message.empty() ? "" : " (" + verdict.message + ")");
+  Shrunk shrunk = ulpbench::shrink(
+      trial, failure, runner, arguments.seconds.value_or(kDefaultSeconds), [](const Shrunk& so_far) {
+        report_progress(
+            fmt::format("{} input value(s) left after {} run(s)", input_elements(so_far.test), so_far.tried));
+      });
+
+  const Results run = describe_run(arguments, runner.backends());
+  Trial smallest(shrunk.test, 0);
+  if (arguments.diagnose) Rerunner(arguments.run).rerun(smallest, run.backends[0], shrunk.failure.row);
+  write_bundle(folder, test.name, smallest, shrunk.failure, runner, run);
+  print_line("from: " + describe(test.problem));
+  print_line("to:   " + describe(shrunk.test.problem));
+  print_details(shrunk.failure.row);
+  print_line("");
+  print_line(fmt::format("{} to {} input value(s), in {} run(s) and {:.1f} s{}", input_elements(test),
+                         input_elements(shrunk.test), shrunk.tried, seconds_since_start(),
+                         shrunk.finished ? "" : "; --seconds ran out"));
+  print_line("wrote " + printable(shown_path(folder / kBundleCase)) + ", with report.md beside it");
+  return kAllWell;
+}
+
+}  // namespace ulpbench::cli

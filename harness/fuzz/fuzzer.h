@@ -1,0 +1,43 @@
+#pragma once
+
+#include "harness/fuzz/dice.h"
+#include "harness/fuzz/suspect.h"
+#include "harness/repro/shrink.h"
+
+namespace ulpbench {
+
+/// One distinct fault.
+struct Finding {
+  Suspect suspect;
+  Shrunk shrunk;
+  Dim failures = 1;  ///< Of the drawn cases, those that look like it.
+};
+
+class Fuzzer {
+ public:
+  /// `runner` has the one back end.
+  Fuzzer(Runner& runner, std::vector<Layer> layers, uint64_t seed)
+      : runner_(runner), layers_(std::move(layers)), dice_(seed) {}
+
+  /// Draws and checks one case. Returns true if it adds a finding. Shrinking may take `seconds`.
+  bool step(double seconds);
+
+  [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
+  [[nodiscard]] Dim drawn() const { return drawn_; }
+  [[nodiscard]] Dim count(Status status) const { return counts_.at(static_cast<size_t>(status)); }
+  /// The further cases that shrinking has run.
+  [[nodiscard]] Dim shrinking_runs() const { return shrinking_runs_; }
+
+ private:
+  bool count_as_known(const Suspect& suspect);
+
+  Runner& runner_;
+  std::vector<Layer> layers_;
+  Dice dice_;
+  std::vector<Finding> findings_;
+  std::array<Dim, kStatusNames.size()> counts_{};
+  Dim drawn_ = 0;
+  Dim shrinking_runs_ = 0;
+};
+
+}  // namespace ulpbench

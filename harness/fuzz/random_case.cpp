@@ -1,0 +1,228 @@
+#include "harness/fuzz/random_case.h"
+
+#include <algorithm>
+
+#include "harness/fuzz/geometry.h"
+#include "harness/suite/case_reader.h"
+
+namespace ulpbench {
+namespace {
+
+constexpr double kMostOperations = 400'000;
+constexpr Dim kMostElements = 12'000;
+
+/// Each family of layers is as likely as another, but those with the most fast paths get three shares.
+Layer draw_layer(const std::vector<Layer>& layers, Dice& dice) {
+  std::map<size_t, std::vector<const Layer*>> families;
+  for (const Layer& layer : layers) families[layer.index()].push_back(&layer);
+  std::vector<const std::vector<const Layer*>*> shares;
+  for (const auto& [index, members] : families) {
+    const Layer& layer = *members.front();
+    const bool favoured = signature_of(layer).takes_post_ops || std::holds_alternative<Unary>(layer) ||
+                          std::holds_alternative<Reorder>(layer);
+    shares.insert(shares.end(), favoured ? 3 : 1, &members);
+  }
+  return *dice.pick_from(*dice.pick_from(shares));
+}
+
+void add_post_ops(Problem& problem, Dice& dice) {
+  for (int count = dice.pick({1, 1, 2, 3}); count > 0; --count) {
+    if (!problem.post_ops.empty() && dice.percent(15)) {
+      problem.post_ops.push_back(problem.post_ops.back());
+    } else if (dice.percent(45)) {
+      Layer unary = Unary(static_cast<Unary::Op>(dice.below(Unary::kNames.size())));
+      draw_geometry(unary, dice);
+      problem.post_ops.push_back({std::get<Unary>(unary)});
+    } else {
+      const Binary binary{static_cast<Binary::Op>(dice.below(Binary::kNames.size()))};
+      problem.post_ops.push_back({binary, Operand{{.shape = draw_broadcast(problem.output().shape, dice)}}});
+    }
+  }
+}
+
+Tensor draw_parameter(const Operand& operand, DType dtype, Dice& dice) {
+  Shape counts(operand.shape.size(), 1);
+  for (int axes = dice.pick({0, 0, 1, 1, 2}); axes > 0 && !counts.empty(); --axes) {
+    const Dim axis = dice.below(rank(counts));
+    const Dim size = std::max<Dim>(operand.shape[axis], 1);
+    counts[axis] = size % 2 == 0 && dice.percent(20) ? 2 : size;
+  }
+  return {.shape = counts, .dtype = dtype, .layout = Layout::row_major(counts)};
+}
+
+void draw_types(Problem& problem, Dice& dice) {
+  using enum DType;
+  const std::vector<Operand*> operands = problem.operands();
+  const std::vector<Port> ports = signature_of(problem.layer).inputs;
+  Operand& output = problem.outputs[0];
+  const auto set_main_inputs = [&](DType dtype) {
+    for (size_t i = 0; i < problem.inputs.size(); ++i) {
+      if (problem.inputs[i] && !ports[std::min(i, ports.size() - 1)].auxiliary)
+        problem.inputs[i]->dtype = dtype;
+    }
+  };
+  const Dim style = dice.below(100);
+  if (style < 25) {
+    const DType bytes = dice.pick({u8, s8});
+    set_main_inputs(bytes);
+    if (signature_of(problem.layer).takes_post_ops && problem.inputs.size() == 3)
+      problem.inputs[1]->dtype = s8;
+    output.dtype = dice.pick({f32, s32, s8, u8, bytes, bytes});
+  } else if (style < 35) {
+    output.dtype = dice.pick({f16, bf16, s32, f8_e4m3, f8_e5m2});
+    set_main_inputs(output.dtype);
+  } else if (style < 50) {
+    for (Operand* operand : operands) {
+      if (dice.percent(45)) operand->dtype = dice.pick_from(kDTypes).dtype;
+    }
+  }
+  const bool quantized = style < 50 && dice.percent(55);
+  for (Operand* operand : operands) {
+    const bool integers = is_integer(operand->dtype);
+    if (quantized && dice.percent(integers ? 50 : 4)) operand->scale = draw_parameter(*operand, f32, dice);
+    if (quantized && integers && operand->dtype != s32 && dice.percent(35))
+      operand->zero_point = draw_parameter(*operand, s32, dice);
+  }
+  if (std::holds_alternative<Lstm>(problem.layer) && problem.inputs[Lstm::kSequenceLens]) {
+    Operand& lengths = *problem.inputs[Lstm::kSequenceLens];
+    lengths = {{.shape = lengths.shape, .dtype = s32}};
+  }
+  if (dice.percent(3)) problem.math = static_cast<Math>(dice.between(1, 3));
+}
+
+std::string draw_tag(Dim axes, Dice& dice) {
+  Dims order = resolve_axes({}, axes);
+  const Dim style = dice.below(100);
+  if (style < 30 && axes > 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  if (style >= 55) order = dice.order(axes);
+  std::string tag;
+  for (const Dim axis : order) tag += static_cast<char>('a' + axis);
+  const auto block = [&](Dim axis, Dim size) {
+    tag[std::ranges::find(order, axis) - order.begin()] = static_cast<char>('A' + axis);
+    tag += fmt::format("{}{}", size, static_cast<char>('a' + axis));
+  };
+  if (style >= 30 && style < 45 && axes > 1) block(1, dice.pick({4, 8, 8, 16}));
+  for (int blocks = style >= 94 && axes > 0 ? dice.pick({1, 2}) : 0; blocks > 0; --blocks) {
+    const Dim axis = dice.below(axes);
+    block(axis, dice.pick({2, 4, 8}));
+  }
+  return tag;
+}
+
+Layout draw_strides(const Shape& shape, Dice& dice) {
+  Dims order = dice.percent(50) ? dice.order(rank(shape)) : resolve_axes({}, rank(shape));
+  std::ranges::reverse(order);
+  Dims strides(shape.size());
+  Dim stride = dice.pick({1, 1, 1, 2});
+  for (const Dim axis : order) {
+    strides[axis] = stride;
+    stride *= std::max<Dim>(shape[axis], 1);
+    stride += dice.pick<Dim>({0, 0, 1, 3, stride});
+  }
+  return Layout::from_strides(strides, shape);
+}
+
+void draw_layouts(Problem& problem, Dice& dice) {
+  // Fast paths mostly want their tensors laid out alike.
+  const Operand& first = problem.input(0);
+  const std::string shared = draw_tag(rank(first.shape), dice);
+  const Dim odd_ones = dice.pick({0, 0, 20, 60});
+  for (Operand* operand : problem.operands()) {
+    const Shape& shape = operand->shape;
+    const bool is_weights = problem.inputs.size() > 2 && operand == &*problem.inputs[1] &&
+                            signature_of(problem.layer).takes_post_ops;
+    const Dim groups = is_weights ? weight_groups(problem.layer, 1) : 0;
+    if (dice.percent(is_weights ? 55 : 3)) {
+      operand->layout = Layout::from_tag("any", shape);
+    } else if (is_weights ? dice.percent(50) : dice.percent(odd_ones)) {
+      operand->layout =
+          dice.percent(35)
+              ? draw_strides(shape, dice)
+              : Layout::from_tag(draw_tag(rank(shape) + (groups > 1 ? 1 : 0), dice), shape, groups);
+    } else {
+      operand->layout = shape.size() == first.shape.size() && !is_weights ? Layout::from_tag(shared, shape)
+                                                                          : Layout::row_major(shape);
+    }
+  }
+  if (signature_of(problem.layer).runs_in_place && dice.percent(12)) {
+    problem.in_place = true;
+    problem.outputs[0].dtype = first.dtype;
+    problem.outputs[0].layout = first.layout;
+  }
+}
+
+Fill draw_hard_fill(Fill plain, DType dtype, Dice& dice) {
+  using enum Fill::Kind;
+  const DTypeTraits& type = traits(dtype);
+  if (is_integer(dtype)) {
+    return dice.pick({Fill::of(special, dtype),
+                      {.kind = constant, .value = type.highest},
+                      {.kind = integers,
+                       .min = type.highest * 3 / 4 - std::fmod(type.highest * 3 / 4, 1),
+                       .max = type.highest},
+                      {.kind = integers, .min = std::max(type.lowest, -3.0), .max = 3, .sign = plain.sign}});
+  }
+  const Fill::Sign sign = plain.sign == Fill::Sign::positive ? plain.sign : Fill::Sign::random;
+  return dice.pick({Fill::of(special, dtype),
+                    {.kind = special, .every = 101},
+                    {.kind = log_uniform, .min = 1e-3, .max = 1e3, .sign = sign},
+                    {.kind = log_uniform, .min = 1e-42, .max = 1e30, .sign = sign},
+                    {.kind = normal, .deviation = 30, .sign = plain.sign},
+                    {.kind = normal, .mean = 100},
+                    {.kind = normal, .mean = 1, .deviation = 1e-5},
+                    {.kind = uniform, .min = 85, .max = 89, .sign = sign},
+                    {.kind = integers, .min = -8, .max = 8, .sign = plain.sign}});
+}
+
+void draw_fills(Case& test, Dice& dice) {
+  const bool hard = dice.percent(25);
+  const Problem& problem = test.problem;
+  for (const Operand* operand : problem.operands()) {
+    const auto source = test.sources.find(operand->name);
+    const bool is_lengths = std::holds_alternative<Lstm>(problem.layer) &&
+                            operand->name == fmt::format("input_{}", +Lstm::kSequenceLens);
+    if (source != test.sources.end() && hard && !is_lengths && dice.percent(60)) {
+      source->second = draw_hard_fill(std::get<Fill>(source->second), operand->dtype, dice);
+    }
+    // Sums of bytes would saturate a narrow output under a scale near 1.
+    if (operand->scale && source != test.sources.end() && dice.percent(50)) {
+      test.sources[operand->scale->name] = Fill{.kind = Fill::Kind::uniform, .min = 0.01, .max = 0.1};
+    }
+  }
+}
+
+Case try_case(Layer layer, Dice& dice) {
+  const InputShapes inputs = draw_geometry(layer, dice);
+  Problem problem{.layer = layer};
+  for (const auto& shape : inputs)
+    problem.inputs.push_back(shape ? std::optional(Operand{{.shape = *shape}}) : std::nullopt);
+  Shapes outputs = infer_shapes(layer, inputs);
+  outputs.resize(dice.between(1, std::ssize(outputs)));
+  for (const Shape& shape : outputs) problem.outputs.push_back({{.shape = shape}});
+  if (signature_of(layer).takes_post_ops && dice.percent(40)) add_post_ops(problem, dice);
+  draw_types(problem, dice);
+  draw_layouts(problem, dice);
+  require(problem.operations() <= kMostOperations, "too large");
+  for (const Operand* operand : problem.operands())
+    require(operand->layout.span <= kMostElements, "too large");
+
+  Case test = validated(problem);
+  draw_fills(test, dice);
+  test.seed = dice.below(INT32_MAX);
+  return test;
+}
+
+}  // namespace
+
+Case draw_case(const std::vector<Layer>& layers, Dice& dice) {
+  const Layer layer = draw_layer(layers, dice);
+  for (;;) {
+    try {
+      return try_case(layer, dice);
+    } catch (const InvalidInput&) {
+      continue;  // Drawing again is simpler than drawing only what fits.
+    }
+  }
+}
+
+}  // namespace ulpbench

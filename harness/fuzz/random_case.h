@@ -1,0 +1,11 @@
+#pragma once
+
+#include "harness/fuzz/dice.h"
+#include "harness/suite/case.h"
+
+namespace ulpbench {
+
+/// A small, valid case of one of the layers, with random types, layouts, post-ops and fills.
+Case draw_case(const std::vector<Layer>& layers, Dice& dice);
+
+}  // namespace ulpbench

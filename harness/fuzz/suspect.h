@@ -1,0 +1,23 @@
+// Tells whether two failures look like one fault. What is left in a case after shrinking is what the fault
+// needs, so a later failure at the same site that has all of that is taken for the same one.
+#pragma once
+
+#include <set>
+
+#include "harness/run/runner.h"
+
+namespace ulpbench {
+
+struct Suspect {
+  Suspect(const Trial& trial, const Row& row);
+
+  std::string family;  ///< Of layers that share their kernels.
+  std::string implementation;
+  Fault fault;
+  std::set<std::string> features;
+
+  /// For a shrunk failure: whether `other`, shrunk or not, looks like it.
+  [[nodiscard]] bool explains(const Suspect& other) const;
+};
+
+}  // namespace ulpbench

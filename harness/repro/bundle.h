@@ -1,0 +1,22 @@
+// A failure as a folder that replays anywhere. docs/reproducing.md lists its files.
+#pragma once
+
+#include "harness/results/results.h"
+
+namespace ulpbench {
+
+/// Writes the inputs, the expected outputs and the tolerances as .npy, and returns the files.
+std::vector<std::filesystem::path> write_arrays(const std::filesystem::path& folder, Trial& trial);
+
+/// Throws InvalidInput if a bundle cannot be written there, or would replace files that are no bundle's.
+void require_bundle_folder(const std::filesystem::path& folder);
+
+/// `failure` came from `runner`, and `run` describes the run. An earlier bundle in the folder is replaced.
+void write_bundle(const std::filesystem::path& folder, const std::string& case_name, Trial& trial,
+                  const Outcome& failure, Runner& runner, const Results& run);
+
+/// Writes a bundle into a new folder under `parent` that is named after `name`, and returns that folder.
+std::filesystem::path add_bundle(const std::filesystem::path& parent, const std::string& name, Trial& trial,
+                                 const Outcome& failure, Runner& runner, const Results& run);
+
+}  // namespace ulpbench

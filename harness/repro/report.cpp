@@ -1,0 +1,63 @@
+#include "harness/repro/report.h"
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "harness/repro/reruns.h"
+#include "harness/repro/standalone.h"
+#include "harness/results/markdown.h"
+
+namespace ulpbench {
+
+std::string replay_command(const Row& row, const BackendInfo& backend) {
+  std::string command = fmt::format("ulpbench run {} --backend {}", kBundleCase, shell_word(backend.name));
+  if (backend.threads > 0) command += fmt::format(" --threads {}", backend.threads);
+  if (std::ranges::count(available_isa_names(), backend.isa) > 0) command += " --isa " + backend.isa;
+  return row.failed_in_timing ? command : command + " --no-timing";
+}
+
+std::string report_markdown(const Results& record, const std::string& case_text,
+                            const std::optional<Transcript>& transcript, bool has_program) {
+  using markdown::block;
+  using markdown::code;
+  const Row& row = record.rows.at(0);
+  const BackendInfo& backend = record.backends.at(0);
+  const std::string library =
+      backend.library.empty() ? backend.name : backend.library + " " + backend.version;
+  std::string text = fmt::format("# {}: {} in {}\n\n", row.layer, code(name_of(row.verdict.fault.value())),
+                                 markdown::text(library));
+  text += markdown::text(row.verdict.message) + ".\n\n";
+  if (!row.reruns.empty()) text += "Run again, " + markdown::text(describe_reruns(row.reruns)) + ".\n\n";
+
+  const auto item = [&](std::string_view label, const std::string& value) {
+    text += fmt::format("- {}: {}\n", label, value);
+  };
+  item("Case", fmt::format("{}, seed {}", code(row.case_name), row.seed));
+  if (!row.implementation.empty()) item("Implementation", code(row.implementation));
+  if (backend.threads > 0)
+    item("Instruction set", fmt::format("{}, with {} thread(s)", code(backend.isa), backend.threads));
+  item("Machine", markdown::text(fmt::format("{} ({}), {}", record.machine.cpu, record.machine.architecture,
+                                             record.machine.system)));
+  item("Found by", fmt::format("ulpbench {}, built with {}", program_version(), compiler_version()));
+
+  text +=
+      "\n## Case\n\nIts layer follows ONNX. Any values under `outputs` are those that the kernel gave.\n\n" +
+      block("json", case_text);
+  text += "\n## Reproducing it\n\n";
+  if (has_program) {
+    text +=
+        fmt::format("`repro.cpp` needs only {}, and exits non-zero on the fault:\n\n{}\n",
+                    markdown::text(backend.library), block("sh", build_command(*transcript) + " && ./repro"));
+  } else if (transcript) {
+    text += "The tensors are too large for a standalone program; `ulpbench shrink` gives one.\n\n";
+  }
+  if (transcript && !transcript->command.empty()) {
+    text += "The same primitive in benchdnn, which uses inputs and limits of its own, and so may pass:\n\n" +
+            block("sh", transcript->command) + "\n";
+  }
+  return text +
+         "With ulpbench, in the bundle's folder; `--backend recorded` shows this failure on any CPU:\n\n" +
+         block("sh", row.command);
+}
+
+}  // namespace ulpbench

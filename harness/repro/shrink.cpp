@@ -1,0 +1,128 @@
+#include "harness/repro/shrink.h"
+
+#include <unordered_set>
+
+#include "harness/repro/edits.h"
+#include "harness/suite/case_reader.h"
+#include "harness/suite/case_writer.h"
+#include "harness/suite/suite.h"
+#include "reference/support/parallel.h"
+
+namespace ulpbench {
+namespace {
+
+/// Many equal values round the same way, so that a sound kernel could lose precision on them too.
+constexpr Dim kMostValuesOfPrecisionFault = 256;
+
+/// The draft as a valid case. Its tensors are renamed, since an edit may have removed some.
+Case settled(Case draft) {
+  Case test = validated(draft.problem);
+  const auto named = test.problem.tensors_read();
+  const auto drafted = draft.problem.tensors_read();
+  for (size_t i = 0; i < named.size(); ++i)
+    test.sources[named[i]->name] = std::move(draft.sources.at(drafted[i]->name));
+  test.name = draft.name;
+  test.seed = draft.seed;
+  test.tolerance = draft.tolerance;
+  test.known_issues = draft.known_issues;
+  require_runnable(test, 0, 1);
+  return test;
+}
+
+size_t fingerprint(const Case& test) {
+  std::string bytes = problem_text(test.problem);
+  for (const Tensor* tensor : test.problem.tensors_read()) {
+    const std::vector<Code>& codes = std::get<Values>(test.sources.at(tensor->name)).codes;
+    bytes.append(reinterpret_cast<const char*>(codes.data()), codes.size() * sizeof(Code));
+  }
+  return std::hash<std::string>()(bytes);
+}
+
+class Shrinker {
+ public:
+  Shrinker(Shrunk start, Runner& runner, double seconds, const std::function<void(const Shrunk&)>& progress)
+      : best_(std::move(start)),
+        runner_(runner),
+        seconds_(seconds),
+        progress_(progress),
+        seen_{fingerprint(best_.test)} {}
+
+  Shrunk run() && {
+    const Dim most_values =
+        best_.failure.row.verdict.fault == Fault::precision ? kMostValuesOfPrecisionFault : kMaxElements;
+    const auto of_values = [&](const Case& test) { return edits_of_values(test, most_values); };
+    // Values come last: plain ones may hide the fault from the smaller case that another edit would find.
+    for (bool changed = true; changed;) {
+      changed = pass(edits_of_sizes);
+      changed = pass(edits_of_parts) || changed;
+      changed = pass(edits_of_layouts) || changed;
+      changed = changed || pass(of_values);
+    }
+    return std::move(best_);
+  }
+
+ private:
+  bool pass(const std::function<Edits(const Case&)>& list_edits) {
+    bool changed = false;
+    Edits edits = list_edits(best_.test);
+    for (size_t i = 0; i < edits.size() && best_.finished; ++i) {
+      if (!adopt(edits[i])) continue;
+      changed = true;
+      edits = list_edits(best_.test);
+    }
+    return changed;
+  }
+
+  bool adopt(const Edit& edit) {
+    throw_if_stopped();
+    best_.finished = stopwatch_.seconds() < seconds_;
+    Case candidate = best_.test;
+    try {
+      edit(candidate);
+      if (!seen_.insert(fingerprint(candidate)).second) return false;
+      candidate = settled(std::move(candidate));
+    } catch (const InvalidInput&) {
+      return false;
+    }
+    progress_(best_);
+    ++best_.tried;
+    Trial trial(candidate, 0);
+    Outcome outcome = std::move(runner_.run(trial, best_.failure.row.failed_in_timing).front());
+    if (!fails_alike(outcome.row)) return false;
+    // A case that fails only now and then would make a poor report.
+    const Fault fault = outcome.row.verdict.fault.value();
+    if ((fault == Fault::unstable || fault == Fault::crash) &&
+        !fails_alike(runner_.run(trial, outcome.row.failed_in_timing).front().row))
+      return false;
+    best_.failure = std::move(outcome);
+    best_.test = std::move(candidate);
+    return true;
+  }
+
+  [[nodiscard]] bool fails_alike(const Row& row) const {
+    const Row& original = best_.failure.row;
+    return row.verdict.status == original.verdict.status && row.verdict.fault == original.verdict.fault &&
+           row.implementation == original.implementation;
+  }
+
+  Shrunk best_;
+  Runner& runner_;
+  double seconds_;
+  const std::function<void(const Shrunk&)>& progress_;
+  std::unordered_set<size_t> seen_;
+  Stopwatch stopwatch_;
+};
+
+}  // namespace
+
+Shrunk shrink(Trial& trial, const Outcome& failure, Runner& runner, double seconds,
+              const std::function<void(const Shrunk&)>& progress) {
+  Case start{.name = trial.test.name,
+             .seed = trial.seed,
+             .tolerance = trial.test.kept_tolerance(),
+             .problem = trial.test.problem};
+  for (const auto& [name, values] : trial.inputs) start.sources[name] = values;
+  return Shrinker({std::move(start), failure}, runner, seconds, progress).run();
+}
+
+}  // namespace ulpbench

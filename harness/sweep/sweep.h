@@ -1,0 +1,67 @@
+// The error of a unary layer over every input. The figures merge in any order to the same result.
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "reference/tensor/tensor.h"
+
+namespace ulpbench {
+
+/// The input at which some figure is largest; of several, the lowest bit pattern.
+struct Extreme {
+  double figure = -1;  ///< Negative while there is none.
+  Code input = 0;
+  double expected = 0;
+  double actual = 0;
+
+  explicit operator bool() const { return figure >= 0; }
+  void offer(const Extreme& other) {
+    if (other.figure > figure || (other.figure == figure && other.input < input)) *this = other;
+  }
+};
+
+struct SweepPart {
+  Dim inputs = 0;
+  Dim mismatches = 0;
+  Extreme ulp;
+
+  void merge(const SweepPart& other);
+};
+
+/// The inputs from 2^exponent up to the next power of two, or their negatives. Zero and the subnormal numbers
+/// have the exponent below the lowest.
+struct Binade {
+  bool negative;
+  int exponent;
+
+  bool operator<(const Binade& other) const { return key() < other.key(); }
+
+ private:
+  [[nodiscard]] std::pair<bool, int> key() const { return {!negative, negative ? -exponent : exponent}; }
+};
+
+/// The upper ends of the histogram's bins, in ULPs. A last bin takes the rest.
+inline constexpr std::array<double, 10> kUlpBins = {0.5, 1, 2, 4, 8, 16, 256, 0x1p12, 0x1p16, 0x1p20};
+
+struct Sweep {
+  DType dtype = DType::f32;
+  SweepPart finite;
+  SweepPart subnormal;  ///< The inputs, among the finite ones, that are subnormal or zero.
+  SweepPart nan;
+  SweepPart plus_infinity;
+  SweepPart minus_infinity;
+  Extreme ulp_of_normals;  ///< Where the input and the exact result are both normal numbers.
+  Extreme tolerance_used;  ///< Over the finite inputs.
+  Dim flushed = 0;         ///< Results that are 0 where a subnormal number is due.
+  std::map<Binade, SweepPart> binades;
+  std::array<Dim, kUlpBins.size() + 1> histogram{};  ///< Of the finite inputs.
+
+  void merge(const Sweep& other);
+  [[nodiscard]] SweepPart total() const;
+};
+
+/// As "0x1.8p+1 (0x40400000)".
+std::string input_text(DType dtype, Code input);
+
+}  // namespace ulpbench

@@ -1,0 +1,49 @@
+// A primitive descriptor that has not been created yet, since creating it may be what crashes.
+#pragma once
+
+#include <functional>
+#include <typeinfo>
+
+#include "kernels/onednn/script.h"
+
+namespace ulpbench::onednn {
+
+struct Description {
+  std::function<dnnl::primitive_desc_base(const dnnl::engine&)> create;
+  std::function<std::string(Script&)> spell;
+};
+
+struct Attr {
+  dnnl::primitive_attr attr;
+  std::string name = "dnnl::primitive_attr()";  ///< In the script.
+};
+
+template <class Primitive, class... Args>
+Description describe(const Attr& attr, const Args&... args) {
+  return {
+      [=](const dnnl::engine& engine) { return create_descriptor<Primitive>(engine, attr.attr, args...); },
+      [=](Script& script) {
+        return fmt::format(kDescriptorCall, Script::name_of(typeid(Primitive)), script.spell_all(args...),
+                           attr.name);
+      }};
+}
+
+inline Description describe_concat(const Attr& attr, const Desc& y, int axis,
+                                   const std::vector<Desc>& parts) {
+  return {
+      [=](const dnnl::engine& engine) { return create_concat(engine, attr.attr, y, axis, parts); },
+      [=](Script& script) { return fmt::format(kConcatCall, script.spell_all(y, axis, parts), attr.name); }};
+}
+
+inline Description describe_reorder(const Attr& attr, const Desc& from, const Desc& to) {
+  return {[=](const dnnl::engine& engine) {
+            return dnnl::reorder::primitive_desc(engine, from, engine, to, attr.attr);
+          },
+          [=](Script& script) {
+            const Script::Verbatim engine{"engine"};
+            return fmt::format("dnnl::reorder::primitive_desc({}, {})",
+                               script.spell_all(engine, from, engine, to), attr.name);
+          }};
+}
+
+}  // namespace ulpbench::onednn
