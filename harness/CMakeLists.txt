@@ -46,6 +46,7 @@ add_library(ulpbench_harness STATIC
   fuzz/fuzzer.cpp
   fuzz/geometry.cpp
   fuzz/random_case.cpp
+  fuzz/scout.cpp
   fuzz/suspect.cpp
   sweep/sweep.cpp
   sweep/sweeper.cpp

@@ -4,6 +4,14 @@ find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS unit_test_framework)
 add_executable(ulpbench_faulty faulty/main.cpp)
 target_link_libraries(ulpbench_faulty PRIVATE ulpbench_harness)
 
+# Plain kernels with planted faults and sound variations, and the count of how they are judged.
+add_executable(ulpbench_judge
+  judge/arithmetic.cpp judge/backend.cpp judge/main.cpp judge/movement.cpp judge/products.cpp judge/rows.cpp)
+target_link_libraries(ulpbench_judge PRIVATE ulpbench_harness)
+target_compile_options(ulpbench_judge PRIVATE -O2)
+compile_by_folder(ulpbench_judge)
+add_test(NAME judge/planted COMMAND ulpbench_judge)
+
 set(groups
   reference/dtype
   reference/error_model
@@ -29,6 +37,7 @@ foreach(group IN LISTS groups)
   target_sources(ulpbench_tests PRIVATE ${group}_test.cpp)
   add_test(NAME ${group} COMMAND ulpbench_tests --run_test=${name}_test)
 endforeach()
+compile_by_folder(ulpbench_tests)
 
 foreach(suite IN ITEMS smoke regression headline models)
   add_test(NAME suites/${suite} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/shipped_suite.sh $<TARGET_FILE:ulpbench> ${suite})

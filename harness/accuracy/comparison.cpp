@@ -29,6 +29,7 @@ struct Tally {
   Dim finite = 0;
   bool all_close = true;
   double squared_values = 0;
+  double squared_saturated_values = 0;
   double squared_reaches = 0;
   double largest_gross_miss = 0;
   double max_ulp = 0;
@@ -43,6 +44,7 @@ struct Tally {
     if (std::abs(value) <= naive::kLargestF32 && !std::isnan(expectation.reach())) {
       ++finite;
       squared_values += reference.value * reference.value;
+      squared_saturated_values += value * value;
       squared_reaches += expectation.reach() * expectation.reach();
     }
     const double distance = expectation.distance(actual);
@@ -83,6 +85,7 @@ struct Tally {
     finite += other.finite;
     all_close = all_close && other.all_close;
     squared_values += other.squared_values;
+    squared_saturated_values += other.squared_saturated_values;
     squared_reaches += other.squared_reaches;
     largest_gross_miss = std::max(largest_gross_miss, other.largest_gross_miss);
     max_ulp = std::max(max_ulp, other.max_ulp);
@@ -98,7 +101,7 @@ struct Tally {
 
   [[nodiscard]] Fault fault() const {
     if (special_mismatches == mismatches) return Fault::special_value;
-    const double rms = std::sqrt(squared_values / static_cast<double>(finite));
+    const double rms = std::sqrt(squared_saturated_values / static_cast<double>(finite));
     return largest_gross_miss <= kSmallMiss * rms ? Fault::precision : Fault::wrong_value;
   }
 

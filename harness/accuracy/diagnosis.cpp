@@ -51,15 +51,15 @@ double median_of(const Misses& misses, const Figure& figure) {
 std::string special_values(const Evidence& evidence) {
   const Misses& misses = evidence.misses;
   if (all_of(misses, [](const Miss& miss) { return std::isnan(miss.expected); }))
-    return "NaN lost: a number stands where NaN is due";
+    return "NaN lost";
   if (all_of(misses, [](const Miss& miss) { return std::isnan(miss.actual); }))
     return "NaN stands where none is due";
   if (all_of(misses,
              [](const Miss& miss) { return std::isinf(miss.expected) && std::isfinite(miss.actual); }))
-    return "infinity lost: a finite number stands in its place";
+    return "infinity lost";
   if (all_of(misses,
              [](const Miss& miss) { return std::isfinite(miss.expected) && std::isinf(miss.actual); }))
-    return "overflow: infinity stands where a finite number is due";
+    return "infinity stands where a finite number is due";
   return "";
 }
 
@@ -165,9 +165,11 @@ std::string offset_or_factor(const Evidence& evidence) {
   const double offset = median_of(misses, [](const Miss& miss) { return miss.actual - miss.expected; });
   const double factor = median_of(
       misses, [](const Miss& miss) { return miss.expected == 0 ? 0 : miss.actual / miss.expected; });
+  // Where next to nothing is due, any result is some factor too large.
+  const bool lost = std::abs(factor) > 0x1p32;
   const std::string as_offset = fits(1, offset) ? fmt::format("a constant offset of {:+.5g}", offset) : "";
   const std::string as_factor =
-      factor != 0 && fits(factor, 0) ? fmt::format("a constant factor of {:.7g}", factor) : "";
+      factor != 0 && !lost && fits(factor, 0) ? fmt::format("a constant factor of {:.7g}", factor) : "";
   if (as_offset.empty() && as_factor.empty()) return "";
   return "off by " + as_offset + (as_offset.empty() || as_factor.empty() ? "" : " or ") + as_factor;
 }

@@ -132,6 +132,7 @@ void add_shrink(CLI::App& app, Arguments& arguments) {
 }
 
 void add_fuzz(CLI::App& app, Arguments& arguments) {
+  app.preparse_callback([&](size_t) { arguments.run.worker.timeout_seconds = 20; });
   add_worker_options(app, arguments, true);
   add_repeatable(app, "--layer", arguments.layers, "NAMES", "Only these layers")->delimiter(',');
   add_number<uint64_t>(app, "--seed", arguments.run.seed, 0, INT64_MAX, "Seed of the cases (default 0)");
@@ -139,8 +140,8 @@ void add_fuzz(CLI::App& app, Arguments& arguments) {
              "Stop after this long (default 60, unless --cases is given)");
   add_number<Dim>(app, "--cases", arguments.cases, 1, INT64_MAX, "Stop after this many cases");
   add_timeout(app, arguments);
-  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE",
-                 "Skip the failures that this manifest describes");
+  app.get_option("--timeout")->description("Seconds that one run of a kernel may take (default 20)");
+  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE", "Skip the failures that this manifest describes");
   add_diagnose(app, arguments);
   add_path(app, "--out", arguments.out, "The folder for a bundle of each distinct fault")->required();
 }
@@ -261,6 +262,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
       arguments.run.worker.onednn_library.empty() || std::ranges::count(arguments.run.backends, "onednn") > 0,
       "--onednn-library: the onednn back end is not in this run");
   arguments.run.timing = arguments.run.timing && arguments.command == Command::run;
+  arguments.run.worker.threads_spin = arguments.run.timing;
   return arguments;
 }
 

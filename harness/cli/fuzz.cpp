@@ -73,7 +73,7 @@ int fuzz(const Arguments& arguments, const BackendEntries& backends) {
   constexpr double kDefaultSeconds = 60;
   constexpr double kSecondsToShrink = 10;
   Runner runner = single_runner(arguments);
-  Fuzzer fuzzer(runner, layers_to_draw(arguments, backends), arguments.run.seed);
+  Fuzzer fuzzer(runner, layers_to_draw(arguments, backends));
   require_writable(fs::path(arguments.out) / kBundleCase);
   Rerunner rerunner(arguments.run);
   print_line(describe(runner.backends()[0]));

@@ -116,7 +116,7 @@ std::string describe(const Problem& problem) {
   text += " ->";
   for (const Operand& output : problem.outputs) text += " " + describe(output);
   for (const PostOp& post_op : problem.post_ops) {
-    text += fmt::format(" + {}", std::visit([](const auto& layer) { return layer.name(); }, post_op.layer));
+    text += fmt::format(" + {}", post_op.name());
   }
   return text;
 }

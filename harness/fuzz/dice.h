@@ -10,7 +10,8 @@ namespace ulpbench {
 /// Random choices that are the same on every platform, which the standard's distributions are not.
 class Dice {
  public:
-  explicit Dice(uint64_t seed) : engine_(seed) {}
+  /// Each `stream` of one seed is a sequence of its own.
+  Dice(uint64_t seed, uint64_t stream) : engine_(std::mt19937_64(seed)() + stream) {}
 
   Dim below(Dim count) { return static_cast<Dim>(engine_() % static_cast<uint64_t>(count)); }
   Dim between(Dim least, Dim most) { return least + below(most - least + 1); }

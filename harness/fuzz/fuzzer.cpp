@@ -1,12 +1,24 @@
 #include "harness/fuzz/fuzzer.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <utility>
 
 #include "harness/fuzz/random_case.h"
+#include "reference/support/parallel.h"
 
 namespace ulpbench {
+
+Fuzzer::Fuzzer(Runner& runner, std::vector<Layer> layers) : runner_(runner), layers_(std::move(layers)) {
+  constexpr int kMostScouts = 4;
+  const int count = std::min(available_cores(), kMostScouts);
+  for (int first = 0; first < count; ++first) {
+    const auto draw = [this, count, seed = runner.options().seed, number = static_cast<uint64_t>(first)]() mutable {
+      Dice dice(seed, std::exchange(number, number + count));
+      return draw_case(layers_, dice);
+    };
+    scouts_.push_back(std::make_unique<Scout>(runner.options(), runner.known_issues(), draw));
+  }
+}
 
 bool Fuzzer::count_as_known(const Suspect& suspect) {
   const auto known = std::ranges::find_if(
@@ -16,16 +28,15 @@ bool Fuzzer::count_as_known(const Suspect& suspect) {
 }
 
 bool Fuzzer::step(double seconds) {
-  Case test = draw_case(layers_, dice_);
-  test.name = fmt::format("fuzz-{}", drawn_++);
-  Trial trial(test, 0);
-  const Outcome outcome = std::move(runner_.run(trial, false).front());
+  const auto [test, outcome] = scouts_[drawn_++ % scouts_.size()]->next();
   ++counts_.at(static_cast<size_t>(outcome.row.verdict.status));
-  if (!outcome.row.failed() || count_as_known(Suspect(trial, outcome.row))) return false;
+  if (!outcome.row.failed() || count_as_known(Suspect(test.problem, outcome.row))) return false;
+
+  Trial trial(test, 0);
 
   Shrunk shrunk = shrink(trial, outcome, runner_, seconds, [](const Shrunk&) {});
   shrinking_runs_ += shrunk.tried;
-  Suspect suspect(Trial(shrunk.test, 0), shrunk.failure.row);
+  Suspect suspect(shrunk.test.problem, shrunk.failure.row);
   if (count_as_known(suspect)) return false;
   findings_.push_back({std::move(suspect), std::move(shrunk)});
   return true;

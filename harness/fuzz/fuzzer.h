@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/fuzz/dice.h"
+#include "harness/fuzz/scout.h"
 #include "harness/fuzz/suspect.h"
 #include "harness/repro/shrink.h"
 
@@ -13,13 +13,13 @@ struct Finding {
   Dim failures = 1;  ///< Of the drawn cases, those that look like it.
 };
 
+/// Case n depends only on the seed and n, and failures are taken in that order, so a run repeats on any number of cores.
 class Fuzzer {
  public:
-  /// `runner` has the one back end.
-  Fuzzer(Runner& runner, std::vector<Layer> layers, uint64_t seed)
-      : runner_(runner), layers_(std::move(layers)), dice_(seed) {}
+  /// `runner` has the one back end, and does the shrinking.
+  Fuzzer(Runner& runner, std::vector<Layer> layers);
 
-  /// Draws and checks one case. Returns true if it adds a finding. Shrinking may take `seconds`.
+  /// Takes the next case. Returns true if it adds a finding. Shrinking may take `seconds`.
   bool step(double seconds);
 
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
@@ -33,7 +33,7 @@ class Fuzzer {
 
   Runner& runner_;
   std::vector<Layer> layers_;
-  Dice dice_;
+  std::vector<std::unique_ptr<Scout>> scouts_;
   std::vector<Finding> findings_;
   std::array<Dim, kStatusNames.size()> counts_{};
   Dim drawn_ = 0;

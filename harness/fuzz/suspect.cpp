@@ -1,7 +1,5 @@
 #include "harness/fuzz/suspect.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace ulpbench {
@@ -9,17 +7,12 @@ namespace {
 
 bool is_numerical(Fault fault) { return fault == Fault::precision || fault == Fault::special_value; }
 
-/// Whether the output is all that is wrong, so that the kind may change with the data.
-bool is_about_values(Fault fault) { return is_numerical(fault) || fault == Fault::wrong_value; }
-
-std::string family_of(const Layer& layer, Fault fault) {
+std::string family_of(const Layer& layer) {
   return std::visit(
-      [&]<class Kind>(const Kind& each) -> std::string {
-        if (std::is_same_v<Kind, Gemm>) return "matmul";
+      [&]<class Kind>(const Kind&) -> std::string {
+        if (std::is_same_v<Kind, Gemm> || std::is_same_v<Kind, MatMul>) return "matmul";
         if (std::is_base_of_v<Movement, Kind> && !std::is_same_v<Kind, Concat>) return "reorder";
-        // The members of a family share their indexing, but not their arithmetic.
-        return is_numerical(fault) && !std::is_same_v<Kind, Pool> ? std::string(each.name())
-                                                                  : std::to_string(layer.index());
+        return std::to_string(layer.index());
       },
       layer);
 }
@@ -32,11 +25,8 @@ std::string_view class_of(DType dtype) {
 
 }  // namespace
 
-Suspect::Suspect(const Trial& trial, const Row& row)
-    : family(family_of(trial.test.problem.layer, row.verdict.fault.value())),
-      implementation(row.implementation),
-      fault(row.verdict.fault.value()) {
-  const Problem& problem = trial.test.problem;
+Suspect::Suspect(const Problem& problem, const Row& row)
+    : family(family_of(problem.layer)), implementation(row.implementation), fault(row.verdict.fault.value()) {
   const auto note = [&](bool present, std::string_view feature) {
     if (present) features.emplace(feature);
   };
@@ -47,24 +37,27 @@ Suspect::Suspect(const Trial& trial, const Row& row)
     note(element_count(operand->shape) == 0, "empty tensor");
     note(operand->layout.tag.empty() && !operand->shape.empty(), "strides");
   }
-  for (const PostOp& post_op : problem.post_ops) {
-    const auto name = std::visit([](const auto& layer) { return layer.name(); }, post_op.layer);
-    note(true, is_numerical(fault) ? fmt::format("post-op {}", name) : "post-op");
-  }
-  for (const auto& [name, values] : trial.inputs) {
-    for (Dim i = 0; i < values.size(); ++i) note(!std::isfinite(values[i]), "NaN or infinity");
-  }
+  note(!problem.post_ops.empty(), "post-op");
   note(problem.in_place, "in place");
+  std::string_view layer = name_of(problem.layer);
+  if (layer.starts_with("global_")) layer.remove_prefix(layer.find('_') + 1);
+  steps.emplace_back(layer);
+  for (const PostOp& post_op : problem.post_ops) steps.emplace_back(post_op.name());
 }
 
 bool Suspect::explains(const Suspect& other) const {
-  if (!std::ranges::includes(other.features, features)) return false;
-  // One piece of code computes a post-op for every layer.
-  const auto names_post_op = [](const std::string& feature) { return feature.starts_with("post-op "); };
-  if (fault == other.fault && std::ranges::any_of(features, names_post_op)) return true;
-  const bool same_kind =
-      fault == other.fault || (fault == Fault::wrong_value && is_about_values(other.fault));
-  return same_kind && family == other.family && implementation == other.implementation;
+  const auto both_have = [&](const char* feature) { return features.contains(feature) && other.features.contains(feature); };
+  // Conversions and activations are each one piece of code, whichever layer they are part of.
+  if (fault == other.fault) {
+    if (fault == Fault::precision && (both_have("s32") || both_have("narrow float"))) return true;
+    if (fault == Fault::unwritten && both_have("4-bit")) return true;
+    const bool is_about_a_function = is_numerical(fault) && (features.empty() || features == std::set<std::string>{"post-op"});
+    if (is_about_a_function) return std::ranges::count(other.steps, steps.back()) > 0;
+  }
+  // Whether a miss is small, large or garbage often depends on the data alone.
+  const auto is_miss = [](Fault kind) { return kind == Fault::precision || kind == Fault::wrong_value || kind == Fault::unstable; };
+  return (fault == other.fault || (is_miss(fault) && is_miss(other.fault))) && family == other.family &&
+         implementation == other.implementation && std::ranges::includes(other.features, features);
 }
 
 }  // namespace ulpbench

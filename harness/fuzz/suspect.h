@@ -4,17 +4,18 @@
 
 #include <set>
 
-#include "harness/run/runner.h"
+#include "harness/run/row.h"
 
 namespace ulpbench {
 
 struct Suspect {
-  Suspect(const Trial& trial, const Row& row);
+  Suspect(const Problem& problem, const Row& row);
 
   std::string family;  ///< Of layers that share their kernels.
   std::string implementation;
   Fault fault;
   std::set<std::string> features;
+  std::vector<std::string> steps;  ///< The layer, then its post-ops.
 
   /// For a shrunk failure: whether `other`, shrunk or not, looks like it.
   [[nodiscard]] bool explains(const Suspect& other) const;

@@ -104,7 +104,7 @@ void add_type_edits(const Case& test, Edits& edits) {
 
 /// How long the number is to read; 0 for a single digit.
 size_t length_of(double value) {
-  if (value == std::floor(value) && std::abs(value) < 10) return 0;
+  if (value == std::floor(value) && value < 10 && !std::signbit(value)) return 0;
   return std::isfinite(value) ? fmt::formatted_size("{}", static_cast<float>(value)) : 2;
 }
 

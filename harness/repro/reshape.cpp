@@ -19,7 +19,7 @@ bool names_axes(const Field& field) {
 struct Sketch {
   struct Size {
     Dim* value;
-    Dim axis_from_end;  ///< 0 for a parameter.
+    Dim axis_from_end;  ///< 0 if it is no part of a shape.
   };
 
   Layer layer;
@@ -35,7 +35,8 @@ struct Sketch {
       if (names_axes(field)) continue;
       if (Dim* const* number = std::get_if<Dim*>(&field.target)) all.push_back({*number, 0});
       if (Dims* const* list = std::get_if<Dims*>(&field.target)) {
-        for (Dim& entry : **list) all.push_back({&entry, 0});
+        const bool is_shape = field.name == "sizes" || field.name == "shape";
+        for (Dim i = 0; i < rank(**list); ++i) all.push_back({&(**list)[i], is_shape ? rank(**list) - i : 0});
       }
     }
     return all;

@@ -53,6 +53,8 @@ class Runner {
   void restart_workers();
 
   [[nodiscard]] std::vector<BackendInfo> backends() const;
+  [[nodiscard]] const RunOptions& options() const { return options_; }
+  [[nodiscard]] const KnownIssues& known_issues() const { return known_issues_; }
 
  private:
   struct Entrant;

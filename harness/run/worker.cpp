@@ -17,6 +17,7 @@ std::vector<std::string> environment_for(const WorkerOptions& options) {
                   tunables != nullptr ? ":" : ""),
       "OMP_DYNAMIC=false"};
   if (options.threads) environment.push_back(fmt::format("OMP_NUM_THREADS={}", *options.threads));
+  if (!options.threads_spin) environment.emplace_back("OMP_WAIT_POLICY=passive");
   return environment;
 }
 

@@ -1,6 +1,6 @@
-// The reference takes up to 100 ns an input, and most f32 inputs are so small or large that the function is a
-// straight line through thousands of them. A result within half a ULP of that line is correctly rounded, and
-// needs no closer look. Every other result is judged against the reference itself.
+// The reference takes up to 100 ns an input, but over most stretches of f32 inputs the function is a straight line
+// to within a thousandth of a ULP. The line sorts results into the histogram. Any result that may be out of
+// tolerance, set a record or lie at the edge of a bin is judged against the reference itself.
 #include "harness/sweep/tally.h"
 
 #include <algorithm>
@@ -13,8 +13,8 @@ namespace {
 
 /// In ULPs: how far from straight a line may be, and so how far a maximum below 0.5 may be understated.
 constexpr double kSlack = 0x1p-11;
-constexpr Dim kLongestLine = 4096;
-constexpr Dim kShortestLine = 8;
+constexpr int kLongestLine = 4096;
+constexpr int kShortestLine = 8;
 
 float as_float(Code code) { return std::bit_cast<float>(code); }
 
@@ -31,8 +31,8 @@ class BinadeTally {
         finite_(std::isfinite(decode(dtype_, first))),
         normal_(std::abs(decode(dtype_, first)) >= least_normal_) {}
 
-  SweepPart run(Dim count) && {
-    for (Dim begin = 0; begin < count; begin += kLongestLine)
+  SweepPart run(int count) && {
+    for (int begin = 0; begin < count; begin += kLongestLine)
       tally(begin, std::min(count, begin + kLongestLine));
     part_.inputs = count;
     return part_;
@@ -62,46 +62,80 @@ class BinadeTally {
     sweep_.tolerance_used.offer(extreme);
   }
 
-  /// Counts the results for which `is_plainly_right(i)` holds, and judges the rest.
-  template <class Test>
-  void sift(Dim begin, Dim end, const Test& is_plainly_right) {
-    judge(begin++);
-    int right = 0;
-    for (auto i = static_cast<int>(begin); i < static_cast<int>(end); ++i)
-      right += is_plainly_right(i) ? 1 : 0;
-    if (right < end - begin) {
-      right = 0;
-      for (auto i = static_cast<int>(begin); i < end; ++i) is_plainly_right(i) ? void(++right) : judge(i);
-    }
-    if (finite_) sweep_.histogram[0] += right;
+  /// Whether `holds` for every result in the stretch. It has no branch, so that it vectorizes.
+  template <class Holds>
+  [[nodiscard]] bool all_results(int begin, int end, const Holds& holds) const {
+    int count = 0;
+    for (int i = begin; i < end; ++i) count += holds(as_float(results_[i]), i) ? 1 : 0;
+    return count == end - begin;
   }
 
-  void tally(Dim begin, Dim end) {
-    if (dtype_ != DType::f32 || end - begin < kShortestLine) {
-      for (Dim i = begin; i < end; ++i) judge(i);
+  /// Where every input must give this NaN or infinity.
+  void tally_constant(int begin, int end, float due) {
+    judge(begin++);
+    if (!all_results(begin, end, [&](float actual, int) { return std::isnan(due) ? std::isnan(actual) : actual == due; })) {
+      for (int i = begin; i < end; ++i) judge(i);
+    } else if (finite_) {
+      sweep_.histogram[0] += end - begin;
+    }
+  }
+
+  void tally_line(int begin, int end, double start, double slope, double least_tolerance) {
+    const double per_ulp = 1 / ulp_at(dtype_, start);
+    const auto ulps = [&, origin = begin](float actual, int i) { return std::abs(actual - (start + slope * (i - origin))) * per_ulp; };
+    judge(begin++);
+    judge(--end);
+    const auto rounded_right = [&] { return std::min(0.5 - kSlack, part_.ulp.figure + kSlack / 2); };
+    if (all_results(begin, end, [&, limit = rounded_right()](float actual, int i) { return ulps(actual, i) <= limit; })) {
+      sweep_.histogram[0] += end - begin;
       return;
     }
-    const Dim middle = (begin + end) / 2;
-    const std::array values = {reference(begin).value, reference(middle).value, reference(end - 1).value};
-    const auto all = [&](const auto& holds) { return std::ranges::all_of(values, holds); };
-    if (all([](double value) { return std::isnan(value); })) {
-      return sift(begin, end, [&](int i) { return std::isnan(as_float(results_[i])); });
+    const bool is_normal = std::abs(start) >= least_normal_;
+    const auto unremarkable = [&] {
+      const double record = normal_ && is_normal ? std::min(part_.ulp.figure, sweep_.ulp_of_normals.figure) : part_.ulp.figure;
+      return std::max(rounded_right(), std::min(record, std::min(sweep_.tolerance_used.figure, 1.0) * least_tolerance * per_ulp) - kSlack);
+    };
+    double limit = unremarkable();
+    for (int i = begin; i < end; ++i) {
+      const float actual = as_float(results_[i]);
+      const double error = ulps(actual, i);
+      size_t bin = 0;
+      size_t bin_above = 0;
+      for (const double edge : kUlpBins) {
+        bin += error - kSlack > edge ? 1 : 0;
+        bin_above += error + kSlack > edge ? 1 : 0;
+      }
+      if (error <= limit && bin == bin_above && (is_normal || actual != 0 || bin == 0)) {
+        ++sweep_.histogram[bin];
+      } else {
+        judge(i);
+        limit = unremarkable();
+      }
     }
-    const auto rounded = static_cast<float>(values[0]);
-    if (std::isinf(rounded) && all([&](double value) { return static_cast<float>(value) == rounded; })) {
-      return sift(begin, end, [&](int i) { return as_float(results_[i]) == rounded; });
+  }
+
+  void tally(int begin, int end) {
+    if (dtype_ != DType::f32 || end - begin < kShortestLine) {
+      for (int i = begin; i < end; ++i) judge(i);
+      return;
     }
-    const double ulp = ulp_at(dtype_, values[0]);
-    const double slope = (values[2] - values[0]) / static_cast<double>(end - 1 - begin);
-    const auto line = [&](int i) { return values[0] + slope * (i - static_cast<int>(begin)); };
-    if (all([&](double value) {
-          return std::abs(value) <= naive::kLargestF32 && ulp_at(dtype_, value) == ulp;
-        }) &&
-        std::abs(line(static_cast<int>(middle)) - values[1]) <= kSlack / 4 * ulp) {
-      return sift(begin, end, [&](int i) {
-        return std::abs(as_float(results_[i]) - line(i)) <=
-               std::min(0.5 - kSlack, part_.ulp.figure + kSlack / 2) * ulp;
-      });
+    const int middle = (begin + end) / 2;
+    const std::array points = {reference(begin), reference(middle), reference(end - 1)};
+    const auto all = [&](const auto& holds) { return std::ranges::all_of(points, holds, &naive::Real::value); };
+    const double start = points[0].value;
+    const auto rounded = static_cast<float>(start);
+    if (all([](double value) { return std::isnan(value); }) ||
+        (std::isinf(rounded) && all([&](double value) { return static_cast<float>(value) == rounded; }))) {
+      return tally_constant(begin, end, rounded);
+    }
+    const double ulp = ulp_at(dtype_, start);
+    const double slope = (points[2].value - start) / (end - 1 - begin);
+    const auto is_alike = [&](double value) {
+      return std::abs(value) <= naive::kLargestF32 && ulp_at(dtype_, value) == ulp && (std::abs(value) < least_normal_) == (std::abs(start) < least_normal_);
+    };
+    if (all(is_alike) && std::abs(start + slope * (middle - begin) - points[1].value) <= kSlack / 4 * ulp) {
+      const double least_error = std::ranges::min(points, {}, &naive::Real::error).error;
+      return tally_line(begin, end, start, slope, (1 - kSlack) * tolerance_.factor * least_error);
     }
     tally(begin, middle);
     tally(middle, end);
@@ -139,7 +173,7 @@ void tally_results(const Unary& unary, Code first, std::span<const Code> results
     const Dim alike =
         sweep.dtype != DType::f32 || std::isinf(x) ? 1 : kPatternsInBinade - first % kPatternsInBinade;
     const Dim count = std::min(alike, std::ssize(results));
-    file_under_input(BinadeTally(unary, first, results.data(), sweep).run(count), x, sweep);
+    file_under_input(BinadeTally(unary, first, results.data(), sweep).run(static_cast<int>(count)), x, sweep);
     first += static_cast<Code>(count);
     results = results.subspan(count);
   }

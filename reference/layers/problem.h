@@ -13,6 +13,10 @@ inline constexpr std::array<std::string_view, 4> kMathNames = {"strict", "tf32",
 struct PostOp {
   std::variant<Unary, Binary> layer;
   std::optional<Operand> input;
+
+  [[nodiscard]] std::string_view name() const {
+    return std::visit([](const auto& each) { return each.name(); }, layer);
+  }
 };
 
 /// Everything that a kernel is asked to compute, already validated.

@@ -51,7 +51,7 @@ Arrays evaluate(const Attention& attention, const Context& context) {
         Real score = held_in_f32(context.sum().add_products(query, keys[j]).total() * scale);
         if (softcap.value > 0) score = softcap * tanh(score / softcap);
         if (const auto& mask = context.inputs[3]) {
-          score = masked(score, *mask, (at * size.queries + i) * size.keys + j, scores_shape);
+          score = held_in_f32(masked(score, *mask, (at * size.queries + i) * size.keys + j, scores_shape));
         }
         scores[j] = attention.is_causal && j > i ? score + Real{-kInfinity} : score;
       }

@@ -7,8 +7,9 @@ namespace ulpbench::naive {
 namespace {
 
 /// A library function is allowed two roundings.
-Real library_function(Real a, double value, double slope) {
-  return step(value, a, {}, times(slope, a.error), 2);
+template <class Function>
+Real library_function(const Function& function, Real a, double value, double slope, double scale = 1) {
+  return step(value, a, {}, inherited_through(function, a, value, slope, scale), 2);
 }
 
 }  // namespace
@@ -28,24 +29,38 @@ Real sqrt(Real a) {
 
 Real exp(Real a) {
   const double value = std::exp(a.value);
-  return library_function(a, value, value);
+  // The value overflows even f64, but a kernel's need not overflow f32.
+  if (std::isinf(value) && a.bounded() && std::exp(a.value - kErrorFactor * a.error) <= kLargestF32) return {value, kUnbounded};
+  return library_function([](double x) { return std::exp(x); }, a, value, value);
 }
 
-Real log(Real a) { return library_function(a, std::log(a.value), 1 / a.value); }
+Real log(Real a) {
+  const auto function = [](double x) { return x > 0 ? std::log(x) : -kInfinity; };
+  return library_function(function, a, std::log(a.value), 1 / a.value, a.value);
+}
 
 Real tanh(Real a) {
   const double value = std::tanh(a.value);
-  return library_function(a, value, 1 - value * value);
+  return library_function([](double x) { return std::tanh(x); }, a, value, 1 - value * value);
 }
 
 Real erf(Real a) {
   const double slope = a.error == 0 ? 0 : 2 * std::numbers::inv_sqrtpi * std::exp(-a.value * a.value);
-  return library_function(a, std::erf(a.value), slope);
+  return library_function([](double x) { return std::erf(x); }, a, std::erf(a.value), slope);
+}
+
+Real sigmoid(Real x) {
+  const Real formula = Real{1} / (Real{1} + exp(-Real{x.value}));
+  const auto function = [](double at) { return 1 / (1 + std::exp(-at)); };
+  const double slope = formula.value * (1 - formula.value);
+  return {formula.value, x.bounded() ? formula.error + inherited_through(function, x, formula.value, slope) : x.error};
 }
 
 Real pow(Real base, Real exponent) {
   const double value = std::pow(base.value, exponent.value);
-  const double by_base = times(times(exponent.value, value), base.error == 0 ? 0 : base.error / base.value);
+  const auto of_base = [&](double x) { return std::pow(x, exponent.value); };
+  const double by_base = inherited_through(of_base, base, value, times(exponent.value, value) / std::abs(base.value),
+                                           std::abs(base.value) / std::max(1.0, std::abs(exponent.value)));
   const double by_exponent = times(times(value, std::log(std::abs(base.value))), exponent.error);
   return step(value, base, exponent, by_base + by_exponent, 2);
 }

@@ -2,6 +2,7 @@
 // formula reads, and each element's tolerance falls out. docs/accuracy.md tabulates the steps.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -40,6 +41,17 @@ inline Real step(double value, Real a, Real b, double inherited, double rounding
   return {value, inherited + roundings * kUnitRoundoff * std::abs(value) + kFlush};
 }
 
+/// What `value`, which is function(a), inherits from a. The slope serves while a's error is small beside `scale`,
+/// the distance over which the function bends; beyond that, the function is followed to either end of a's range.
+template <class Function>
+double inherited_through(const Function& function, Real a, double value, double slope, double scale = 1) {
+  constexpr double kNearlyStraight = 1.0 / 64;
+  const double reach = kErrorFactor * a.error;
+  if (!(reach > kNearlyStraight * scale) || !std::isfinite(a.value)) return times(slope, a.error);
+  const double change = std::max(std::abs(function(a.value + reach) - value), std::abs(function(a.value - reach) - value));
+  return std::isnan(change) ? kUnbounded : change / kErrorFactor;
+}
+
 /// A number that a kernel has to round to f32 before using it.
 inline Real constant(double value) {
   return {value, static_cast<float>(value) == value ? 0 : kUnitRoundoff * std::abs(value)};
@@ -62,7 +74,7 @@ inline Real operator*(Real a, Real b) {
   if ((std::isinf(a.value) && b.may_be_zero()) || (std::isinf(b.value) && a.may_be_zero())) {
     return {value, kNotJudged};
   }
-  return step(value, a, b, times(a.value, b.error) + times(b.value, a.error));
+  return step(value, a, b, times(a.value, b.error) + times(b.value, a.error) + kErrorFactor * a.error * b.error);
 }
 
 inline Real operator/(Real a, Real b) {
@@ -81,6 +93,6 @@ Real tanh(Real a);
 Real erf(Real a);
 Real pow(Real base, Real exponent);
 
-inline Real sigmoid(Real x) { return Real{1} / (Real{1} + exp(-x)); }
+Real sigmoid(Real x);
 
 }  // namespace ulpbench::naive

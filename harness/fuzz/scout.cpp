@@ -1,0 +1,37 @@
+#include "harness/fuzz/scout.h"
+
+namespace ulpbench {
+
+Scout::Scout(const RunOptions& options, const KnownIssues& known_issues, std::function<Case()> draw)
+    : runner_(options, known_issues), draw_(std::move(draw)), thread_([this](const std::stop_token& stop) { work(stop); }) {}
+
+void Scout::work(const std::stop_token& stop) {
+  constexpr size_t kMostAhead = 500;
+  try {
+    while (!stop.stop_requested()) {
+      Case test = draw_();
+      Trial trial(test, 0);
+      Outcome outcome = std::move(runner_.run(trial, false).front());
+      std::unique_lock lock(mutex_);
+      reports_.push_back({std::move(test), std::move(outcome)});
+      changed_.notify_all();
+      changed_.wait(lock, stop, [&] { return reports_.size() < kMostAhead; });
+    }
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    trouble_ = std::current_exception();
+    changed_.notify_all();
+  }
+}
+
+Scout::Report Scout::next() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !reports_.empty() || trouble_; });
+  if (reports_.empty()) std::rethrow_exception(trouble_);
+  Report report = std::move(reports_.front());
+  reports_.pop_front();
+  changed_.notify_all();
+  return report;
+}
+
+}  // namespace ulpbench

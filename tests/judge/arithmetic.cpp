@@ -1,0 +1,220 @@
+// Sums, products and scalar functions.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "tests/judge/kernels.h"
+
+namespace ulpbench::planted {
+namespace {
+
+float pairwise(std::span<const float> terms) {
+  if (terms.size() <= 4) return std::accumulate(terms.begin(), terms.end(), 0.0F);
+  return pairwise(terms.first(terms.size() / 2)) + pairwise(terms.subspan(terms.size() / 2));
+}
+
+float kahan(std::span<const float> terms) {
+  float total = 0;
+  float lost = 0;
+  for (const float term : terms) {
+    const float corrected = term - lost;
+    const float next = total + corrected;
+    lost = std::isfinite(next) ? (next - total) - corrected : 0;
+    total = next;
+  }
+  return total;
+}
+
+float polynomial_exp(float x, int degree, bool two_part_ln2) {
+  if (!(std::abs(x) < 87)) return std::exp(x);
+  const float n = std::nearbyint(x * std::numbers::log2e_v<float>);
+  const float rest = two_part_ln2 ? static_cast<float>(x - n * std::numbers::ln2) : x - n * std::numbers::ln2_v<float>;
+  float series = 1;
+  for (int i = degree; i > 0; --i) series = 1 + series * rest / static_cast<float>(i);
+  return std::ldexp(series, static_cast<int>(n));
+}
+
+float hyperbolic_tangent(float x) {
+  if (on("tanh as 1 - 2 / (exp(2x) + 1)")) return 1 - 2 / (std::exp(2 * x) + 1);
+  if (!on("tanh from expm1")) return std::tanh(x);
+  const float less_one = std::expm1(-2 * std::abs(x));
+  return std::copysign(-less_one / (less_one + 2), x);
+}
+
+float softplus(float x) {
+  if (on("softplus as log(1 + exp(x))")) return std::log(1 + std::exp(x));
+  return maximum(x, 0) + std::log1p(std::exp(-std::abs(x)));
+}
+
+float gelu(float x, bool tanh_form) {
+  if (tanh_form || on("gelu's tanh form in place of erf")) return 0.5F * x * (1 + std::tanh(0.79788456F * (x + 0.044715F * x * x * x)));
+  const float scaled = x * (std::numbers::sqrt2_v<float> / 2);
+  return 0.5F * x * (on("gelu from erfc") ? std::erfc(-scaled) : 1 + std::erf(scaled));
+}
+
+float clamped(float x, float low, float high) { return -maximum(-maximum(x, low), -high); }
+
+float added(float a, float b) {
+  const float nearest = a + b;
+  const bool too_far = std::abs(nearest) > std::abs(static_cast<double>(a) + b);
+  return on("sums rounded toward zero") && too_far ? std::nextafter(nearest, 0.0F) : nearest;
+}
+
+}  // namespace
+
+Dims index_of(Dim position, const Shape& shape) {
+  Dims index(shape.size());
+  for (Dim axis = rank(shape) - 1; axis >= 0; position /= shape[axis--]) index[axis] = position % shape[axis];
+  return index;
+}
+
+Dim position_of(const Dims& index, const Shape& shape) {
+  Dim position = 0;
+  for (Dim back = rank(shape); back > 0; --back) {
+    position = position * shape.end()[-back] + (shape.end()[-back] == 1 ? 0 : index.end()[-back]);
+  }
+  return position;
+}
+
+float Array::broadcast(Dim position, const Shape& target) const {
+  return values[shape == target ? position : position_of(index_of(position, target), shape)];
+}
+
+float with_bits(float value, int bits) {
+  int exponent = 0;
+  const float fraction = std::frexp(value, &exponent);
+  return std::ldexp(std::nearbyint(std::ldexp(fraction, bits)), exponent - bits);
+}
+
+float sum(std::span<const float> terms) {
+  if (on("last terms past a multiple of 8 dropped") && terms.size() > 8) terms = terms.first(terms.size() / 8 * 8);
+  if (on("last term of a long sum dropped") && terms.size() > 64) terms = terms.first(terms.size() - 1);
+  if (on("one serial accumulator") || on("long softmax in one accumulator")) return std::accumulate(terms.begin(), terms.end(), 0.0F);
+  if (on("serial, last term first")) return std::accumulate(terms.rbegin(), terms.rend(), 0.0F);
+  if (on("f64 accumulator")) return static_cast<float>(std::accumulate(terms.begin(), terms.end(), 0.0));
+  if (on("18-bit accumulator")) return std::accumulate(terms.begin(), terms.end(), 0.0F, [](float a, float b) { return with_bits(a + b, 18); });
+  if (on("Kahan summation")) return kahan(terms);
+  if (!on("eight lanes") && !on("blocks of 64 terms")) return pairwise(terms);
+  Floats parts(on("eight lanes") ? 8 : terms.size() / 64 + 1);
+  for (size_t i = 0; i < terms.size(); ++i) parts[on("eight lanes") ? i % 8 : i / 64] += terms[i];
+  return std::accumulate(parts.begin(), parts.end(), 0.0F);
+}
+
+float mean(std::span<const float> terms, Dim count) {
+  const auto divisor = static_cast<float>(on("mean over the rounded-up count") ? ceil_div(count, 8) * 8 : count);
+  return on("mean multiplies by the reciprocal") ? sum(terms) * (1 / divisor) : sum(terms) / divisor;
+}
+
+float maximum(float a, float b) {
+  if (on("maximum loses NaN") || on("relu loses NaN")) return std::fmax(a, b);
+  return std::isnan(a) || a > b ? a : b;
+}
+
+float exponential(float x) {
+  if (on("exp with a degree-4 polynomial")) return polynomial_exp(x, 4, true);
+  if (on("exp with a one-part ln 2")) return polynomial_exp(x, 8, false);
+  if (on("exp clamped at 88")) return std::exp(std::min(x, 88.0F));
+  return on("exp through f64") ? static_cast<float>(std::exp(static_cast<double>(x))) : std::exp(x);
+}
+
+float apply(const Unary& unary, float x) {
+  using enum Unary::Op;
+  if (on("subnormal inputs read as zero") && std::fpclassify(x) == FP_SUBNORMAL) x = 0;
+  switch (unary.op) {
+    case relu: return maximum(x, 0);
+    case leaky_relu: return x < 0 ? unary.alpha * x : x;
+    case elu: return x < 0 ? unary.alpha * std::expm1(x) : x;
+    case gelu: return planted::gelu(x, unary.approximate == Unary::Approximation::tanh);
+    case tanh: return hyperbolic_tangent(x);
+    case sigmoid: return 1 / (1 + exponential(-x));
+    case swish: return x * (1 / (1 + exponential(-unary.alpha * x)));
+    case mish: return x * std::tanh(planted::softplus(x));
+    case softplus: return planted::softplus(x);
+    case hard_sigmoid: return clamped(unary.alpha * x + unary.beta, 0, 1);
+    case hard_swish: return x * clamped(x / 6 + 0.5F, 0, 1);
+    case clip: return clamped(x, unary.min.value_or(-INFINITY), unary.max.value_or(INFINITY));
+    case abs: return std::abs(x);
+    case neg: return -x;
+    case sqrt: return std::sqrt(x);
+    case exp: return exponential(x);
+    case log: return on("log with an absolute error of 2^-22") ? (std::log(x) + 4) - 4 : std::log(x);
+    case erf: return std::erf(x);
+  }
+  __builtin_unreachable();
+}
+
+float apply(const Binary& binary, float a, float b) {
+  using enum Binary::Op;
+  switch (binary.op) {
+    case add: return added(a, b);
+    case sub: return a - b;
+    case mul: return a * b;
+    case div: return on("12-bit reciprocal") ? a * with_bits(1 / b, 12) : a / b;
+    case min: return -maximum(-a, -b);
+    case max: return maximum(a, b);
+    case pow: return on("pow as exp(y log x)") && std::isnormal(a) && a > 0 && std::isfinite(b) ? std::exp(b * std::log(a)) : std::pow(a, b);
+    case prelu: return a < 0 ? a * b : a;
+  }
+  __builtin_unreachable();
+}
+
+void Dot::add(float a, float b) {
+  const int bits = on("products of tf32 operands") ? 11 : 8;
+  const bool narrows = on("products of tf32 operands") || on("products of bf16 operands");
+  left_.push_back(narrows ? with_bits(a, bits) : a);
+  right_.push_back(narrows ? with_bits(b, bits) : b);
+}
+
+void Dot::add(const Array& a, Dim i, const Array& b, Dim j) {
+  if (a.integers.empty() || b.integers.empty()) return add(a[i], b[j]);
+  add_integers(a.integers[i], b.integers[j], a.scales[i] * b.scales[j]);
+}
+
+void Dot::add_integers(float a, float b, float scale) {
+  if (scale != run_scale_) close_run();
+  run_scale_ = scale;
+  run_.push_back(static_cast<double>(a) * (on("weights lose their last bit") ? 2 * std::trunc(b / 2) : b));
+}
+
+void Dot::close_run() {
+  if (run_.empty()) return;
+  run_.resize(run_.size() + run_.size() % 2);
+  double total = 0;
+  for (size_t i = 0; i < run_.size(); i += 2) {
+    const double pair = run_[i] + run_[i + 1];
+    total += on("pairs of products saturate at 16 bits") ? std::clamp(pair, -32768.0, 32767.0) : pair;
+  }
+  left_.push_back(static_cast<float>(total));
+  right_.push_back(run_scale_);
+  run_.clear();
+}
+
+float Dot::total(std::optional<float> bias) {
+  close_run();
+  const bool from_bias = on("serial, starting from the bias");
+  float running = from_bias ? bias.value_or(0) : 0;
+  for (size_t i = 0; i < left_.size(); ++i) {
+    running = on("serial, with FMA") ? std::fma(left_[i], right_[i], running) : running + left_[i] * right_[i];
+    left_[i] *= right_[i];
+  }
+  if (from_bias) return running;
+  return (on("serial, with FMA") ? running : sum(left_)) + bias.value_or(0);
+}
+
+Floats compute(const Unary& unary, const Inputs& inputs, const Shape& y) {
+  return tabulate(y, [&](Dim i) { return apply(unary, (*inputs[0])[i]); });
+}
+
+Floats compute(const Binary& binary, const Inputs& inputs, const Shape& y) {
+  return tabulate(y, [&](Dim i) {
+    float result = inputs[0]->broadcast(i, y);
+    for (size_t k = 1; k < inputs.size(); ++k) {
+      const Array& b = *inputs[k];
+      result = apply(binary, result, on("broadcast by remainder") ? b[i % std::ssize(b.values)] : b.broadcast(i, y));
+    }
+    return result;
+  });
+}
+
+}  // namespace ulpbench::planted

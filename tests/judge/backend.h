@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/backend.h"
+
+namespace ulpbench::planted {
+
+/// One for each variant, under its name.
+BackendEntries variant_backends();
+
+}  // namespace ulpbench::planted

@@ -1,0 +1,153 @@
+// Plain f32 kernels, each run with one change: a planted fault, or another sound way to compute the same.
+// The kernels ask on("name") at the place where they differ.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace ulpbench::planted {
+
+enum class Kind : uint8_t { sound, precision, indexing, tails, padding, rounding, quantization, special_values, memory };
+inline constexpr std::string_view kKindNames[] = {"sound", "precision", "indexing", "tails", "padding", "rounding mode", "quantization", "special values", "memory"};
+
+struct Variant {
+  Kind kind;
+  std::string_view name;
+  std::string_view layers;  ///< Globs, with spaces between them.
+};
+
+constexpr std::string_view kProducts = "conv conv_transpose matmul gemm";
+constexpr std::string_view kNorms = "layer_norm group_norm instance_norm";
+
+inline constexpr Variant kVariants[] = {
+    {Kind::sound, "textbook", "*"},
+    {Kind::sound, "one serial accumulator", kProducts},
+    {Kind::sound, "serial, last term first", kProducts},
+    {Kind::sound, "serial, with FMA", kProducts},
+    {Kind::sound, "serial, starting from the bias", "conv matmul"},
+    {Kind::sound, "eight lanes", "conv matmul reduce_* *average_pool *_norm"},
+    {Kind::sound, "blocks of 64 terms", "matmul reduce_* *softmax attention lstm"},
+    {Kind::sound, "Kahan summation", "matmul reduce_* *softmax"},
+    {Kind::sound, "f64 accumulator", "matmul reduce_* layer_norm lstm"},
+    {Kind::sound, "Welford variance", kNorms},
+    {Kind::sound, "norm divides by the deviation", kNorms},
+    {Kind::sound, "batch_norm folded into scale and shift", "batch_norm"},
+    {Kind::sound, "online softmax", "softmax attention"},
+    {Kind::sound, "softmax multiplies by the reciprocal", "softmax attention"},
+    {Kind::sound, "log_softmax subtracts the maximum first", "log_softmax"},
+    {Kind::sound, "attention scales the queries", "attention"},
+    {Kind::sound, "mean multiplies by the reciprocal", "reduce_mean *average_pool *_norm"},
+    {Kind::sound, "exp through f64", "exp sigmoid swish *softmax"},
+    {Kind::sound, "tanh from expm1", "tanh lstm"},
+    {Kind::sound, "gelu from erfc", "gelu"},
+    {Kind::sound, "lrn takes two square roots", "lrn"},
+    {Kind::sound, "resize blends by the difference", "resize"},
+    {Kind::sound, "subnormal results flushed", "exp sigmoid tanh softmax matmul"},
+    {Kind::sound, "quantizing multiplies by the reciprocal", "reorder matmul conv"},
+    {Kind::sound, "dequantizing as q * s - z * s", "reorder matmul"},
+
+    {Kind::precision, "products of tf32 operands", "matmul"},
+    {Kind::precision, "products of bf16 operands", "conv"},
+    {Kind::precision, "18-bit accumulator", "matmul"},
+    {Kind::precision, "one-pass variance", kNorms},
+    {Kind::precision, "12-bit reciprocal square root", "layer_norm rms_norm"},
+    {Kind::precision, "epsilon added after the square root", "layer_norm batch_norm"},
+    {Kind::precision, "variance over n - 1", "group_norm"},
+    {Kind::precision, "exp with a degree-4 polynomial", "exp"},
+    {Kind::precision, "exp with a one-part ln 2", "exp"},
+    {Kind::precision, "tanh as 1 - 2 / (exp(2x) + 1)", "tanh"},
+    {Kind::precision, "gelu's tanh form in place of erf", "gelu"},
+    {Kind::precision, "log with an absolute error of 2^-22", "log"},
+    {Kind::precision, "pow as exp(y log x)", "pow"},
+    {Kind::precision, "12-bit reciprocal", "div"},
+    {Kind::precision, "softmax weights held in f16", "attention"},
+    {Kind::precision, "cell state held in bf16", "lstm"},
+    {Kind::precision, "long softmax in one accumulator", "softmax"},
+
+    {Kind::indexing, "filter flipped", "conv"},
+    {Kind::indexing, "dilation ignored", "conv max_pool"},
+    {Kind::indexing, "every group reads the first channels", "conv"},
+    {Kind::indexing, "bias of the first group for all", "conv conv_transpose"},
+    {Kind::indexing, "batch of B not advanced", "matmul"},
+    {Kind::indexing, "transposed A read as it lies", "gemm"},
+    {Kind::indexing, "beta ignored", "gemm"},
+    {Kind::indexing, "broadcast by remainder", "add mul"},
+    {Kind::indexing, "post-op operand broadcast by remainder", "conv matmul"},
+    {Kind::indexing, "post-ops in reverse order", "conv matmul"},
+    {Kind::indexing, "softmax always on the last axis", "softmax"},
+    {Kind::indexing, "lrn window one channel late", "lrn"},
+    {Kind::indexing, "inverse permutation", "transpose"},
+    {Kind::indexing, "slice step ignored", "slice"},
+    {Kind::indexing, "resize without the half pixel", "resize"},
+    {Kind::indexing, "forget and output gates swapped", "lstm"},
+    {Kind::indexing, "causal mask hides the diagonal", "attention"},
+    {Kind::indexing, "key heads shared in turn", "attention"},
+    {Kind::indexing, "stride gaps ignored", "reorder relu"},
+
+    {Kind::tails, "last terms past a multiple of 8 dropped", "matmul"},
+    {Kind::tails, "last term of a long sum dropped", "reduce_sum"},
+    {Kind::tails, "post-ops skip the last partial vector", "conv"},
+    {Kind::tails, "bias skips the last partial 16 channels", "conv"},
+    {Kind::tails, "last partial vector not stored", "relu"},
+    {Kind::tails, "maximum takes in zero lanes", "reduce_max"},
+    {Kind::tails, "softmax sum takes in zero lanes", "softmax"},
+    {Kind::tails, "mean over the rounded-up count", "layer_norm"},
+    {Kind::tails, "last part's final element from the first part", "concat"},
+
+    {Kind::padding, "rows wrap into the padding", "conv"},
+    {Kind::padding, "trailing pad used at the start", "conv"},
+    {Kind::padding, "max_pool pads with zero", "max_pool"},
+    {Kind::padding, "padding always counted", "average_pool"},
+    {Kind::padding, "ceil_mode's overhang counted", "average_pool"},
+    {Kind::padding, "reflection repeats the edge", "pad"},
+    {Kind::padding, "padding holds code 0, not the zero point", "conv"},
+
+    {Kind::rounding, "truncation to bf16", "reorder"},
+    {Kind::rounding, "f16 ties away from zero", "reorder"},
+    {Kind::rounding, "integer ties away from zero", "reorder"},
+    {Kind::rounding, "integer ties upward", "reorder"},
+    {Kind::rounding, "truncation to an integer", "matmul"},
+    {Kind::rounding, "f8 rounded twice, through f16", "reorder"},
+    {Kind::rounding, "sums rounded toward zero", "add"},
+
+    {Kind::quantization, "source zero point dropped", "matmul"},
+    {Kind::quantization, "first zero point for every channel", "reorder conv"},
+    {Kind::quantization, "first scale for every group", "matmul"},
+    {Kind::quantization, "output wraps around", "reorder"},
+    {Kind::quantization, "s8 clamped at -127", "reorder"},
+    {Kind::quantization, "output zero point added before scaling", "conv"},
+    {Kind::quantization, "pairs of products saturate at 16 bits", "matmul"},
+    {Kind::quantization, "weights lose their last bit", "conv"},
+    {Kind::quantization, "s4 read without its sign", "matmul"},
+
+    {Kind::special_values, "relu loses NaN", "relu"},
+    {Kind::special_values, "maximum loses NaN", "max_pool reduce_max max"},
+    {Kind::special_values, "maximum starts from the lowest finite number", "max_pool"},
+    {Kind::special_values, "softmax without the maximum", "softmax"},
+    {Kind::special_values, "exp clamped at 88", "exp"},
+    {Kind::special_values, "softplus as log(1 + exp(x))", "softplus"},
+    {Kind::special_values, "subnormal inputs read as zero", "sqrt log"},
+    {Kind::special_values, "f16 saturates in place of infinity", "reorder"},
+
+    {Kind::memory, "whole vector stored past the end", "relu"},
+    {Kind::memory, "whole vector loaded past the end", "add"},
+    {Kind::memory, "stride gaps zeroed", "matmul reorder"},
+    {Kind::memory, "blocked padding not left zero", "sigmoid conv"},
+    {Kind::memory, "input used as scratch", "softmax"},
+    {Kind::memory, "old output times a beta of 0", "matmul"},
+    {Kind::memory, "scratch memory taken for zero", "reduce_sum"},
+};
+
+/// A variant by name. One that is not in the table does not compile.
+struct Named {
+  consteval Named(const char* name) {
+    while (kVariants[index].name != name) ++index;
+  }
+  size_t index = 0;
+};
+
+/// Each worker process runs one variant.
+inline size_t active_variant = 0;
+inline bool on(Named variant) { return variant.index == active_variant; }
+
+}  // namespace ulpbench::planted
