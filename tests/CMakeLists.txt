@@ -2,13 +2,13 @@ find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS unit_test_framework)
 
 # The program again, with deliberately faulty back ends added.
 add_executable(ulpbench_faulty faulty/main.cpp)
-target_link_libraries(ulpbench_faulty PRIVATE ulpbench_harness)
+target_link_libraries(ulpbench_faulty PRIVATE ulpbench_harness OpenMP::OpenMP_CXX)
 
 # Plain kernels with planted faults and sound variations, and the count of how they are judged.
 add_executable(ulpbench_judge
   judge/arithmetic.cpp judge/backend.cpp judge/main.cpp judge/movement.cpp judge/products.cpp judge/rows.cpp)
 target_link_libraries(ulpbench_judge PRIVATE ulpbench_harness)
-target_compile_options(ulpbench_judge PRIVATE -O2)
+target_compile_options(ulpbench_judge PRIVATE -O3)
 compile_by_folder(ulpbench_judge)
 add_test(NAME judge/planted COMMAND ulpbench_judge)
 
@@ -25,12 +25,20 @@ set(groups
   harness/judge
   harness/known_issues
   harness/npy
-  harness/suite)
+  harness/suite
+  repro/bundle
+  repro/diagnosis
+  repro/fuzz
+  repro/onednn
+  repro/shrink
+  repro/sweep)
 
 add_executable(ulpbench_tests main.cpp support.cpp)
 target_link_libraries(ulpbench_tests PRIVATE ulpbench_harness Boost::unit_test_framework pugixml::pugixml)
 target_compile_options(ulpbench_tests PRIVATE -O0)
-add_dependencies(ulpbench_tests ulpbench ulpbench_faulty)
+target_compile_definitions(ulpbench_tests PRIVATE ULPBENCH_CXX="${CMAKE_CXX_COMPILER}"
+  ULPBENCH_ONEDNN_INCLUDE="${OneDNN_INCLUDE_DIR}" ULPBENCH_ONEDNN_LIBRARY="${OneDNN_LIBRARY}")
+add_dependencies(ulpbench_tests ulpbench ulpbench_faulty ulpbench_judge)
 
 foreach(group IN LISTS groups)
   cmake_path(GET group FILENAME name)

@@ -42,7 +42,12 @@ class Sandbox {
   [[nodiscard]] std::string read(std::string_view name) const;
   [[nodiscard]] Document json(std::string_view name) const { return Document(read(name)); }
 
-  /// Runs a shell command there, with ulpbench and ulpbench_faulty on PATH.
+  /// A text field of a row in a results file.
+  [[nodiscard]] std::string result(std::string_view name, size_t row, std::string_view key) const {
+    return json(name).root().at("results").item(row).at(key).text();
+  }
+
+  /// Runs a shell command there, with ulpbench, ulpbench_faulty and ulpbench_judge on PATH.
   [[nodiscard]] Outcome shell(const std::string& command) const;
 
  private:

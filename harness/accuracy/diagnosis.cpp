@@ -50,8 +50,7 @@ double median_of(const Misses& misses, const Figure& figure) {
 
 std::string special_values(const Evidence& evidence) {
   const Misses& misses = evidence.misses;
-  if (all_of(misses, [](const Miss& miss) { return std::isnan(miss.expected); }))
-    return "NaN lost";
+  if (all_of(misses, [](const Miss& miss) { return std::isnan(miss.expected); })) return "NaN lost";
   if (all_of(misses, [](const Miss& miss) { return std::isnan(miss.actual); }))
     return "NaN stands where none is due";
   if (all_of(misses,

@@ -141,7 +141,8 @@ void add_fuzz(CLI::App& app, Arguments& arguments) {
   add_number<Dim>(app, "--cases", arguments.cases, 1, INT64_MAX, "Stop after this many cases");
   add_timeout(app, arguments);
   app.get_option("--timeout")->description("Seconds that one run of a kernel may take (default 20)");
-  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE", "Skip the failures that this manifest describes");
+  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE",
+                 "Skip the failures that this manifest describes");
   add_diagnose(app, arguments);
   add_path(app, "--out", arguments.out, "The folder for a bundle of each distinct fault")->required();
 }

@@ -12,7 +12,8 @@ Fuzzer::Fuzzer(Runner& runner, std::vector<Layer> layers) : runner_(runner), lay
   constexpr int kMostScouts = 4;
   const int count = std::min(available_cores(), kMostScouts);
   for (int first = 0; first < count; ++first) {
-    const auto draw = [this, count, seed = runner.options().seed, number = static_cast<uint64_t>(first)]() mutable {
+    const auto draw = [this, count, seed = runner.options().seed,
+                       number = static_cast<uint64_t>(first)]() mutable {
       Dice dice(seed, std::exchange(number, number + count));
       return draw_case(layers_, dice);
     };

@@ -13,7 +13,8 @@ struct Finding {
   Dim failures = 1;  ///< Of the drawn cases, those that look like it.
 };
 
-/// Case n depends only on the seed and n, and failures are taken in that order, so a run repeats on any number of cores.
+/// Case n depends only on the seed and n, and failures are taken in that order, so a run repeats on any
+/// number of cores.
 class Fuzzer {
  public:
   /// `runner` has the one back end, and does the shrinking.

@@ -177,10 +177,13 @@ Fill draw_hard_fill(Fill plain, DType dtype, Dice& dice) {
 /// Sound kernels differ on what NaN or infinity gives there: in a weight over the padding, under a blending
 /// weight of 0, in batch_norm's folded scale, and at -inf in an activation of the form x * gate(x).
 bool special_values_are_disputed(const Problem& problem, const Operand& operand) {
-  const auto is_gated = [](std::string_view name) { return name == "gelu" || name == "mish" || name.ends_with("swish"); };
+  const auto is_gated = [](std::string_view name) {
+    return name == "gelu" || name == "mish" || name.ends_with("swish");
+  };
   const auto* resize = std::get_if<Resize>(&problem.layer);
   return (weight_groups(problem.layer, 1) > 0 && &operand == &problem.input(1)) ||
-         (std::holds_alternative<BatchNorm>(problem.layer) && &operand != &problem.input(0)) || (resize != nullptr && resize->mode == Resize::Mode::linear) || is_gated(name_of(problem.layer)) ||
+         (std::holds_alternative<BatchNorm>(problem.layer) && &operand != &problem.input(0)) ||
+         (resize != nullptr && resize->mode == Resize::Mode::linear) || is_gated(name_of(problem.layer)) ||
          std::ranges::any_of(problem.post_ops, is_gated, &PostOp::name);
 }
 
@@ -193,7 +196,9 @@ void draw_fills(Case& test, Dice& dice) {
                             operand->name == fmt::format("input_{}", +Lstm::kSequenceLens);
     if (source != test.sources.end() && hard && !is_lengths && dice.percent(60)) {
       const Fill fill = draw_hard_fill(std::get<Fill>(source->second), operand->dtype, dice);
-      if (fill.kind != Fill::Kind::special || is_integer(operand->dtype) || !special_values_are_disputed(problem, *operand)) source->second = fill;
+      if (fill.kind != Fill::Kind::special || is_integer(operand->dtype) ||
+          !special_values_are_disputed(problem, *operand))
+        source->second = fill;
     }
     // Sums of bytes would saturate a narrow output under a scale near 1.
     if (operand->scale && source != test.sources.end() && dice.percent(50)) {

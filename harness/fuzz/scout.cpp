@@ -3,7 +3,9 @@
 namespace ulpbench {
 
 Scout::Scout(const RunOptions& options, const KnownIssues& known_issues, std::function<Case()> draw)
-    : runner_(options, known_issues), draw_(std::move(draw)), thread_([this](const std::stop_token& stop) { work(stop); }) {}
+    : runner_(options, known_issues),
+      draw_(std::move(draw)),
+      thread_([this](const std::stop_token& stop) { work(stop); }) {}
 
 void Scout::work(const std::stop_token& stop) {
   constexpr size_t kMostAhead = 500;

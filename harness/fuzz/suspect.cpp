@@ -46,16 +46,21 @@ Suspect::Suspect(const Problem& problem, const Row& row)
 }
 
 bool Suspect::explains(const Suspect& other) const {
-  const auto both_have = [&](const char* feature) { return features.contains(feature) && other.features.contains(feature); };
+  const auto both_have = [&](const char* feature) {
+    return features.contains(feature) && other.features.contains(feature);
+  };
   // Conversions and activations are each one piece of code, whichever layer they are part of.
   if (fault == other.fault) {
     if (fault == Fault::precision && (both_have("s32") || both_have("narrow float"))) return true;
     if (fault == Fault::unwritten && both_have("4-bit")) return true;
-    const bool is_about_a_function = is_numerical(fault) && (features.empty() || features == std::set<std::string>{"post-op"});
+    const bool is_about_a_function =
+        is_numerical(fault) && (features.empty() || features == std::set<std::string>{"post-op"});
     if (is_about_a_function) return std::ranges::count(other.steps, steps.back()) > 0;
   }
   // Whether a miss is small, large or garbage often depends on the data alone.
-  const auto is_miss = [](Fault kind) { return kind == Fault::precision || kind == Fault::wrong_value || kind == Fault::unstable; };
+  const auto is_miss = [](Fault kind) {
+    return kind == Fault::precision || kind == Fault::wrong_value || kind == Fault::unstable;
+  };
   return (fault == other.fault || (is_miss(fault) && is_miss(other.fault))) && family == other.family &&
          implementation == other.implementation && std::ranges::includes(other.features, features);
 }

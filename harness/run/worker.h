@@ -14,7 +14,7 @@ namespace ulpbench {
 struct WorkerOptions {
   std::optional<int> threads;  ///< By default, OpenMP's.
   std::optional<Isa> isa;
-  double timeout_seconds = 300;          ///< For each request.
+  double timeout_seconds = 300;  ///< For each request.
   /// Idle OpenMP threads spin for a while, which shortens short kernels but takes cores from other work.
   bool threads_spin = true;
   std::filesystem::path onednn_library;  ///< By default, the one that the program was built with.

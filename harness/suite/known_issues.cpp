@@ -79,9 +79,8 @@ bool KnownIssue::concerns(const Case& test, const Occurrence& occurrence) const 
   const Dims version = parse_version(occurrence.version);
   const bool in_range = version >= first_version &&
                         sub_shape(version, 0, std::min(rank(version), rank(last_version))) <= last_version;
-  const bool has_post_op = std::ranges::any_of(test.problem.post_ops, [&](const PostOp& post_op) {
-    return allows(post_ops, post_op.name());
-  });
+  const bool has_post_op = std::ranges::any_of(
+      test.problem.post_ops, [&](const PostOp& post_op) { return allows(post_ops, post_op.name()); });
   return in_range && allows(cases, test.name) && allows(layers, name_of(test.problem.layer)) &&
          (post_ops.empty() || has_post_op) && allows(implementations, occurrence.implementation) &&
          allows(backends, occurrence.backend) && allows(isas, occurrence.isa);

@@ -1,6 +1,6 @@
-// The reference takes up to 100 ns an input, but over most stretches of f32 inputs the function is a straight line
-// to within a thousandth of a ULP. The line sorts results into the histogram. Any result that may be out of
-// tolerance, set a record or lie at the edge of a bin is judged against the reference itself.
+// The reference takes up to 100 ns an input, but over most stretches of f32 inputs the function is a straight
+// line to within a thousandth of a ULP. The line sorts results into the histogram. Any result that may be out
+// of tolerance, set a record or lie at the edge of a bin is judged against the reference itself.
 #include "harness/sweep/tally.h"
 
 #include <algorithm>
@@ -73,7 +73,9 @@ class BinadeTally {
   /// Where every input must give this NaN or infinity.
   void tally_constant(int begin, int end, float due) {
     judge(begin++);
-    if (!all_results(begin, end, [&](float actual, int) { return std::isnan(due) ? std::isnan(actual) : actual == due; })) {
+    if (!all_results(begin, end, [&](float actual, int) {
+          return std::isnan(due) ? std::isnan(actual) : actual == due;
+        })) {
       for (int i = begin; i < end; ++i) judge(i);
     } else if (finite_) {
       sweep_.histogram[0] += end - begin;
@@ -82,18 +84,24 @@ class BinadeTally {
 
   void tally_line(int begin, int end, double start, double slope, double least_tolerance) {
     const double per_ulp = 1 / ulp_at(dtype_, start);
-    const auto ulps = [&, origin = begin](float actual, int i) { return std::abs(actual - (start + slope * (i - origin))) * per_ulp; };
+    const auto ulps = [&, origin = begin](float actual, int i) {
+      return std::abs(actual - (start + slope * (i - origin))) * per_ulp;
+    };
     judge(begin++);
     judge(--end);
     const auto rounded_right = [&] { return std::min(0.5 - kSlack, part_.ulp.figure + kSlack / 2); };
-    if (all_results(begin, end, [&, limit = rounded_right()](float actual, int i) { return ulps(actual, i) <= limit; })) {
+    if (all_results(begin, end,
+                    [&, limit = rounded_right()](float actual, int i) { return ulps(actual, i) <= limit; })) {
       sweep_.histogram[0] += end - begin;
       return;
     }
     const bool is_normal = std::abs(start) >= least_normal_;
     const auto unremarkable = [&] {
-      const double record = normal_ && is_normal ? std::min(part_.ulp.figure, sweep_.ulp_of_normals.figure) : part_.ulp.figure;
-      return std::max(rounded_right(), std::min(record, std::min(sweep_.tolerance_used.figure, 1.0) * least_tolerance * per_ulp) - kSlack);
+      const double record =
+          normal_ && is_normal ? std::min(part_.ulp.figure, sweep_.ulp_of_normals.figure) : part_.ulp.figure;
+      return std::max(
+          rounded_right(),
+          std::min(record, std::min(sweep_.tolerance_used.figure, 1.0) * least_tolerance * per_ulp) - kSlack);
     };
     double limit = unremarkable();
     for (int i = begin; i < end; ++i) {
@@ -121,7 +129,9 @@ class BinadeTally {
     }
     const int middle = (begin + end) / 2;
     const std::array points = {reference(begin), reference(middle), reference(end - 1)};
-    const auto all = [&](const auto& holds) { return std::ranges::all_of(points, holds, &naive::Real::value); };
+    const auto all = [&](const auto& holds) {
+      return std::ranges::all_of(points, holds, &naive::Real::value);
+    };
     const double start = points[0].value;
     const auto rounded = static_cast<float>(start);
     if (all([](double value) { return std::isnan(value); }) ||
@@ -131,7 +141,8 @@ class BinadeTally {
     const double ulp = ulp_at(dtype_, start);
     const double slope = (points[2].value - start) / (end - 1 - begin);
     const auto is_alike = [&](double value) {
-      return std::abs(value) <= naive::kLargestF32 && ulp_at(dtype_, value) == ulp && (std::abs(value) < least_normal_) == (std::abs(start) < least_normal_);
+      return std::abs(value) <= naive::kLargestF32 && ulp_at(dtype_, value) == ulp &&
+             (std::abs(value) < least_normal_) == (std::abs(start) < least_normal_);
     };
     if (all(is_alike) && std::abs(start + slope * (middle - begin) - points[1].value) <= kSlack / 4 * ulp) {
       const double least_error = std::ranges::min(points, {}, &naive::Real::error).error;

@@ -372,8 +372,11 @@ std::string benchdnn_command(const Problem& problem) {
     for (const Operand* operand : problem.operands()) expressible(element_count(operand->shape) > 0);
     std::string text = std::visit([&](const auto& layer) { return options(layer, problem); }, problem.layer);
     // Otherwise benchdnn refuses an order of axes that oneDNN has no name for.
-    const auto is_permuted = [](const Operand* operand) { return operand->layout != Layout::row_major(operand->shape) && !operand->layout.any; };
-    if (std::ranges::any_of(problem.operands(), is_permuted) || text.starts_with("--deconv")) text.insert(text.find(' '), " --allow-enum-tags-only=0");
+    const auto is_permuted = [](const Operand* operand) {
+      return operand->layout != Layout::row_major(operand->shape) && !operand->layout.any;
+    };
+    if (std::ranges::any_of(problem.operands(), is_permuted) || text.starts_with("--deconv"))
+      text.insert(text.find(' '), " --allow-enum-tags-only=0");
     return "benchdnn " + text;
   } catch (const NotAvailable&) {
     return "";

@@ -46,7 +46,8 @@ void add_convolution(dnnl::algorithm algorithm, const WindowAxes& axes, Dim grou
   need(element_count(weights.shape) > 0 && element_count(spatial_shape(x.dims())) > 0,
        "oneDNN does not convolve empty weights or images");
 
-  need(traits(weights.dtype).bits != 4 && traits(problem.input(0).dtype).bits != 4, "oneDNN has no convolution of 4-bit integers");
+  need(traits(weights.dtype).bits != 4 && traits(problem.input(0).dtype).bits != 4,
+       "oneDNN has no convolution of 4-bit integers");
   need_accumulator(type_of(x.desc), type_of(w.desc), type_of(y.desc));
 
   Attributes attributes(program);

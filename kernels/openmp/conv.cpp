@@ -64,7 +64,8 @@ Operands<T> operands_of(Plan<T>& plan, Dim groups, bool transposed, const Dims& 
   View w = plan.input_preferring(1, weight_order);
   Stages stages = postpone_scales(plan.problem, groups, transposed, x, w);
   const T* bias = nullptr;
-  if (plan.problem.inputs[2] && stages.empty()) {
+  // A sum of integers is exact only if it does not start from the bias.
+  if (plan.problem.inputs[2] && !multiplies_integers(plan.problem)) {
     bias = plan.dense(plan.input(2));
   } else if (plan.problem.inputs[2]) {
     View per_channel = plan.input(2);

@@ -54,8 +54,8 @@ void add_matrices(Plan<T>& plan, Matrices m) {
   Stages stages = multiplies_integers(plan.problem) ? postpone_scales(m.a, m.b, shape) : Stages{};
   if (m.alpha != 1) stages.push_back(binary_stage(Binary::Op::mul, plan.scalar(m.alpha)));
   const T* column_bias = nullptr;
-  if (m.bias && stages.empty() && m.bias->shape.back() == shape.back() &&
-      element_count(m.bias->shape) == shape.back()) {
+  if (m.bias && stages.empty() && !multiplies_integers(plan.problem) &&
+      m.bias->shape.back() == shape.back() && element_count(m.bias->shape) == shape.back()) {
     column_bias = plan.dense(*m.bias);
   } else if (m.bias) {
     stages.push_back(binary_stage(Binary::Op::add, *m.bias));

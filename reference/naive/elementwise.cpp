@@ -24,6 +24,15 @@ Real away_from_zero(Real operand, Real y) {
   return operand.bounded() && operand.may_be_zero() ? Real{y.value, kNotJudged} : y;
 }
 
+/// Besides 0, pow jumps at a base of 1 if the exponent is not finite, and at each whole exponent of a
+/// negative base.
+Real power(Real base, Real exponent) {
+  Real y = away_from_zero(base, pow(base, exponent));
+  if (!std::isfinite(exponent.value)) y = away_from_zero({std::abs(base.value) - 1, base.error}, y);
+  return base.value < 0 ? away_from_zero({exponent.value - std::round(exponent.value), exponent.error}, y)
+                        : y;
+}
+
 Real softplus(Real x) {
   const Real tail = exp(-abs(x));
   const Real formula = max(x, kZero) + log(kOne + tail);
@@ -86,7 +95,7 @@ Real apply(const Binary& binary, Real a, Real b) {
     case div: return away_from_zero(b, a / b);
     case min: return naive::min(a, b);
     case max: return naive::max(a, b);
-    case pow: return away_from_zero(a, naive::pow(a, b));
+    case pow: return power(a, b);
     case prelu: return below_zero(a, a * b);
   }
   __builtin_unreachable();

@@ -22,7 +22,9 @@ Statistics standardize(const Context& context, Dim first, Dim count, float epsil
   }
   Factors deviations;
   for (Dim i = 0; i < count; ++i) deviations.push(centred ? x[first + i] - mean : x[first + i]);
-  const Real variance = context.sum().add_products(deviations, deviations).total() / divisor + Real{epsilon};
+  Real variance = context.sum().add_products(deviations, deviations).total() / divisor + Real{epsilon};
+  // The deviations all share the mean's error, so its square does not average out.
+  variance.error += kErrorFactor * mean.error * mean.error;
   Real inverse_deviation = Real{1} / sqrt(variance);
   if (variance.may_be_zero()) inverse_deviation.error = kUnbounded;
   for (Dim i = 0; i < count; ++i) y[first + i] = deviations[i] * inverse_deviation;

@@ -30,7 +30,8 @@ Real sqrt(Real a) {
 Real exp(Real a) {
   const double value = std::exp(a.value);
   // The value overflows even f64, but a kernel's need not overflow f32.
-  if (std::isinf(value) && a.bounded() && std::exp(a.value - kErrorFactor * a.error) <= kLargestF32) return {value, kUnbounded};
+  if (std::isinf(value) && a.bounded() && std::exp(a.value - kErrorFactor * a.error) <= kLargestF32)
+    return {value, kUnbounded};
   return library_function([](double x) { return std::exp(x); }, a, value, value);
 }
 
@@ -53,14 +54,16 @@ Real sigmoid(Real x) {
   const Real formula = Real{1} / (Real{1} + exp(-Real{x.value}));
   const auto function = [](double at) { return 1 / (1 + std::exp(-at)); };
   const double slope = formula.value * (1 - formula.value);
-  return {formula.value, x.bounded() ? formula.error + inherited_through(function, x, formula.value, slope) : x.error};
+  return {formula.value,
+          x.bounded() ? formula.error + inherited_through(function, x, formula.value, slope) : x.error};
 }
 
 Real pow(Real base, Real exponent) {
   const double value = std::pow(base.value, exponent.value);
   const auto of_base = [&](double x) { return std::pow(x, exponent.value); };
-  const double by_base = inherited_through(of_base, base, value, times(exponent.value, value) / std::abs(base.value),
-                                           std::abs(base.value) / std::max(1.0, std::abs(exponent.value)));
+  const double by_base =
+      inherited_through(of_base, base, value, times(exponent.value, value) / std::abs(base.value),
+                        std::abs(base.value) / std::max(1.0, std::abs(exponent.value)));
   const double by_exponent = times(times(value, std::log(std::abs(base.value))), exponent.error);
   return step(value, base, exponent, by_base + by_exponent, 2);
 }

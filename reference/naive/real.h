@@ -41,14 +41,16 @@ inline Real step(double value, Real a, Real b, double inherited, double rounding
   return {value, inherited + roundings * kUnitRoundoff * std::abs(value) + kFlush};
 }
 
-/// What `value`, which is function(a), inherits from a. The slope serves while a's error is small beside `scale`,
-/// the distance over which the function bends; beyond that, the function is followed to either end of a's range.
+/// What `value`, which is function(a), inherits from a. The slope serves while a's error is small beside
+/// `scale`, the distance over which the function bends; beyond that, the function is followed to either end
+/// of a's range.
 template <class Function>
 double inherited_through(const Function& function, Real a, double value, double slope, double scale = 1) {
   constexpr double kNearlyStraight = 1.0 / 64;
   const double reach = kErrorFactor * a.error;
   if (!(reach > kNearlyStraight * scale) || !std::isfinite(a.value)) return times(slope, a.error);
-  const double change = std::max(std::abs(function(a.value + reach) - value), std::abs(function(a.value - reach) - value));
+  const double change =
+      std::max(std::abs(function(a.value + reach) - value), std::abs(function(a.value - reach) - value));
   return std::isnan(change) ? kUnbounded : change / kErrorFactor;
 }
 
@@ -74,7 +76,8 @@ inline Real operator*(Real a, Real b) {
   if ((std::isinf(a.value) && b.may_be_zero()) || (std::isinf(b.value) && a.may_be_zero())) {
     return {value, kNotJudged};
   }
-  return step(value, a, b, times(a.value, b.error) + times(b.value, a.error) + kErrorFactor * a.error * b.error);
+  return step(value, a, b,
+              times(a.value, b.error) + times(b.value, a.error) + kErrorFactor * a.error * b.error);
 }
 
 inline Real operator/(Real a, Real b) {

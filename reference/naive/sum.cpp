@@ -40,7 +40,8 @@ Moments moments_of_errors(const Factors& a, const Factors& b) {
   double squares = 0;
 #pragma omp simd reduction(+ : sum, squares)
   for (size_t i = 0; i < count; ++i) {
-    const double error = std::abs(a.values[i]) * b.errors[i] + std::abs(b.values[i]) * a.errors[i];
+    const double error = std::abs(a.values[i]) * b.errors[i] +
+                         (std::abs(b.values[i]) + kErrorFactor * b.errors[i]) * a.errors[i];
     sum += error;
     squares += error * error;
   }

@@ -1,4 +1,5 @@
 // The program with extra back ends. Each computes relu on an f32 matrix, with one planted fault.
+#include <omp.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -103,6 +104,7 @@ constexpr std::pair<const char*, Plant> kPlants[] = {
     {"uses-scratch", [](const Call& c) { c.y[0] += 0 * c.scratch[0]; }},
     {"wobbles", [](const Call& c) { c.y[0] *= is_page_aligned(c) ? 1.0000001F : 1; }},
     {"wrong-once", [](const Call& c) { c.y[0] += is_page_aligned(c) ? 1 : 0; }},
+    {"races", [](const Call& c) { c.y[0] += omp_get_max_threads() > 1 ? 1 : 0; }},
     {"wears-out", [](const Call& c) { c.y[0] += c.number > 0 ? 1 : 0; }},
     {"aborts-later", [](const Call& c) { c.number > 0 ? std::abort() : void(); }},
     {"segfaults", [](const Call&) { std::raise(SIGSEGV); }},

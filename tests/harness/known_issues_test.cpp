@@ -3,14 +3,14 @@
 namespace ulpbench::testing {
 namespace {
 
-struct Example {
+struct ManifestExample {
   std::string_view backend;
   std::string_view entry;
   std::string_view status;
 };
 
 // The faulty back ends report version 1.2.3, sse4 and the implementation "planted".
-constexpr Example kExamples[] = {
+constexpr ManifestExample kManifestExamples[] = {
     {"wrong", R"("case": "relu-*")", "xfail"},
     {"wrong", R"("case": "tanh-*")", "fail"},
     {"wrong", R"("layer": "relu", "implementation": "plant*", "kind": "wrong_value")", "xfail"},
@@ -38,7 +38,7 @@ BOOST_FIXTURE_TEST_SUITE(known_issues_test, Sandbox)
 BOOST_AUTO_TEST_CASE(an_entry_matches_only_what_it_describes) {
   write("suites/s.json",
         R"({"known_issues": "../k.json", "cases": [{"layer": "relu", "inputs": [{"shape": [2, 3]}]}]})");
-  for (const Example& example : kExamples) {
+  for (const ManifestExample& example : kManifestExamples) {
     BOOST_TEST_CONTEXT(example.backend << " " << example.entry) {
       write("k.json", fmt::format(R"({{"issues": [{{"reason": "planted", {}}}]}})", example.entry));
       const Outcome outcome = shell(

@@ -10,7 +10,7 @@ namespace ulpbench::planted {
 namespace {
 
 float pairwise(std::span<const float> terms) {
-  if (terms.size() <= 4) return std::accumulate(terms.begin(), terms.end(), 0.0F);
+  if (terms.size() <= 16) return std::accumulate(terms.begin(), terms.end(), 0.0F);
   return pairwise(terms.first(terms.size() / 2)) + pairwise(terms.subspan(terms.size() / 2));
 }
 
@@ -29,7 +29,8 @@ float kahan(std::span<const float> terms) {
 float polynomial_exp(float x, int degree, bool two_part_ln2) {
   if (!(std::abs(x) < 87)) return std::exp(x);
   const float n = std::nearbyint(x * std::numbers::log2e_v<float>);
-  const float rest = two_part_ln2 ? static_cast<float>(x - n * std::numbers::ln2) : x - n * std::numbers::ln2_v<float>;
+  const float rest =
+      two_part_ln2 ? static_cast<float>(x - n * std::numbers::ln2) : x - n * std::numbers::ln2_v<float>;
   float series = 1;
   for (int i = degree; i > 0; --i) series = 1 + series * rest / static_cast<float>(i);
   return std::ldexp(series, static_cast<int>(n));
@@ -48,7 +49,8 @@ float softplus(float x) {
 }
 
 float gelu(float x, bool tanh_form) {
-  if (tanh_form || on("gelu's tanh form in place of erf")) return 0.5F * x * (1 + std::tanh(0.79788456F * (x + 0.044715F * x * x * x)));
+  if (tanh_form || on("gelu's tanh form in place of erf"))
+    return 0.5F * x * (1 + std::tanh(0.79788456F * (x + 0.044715F * x * x * x)));
   const float scaled = x * (std::numbers::sqrt2_v<float> / 2);
   return 0.5F * x * (on("gelu from erfc") ? std::erfc(-scaled) : 1 + std::erf(scaled));
 }
@@ -88,12 +90,16 @@ float with_bits(float value, int bits) {
 }
 
 float sum(std::span<const float> terms) {
-  if (on("last terms past a multiple of 8 dropped") && terms.size() > 8) terms = terms.first(terms.size() / 8 * 8);
+  if (on("last terms past a multiple of 8 dropped") && terms.size() > 8)
+    terms = terms.first(terms.size() / 8 * 8);
   if (on("last term of a long sum dropped") && terms.size() > 64) terms = terms.first(terms.size() - 1);
-  if (on("one serial accumulator") || on("long softmax in one accumulator")) return std::accumulate(terms.begin(), terms.end(), 0.0F);
+  if (on("one serial accumulator") || on("long softmax in one accumulator"))
+    return std::accumulate(terms.begin(), terms.end(), 0.0F);
   if (on("serial, last term first")) return std::accumulate(terms.rbegin(), terms.rend(), 0.0F);
   if (on("f64 accumulator")) return static_cast<float>(std::accumulate(terms.begin(), terms.end(), 0.0));
-  if (on("18-bit accumulator")) return std::accumulate(terms.begin(), terms.end(), 0.0F, [](float a, float b) { return with_bits(a + b, 18); });
+  if (on("18-bit accumulator"))
+    return std::accumulate(terms.begin(), terms.end(), 0.0F,
+                           [](float a, float b) { return with_bits(a + b, 18); });
   if (on("Kahan summation")) return kahan(terms);
   if (!on("eight lanes") && !on("blocks of 64 terms")) return pairwise(terms);
   Floats parts(on("eight lanes") ? 8 : terms.size() / 64 + 1);
@@ -102,7 +108,8 @@ float sum(std::span<const float> terms) {
 }
 
 float mean(std::span<const float> terms, Dim count) {
-  const auto divisor = static_cast<float>(on("mean over the rounded-up count") ? ceil_div(count, 8) * 8 : count);
+  const auto divisor =
+      static_cast<float>(on("mean over the rounded-up count") ? ceil_div(count, 8) * 8 : count);
   return on("mean multiplies by the reciprocal") ? sum(terms) * (1 / divisor) : sum(terms) / divisor;
 }
 
@@ -153,7 +160,10 @@ float apply(const Binary& binary, float a, float b) {
     case div: return on("12-bit reciprocal") ? a * with_bits(1 / b, 12) : a / b;
     case min: return -maximum(-a, -b);
     case max: return maximum(a, b);
-    case pow: return on("pow as exp(y log x)") && std::isnormal(a) && a > 0 && std::isfinite(b) ? std::exp(b * std::log(a)) : std::pow(a, b);
+    case pow:
+      return on("pow as exp(y log x)") && std::isnormal(a) && a > 0 && std::isfinite(b)
+                 ? std::exp(b * std::log(a))
+                 : std::pow(a, b);
     case prelu: return a < 0 ? a * b : a;
   }
   __builtin_unreachable();
@@ -192,14 +202,15 @@ void Dot::close_run() {
 
 float Dot::total(std::optional<float> bias) {
   close_run();
-  const bool from_bias = on("serial, starting from the bias");
-  float running = from_bias ? bias.value_or(0) : 0;
-  for (size_t i = 0; i < left_.size(); ++i) {
-    running = on("serial, with FMA") ? std::fma(left_[i], right_[i], running) : running + left_[i] * right_[i];
-    left_[i] *= right_[i];
+  if (on("serial, starting from the bias"))
+    return std::inner_product(left_.begin(), left_.end(), right_.begin(), bias.value_or(0));
+  if (on("serial, with FMA")) {
+    float running = 0;
+    for (size_t i = 0; i < left_.size(); ++i) running = std::fma(left_[i], right_[i], running);
+    return running + bias.value_or(0);
   }
-  if (from_bias) return running;
-  return (on("serial, with FMA") ? running : sum(left_)) + bias.value_or(0);
+  std::ranges::transform(left_, right_, left_.begin(), std::multiplies());
+  return sum(left_) + bias.value_or(0);
 }
 
 Floats compute(const Unary& unary, const Inputs& inputs, const Shape& y) {
@@ -211,7 +222,8 @@ Floats compute(const Binary& binary, const Inputs& inputs, const Shape& y) {
     float result = inputs[0]->broadcast(i, y);
     for (size_t k = 1; k < inputs.size(); ++k) {
       const Array& b = *inputs[k];
-      result = apply(binary, result, on("broadcast by remainder") ? b[i % std::ssize(b.values)] : b.broadcast(i, y));
+      result = apply(binary, result,
+                     on("broadcast by remainder") ? b[i % std::ssize(b.values)] : b.broadcast(i, y));
     }
     return result;
   });

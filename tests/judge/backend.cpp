@@ -14,28 +14,33 @@ namespace ulpbench::planted {
 namespace {
 
 /// The scale or zero point of each element.
-Floats spread(const Operand& operand, const std::optional<Tensor>& parameter, float otherwise, bool first_only) {
+Floats spread(const Operand& operand, const std::optional<Tensor>& parameter, float otherwise,
+              bool first_only) {
   if (!parameter) return Floats(element_count(operand.shape), otherwise);
   const Values values = load_values(*parameter);
   return tabulate(operand.shape, [&](Dim i) {
     Dims index = index_of(i, operand.shape);
-    for (size_t axis = 0; axis < index.size(); ++axis) index[axis] /= operand.shape[axis] / parameter->shape[axis];
+    for (size_t axis = 0; axis < index.size(); ++axis)
+      index[axis] /= operand.shape[axis] / parameter->shape[axis];
     return static_cast<float>(values[first_only ? 0 : position_of(index, parameter->shape)]);
   });
 }
 
 Array load(Operand operand) {
-  if (on("stride gaps ignored") && operand.layout.tag.empty()) operand.layout = Layout::row_major(operand.shape);
+  if (on("stride gaps ignored") && operand.layout.tag.empty())
+    operand.layout = Layout::row_major(operand.shape);
   if (on("source zero point dropped") && operand.name == "input_0") operand.zero_point.reset();
   if (on("s4 read without its sign") && operand.dtype == DType::s4) operand.dtype = DType::u4;
   const Values stored = load_values(operand);
-  Array array{.shape = operand.shape,
-              .scales = spread(operand, operand.scale, 1, on("first scale for every group")),
-              .zero_points = spread(operand, operand.zero_point, 0, on("first zero point for every channel"))};
+  Array array{
+      .shape = operand.shape,
+      .scales = spread(operand, operand.scale, 1, on("first scale for every group")),
+      .zero_points = spread(operand, operand.zero_point, 0, on("first zero point for every channel"))};
   array.values = tabulate(operand.shape, [&](Dim i) {
     const auto value = static_cast<float>(stored[i]);
     if (is_integer(operand.dtype)) array.integers.push_back(value - array.zero_points[i]);
-    if (on("dequantizing as q * s - z * s")) return value * array.scales[i] - array.zero_points[i] * array.scales[i];
+    if (on("dequantizing as q * s - z * s"))
+      return value * array.scales[i] - array.zero_points[i] * array.scales[i];
     return (value - array.zero_points[i]) * array.scales[i];
   });
   return array;
@@ -48,9 +53,13 @@ void apply_post_ops(const Problem& problem, Floats& y) {
   for (const PostOp& post_op : post_ops) {
     const Array other = post_op.input ? load(*post_op.input) : Array{};
     y = tabulate(shape, [&](Dim i) {
-      if (on("post-ops skip the last partial vector") && shape[1] > 8 && index_of(i, shape)[1] >= shape[1] / 8 * 8) return y[i];
+      if (on("post-ops skip the last partial vector") && shape[1] > 8 &&
+          index_of(i, shape)[1] >= shape[1] / 8 * 8)
+        return y[i];
       if (const auto* unary = std::get_if<Unary>(&post_op.layer)) return apply(*unary, y[i]);
-      return apply(std::get<Binary>(post_op.layer), y[i], on("post-op operand broadcast by remainder") ? other[i % std::ssize(other.values)] : other.broadcast(i, shape));
+      return apply(std::get<Binary>(post_op.layer), y[i],
+                   on("post-op operand broadcast by remainder") ? other[i % std::ssize(other.values)]
+                                                                : other.broadcast(i, shape));
     });
   }
 }
@@ -58,13 +67,17 @@ void apply_post_ops(const Problem& problem, Floats& y) {
 Code narrowed(DType dtype, double value) {
   const double step = ulp_at(dtype, value);
   const bool integer = is_integer(dtype);
-  if (dtype == DType::bf16 ? on("truncation to bf16") : integer && on("truncation to an integer")) value = std::trunc(value / step) * step;
-  if (dtype == DType::f16 ? on("f16 ties away from zero") : integer && on("integer ties away from zero")) value = std::round(value / step) * step;
+  if (dtype == DType::bf16 ? on("truncation to bf16") : integer && on("truncation to an integer"))
+    value = std::trunc(value / step) * step;
+  if (dtype == DType::f16 ? on("f16 ties away from zero") : integer && on("integer ties away from zero"))
+    value = std::round(value / step) * step;
   if (integer && on("integer ties upward")) value = std::floor(value + 0.5);
   if (is_f8(dtype) && on("f8 rounded twice, through f16")) value = round_to(DType::f16, value);
-  if (dtype == DType::f16 && on("f16 saturates in place of infinity")) value = std::clamp(value, -65504.0, 65504.0);
+  if (dtype == DType::f16 && on("f16 saturates in place of infinity"))
+    value = std::clamp(value, -65504.0, 65504.0);
   if (dtype == DType::s8 && on("s8 clamped at -127")) value = std::max(value, -127.0);
-  if (traits(dtype).bits == 8 && integer && on("output wraps around")) return encode(DType::s32, value) & 0xff;
+  if (traits(dtype).bits == 8 && integer && on("output wraps around"))
+    return encode(DType::s32, value) & 0xff;
   if (dtype == DType::f32 && on("subnormal results flushed") && std::abs(value) < 0x1p-126) value = 0;
   return encode(dtype, value);
 }
@@ -74,21 +87,27 @@ Values quantized(const Operand& output, const Floats& y) {
   const Floats zero_points = spread(output, output.zero_point, 0, false);
   Values values{output.dtype};
   for (size_t i = 0; i < y.size(); ++i) {
-    const float scaled = on("quantizing multiplies by the reciprocal") ? y[i] * (1 / scales[i]) : y[i] / scales[i];
-    values.codes.push_back(narrowed(output.dtype, scaled + zero_points[i] / (on("output zero point added before scaling") ? scales[i] : 1)));
+    const float scaled =
+        on("quantizing multiplies by the reciprocal") ? y[i] * (1 / scales[i]) : y[i] / scales[i];
+    values.codes.push_back(
+        narrowed(output.dtype,
+                 scaled + zero_points[i] / (on("output zero point added before scaling") ? scales[i] : 1)));
   }
   return values;
 }
 
 class PlainKernel final : public Kernel {
  public:
-  PlainKernel(const Problem& problem, Arena& arena) : problem_(problem), scratch_(reinterpret_cast<float*>(arena.allocate(sizeof(float)))) {}
+  PlainKernel(const Problem& problem, Arena& arena)
+      : problem_(problem), scratch_(reinterpret_cast<float*>(arena.allocate(sizeof(float)))) {}
 
   void run() override {
     const Operand& output = problem_.output();
     Inputs inputs;
-    for (const auto& input : problem_.inputs) inputs.push_back(input ? std::optional(load(*input)) : std::nullopt);
-    Floats y = std::visit([&](const auto& layer) { return compute(layer, inputs, output.shape); }, problem_.layer);
+    for (const auto& input : problem_.inputs)
+      inputs.push_back(input ? std::optional(load(*input)) : std::nullopt);
+    Floats y =
+        std::visit([&](const auto& layer) { return compute(layer, inputs, output.shape); }, problem_.layer);
     apply_post_ops(problem_, y);
     const Values old = load_values(output);
     for (Dim i = 0; i < old.size(); ++i) {
@@ -96,7 +115,9 @@ class PlainKernel final : public Kernel {
       if (on("scratch memory taken for zero")) y[i] += *scratch_;
     }
     Values values = quantized(output, y);
-    if (on("last partial vector not stored")) std::copy(old.codes.begin() + old.size() / 8 * 8, old.codes.end(), values.codes.begin() + old.size() / 8 * 8);
+    if (on("last partial vector not stored"))
+      std::copy(old.codes.begin() + old.size() / 8 * 8, old.codes.end(),
+                values.codes.begin() + old.size() / 8 * 8);
     stray(output);
     store_values(values, output);
   }
@@ -108,10 +129,14 @@ class PlainKernel final : public Kernel {
   void stray(const Operand& output) const {
     constexpr Dim kVectorBytes = 32;
     const Operand& x = problem_.input(0);
-    if (on("whole vector stored past the end")) std::memset(output.data, 0, ceil_div(output.bytes(), kVectorBytes) * kVectorBytes);
-    if (on("whole vector loaded past the end")) static_cast<void>(*static_cast<volatile std::byte*>(x.data + ceil_div(x.bytes(), kVectorBytes) * kVectorBytes - 1));
+    if (on("whole vector stored past the end"))
+      std::memset(output.data, 0, ceil_div(output.bytes(), kVectorBytes) * kVectorBytes);
+    if (on("whole vector loaded past the end"))
+      static_cast<void>(
+          *static_cast<volatile std::byte*>(x.data + ceil_div(x.bytes(), kVectorBytes) * kVectorBytes - 1));
     if (on("stride gaps zeroed")) std::memset(output.data, 0, output.bytes());
-    if (on("blocked padding not left zero") && !output.layout.blocks.empty()) std::memset(output.data, 0x3f, output.bytes());
+    if (on("blocked padding not left zero") && !output.layout.blocks.empty())
+      std::memset(output.data, 0x3f, output.bytes());
     if (on("input used as scratch")) std::memset(x.data, 0, x.bytes());
   }
 
@@ -122,14 +147,18 @@ class PlainKernel final : public Kernel {
 /// What plain f32 kernels of this size leave out.
 std::optional<std::string> why_not(const Problem& problem) {
   const auto* resize = std::get_if<Resize>(&problem.layer);
-  if (resize != nullptr && (resize->mode != Resize::Mode::linear || resize->coordinates != Resize::Coordinates::half_pixel)) return "only linear resizing at half pixels";
-  if (std::holds_alternative<Attention>(problem.layer) && (rank(problem.input(0).shape) != 4 || (problem.inputs[3] && problem.input(3).dtype == DType::u8))) {
+  if (resize != nullptr &&
+      (resize->mode != Resize::Mode::linear || resize->coordinates != Resize::Coordinates::half_pixel))
+    return "only linear resizing at half pixels";
+  if (std::holds_alternative<Attention>(problem.layer) &&
+      (rank(problem.input(0).shape) != 4 || (problem.inputs[3] && problem.input(3).dtype == DType::u8))) {
     return "only the 4-D form, with a mask that is added";
   }
   for (const Operand* operand : problem.operands()) {
     if (element_count(operand->shape) == 0) return "no empty tensors";
     if (operand->dtype == DType::s32 && !std::holds_alternative<Lstm>(problem.layer)) {
-      const bool small_sum = operand == &problem.output() && element_count(problem.input(0).shape) < 1024 && problem.inputs.size() == 3;
+      const bool small_sum = operand == &problem.output() && element_count(problem.input(0).shape) < 1024 &&
+                             problem.inputs.size() == 3;
       if (!small_sum) return "f32 cannot hold every s32";
     }
   }

@@ -3,9 +3,12 @@
 // ulpbench itself, with the variants as back ends.
 #include <fmt/format.h>
 
+#include <bitset>
+
 #include "harness/cli/cli.h"
 #include "harness/run/runner.h"
 #include "harness/suite/suite.h"
+#include "reference/support/parallel.h"
 #include "tests/judge/backend.h"
 #include "tests/judge/variants.h"
 
@@ -15,62 +18,87 @@ namespace {
 const std::array kFixedRules = {Tolerance{.rule = Tolerance::Rule::allclose, .rtol = 1.3e-6, .atol = 1e-5},
                                 Tolerance{.rule = Tolerance::Rule::ulp, .ulp = 4}};
 /// For ulpbench's rule, and then the fixed ones.
-using ByRule = std::array<bool, 1 + kFixedRules.size()>;
+using ByRule = std::bitset<1 + kFixedRules.size()>;
 
 struct Record {
-  std::unique_ptr<Runner> runner;
   Dim cases = 0;
   ByRule rejected{};
   ByRule told_apart{};  ///< Rejected on a case where the rule accepts the textbook kernel.
   std::string first_failure;
+
+  void merge(const Record& other) {
+    cases += other.cases;
+    rejected |= other.rejected;
+    told_apart |= other.told_apart;
+    if (first_failure.empty()) first_failure = other.first_failure;
+  }
 };
 
 /// The checks of memory are the harness's under every rule; only the tolerance differs.
 ByRule rejections(const Outcome& outcome, Trial& trial) {
   const std::optional<Fault> fault = outcome.row.verdict.fault;
-  const bool beyond_values = fault && fault != Fault::wrong_value && fault != Fault::precision && fault != Fault::special_value;
-  ByRule rejected = {outcome.row.failed()};
+  const bool beyond_values =
+      fault && fault != Fault::wrong_value && fault != Fault::precision && fault != Fault::special_value;
+  ByRule rejected;
+  rejected[0] = outcome.row.failed();
   for (size_t i = 0; i < kFixedRules.size(); ++i) {
-    rejected[i + 1] = beyond_values || compare(trial.judge.expected(), outcome.outputs, kFixedRules[i], false).accuracy.mismatches > 0;
+    rejected[i + 1] =
+        beyond_values ||
+        compare(trial.judge.expected(), outcome.outputs, kFixedRules[i], false).accuracy.mismatches > 0;
   }
   return rejected;
 }
 
-std::vector<Record> measure(const BackendEntries& backends) {
+/// On every `step`th case from `first`.
+std::vector<Record> measure(const BackendEntries& backends, std::span<const Case> cases, size_t first,
+                            size_t step) {
   std::vector<Record> records(backends.size());
-  for (Case& test : load_cases({.suites = {"regression"}})) {
-    test.known_issues.reset();
+  std::vector<std::unique_ptr<Runner>> runners(backends.size());
+  for (size_t at = first; at < cases.size(); at += step) {
+    const Case& test = cases[at];
     Trial trial(test, 0);
     ByRule textbook{};
     for (size_t i = 0; i < records.size(); ++i) {
       Record& record = records[i];
       if (!backends[i].has_layer(test.problem.layer)) continue;
-      if (kVariants[i].kind != Kind::sound && record.told_apart == ByRule{true, true, true}) {
-        record.runner.reset();
+      if (kVariants[i].kind != Kind::sound && record.told_apart.all()) {
+        runners[i].reset();
         continue;
       }
-      if (!record.runner) record.runner = std::make_unique<Runner>(RunOptions{.backends = {backends[i].name}}, KnownIssues{});
-      const Outcome outcome = std::move(record.runner->run(trial, false).front());
+      if (!runners[i])
+        runners[i] = std::make_unique<Runner>(RunOptions{.backends = {backends[i].name}}, KnownIssues{});
+      const Outcome outcome = std::move(runners[i]->run(trial, false).front());
       if (outcome.row.verdict.status == Status::unsupported) break;
       // A planted fault that crashes the kernel by accident has not been caught by the judge.
       if (outcome.row.verdict.status == Status::error || outcome.row.verdict.fault == Fault::crash) {
-        throw std::runtime_error(fmt::format("{}, on {}: {}", backends[i].name, test.name, outcome.row.verdict.message));
+        throw std::runtime_error(
+            fmt::format("{}, on {}: {}", backends[i].name, test.name, outcome.row.verdict.message));
       }
       const ByRule rejected = rejections(outcome, trial);
       if (i == 0) textbook = rejected;
-      if (rejected[0] && !record.rejected[0]) record.first_failure = test.name + ": " + outcome.row.verdict.message;
-      ++record.cases;
-      for (size_t rule = 0; rule < rejected.size(); ++rule) {
-        record.rejected[rule] = record.rejected[rule] || rejected[rule];
-        record.told_apart[rule] = record.told_apart[rule] || (rejected[rule] && !textbook[rule]);
-      }
+      record.merge({1, rejected, rejected & ~textbook,
+                    rejected[0] ? test.name + ": " + outcome.row.verdict.message : ""});
     }
   }
   return records;
 }
 
+std::vector<Record> measure(const BackendEntries& backends) {
+  constexpr int kMostThreads = 4;
+  const std::vector<Case> cases = load_cases({.suites = {"regression"}});
+  std::vector<std::vector<Record>> shares(std::min(available_cores(), kMostThreads));
+  parallel_for(std::ssize(shares), INT32_MAX,
+               [&](Dim i) { shares[i] = measure(backends, cases, i, shares.size()); });
+  std::vector<Record> records(backends.size());
+  for (const std::vector<Record>& share : shares) {
+    for (size_t i = 0; i < records.size(); ++i) records[i].merge(share[i]);
+  }
+  return records;
+}
+
 template <class Selects>
-void print_counts(std::string_view label, const std::vector<Record>& records, ByRule Record::* what, const Selects& selects) {
+void print_counts(std::string_view label, const std::vector<Record>& records, ByRule Record::* what,
+                  const Selects& selects) {
   int total = 0;
   std::array<int, ByRule().size()> counts{};
   for (size_t i = 0; i < records.size(); ++i) {
@@ -88,7 +116,8 @@ int report(const std::vector<Record>& records) {
   print_counts("faults caught", records, &Record::rejected, is_fault);
   print_counts("faults caught where the textbook kernel passes", records, &Record::told_apart, is_fault);
   for (size_t kind = 1; kind < std::size(kKindNames); ++kind) {
-    print_counts(fmt::format("  {}", kKindNames[kind]), records, &Record::told_apart, [&](Kind each) { return each == static_cast<Kind>(kind); });
+    print_counts(fmt::format("  {}", kKindNames[kind]), records, &Record::told_apart,
+                 [&](Kind each) { return each == static_cast<Kind>(kind); });
   }
   int misjudged = 0;
   for (size_t i = 0; i < records.size(); ++i) {

@@ -22,20 +22,24 @@ float resampled(const Array& x, const std::vector<Resize::Axis>& axes, Dims inde
   if (axis == axes.size()) return x[position_of(index, x.shape)];
   if (axes[axis].unchanged()) return resampled(x, axes, index, axis + 1);
   const float half = on("resize without the half pixel") ? 0 : 0.5F;
-  const float at = std::clamp((static_cast<float>(index[axis]) + half) / static_cast<float>(axes[axis].scale) - half, 0.0F, static_cast<float>(axes[axis].input - 1));
+  const float at =
+      std::clamp((static_cast<float>(index[axis]) + half) / static_cast<float>(axes[axis].scale) - half, 0.0F,
+                 static_cast<float>(axes[axis].input - 1));
   const float weight = at - std::floor(at);
   index[axis] = static_cast<Dim>(at);
   const float low = resampled(x, axes, index, axis + 1);
   index[axis] = std::min(index[axis] + 1, axes[axis].input - 1);
   const float high = resampled(x, axes, index, axis + 1);
-  return on("resize blends by the difference") ? low + weight * (high - low) : (1 - weight) * low + weight * high;
+  return on("resize blends by the difference") ? low + weight * (high - low)
+                                               : (1 - weight) * low + weight * high;
 }
 
 }  // namespace
 
 Floats compute(const Movement& /*movement*/, const Inputs& inputs, const Shape& y) {
   const Array& x = *inputs[0];
-  return std::ssize(x.values) == element_count(y) ? x.values : tabulate(y, [&](Dim i) { return x.broadcast(i, y); });
+  return std::ssize(x.values) == element_count(y) ? x.values
+                                                  : tabulate(y, [&](Dim i) { return x.broadcast(i, y); });
 }
 
 Floats compute(const Pad& pad, const Inputs& inputs, const Shape& y) {
@@ -74,7 +78,8 @@ Floats compute(const Transpose& transpose, const Inputs& inputs, const Shape& y)
 Floats compute(const Concat& concat, const Inputs& inputs, const Shape& y) {
   const Dim axis = resolve_axis(concat.axis, rank(y));
   return tabulate(y, [&](Dim i) {
-    Dims index = index_of(on("last part's final element from the first part") && i + 1 == element_count(y) ? 0 : i, y);
+    Dims index =
+        index_of(on("last part's final element from the first part") && i + 1 == element_count(y) ? 0 : i, y);
     size_t part = 0;
     while (index[axis] >= inputs[part]->shape[axis]) index[axis] -= inputs[part++]->shape[axis];
     return (*inputs[part])[position_of(index, inputs[part]->shape)];
@@ -87,7 +92,8 @@ Floats compute(const Slice& slice, const Inputs& inputs, const Shape& y) {
     Dims index = index_of(i, y);
     for (size_t axis = 0; axis < index.size(); ++axis) {
       const Dim step = ranges[axis].step;
-      index[axis] = ranges[axis].start + index[axis] * (on("slice step ignored") ? std::clamp<Dim>(step, -1, 1) : step);
+      index[axis] =
+          ranges[axis].start + index[axis] * (on("slice step ignored") ? std::clamp<Dim>(step, -1, 1) : step);
     }
     return (*inputs[0])[position_of(index, inputs[0]->shape)];
   });

@@ -13,13 +13,15 @@ constexpr Dim kOutside = -2;
 
 Dim input_under(const WindowAxis& axis, Dim output, Dim tap, bool transposed) {
   if (on("filter flipped")) tap = axis.kernel - 1 - tap;
-  const Dim reach = tap * (on("dilation ignored") ? 1 : axis.dilation) - (on("trailing pad used at the start") ? axis.pad_end : axis.pad_begin);
+  const Dim reach = tap * (on("dilation ignored") ? 1 : axis.dilation) -
+                    (on("trailing pad used at the start") ? axis.pad_end : axis.pad_begin);
   if (!transposed) return output * axis.stride + reach;
   return (output - reach) % axis.stride == 0 ? (output - reach) / axis.stride : -1;
 }
 
 /// For each output pixel and each tap, the input pixel.
-std::vector<Dims> windows_of(const WindowAxes& axes, const Shape& x, const Shape& y, bool transposed = false) {
+std::vector<Dims> windows_of(const WindowAxes& axes, const Shape& x, const Shape& y,
+                             bool transposed = false) {
   Shape kernel;
   for (const WindowAxis& axis : axes) kernel.push_back(axis.kernel);
   const Shape pixels = spatial_shape(y);
@@ -33,7 +35,8 @@ std::vector<Dims> windows_of(const WindowAxes& axes, const Shape& x, const Shape
       for (size_t i = 0; i < axes.size(); ++i) {
         const Dim input = input_under(axes[i], at[i], taps[i], transposed);
         const bool wraps = on("rows wrap into the padding") && i + 1 == axes.size();
-        if (!wraps && (input < 0 || input >= axes[i].input)) missing = std::min(missing, input >= axes[i].input + axes[i].pad_end ? kOutside : kInPadding);
+        if (!wraps && (input < 0 || input >= axes[i].input))
+          missing = std::min(missing, input >= axes[i].input + axes[i].pad_end ? kOutside : kInPadding);
         source = source * axes[i].input + input;
       }
       if (source < 0 || source >= element_count(spatial_shape(x))) missing = std::min(missing, kInPadding);
@@ -62,12 +65,15 @@ Floats convolve(const WindowAxes& axes, Dim groups, bool transposed, const Input
       for (Dim tap = 0; tap < rank(window); ++tap) {
         if (window[tap] >= 0) {
           dot.add(x, plane + window[tap], w, filter + tap);
-        } else if (on("padding holds code 0, not the zero point") && !x.integers.empty() && !w.integers.empty()) {
-          dot.add_integers(-x.zero_points[plane], w.integers[filter + tap], x.scales[plane] * w.scales[filter + tap]);
+        } else if (on("padding holds code 0, not the zero point") && !x.integers.empty() &&
+                   !w.integers.empty()) {
+          dot.add_integers(-x.zero_points[plane], w.integers[filter + tap],
+                           x.scales[plane] * w.scales[filter + tap]);
         }
       }
     }
-    const bool skips_bias = on("bias skips the last partial 16 channels") && y[1] > 16 && out >= y[1] / 16 * 16;
+    const bool skips_bias =
+        on("bias skips the last partial 16 channels") && y[1] > 16 && out >= y[1] / 16 * 16;
     if (!inputs[2] || skips_bias) return dot.total();
     return dot.total((*inputs[2])[on("bias of the first group for all") ? out % outs : out]);
   });
@@ -94,10 +100,13 @@ Floats compute(const Pool& pool, const Inputs& inputs, const Shape& y) {
     Dim count = 0;
     float peak = on("maximum starts from the lowest finite number") ? -FLT_MAX : -INFINITY;
     for (const Dim source : windows[i % std::ssize(windows)]) {
-      if (source >= 0) taps.push_back(x[i / std::ssize(windows) * element_count(spatial_shape(x.shape)) + source]);
+      if (source >= 0)
+        taps.push_back(x[i / std::ssize(windows) * element_count(spatial_shape(x.shape)) + source]);
       if (source >= 0 || on("max_pool pads with zero")) peak = maximum(peak, source >= 0 ? taps.back() : 0);
       const bool counts_padding = pool.count_include_pad || on("padding always counted");
-      count += source >= 0 || (counts_padding && (source == kInPadding || on("ceil_mode's overhang counted"))) ? 1 : 0;
+      count += source >= 0 || (counts_padding && (source == kInPadding || on("ceil_mode's overhang counted")))
+                   ? 1
+                   : 0;
     }
     return pool.op == Pool::Op::max ? peak : mean(taps, count);
   });
@@ -112,7 +121,8 @@ Floats compute(const MatMul& /*matmul*/, const Inputs& inputs, const Shape& y) {
     const Dim row = position_of(in_a, shapes.a);
     const Dim column = position_of(in_b, shapes.b);
     Dot dot;
-    for (Dim k = 0; k < shapes.a.back(); ++k) dot.add(*inputs[0], row + k, *inputs[1], column + k * shapes.b.back());
+    for (Dim k = 0; k < shapes.a.back(); ++k)
+      dot.add(*inputs[0], row + k, *inputs[1], column + k * shapes.b.back());
     return inputs[2] ? dot.total(inputs[2]->broadcast(i, y)) : dot.total();
   });
 }
@@ -124,7 +134,8 @@ Floats compute(const Gemm& gemm, const Inputs& inputs, const Shape& y) {
     const Dim n = i % y[1];
     Dot dot;
     for (Dim k = 0; k < depth; ++k) {
-      dot.add(*inputs[0], gemm.trans_a && !on("transposed A read as it lies") ? k * y[0] + m : m * depth + k, *inputs[1], gemm.trans_b ? n * depth + k : k * y[1] + n);
+      dot.add(*inputs[0], gemm.trans_a && !on("transposed A read as it lies") ? k * y[0] + m : m * depth + k,
+              *inputs[1], gemm.trans_b ? n * depth + k : k * y[1] + n);
     }
     const float beta = on("beta ignored") ? 1 : gemm.beta;
     return gemm.alpha * dot.total() + (inputs[2] && beta != 0 ? beta * inputs[2]->broadcast(i, y) : 0);
@@ -134,28 +145,36 @@ Floats compute(const Gemm& gemm, const Inputs& inputs, const Shape& y) {
 Floats compute(const Lstm& lstm, const Inputs& inputs, const Shape& y) {
   const Lstm::Sizes size = lstm.sizes(inputs[Lstm::kX]->shape, inputs[Lstm::kR]->shape);
   const Dim hidden = size.hidden;
-  const auto optional = [&](Lstm::Input input, Dim position) { return inputs[input] ? (*inputs[input])[position] : 0; };
+  const auto optional = [&](Lstm::Input input, Dim position) {
+    return inputs[input] ? (*inputs[input])[position] : 0;
+  };
   Floats result(element_count(y));
   for (Dim chain = 0; chain < size.directions * size.batch; ++chain) {
     const Dim pass = chain / size.batch;
     const Dim item = chain % size.batch;
     Floats h = tabulate({hidden}, [&](Dim j) { return optional(Lstm::kInitialH, chain * hidden + j); });
     Floats c = tabulate({hidden}, [&](Dim j) { return optional(Lstm::kInitialC, chain * hidden + j); });
-    const Dim length = inputs[Lstm::kSequenceLens] ? static_cast<Dim>(optional(Lstm::kSequenceLens, item)) : size.steps;
+    const Dim length =
+        inputs[Lstm::kSequenceLens] ? static_cast<Dim>(optional(Lstm::kSequenceLens, item)) : size.steps;
     for (Dim step = 0; step < length; ++step) {
       const Dim t = lstm.runs_backwards(pass) ? length - 1 - step : step;
       const auto gate = [&](Dim which, Dim j) {
-        if (on("forget and output gates swapped") && (which == Lstm::kForgetGate || which == Lstm::kOutputGate)) which = 3 - which;
+        if (on("forget and output gates swapped") &&
+            (which == Lstm::kForgetGate || which == Lstm::kOutputGate))
+          which = 3 - which;
         const Dim row = (pass * Lstm::kGates + which) * hidden + j;
         Dot dot;
-        for (Dim k = 0; k < size.features; ++k) dot.add((*inputs[Lstm::kX])[(t * size.batch + item) * size.features + k], (*inputs[Lstm::kW])[row * size.features + k]);
+        for (Dim k = 0; k < size.features; ++k)
+          dot.add((*inputs[Lstm::kX])[(t * size.batch + item) * size.features + k],
+                  (*inputs[Lstm::kW])[row * size.features + k]);
         for (Dim k = 0; k < hidden; ++k) dot.add(h[k], (*inputs[Lstm::kR])[row * hidden + k]);
         if (which != Lstm::kCellGate) dot.add(optional(Lstm::kPeepholes, row - pass * hidden), c[j]);
         const Dim bias = row + pass * Lstm::kGates * hidden;
         return dot.total(optional(Lstm::kB, bias)) + optional(Lstm::kB, bias + Lstm::kGates * hidden);
       };
       h = tabulate({hidden}, [&](Dim j) {
-        c[j] = sigmoid(gate(Lstm::kForgetGate, j)) * c[j] + sigmoid(gate(Lstm::kInputGate, j)) * squash(gate(Lstm::kCellGate, j));
+        c[j] = sigmoid(gate(Lstm::kForgetGate, j)) * c[j] +
+               sigmoid(gate(Lstm::kInputGate, j)) * squash(gate(Lstm::kCellGate, j));
         if (on("cell state held in bf16")) c[j] = with_bits(c[j], 8);
         return sigmoid(gate(Lstm::kOutputGate, j)) * squash(c[j]);
       });
@@ -174,11 +193,14 @@ Floats compute(const Attention& attention, const Inputs& inputs, const Shape& y)
   for (Dim row = 0; row < size.batch * size.heads * size.queries; ++row) {
     const Dim query = row % size.queries;
     const Dim head = row / size.queries % size.heads;
-    const Dim shared = on("key heads shared in turn") ? head % size.kv_heads : head / (size.heads / size.kv_heads);
+    const Dim shared =
+        on("key heads shared in turn") ? head % size.kv_heads : head / (size.heads / size.kv_heads);
     const Dim first_key = (row / size.queries / size.heads * size.kv_heads + shared) * size.keys;
     Floats weights = tabulate({size.keys}, [&](Dim key) {
       Dot dot;
-      for (Dim e = 0; e < size.head_size; ++e) dot.add(early * (*inputs[0])[row * size.head_size + e], (*inputs[1])[(first_key + key) * size.head_size + e]);
+      for (Dim e = 0; e < size.head_size; ++e)
+        dot.add(early * (*inputs[0])[row * size.head_size + e],
+                (*inputs[1])[(first_key + key) * size.head_size + e]);
       float score = late * dot.total();
       if (attention.softcap > 0) score = attention.softcap * std::tanh(score / attention.softcap);
       if (inputs[3]) score += inputs[3]->broadcast(row * size.keys + key, size.scores());
@@ -189,7 +211,8 @@ Floats compute(const Attention& attention, const Inputs& inputs, const Shape& y)
     for (Dim f = 0; f < size.value_size; ++f) {
       Dot dot;
       for (Dim key = 0; key < size.keys; ++key) {
-        dot.add(on("softmax weights held in f16") ? with_bits(weights[key], 11) : weights[key], (*inputs[2])[(first_key + key) * size.value_size + f]);
+        dot.add(on("softmax weights held in f16") ? with_bits(weights[key], 11) : weights[key],
+                (*inputs[2])[(first_key + key) * size.value_size + f]);
       }
       result[row * size.value_size + f] = dot.total();
     }

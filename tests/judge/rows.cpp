@@ -8,7 +8,9 @@
 namespace ulpbench::planted {
 namespace {
 
-float peak_of(std::span<const float> row) { return std::accumulate(row.begin(), row.end(), -INFINITY, maximum); }
+float peak_of(std::span<const float> row) {
+  return std::accumulate(row.begin(), row.end(), -INFINITY, maximum);
+}
 
 Floats squares_about(std::span<const float> row, float centre) {
   return tabulate({std::ssize(row)}, [&](Dim i) { return (row[i] - centre) * (row[i] - centre); });
@@ -23,7 +25,8 @@ std::pair<float, float> online_statistics(std::span<const float> row) {
     const auto block = row.subspan(first, std::min(kBlock, row.size() - first));
     const float next = maximum(peak, peak_of(block));
     if (next == -INFINITY) continue;
-    total = total * exponential(peak - next) + sum(tabulate({std::ssize(block)}, [&](Dim i) { return exponential(block[i] - next); }));
+    total = total * exponential(peak - next) +
+            sum(tabulate({std::ssize(block)}, [&](Dim i) { return exponential(block[i] - next); }));
     peak = next;
   }
   return {peak, total};
@@ -42,39 +45,48 @@ std::pair<float, float> mean_and_variance(std::span<const float> row) {
     return {centre, squares / static_cast<float>(count)};
   }
   const float centre = mean(row, count);
-  if (on("one-pass variance")) return {centre, std::max(mean(squares_about(row, 0), count) - centre * centre, 0.0F)};
-  return {centre, mean(squares_about(row, centre), on("variance over n - 1") ? std::max<Dim>(count - 1, 1) : count)};
+  if (on("one-pass variance"))
+    return {centre, std::max(mean(squares_about(row, 0), count) - centre * centre, 0.0F)};
+  return {centre,
+          mean(squares_about(row, centre), on("variance over n - 1") ? std::max<Dim>(count - 1, 1) : count)};
 }
 
 float deviation(float variance, float epsilon) {
-  return on("epsilon added after the square root") ? std::sqrt(variance) + epsilon : std::sqrt(variance + epsilon);
+  return on("epsilon added after the square root") ? std::sqrt(variance) + epsilon
+                                                   : std::sqrt(variance + epsilon);
 }
 
 /// Each run of `length` elements, brought to mean 0 and variance 1.
 Floats standardized(Floats x, Dim length, float epsilon, bool centred) {
   for (auto first = x.begin(); first != x.end(); first += length) {
     const std::span row(first, length);
-    const auto [centre, variance] = centred ? mean_and_variance(row) : std::pair{0.0F, mean(squares_about(row, 0), length)};
+    const auto [centre, variance] =
+        centred ? mean_and_variance(row) : std::pair{0.0F, mean(squares_about(row, 0), length)};
     const float spread = deviation(variance, epsilon);
     const float inverse = on("12-bit reciprocal square root") ? with_bits(1 / spread, 12) : 1 / spread;
-    for (float& value : row) value = on("norm divides by the deviation") ? (value - centre) / spread : (value - centre) * inverse;
+    for (float& value : row)
+      value = on("norm divides by the deviation") ? (value - centre) / spread : (value - centre) * inverse;
   }
   return x;
 }
 
-Dim channel_of(Dim position, const Shape& shape) { return position / element_count(spatial_shape(shape)) % shape[1]; }
+Dim channel_of(Dim position, const Shape& shape) {
+  return position / element_count(spatial_shape(shape)) % shape[1];
+}
 
 }  // namespace
 
 void softmax_row(Floats& row, bool log) {
   float peak = on("softmax without the maximum") ? 0 : peak_of(row);
   Floats terms = tabulate({std::ssize(row)}, [&](Dim i) { return exponential(row[i] - peak); });
-  if (on("softmax sum takes in zero lanes")) terms.resize(ceil_div(std::ssize(row), 8) * 8, exponential(-peak));
+  if (on("softmax sum takes in zero lanes"))
+    terms.resize(ceil_div(std::ssize(row), 8) * 8, exponential(-peak));
   float total = sum(terms);
   if (on("online softmax")) std::tie(peak, total) = online_statistics(row);
   for (size_t i = 0; i < row.size(); ++i) {
     if (log) {
-      row[i] = on("log_softmax subtracts the maximum first") ? row[i] - peak - std::log(total) : row[i] - (peak + std::log(total));
+      row[i] = on("log_softmax subtracts the maximum first") ? row[i] - peak - std::log(total)
+                                                             : row[i] - (peak + std::log(total));
     } else {
       row[i] = on("softmax multiplies by the reciprocal") ? terms[i] * (1 / total) : terms[i] / total;
     }
@@ -95,20 +107,27 @@ Floats compute(const Softmax& softmax, const Inputs& inputs, const Shape& y) {
 }
 
 Floats compute(const LayerNorm& norm, const Inputs& inputs, const Shape& y) {
-  const Floats x = standardized(inputs[0]->values, element_count(sub_shape(y, resolve_axis(norm.axis, rank(y)), rank(y))), norm.epsilon, !norm.rms);
-  return tabulate(y, [&](Dim i) { return x[i] * inputs[1]->broadcast(i, y) + (!norm.rms && inputs[2] ? inputs[2]->broadcast(i, y) : 0); });
+  const Floats x =
+      standardized(inputs[0]->values, element_count(sub_shape(y, resolve_axis(norm.axis, rank(y)), rank(y))),
+                   norm.epsilon, !norm.rms);
+  return tabulate(y, [&](Dim i) {
+    return x[i] * inputs[1]->broadcast(i, y) + (!norm.rms && inputs[2] ? inputs[2]->broadcast(i, y) : 0);
+  });
 }
 
 Floats compute(const GroupNorm& norm, const Inputs& inputs, const Shape& y) {
-  const Floats x = standardized(inputs[0]->values, element_count(y) / y[0] / norm.groups(y), norm.epsilon, true);
-  return tabulate(y, [&](Dim i) { return x[i] * (*inputs[1])[channel_of(i, y)] + (*inputs[2])[channel_of(i, y)]; });
+  const Floats x =
+      standardized(inputs[0]->values, element_count(y) / y[0] / norm.groups(y), norm.epsilon, true);
+  return tabulate(
+      y, [&](Dim i) { return x[i] * (*inputs[1])[channel_of(i, y)] + (*inputs[2])[channel_of(i, y)]; });
 }
 
 Floats compute(const BatchNorm& norm, const Inputs& inputs, const Shape& y) {
   return tabulate(y, [&](Dim i) {
     const auto of_channel = [&](size_t input) { return (*inputs[input])[channel_of(i, y)]; };
     const float scale = of_channel(1) / deviation(of_channel(4), norm.epsilon);
-    if (on("batch_norm folded into scale and shift")) return std::fma((*inputs[0])[i], scale, of_channel(2) - of_channel(3) * scale);
+    if (on("batch_norm folded into scale and shift"))
+      return std::fma((*inputs[0])[i], scale, of_channel(2) - of_channel(3) * scale);
     return ((*inputs[0])[i] - of_channel(3)) * scale + of_channel(2);
   });
 }
@@ -119,9 +138,11 @@ Floats compute(const Lrn& lrn, const Inputs& inputs, const Shape& y) {
     const Dim channel = channel_of(i, y);
     const Dim first = channel - (lrn.size - 1) / 2 + (on("lrn window one channel late") ? 1 : 0);
     Floats window;
-    for (Dim c = std::max<Dim>(first, 0); c < std::min(first + lrn.size, y[1]); ++c) window.push_back(x[i + (c - channel) * element_count(spatial_shape(y))]);
+    for (Dim c = std::max<Dim>(first, 0); c < std::min(first + lrn.size, y[1]); ++c)
+      window.push_back(x[i + (c - channel) * element_count(spatial_shape(y))]);
     const float base = lrn.bias + lrn.alpha / static_cast<float>(lrn.size) * sum(squares_about(window, 0));
-    return on("lrn takes two square roots") && lrn.beta == 0.75F ? x[i] / std::sqrt(base * std::sqrt(base)) : x[i] / std::pow(base, lrn.beta);
+    return on("lrn takes two square roots") && lrn.beta == 0.75F ? x[i] / std::sqrt(base * std::sqrt(base))
+                                                                 : x[i] / std::pow(base, lrn.beta);
   });
 }
 
@@ -129,7 +150,8 @@ Floats compute(const Reduce& reduce, const Inputs& inputs, const Shape& y) {
   const Array& x = *inputs[0];
   const Shape kept = reduce.kept_shape(x.shape);
   std::vector<Floats> rows(element_count(y));
-  for (Dim i = 0; i < std::ssize(x.values); ++i) rows[position_of(index_of(i, x.shape), kept)].push_back(x[i]);
+  for (Dim i = 0; i < std::ssize(x.values); ++i)
+    rows[position_of(index_of(i, x.shape), kept)].push_back(x[i]);
   return tabulate(y, [&](Dim i) {
     Floats& row = rows[i];
     if (on("maximum takes in zero lanes")) row.resize(ceil_div(std::ssize(row), 8) * 8);

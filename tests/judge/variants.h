@@ -7,8 +7,20 @@
 
 namespace ulpbench::planted {
 
-enum class Kind : uint8_t { sound, precision, indexing, tails, padding, rounding, quantization, special_values, memory };
-inline constexpr std::string_view kKindNames[] = {"sound", "precision", "indexing", "tails", "padding", "rounding mode", "quantization", "special values", "memory"};
+enum class Kind : uint8_t {
+  sound,
+  precision,
+  indexing,
+  tails,
+  padding,
+  rounding,
+  quantization,
+  special_values,
+  memory
+};
+inline constexpr std::string_view kKindNames[] = {"sound",        "precision",      "indexing",
+                                                  "tails",        "padding",        "rounding mode",
+                                                  "quantization", "special values", "memory"};
 
 struct Variant {
   Kind kind;

@@ -1,6 +1,7 @@
 // The error bars of docs/accuracy.md, worked out by hand in units of u.
 #include <cmath>
 
+#include "reference/naive/kernels.h"
 #include "tests/support.h"
 
 namespace ulpbench::testing {
@@ -31,7 +32,7 @@ BOOST_AUTO_TEST_CASE(steps) {
   const Real a{4, 3 * kU};
   const Real b{-2, 5 * kU};
   check(a + b, 2, 3 + 5 + 2);
-  check(a * b, -8, 4 * 5 + 2 * 3 + 8);
+  check(a * b, -8, 4 * 5 + 2 * 3 + 4 * 3 * 5 * kU + 8);
   check(a / b, -2, (3 + 2 * 5) / 2.0 + 2);
   check(sqrt(a), 2, 3.0 / 4 + 2);
   check(sqrt(Real{0, kU * kU}), 0, 1);
@@ -52,8 +53,9 @@ BOOST_AUTO_TEST_CASE(sums) {
   const std::string_view ones = R"("values": [1, 1])";
   check(dot(a, ones), -1, std::sqrt(2) * std::hypot(1, 5));
   check(dot(a, ones, "", naive::Bound::worst_case), -1, 2 * 7);
-  // Each operand adds 2^-8 of each term, 2^16 u.
-  check(dot(a, ones, R"(, "math": "bf16")"), -1, 2 * 0x1p16 * 5 + std::sqrt(2) * std::hypot(1, 5));
+  // Each operand adds 2^-8 of each term, 2^16 u; and both together 4 * 2^-16.
+  check(dot(a, ones, R"(, "math": "bf16")"), -1,
+        (2 * 0x1p16 + 4 * 0x1p8) * 5 + std::sqrt(2) * std::hypot(1, 5));
   BOOST_TEST(std::isinf(dot(R"("values": [3e38, -3e38])", ones).error));
 }
 
@@ -61,6 +63,42 @@ BOOST_AUTO_TEST_CASE(integer_sums_are_exact_and_only_their_scaling_rounds) {
   const std::string_view b = R"("dtype": "s8", "values": [100, -100])";
   check(dot(R"("dtype": "u8", "values": [201, 200], "quant": {"zero_point": 9})", b), 100, 0);
   check(dot(R"("dtype": "u8", "values": [201, 200], "quant": {"scale": 0.5})", b), 50, 50);
+}
+
+BOOST_AUTO_TEST_CASE(a_large_error_is_followed_through_a_function_that_is_flat_at_the_value) {
+  // -500 give or take 1000 may come out anywhere.
+  BOOST_CHECK_CLOSE(naive::sigmoid({-500, 250}).error, 1.0 / 4, 1e-4);
+  BOOST_CHECK_CLOSE(naive::sigmoid({-1e30, 1e30}).error, 1.0 / 4, 1e-4);
+  BOOST_CHECK_CLOSE(naive::tanh({-500, 250}).error, 2.0 / 4, 1e-4);
+  BOOST_CHECK_CLOSE(naive::exp({0, 0.25}).error, (std::exp(1) - 1) / 4, 1e-4);
+  BOOST_CHECK_CLOSE((Real{0, 0.25} * Real{0, 0.5}).error, 1.0 * 2 / 4, 1e-4);
+  // Give or take 100 it cannot.
+  BOOST_TEST(naive::sigmoid({-500, 25}).error < 1e-30);
+}
+
+BOOST_AUTO_TEST_CASE(a_score_that_its_mask_may_overflow_has_no_bound) {
+  BOOST_TEST(
+      !reference_of(
+           R"({"layer": "attention", "inputs": [{"shape": [1, 1, 1, 1], "values": [1e30]}, {"shape": [1, 1, 1, 1], "values": [88]},
+      {"shape": [1, 1, 1, 1], "values": [1]}, {"shape": [1], "values": [3.4028235e38]}]})")[0][0]
+           .bounded());
+}
+
+BOOST_AUTO_TEST_CASE(pow_is_not_judged_where_it_jumps) {
+  const auto power = [](Real base, Real exponent) {
+    return naive::apply(Binary{Binary::Op::pow}, base, exponent);
+  };
+  BOOST_TEST(std::isnan(power({1 - 1e-9, kU}, {NAN}).error));
+  BOOST_TEST(std::isnan(power({-2}, {3, kU}).error));
+  BOOST_TEST(power({0.9, kU}, {INFINITY}).error < 1e-30);
+  BOOST_TEST(power({-2}, {3}).error < 1e-6);
+}
+
+BOOST_AUTO_TEST_CASE(equal_values_may_get_a_variance_from_the_rounding_of_their_mean) {
+  // A mean that is one ULP off, 2^-17, gives 1 / sqrt(2^-34 + epsilon).
+  const Real inverse = reference_of(R"({"layer": "layer_norm", "outputs": [{}, {}, {}],
+      "inputs": [{"shape": [5], "fill": {"kind": "constant", "value": 97.796}}, {"shape": [1]}]})")[2][0];
+  BOOST_TEST(inverse.value - 1 / std::sqrt(0x1p-34 + 1e-5F) < 4 * inverse.error);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
