@@ -24,6 +24,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(pugixml REQUIRED)
 
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 include_directories(${PROJECT_SOURCE_DIR})
 # Without contraction a seed gives the same bits on every compiler, and kernels fuse only where they say so.
 add_compile_options(-ffp-contract=off -fno-math-errno)
@@ -64,6 +65,9 @@ add_subdirectory(harness)
 # The program looks for its suites relative to itself.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ulpbench)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/suites ${PROJECT_BINARY_DIR}/share/ulpbench/suites SYMBOLIC)
+
+install(TARGETS ulpbench)
+install(DIRECTORY suites DESTINATION share/ulpbench)
 
 if(ULPBENCH_TESTS)
   enable_testing()

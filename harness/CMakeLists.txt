@@ -48,6 +48,16 @@ add_library(ulpbench_harness STATIC
   fuzz/random_case.cpp
   fuzz/scout.cpp
   fuzz/suspect.cpp
+  import/benchdnn_batch.cpp
+  import/benchdnn_options.cpp
+  import/calibration.cpp
+  import/collection.cpp
+  import/descriptor.cpp
+  import/draft.cpp
+  import/lines.cpp
+  import/primitive.cpp
+  import/translate.cpp
+  import/verbose_log.cpp
   sweep/sweep.cpp
   sweep/sweeper.cpp
   sweep/tally.cpp
@@ -55,6 +65,7 @@ add_library(ulpbench_harness STATIC
   cli/cli.cpp
   cli/dump.cpp
   cli/fuzz.cpp
+  cli/import.cpp
   cli/info.cpp
   cli/list.cpp
   cli/run.cpp

@@ -45,7 +45,11 @@ add_library(ulpbench_onednn STATIC
 target_link_libraries(ulpbench_onednn PUBLIC ulpbench_isa PRIVATE OneDNN::dnnl ${CMAKE_DL_LIBS})
 optimize_only(ulpbench_onednn onednn/program.cpp)
 
-add_library(ulpbench_kernels STATIC backend.cpp)
+add_library(ulpbench_kernels STATIC backend.cpp plugin/c_problem.cpp plugin/loader.cpp)
+target_include_directories(ulpbench_kernels PRIVATE plugin/include)
+optimize_only(ulpbench_kernels)
+install(DIRECTORY plugin/include/ TYPE INCLUDE COMPONENT plugin)
+install(FILES plugin/example.c DESTINATION share/ulpbench/plugin COMPONENT plugin)
 add_library(ulpbench_isa STATIC isa.cpp)
 target_link_libraries(ulpbench_isa PUBLIC ulpbench_layers)
 target_link_libraries(ulpbench_kernels PUBLIC ulpbench_onednn ulpbench_openmp)

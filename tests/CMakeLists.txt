@@ -18,6 +18,9 @@ set(groups
   reference/examples
   reference/layout
   kernels/openmp
+  kernels/plugin
+  import/benchdnn
+  import/verbose_log
   harness/bad_input
   harness/commands
   harness/faults
@@ -37,6 +40,7 @@ add_executable(ulpbench_tests main.cpp support.cpp)
 target_link_libraries(ulpbench_tests PRIVATE ulpbench_harness Boost::unit_test_framework pugixml::pugixml)
 target_compile_options(ulpbench_tests PRIVATE -O0)
 target_compile_definitions(ulpbench_tests PRIVATE ULPBENCH_CXX="${CMAKE_CXX_COMPILER}"
+  ULPBENCH_CMAKE="${CMAKE_COMMAND}" ULPBENCH_BUILD="${PROJECT_BINARY_DIR}"
   ULPBENCH_ONEDNN_INCLUDE="${OneDNN_INCLUDE_DIR}" ULPBENCH_ONEDNN_LIBRARY="${OneDNN_LIBRARY}")
 add_dependencies(ulpbench_tests ulpbench ulpbench_faulty ulpbench_judge)
 

@@ -21,6 +21,8 @@ constexpr const char* kExamples = R"(Examples:
   ulpbench shrink bugs/mul-unwritten/case.json --backend onednn --out small
   ulpbench fuzz --backend onednn --seconds 40 --out found
   ulpbench sweep tanh --backend onednn --range -1:1
+  ulpbench import verbose.log --out model.json    your model's layers...
+  ulpbench run model.json --plugin mine.so        ...on your kernels too
 
 Exit status: 0 all is well; 1 a kernel failed, or nothing was verified; 2 the command line or a file is wrong.)";
 
@@ -78,13 +80,18 @@ void add_one_case(CLI::App& app, Arguments& arguments) {
   add_seed(app, arguments);
 }
 
+void add_plugins(CLI::App& app, Arguments& arguments) {
+  add_repeatable(app, "--plugin", arguments.plugins, "FILE.so",
+                 "Add a back end from a shared library; may be repeated");
+}
+
 void add_worker_options(CLI::App& app, Arguments& arguments, bool takes_one = false) {
   constexpr int kMostThreads = 1024;
   WorkerOptions& worker = arguments.run.worker;
   add_repeatable(app, "--backend", arguments.run.backends, takes_one ? "NAME" : "NAMES",
                  takes_one ? "onednn or openmp" : "onednn, openmp or recorded (default onednn,openmp)")
-      ->delimiter(',')
-      ->required(takes_one);
+      ->delimiter(',');
+  add_plugins(app, arguments);
   add_path(app, "--onednn-library", worker.onednn_library, "Load this libdnnl.so, of the same major version");
   add_number(app, "--threads", worker.threads, 1, kMostThreads,
              "Threads for each kernel (default: all cores)");
@@ -187,12 +194,32 @@ void add_run(CLI::App& app, Arguments& arguments) {
   app.add_flag("--quiet", arguments.quiet, "Print only failures and the summary");
 }
 
-void resolve_backends(std::vector<std::string>& names, const BackendEntries& backends) {
+void add_plugin_entry(const std::string& file, Arguments& arguments) {
+  const BackendInfo info = probe_plugin(file);
+  const bool taken = folded(info.library) == kRecordedBackend ||
+                     std::ranges::count(arguments.known_backends, folded(info.library),
+                                        [](const BackendEntry& entry) { return folded(entry.name); }) > 0;
+  require(!taken, "--plugin {}: another back end is called {}", file, info.library);
+  const auto has_layer = [layers = info.declared_layers](const Layer& layer) {
+    return std::ranges::count(layers, name_of(layer)) > 0;
+  };
+  arguments.known_backends.push_back({info.library, nullptr, has_layer});
+  arguments.run.worker.plugins[info.library] = file;
+}
+
+/// A plugin always runs. The built-in ones join it by default only where back ends stand side by side.
+void resolve_backends(Arguments& arguments) {
+  std::vector<std::string>& names = arguments.run.backends;
+  const bool takes_defaults =
+      arguments.plugins.empty() || arguments.command == Command::run || arguments.command == Command::info;
   std::vector<std::string_view> known;
   std::vector<std::string> resolved;
-  for (const BackendEntry& entry : backends) {
+  for (const BackendEntry& entry : arguments.known_backends) {
     known.emplace_back(entry.name);
-    if (names.empty() && entry.runs_by_default) resolved.push_back(entry.name);
+    if (names.empty() && entry.runs_by_default && takes_defaults) resolved.push_back(entry.name);
+  }
+  for (const BackendEntry& entry : arguments.known_backends) {
+    if (arguments.run.worker.plugins.contains(entry.name)) names.push_back(entry.name);
   }
   known.push_back(kRecordedBackend);
   for (const std::string& name : names) {
@@ -222,6 +249,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   CLI::App& list = add_command(Command::list, "list", "List a suite's cases, or with no suite the layers");
   list.add_option("SUITE", arguments.selection.suites, "A file, a folder, or a shipped suite");
   add_selection(list, arguments);
+  add_plugins(list, arguments);
 
   CLI::App& info =
       add_command(Command::info, "info", "Show the CPU, instruction sets, threads and library versions");
@@ -245,6 +273,16 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   add_sweep(add_command(Command::sweep, "sweep", "Measure a unary layer's error over every input"),
             arguments);
 
+  CLI::App& importer = add_command(Command::import_suite, "import",
+                                   "Make a suite from a oneDNN verbose log, or from benchdnn's problems");
+  importer
+      .add_option("SOURCE", arguments.source,
+                  "A log, a batch file, - for standard input, or a benchdnn command in quotes")
+      ->required();
+  importer.add_option("--driver", arguments.driver, "benchdnn's driver, for a batch file that names none")
+      ->type_name("NAME");
+  add_path(importer, "--out", arguments.out, "The suite to write")->required();
+
   if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
     reject_unknown("command", argv[1], commands);
   }
@@ -258,7 +296,9 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   }
   require(arguments.run.timing || arguments.benchmark_json.empty(),
           "--benchmark-json holds timings, so it excludes --no-timing");
-  resolve_backends(arguments.run.backends, backends);
+  arguments.known_backends = backends;
+  for (const std::string& file : arguments.plugins) add_plugin_entry(file, arguments);
+  resolve_backends(arguments);
   require(
       arguments.run.worker.onednn_library.empty() || std::ranges::count(arguments.run.backends, "onednn") > 0,
       "--onednn-library: the onednn back end is not in this run");

@@ -8,11 +8,13 @@ namespace ulpbench::cli {
 
 enum ExitStatus : uint8_t { kAllWell = 0, kFailed = 1, kWrongInput = 2 };
 
-enum class Command : uint8_t { run, list, info, dump, check, shrink, fuzz, sweep };
+enum class Command : uint8_t { run, list, info, dump, check, shrink, fuzz, sweep, import_suite };
 
 struct Arguments {
   std::string program;  ///< As it was started.
   Command command = Command::run;
+  BackendEntries known_backends;  ///< With the plugins, whose entries cannot create them.
+  std::vector<std::string> plugins;
   Selection selection;
   RunOptions run;
   std::vector<std::string> known_issues;
@@ -32,6 +34,8 @@ struct Arguments {
   std::vector<std::string> parameters;  ///< NAME=VALUE
   std::string dtype = "f32";
   std::optional<std::string> range;
+  std::string source;
+  std::string driver;
 };
 
 /// Returns nothing once it has printed the help or the version. Throws InvalidInput.

@@ -11,6 +11,7 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/terminal.h"
 #include "harness/run/worker_main.h"
+#include "kernels/plugin/loader.h"
 #include "reference/support/error.h"
 #include "reference/support/parallel.h"
 
@@ -55,20 +56,24 @@ void undo_thread_binding() {
 }
 
 int serve_as_worker(std::span<const char* const> words, const BackendEntries& backends) {
-  const auto entry = std::ranges::find(backends, std::string_view(words[0]), &BackendEntry::name);
-  require(entry != backends.end(), "no back end is called {}", words[0]);
-  return worker_main(*entry, words.size() > 1 ? std::optional(parse_isa(words[1])) : std::nullopt);
+  const std::string name = words[0];
+  const std::optional<Isa> cap = words.size() > 1 ? std::optional(parse_isa(words[1])) : std::nullopt;
+  if (name.starts_with('/')) return worker_main({name, std::bind_front(plugin::load_backend, name)}, cap);
+  const auto entry = std::ranges::find(backends, name, &BackendEntry::name);
+  require(entry != backends.end(), "no back end is called {}", name);
+  return worker_main(*entry, cap);
 }
 
-int dispatch(const Arguments& arguments, const BackendEntries& backends) {
+int dispatch(const Arguments& arguments) {
   switch (arguments.command) {
     case Command::run: return run(arguments);
-    case Command::list: return list(arguments, backends);
+    case Command::list: return list(arguments);
     case Command::info: return info(arguments);
     case Command::dump: return dump(arguments);
     case Command::check: return check(arguments);
     case Command::shrink: return shrink(arguments);
-    case Command::fuzz: return fuzz(arguments, backends);
+    case Command::fuzz: return fuzz(arguments);
+    case Command::import_suite: return import_suite(arguments);
     case Command::sweep: return sweep(arguments);
   }
   __builtin_unreachable();
@@ -85,7 +90,7 @@ int run_program(int argc, const char* const* argv, const BackendEntries& backend
     undo_thread_binding();
     stop_on_signals();
     const std::optional<Arguments> arguments = parse_arguments(argc, argv, backends);
-    const int status = arguments ? dispatch(*arguments, backends) : kAllWell;
+    const int status = arguments ? dispatch(*arguments) : kAllWell;
     require_output_delivered();
     return status;
   } catch (const Interrupted&) {

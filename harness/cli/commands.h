@@ -7,11 +7,12 @@ namespace ulpbench::cli {
 
 int run(const Arguments& arguments);
 int check(const Arguments& arguments);
-int list(const Arguments& arguments, const BackendEntries& backends);
+int list(const Arguments& arguments);
 int info(const Arguments& arguments);
 int dump(const Arguments& arguments);
 int shrink(const Arguments& arguments);
-int fuzz(const Arguments& arguments, const BackendEntries& backends);
+int fuzz(const Arguments& arguments);
+int import_suite(const Arguments& arguments);
 int sweep(const Arguments& arguments);
 
 }  // namespace ulpbench::cli

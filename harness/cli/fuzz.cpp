@@ -15,13 +15,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<Layer> layers_to_draw(const Arguments& arguments, const BackendEntries& backends) {
+std::vector<Layer> layers_to_draw(const Arguments& arguments) {
   std::vector<Layer> layers;
   for (const std::string& name : arguments.layers)
     layers.push_back(within("--layer", [&] { return find_layer(name); }));
   if (!layers.empty()) return layers;
-  const auto backend = std::ranges::find(backends, arguments.run.backends[0], &BackendEntry::name);
+  const auto backend =
+      std::ranges::find(arguments.known_backends, arguments.run.backends[0], &BackendEntry::name);
   std::ranges::copy_if(all_layers(), std::back_inserter(layers), backend->has_layer);
+  require(!layers.empty(), "{} has no layer", backend->name);
   return layers;
 }
 
@@ -69,11 +71,11 @@ void summarize(const Fuzzer& fuzzer, const std::vector<fs::path>& folders) {
 
 }  // namespace
 
-int fuzz(const Arguments& arguments, const BackendEntries& backends) {
+int fuzz(const Arguments& arguments) {
   constexpr double kDefaultSeconds = 60;
   constexpr double kSecondsToShrink = 10;
   Runner runner = single_runner(arguments);
-  Fuzzer fuzzer(runner, layers_to_draw(arguments, backends));
+  Fuzzer fuzzer(runner, layers_to_draw(arguments));
   require_writable(fs::path(arguments.out) / kBundleCase);
   Rerunner rerunner(arguments.run);
   print_line(describe(runner.backends()[0]));

@@ -60,12 +60,12 @@ void list_cases(const std::vector<Case>& cases) {
 
 }  // namespace
 
-int list(const Arguments& arguments, const BackendEntries& backends) {
+int list(const Arguments& arguments) {
   const Selection& selection = arguments.selection;
   if (selection.suites.empty()) {
     require(selection.filters.empty() && selection.tags.empty(),
             "--filter and --tag select cases, so they need a suite");
-    list_layers(backends);
+    list_layers(arguments.known_backends);
   } else {
     list_cases(load_cases(selection));
   }

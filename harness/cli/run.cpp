@@ -41,6 +41,8 @@ std::string repeat_command(const Arguments& arguments, const Case& test, const R
 
   const RunOptions& options = arguments.run;
   command += " --backend " + backend.name;
+  if (options.worker.plugins.contains(backend.name))
+    command += " --plugin " + path(options.worker.plugins.at(backend.name));
   if (backend.threads > 0) command += fmt::format(" --threads {}", backend.threads);
   if (options.worker.isa) command += fmt::format(" --isa {}", name_of(*options.worker.isa));
   if (!options.worker.onednn_library.empty())

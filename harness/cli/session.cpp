@@ -27,7 +27,7 @@ Results describe_run(const Arguments& arguments, std::vector<BackendInfo> backen
 }
 
 Runner single_runner(const Arguments& arguments) {
-  require(arguments.run.backends.size() == 1, "--backend: this command takes one back end");
+  require(arguments.run.backends.size() == 1, "this command takes one back end, from --backend or --plugin");
   require(arguments.run.backends[0] != kRecordedBackend,
           "--backend: recorded outputs cannot be computed for other cases");
   return {arguments.run, stated_known_issues(arguments)};

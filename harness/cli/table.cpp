@@ -187,6 +187,12 @@ void print_summary(const Results& results) {
   const size_t finished = results.rows.size() / results.backends.size();
   print_line("");
   print_mean_speed(results);
+  for (const BackendInfo& backend : results.backends) {
+    const auto total = results.weighted_total(backend.name);
+    if (!total || total->timed_calls == 0) continue;
+    print_line(fmt::format("{}: weighted total time {}, for {} of {} call(s)", backend.name,
+                           duration_text(total->nanoseconds), total->timed_calls, total->calls));
+  }
   print_line(fmt::format("{}{} case(s) in {:.1f} s: {}", finished,
                          results.complete ? "" : fmt::format(" of {} (incomplete)", results.cases_selected),
                          results.seconds,

@@ -114,7 +114,7 @@ void write_bundle(const fs::path& folder, const std::string& case_name, Trial& t
   record.cases_selected = 1;
   record.complete = true;
   record.rows = {row};
-  record.rows[0].command = replay_command(row, record.backends[0]);
+  record.rows[0].command = replay_command(row, record.backends[0], record.options.worker);
   const std::optional<Transcript> transcript = runner.transcribe(row.backend, trial);
   const std::optional<std::string> program =
       transcript ? standalone_program(*transcript, trial, failure, record.backends[0]) : std::nullopt;

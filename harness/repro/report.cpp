@@ -9,8 +9,10 @@
 
 namespace ulpbench {
 
-std::string replay_command(const Row& row, const BackendInfo& backend) {
+std::string replay_command(const Row& row, const BackendInfo& backend, const WorkerOptions& options) {
   std::string command = fmt::format("ulpbench run {} --backend {}", kBundleCase, shell_word(backend.name));
+  if (options.plugins.contains(backend.name))
+    command += " --plugin=" + shell_word(options.plugins.at(backend.name).filename().string());
   if (backend.threads > 0) command += fmt::format(" --threads {}", backend.threads);
   if (std::ranges::count(available_isa_names(), backend.isa) > 0) command += " --isa " + backend.isa;
   return row.failed_in_timing ? command : command + " --no-timing";

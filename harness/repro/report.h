@@ -5,7 +5,7 @@
 namespace ulpbench {
 
 /// Replays a bundle from inside its folder, under the recorded instruction set and thread count.
-std::string replay_command(const Row& row, const BackendInfo& backend);
+std::string replay_command(const Row& row, const BackendInfo& backend, const WorkerOptions& options);
 
 /// A bundle's report, ready to paste into an issue. `record` holds the one row and its back end.
 std::string report_markdown(const Results& record, const std::string& case_text,

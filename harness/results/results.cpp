@@ -42,12 +42,15 @@ Json options_json(const Results& results) {
   const RunOptions& options = results.options;
   std::vector<std::string> suites;
   std::ranges::transform(results.selection.suites, std::back_inserter(suites), shown_path);
+  Json plugins = Json::object();
+  for (const auto& [name, file] : options.worker.plugins) plugins[name] = shown_path(file);
   int threads = 0;
   for (const BackendInfo& backend : results.backends) threads = std::max(threads, backend.threads);
   return {{"suites", suites},
           {"filters", results.selection.filters},
           {"tags", results.selection.tags},
           {"backends", options.backends},
+          {"plugins", plugins},
           {"threads", threads},
           {"isa", options.worker.isa ? Json(name_of(*options.worker.isa)) : Json()},
           {"onednn_library",
@@ -141,6 +144,7 @@ Json row_json(const Row& row) {
                {"status", name_of(verdict.status)},
                {"message", verdict.message},
                {"seed", row.seed}};
+  if (row.calls) json["calls"] = *row.calls;
   if (verdict.fault) json["kind"] = name_of(*verdict.fault);
   for (const auto& [key, text] : {std::pair{"diagnosis", &row.diagnosis},
                                   {"known_issue", &row.known_issue},
@@ -176,6 +180,21 @@ size_t Results::verified() const {
   return std::ranges::count_if(rows, [](const Row& row) { return is_verified(row.verdict.status); });
 }
 
+std::optional<WeightedTotal> Results::weighted_total(std::string_view backend) const {
+  if (!options.timing || std::ranges::none_of(rows, [](const Row& row) { return row.calls.has_value(); }))
+    return std::nullopt;
+  WeightedTotal total;
+  for (const Row& row : rows) {
+    if (row.backend != backend) continue;
+    const Dim calls = row.calls.value_or(1);
+    total.calls += calls;
+    if (!row.timing) continue;
+    total.timed_calls += calls;
+    total.nanoseconds += static_cast<double>(calls) * row.timing->median_ns();
+  }
+  return total;
+}
+
 std::string environment_json(const Results& results) { return json_text(environment(results), 2) + "\n"; }
 
 std::string results_json(const Results& results) {
@@ -188,6 +207,13 @@ std::string results_json(const Results& results) {
   head["summary"]["cases"] = results.cases_selected;
   for (size_t i = 0; i < kStatusNames.size(); ++i) {
     head["summary"][std::string(kStatusNames[i])] = results.count(static_cast<Status>(i));
+  }
+  for (const BackendInfo& backend : results.backends) {
+    if (const auto total = results.weighted_total(backend.name)) {
+      head["summary"]["weighted"][backend.name] = {{"total_ns", figure(total->nanoseconds)},
+                                                   {"timed_calls", total->timed_calls},
+                                                   {"calls", total->calls}};
+    }
   }
   // One line for each row keeps the file small and easy to grep and diff.
   std::string text = json_text(head, 2);

@@ -7,6 +7,13 @@
 
 namespace ulpbench {
 
+/// A back end's time for a whole workload: each median times the case's calls.
+struct WeightedTotal {
+  double nanoseconds = 0;
+  Dim timed_calls = 0;
+  Dim calls = 0;
+};
+
 struct Results {
   std::string started = time_now("%FT%TZ");
   Machine machine = Machine::detect();
@@ -25,6 +32,8 @@ struct Results {
   [[nodiscard]] size_t count(Status status) const;
   [[nodiscard]] size_t failures() const;
   [[nodiscard]] size_t verified() const;
+  /// Nothing unless the run is timed and some case states its calls.
+  [[nodiscard]] std::optional<WeightedTotal> weighted_total(std::string_view backend) const;
 };
 
 /// The project's own format; see docs/results.md.

@@ -8,7 +8,9 @@
 
 namespace ulpbench {
 
-/// The program's first argument when it is a worker. The back end's name and any --isa cap follow.
+/// The program's first argument when it is a worker. The back end's name, or a plugin's absolute path, and
+/// any
+/// --isa cap follow.
 constexpr std::string_view kWorkerCommand = "--worker";
 constexpr int kWorkerSocket = 3;
 
@@ -23,7 +25,8 @@ enum class Request : uint8_t {
 };
 
 enum class Reply : uint8_t {
-  ready,     ///< At start: the library, its version, instruction set and file as text, and the thread count.
+  ready,  ///< At start: the library, its version, instruction set and file as text; the thread count; a count
+          ///< of declared layers, and each as text.
   prepared,  ///< The implementation as text, and the ns that preparing took. Another reply follows.
   outputs,   ///< The implementation as text; whether there is Damage, and if so its two parts; each output's
              ///< codes.

@@ -22,6 +22,7 @@ struct Row {
   std::string backend;
   std::string implementation;
   uint64_t seed = 0;
+  std::optional<Dim> calls;
   Verdict verdict;
   bool failed_in_timing = false;
   std::string diagnosis;  ///< The verdict's message holds it too.

@@ -149,6 +149,7 @@ std::vector<Outcome> Runner::run(Trial& trial, bool timed) {
             .backend = backend.name,
             .implementation = entrant.worker != nullptr ? entrant.worker->implementation() : backend.name,
             .seed = trial.seed,
+            .calls = test.calls,
             .verdict = entrant.checked.verdict,
             .failed_in_timing = entrant.failed_in_timing,
             .reference_ns = judge.reference_ns()};

@@ -52,27 +52,30 @@ auto Worker::converse(const Talk& talk) {
 
 Worker::Worker(std::string backend, const WorkerOptions& options)
     : options_(options), info_{std::move(backend)} {
-  if (info_.name == "onednn" && !options.onednn_library.empty()) {
-    within("--onednn-library " + shown_path(options.onednn_library), [&] {
-      preload_.emplace(options.onednn_library);
-      try {
-        start();
-      } catch (const NoResult& failure) {
-        reject("cannot be used: {}", failure.what());
-      }
-    });
-    return;
-  }
-  try {
-    start();
-  } catch (const NoResult& failure) {
-    throw std::runtime_error(fmt::format("the back end {} did not start: {}", info_.name, failure.what()));
-  }
+  const bool preloads = info_.name == "onednn" && !options.onednn_library.empty();
+  std::string users_file = preloads ? "--onednn-library " + shown_path(options.onednn_library) : "";
+  if (options.plugins.contains(info_.name))
+    users_file = "--plugin " + shown_path(options.plugins.at(info_.name));
+  within(users_file, [&] {
+    try {
+      if (preloads) preload_.emplace(options.onednn_library);
+      start();
+    } catch (const NoResult& failure) {
+      require(users_file.empty(), "cannot be loaded: {}", failure.what());
+      throw std::runtime_error(fmt::format("the back end {} did not start: {}", info_.name, failure.what()));
+    }
+  });
+}
+
+BackendInfo probe_plugin(const std::filesystem::path& file) {
+  return Worker("", {.plugins = {{"", file}}}).info();
 }
 
 void Worker::start() {
   constexpr double kSecondsToStart = 60;
   std::vector<std::string> arguments = {"ulpbench", std::string(kWorkerCommand), info_.name};
+  if (options_.plugins.contains(info_.name))
+    arguments.back() = std::filesystem::absolute(options_.plugins.at(info_.name));
   if (options_.isa) arguments.emplace_back(name_of(*options_.isa));
   std::vector<std::string> environment = environment_for(options_);
   if (preload_) std::ranges::move(preload_->environment(), std::back_inserter(environment));
@@ -83,6 +86,9 @@ void Worker::start() {
     for (std::string* text : {&info_.library, &info_.version, &info_.isa}) *text = channel.receive_text();
     const std::string file = channel.receive_text();
     info_.threads = channel.receive<int>();
+    info_.declared_layers.clear();
+    for (auto count = channel.receive<size_t>(); count > 0; --count)
+      info_.declared_layers.push_back(channel.receive_text());
     require(!preload_ || preload_->is(file), "is not a oneDNN library that this machine can load");
   });
 }

@@ -14,7 +14,8 @@ namespace ulpbench {
 struct WorkerOptions {
   std::optional<int> threads;  ///< By default, OpenMP's.
   std::optional<Isa> isa;
-  double timeout_seconds = 300;  ///< For each request.
+  double timeout_seconds = 300;                          ///< For each request.
+  std::map<std::string, std::filesystem::path> plugins;  ///< By the name of the back end.
   /// Idle OpenMP threads spin for a while, which shortens short kernels but takes cores from other work.
   bool threads_spin = true;
   std::filesystem::path onednn_library;  ///< By default, the one that the program was built with.
@@ -27,6 +28,7 @@ struct BackendInfo {
   std::string version;
   std::string isa;
   int threads = 0;
+  std::vector<std::string> declared_layers;
 };
 
 /// A kernel gave no result: `unsupported`, `crash`, `timeout` or `error`.
@@ -44,12 +46,16 @@ struct Execution {
   std::optional<Damage> damage;
 };
 
+/// Loads a plugin in a worker of its own, to learn what it is. Its name is the `library`. Throws
+/// InvalidInput.
+BackendInfo probe_plugin(const std::filesystem::path& file);
+
 /// Every request throws NoResult if the kernel gives none. A worker that has died is replaced at the next
 /// load.
 class Worker {
  public:
   /// Starts the process, and throws std::runtime_error if the back end does not come up: InvalidInput if the
-  /// library that the options name is the cause.
+  /// library or the plugin that the options name is the cause.
   Worker(std::string backend, const WorkerOptions& options);
 
   [[nodiscard]] const BackendInfo& info() const { return info_; }

@@ -64,6 +64,8 @@ class Server {
          {backend_->library(), backend_->version(), backend_->isa(), backend_->library_file()})
       channel_.send_text(text);
     channel_.send(omp_get_max_threads());
+    channel_.send(backend_->declared_layers().size());
+    for (const std::string& layer : backend_->declared_layers()) channel_.send_text(layer);
   }
 
   void serve(Request request) {

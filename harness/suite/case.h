@@ -33,6 +33,7 @@ struct Case {
   std::filesystem::path file;
   std::vector<std::string> tags;
   std::optional<uint64_t> seed;  ///< Takes the place of the run's.
+  std::optional<Dim> calls;      ///< How often its workload runs it.
   Tolerance tolerance;
   Problem problem;
   /// By tensor name. An output has one only if it is recorded.

@@ -147,9 +147,9 @@ PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& prob
 }  // namespace
 
 const std::vector<std::string_view>& case_keys() {
-  static const std::vector<std::string_view> keys = {"name",      "layer",    "params",   "inputs",
-                                                     "outputs",   "post_ops", "tags",     "seed",
-                                                     "tolerance", "math",     "in_place", "matrix"};
+  static const std::vector<std::string_view> keys = {"name",     "layer",  "params", "inputs",    "outputs",
+                                                     "post_ops", "tags",   "seed",   "tolerance", "math",
+                                                     "in_place", "matrix", "calls"};
   return keys;
 }
 
@@ -164,6 +164,10 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
   if (const auto seed = node.find("seed")) {
     seed->require(seed->integer() >= 0, "must not be negative");
     result.seed = seed->integer();
+  }
+  if (const auto calls = node.find("calls")) {
+    calls->require(calls->integer() > 0, "must be positive");
+    result.calls = calls->integer();
   }
   if (const auto math = node.find("math")) {
     problem.math = static_cast<Math>(math->choice("math mode", {kMathNames.begin(), kMathNames.end()}));

@@ -1,6 +1,7 @@
 #include "harness/suite/case_writer.h"
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 namespace ulpbench {
 namespace {
@@ -162,6 +163,7 @@ std::string problem_text(const Problem& problem) { return json_text(ProblemWrite
 
 std::string case_text(const Case& test) {
   Json json = {{"name", test.name}};
+  if (test.calls) json["calls"] = *test.calls;
   json.update(ProblemWriter(test).write(test.problem));
   if (const Json tolerance = tolerance_json(test.tolerance); !tolerance.empty())
     json["tolerance"] = tolerance;
@@ -179,6 +181,17 @@ std::string case_text(const Case& test) {
     members.push_back(fmt::format("  \"{}\": {}", member.key(), text));
   }
   return fmt::format("{{\n{}\n}}\n", fmt::join(members, ",\n"));
+}
+
+std::string suite_text(const std::vector<Case>& cases, std::string_view description) {
+  std::string text =
+      fmt::format("{{\n  \"version\": 1,\n  \"description\": {},\n  \"cases\": [", json_string(description));
+  for (const Case& test : cases) {
+    std::istringstream lines(case_text(test));
+    for (std::string line; std::getline(lines, line);) text += "\n    " + line;
+    if (&test != &cases.back()) text += ',';
+  }
+  return text + "\n  ]\n}\n";
 }
 
 std::string field_text(const Field& field) { return json_text(field_json(field)); }

@@ -11,6 +11,8 @@ std::string problem_text(const Problem& problem);
 /// The whole case, laid out for people to read. Paths are relative to its file.
 std::string case_text(const Case& test);
 
+std::string suite_text(const std::vector<Case>& cases, std::string_view description);
+
 /// A parameter's value as a case would state it; null if it has none.
 std::string field_text(const Field& field);
 

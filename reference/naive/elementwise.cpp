@@ -24,11 +24,12 @@ Real away_from_zero(Real operand, Real y) {
   return operand.bounded() && operand.may_be_zero() ? Real{y.value, kNotJudged} : y;
 }
 
-/// Besides 0, pow jumps at a base of 1 if the exponent is not finite, and at each whole exponent of a
-/// negative base.
+/// Besides a base of 0, pow jumps at a base of 1 if the exponent is not finite, at an exponent of 0 if the
+/// base is 0 or not finite, and at each whole exponent of a negative base.
 Real power(Real base, Real exponent) {
   Real y = away_from_zero(base, pow(base, exponent));
   if (!std::isfinite(exponent.value)) y = away_from_zero({std::abs(base.value) - 1, base.error}, y);
+  if (base.value == 0 || !std::isfinite(base.value)) y = away_from_zero(exponent, y);
   return base.value < 0 ? away_from_zero({exponent.value - std::round(exponent.value), exponent.error}, y)
                         : y;
 }
@@ -92,7 +93,7 @@ Real apply(const Binary& binary, Real a, Real b) {
     case add: return a + b;
     case sub: return a - b;
     case mul: return a * b;
-    case div: return away_from_zero(b, a / b);
+    case div: return away_from_zero(b.value == 0 && b.error == 0 ? a : b, a / b);
     case min: return naive::min(a, b);
     case max: return naive::max(a, b);
     case pow: return power(a, b);

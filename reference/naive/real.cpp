@@ -6,9 +6,18 @@
 namespace ulpbench::naive {
 namespace {
 
+/// Whether `value`, which is function(a), overflows even f64, though a kernel's need not overflow f32.
+template <class Function>
+bool may_escape_overflow(const Function& function, Real a, double value) {
+  const double reach = kErrorFactor * a.error;
+  return std::isinf(value) && a.bounded() &&
+         std::min(std::abs(function(a.value - reach)), std::abs(function(a.value + reach))) <= kLargestF32;
+}
+
 /// A library function is allowed two roundings.
 template <class Function>
 Real library_function(const Function& function, Real a, double value, double slope, double scale = 1) {
+  if (may_escape_overflow(function, a, value)) return {value, kUnbounded};
   return step(value, a, {}, inherited_through(function, a, value, slope, scale), 2);
 }
 
@@ -29,9 +38,6 @@ Real sqrt(Real a) {
 
 Real exp(Real a) {
   const double value = std::exp(a.value);
-  // The value overflows even f64, but a kernel's need not overflow f32.
-  if (std::isinf(value) && a.bounded() && std::exp(a.value - kErrorFactor * a.error) <= kLargestF32)
-    return {value, kUnbounded};
   return library_function([](double x) { return std::exp(x); }, a, value, value);
 }
 
@@ -61,6 +67,7 @@ Real sigmoid(Real x) {
 Real pow(Real base, Real exponent) {
   const double value = std::pow(base.value, exponent.value);
   const auto of_base = [&](double x) { return std::pow(x, exponent.value); };
+  if (may_escape_overflow(of_base, base, value)) return {value, kUnbounded};
   const double by_base =
       inherited_through(of_base, base, value, times(exponent.value, value) / std::abs(base.value),
                         std::abs(base.value) / std::max(1.0, std::abs(exponent.value)));

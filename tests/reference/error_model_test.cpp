@@ -84,12 +84,15 @@ BOOST_AUTO_TEST_CASE(a_score_that_its_mask_may_overflow_has_no_bound) {
            .bounded());
 }
 
-BOOST_AUTO_TEST_CASE(pow_is_not_judged_where_it_jumps) {
+BOOST_AUTO_TEST_CASE(pow_and_div_are_not_judged_where_they_jump) {
   const auto power = [](Real base, Real exponent) {
     return naive::apply(Binary{Binary::Op::pow}, base, exponent);
   };
   BOOST_TEST(std::isnan(power({1 - 1e-9, kU}, {NAN}).error));
   BOOST_TEST(std::isnan(power({-2}, {3, kU}).error));
+  BOOST_TEST(std::isnan(power({0}, {1e-46, 0x1p-126}).error));
+  BOOST_TEST(std::isnan(naive::apply(Binary{Binary::Op::div}, {1e-46, 0x1p-126}, {0}).error));
+  BOOST_TEST(!power({1 - 1e-16, kU}, {-1e30}).bounded());
   BOOST_TEST(power({0.9, kU}, {INFINITY}).error < 1e-30);
   BOOST_TEST(power({-2}, {3}).error < 1e-6);
 }

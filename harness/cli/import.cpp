@@ -1,0 +1,74 @@
+#include "harness/cli/commands.h"
+
+#include "harness/cli/terminal.h"
+#include "harness/import/benchdnn_batch.h"
+#include "harness/import/benchdnn_options.h"
+#include "harness/import/verbose_log.h"
+#include "harness/results/text.h"
+#include "harness/suite/case_writer.h"
+#include "harness/suite/files.h"
+
+namespace ulpbench::cli {
+namespace {
+
+void read_source(const Arguments& arguments, importing::Collection& collection) {
+  const std::string& source = arguments.source;
+  std::error_code absent;
+  if (!std::filesystem::exists(source, absent) && source.find(" --") != std::string::npos) {
+    return importing::read_benchdnn(source, {}, arguments.driver, collection);
+  }
+  importing::Lines lines(source);
+  if (importing::holds_verbose_line(lines.head()) ||
+      (arguments.driver.empty() && !importing::looks_like_benchdnn(lines.head()))) {
+    return importing::read_verbose_log(lines, collection);
+  }
+  std::string text;
+  lines.for_each([&](std::string_view line, size_t) {
+    text.append(line).append("\n");
+    require(std::ssize(text) <= importing::kLongestBatch, "a batch file is past the limit of 64 MiB");
+  });
+  importing::read_benchdnn(text, source == "-" ? "" : source, arguments.driver, collection);
+}
+
+/// Prints the remarks, and returns them for the suite's description.
+std::string report_remarks(std::string_view verb, const importing::Collection::Remarks& remarks) {
+  std::string description;
+  for (const auto& [text, remark] : remarks) {
+    print_line(printable(fmt::format("{} {} (first at {}): {}", verb, remark.count, remark.place, text)));
+    description += fmt::format("; {} {}: {}", verb, remark.count, text);
+  }
+  return description;
+}
+
+}  // namespace
+
+int import_suite(const Arguments& arguments) {
+  const std::string shown =
+      arguments.source == "-" ? "standard input" : fmt::format("{:.200}", shown_path(arguments.source));
+  if (!arguments.driver.empty())
+    require(importing::is_driver(arguments.driver), "--driver: benchdnn has no driver \"{}\"",
+            arguments.driver);
+  std::error_code absent;
+  require(!std::filesystem::equivalent(arguments.source, arguments.out, absent),
+          "--out: the suite would replace its source");
+  require_writable(arguments.out);
+  importing::Collection collection;
+  within(shown, [&] { read_source(arguments, collection); });
+
+  std::string remarks = report_remarks("skipped", collection.skipped());
+  remarks += report_remarks("changed", collection.changed());
+  require(!collection.cases().empty(), "{}: {}", shown,
+          remarks.empty()
+              ? "it holds neither a primitive's execution under ONEDNN_VERBOSE=1 nor a problem of benchdnn"
+              : "nothing in it is usable");
+
+  write_atomically(arguments.out,
+                   suite_text(collection.cases(), fmt::format("Imported from {}{}.", shown, remarks)));
+  Dim calls = 0;
+  for (const Case& test : collection.cases()) calls += test.calls.value_or(1);
+  print_line(fmt::format("wrote {}: {} case(s) for {} call(s)", printable(shown_path(arguments.out)),
+                         collection.cases().size(), calls));
+  return kAllWell;
+}
+
+}  // namespace ulpbench::cli

@@ -1,0 +1,279 @@
+#include "harness/import/draft.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "harness/suite/npy.h"
+#include "reference/support/error.h"
+
+namespace ulpbench::importing {
+namespace {
+
+DType dtype_of(const std::string& name) {
+  const auto* const found = std::ranges::find(kDTypes, name, &DTypeTraits::name);
+  require(found != kDTypes.end(), "the type {:.20} is not supported", name);
+  return found->dtype;
+}
+
+Dim mask_for(const std::string& policy, Dim axes, int channel_mask) {
+  if (!policy.empty() && std::isdigit(static_cast<unsigned char>(policy[0])) != 0) return to_integer(policy);
+  if (policy == "common" || policy == "host_scalar") return 0;
+  if (policy == "per_oc") return channel_mask;
+  if (policy == "per_tensor") return (1 << axes) - 1;
+  // A matrix has its inputs just before its outputs, and a filter just after.
+  if (policy == "per_ocic")
+    return channel_mask == 1 << (axes - 1) ? channel_mask | channel_mask >> 1
+                                           : channel_mask | channel_mask << 1;
+  constexpr std::string_view kPrefix = "per_dim_";
+  require(policy.starts_with(kPrefix) && policy.size() > kPrefix.size(), "the policy {:.20} is not supported",
+          policy);
+  Dim mask = 0;
+  for (const char digit : policy.substr(kPrefix.size())) mask |= Dim{1} << to_integer(std::string(1, digit));
+  return mask;
+}
+
+/// Without the kind of primitive in front, or what only a backward pass cares about behind.
+std::string_view bare_algorithm(std::string_view name) {
+  for (const std::string_view prefix : {"eltwise_", "binary_"}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  for (const std::string_view suffix : {"_use_dst_for_bwd", "_dst", "_v2"}) {
+    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
+  }
+  return name;
+}
+
+Unary unary_for(std::string_view name, float alpha, float beta) {
+  using enum Unary::Op;
+  const auto with = [&](Unary::Op op) {
+    Unary unary(op);
+    unary.alpha = alpha;
+    unary.beta = beta;
+    return unary;
+  };
+  if (name == "relu") return with(alpha == 0 ? relu : leaky_relu);
+  if (name == "clip" || name == "bounded_relu" || name == "brelu") {
+    Unary unary(clip);
+    unary.min = name == "clip" ? alpha : 0;
+    unary.max = name == "clip" ? beta : alpha;
+    return unary;
+  }
+  if (name == "gelu_erf" || name == "gelu_tanh") {
+    Unary unary(gelu);
+    if (name == "gelu_tanh") unary.approximate = Unary::Approximation::tanh;
+    return unary;
+  }
+  // In oneDNN 2.x these two have no parameters, which it prints as 0.
+  const bool is_bare = alpha == 0 && beta == 0;
+  if (name == "soft_relu" && (is_bare || alpha == 1)) return Unary(softplus);
+  if (name == "hardswish" && (is_bare || (std::abs(alpha * 6 - 1) < 1e-4 && beta == 0.5F)))
+    return Unary(hard_swish);
+  require(name != "soft_relu" && name != "hardswish", "{} is supported only with its usual parameters", name);
+  if (name == "logistic") return Unary(sigmoid);
+  if (name == "hardsigmoid") return with(hard_sigmoid);
+  for (const Unary::Op op : {elu, swish, tanh, mish, abs, sqrt, exp, log}) {
+    if (name == Unary(op).name()) return with(op);
+  }
+  reject("the algorithm {:.30} is not supported", name);
+}
+
+}  // namespace
+
+std::string plain_tag(std::string tag, Dim axes) {
+  const size_t rest = tag.find('x');
+  if (rest == std::string::npos || tag == "x") return tag;
+  char next = 'c';
+  for (const char c : folded(tag))
+    next = c != 'x' && std::isalpha(static_cast<unsigned char>(c)) != 0
+               ? std::max(next, static_cast<char>(c + 1))
+               : next;
+  std::string letters;
+  for (; next < 'a' + axes; ++next) letters += next;
+  tag.replace(rest, 1, letters);
+  // A tensor of fewer axes drops the letters that it lacks, with their blocks.
+  std::string kept;
+  for (const char c : tag) {
+    if (std::tolower(static_cast<unsigned char>(c)) < 'a' + axes) {
+      kept += c;
+    } else {
+      kept.erase(kept.find_last_not_of("0123456789") + 1);
+    }
+  }
+  return kept;
+}
+
+Shape masked(Shape shape, Dim mask) {
+  require(mask >= 0 && mask >> rank(shape) == 0, "the mask {} names an axis that {} lacks", mask, shape);
+  for (Dim axis = 0; axis < rank(shape); ++axis) shape[axis] = (mask >> axis & 1) != 0 ? shape[axis] : 1;
+  return shape;
+}
+
+const Memory& Draft::source(size_t index) const {
+  require(!primitive.sources.empty(), "it has no source");
+  return primitive.sources[std::min(index, primitive.sources.size() - 1)];
+}
+
+Operand Draft::operand(std::string name, const Memory& memory, const Shape& shape) {
+  validate_shape(shape);
+  const Dim groups = name == "input_1" ? weight_groups(test.problem.layer, 1) : 0;
+  Operand result{{std::move(name), shape, dtype_of(memory.dtype)}};
+  result.layout = memory.strides.empty() ? Layout::from_tag(plain_tag(memory.tag, rank(shape)), shape, groups)
+                                         : Layout::from_strides(memory.strides, shape);
+  return result;
+}
+
+void Draft::quantize(Operand& operand, std::string_view argument, const Shape& shape, int channel_mask,
+                     const Axes& to_case) {
+  for (const bool is_scale : {true, false}) {
+    const auto& stated = is_scale ? primitive.scales : primitive.zero_points;
+    const auto found = stated.find(argument);
+    if (found == stated.end()) continue;
+    ++parameters_taken_;
+    const Parameter& parameter = found->second;
+    Shape counts = masked(shape, mask_for(parameter.mask, rank(shape), channel_mask));
+    require(parameter.groups.size() <= counts.size(), "groups {} do not fit {}", parameter.groups, shape);
+    for (Dim back = 1; back <= rank(parameter.groups); ++back) {
+      Dim& count = counts.end()[-back];
+      const Dim group = parameter.groups.end()[-back];
+      require(group > 0 && (count == 1 || count % group == 0), "groups {} do not fit {}", parameter.groups,
+              shape);
+      count = std::max<Dim>(count / group, 1);
+    }
+    counts = to_case(counts);
+    const DType dtype =
+        parameter.dtype.empty() ? (is_scale ? DType::f32 : DType::s32) : dtype_of(parameter.dtype);
+    const Tensor tensor{operand.name + (is_scale ? "_scale" : "_zero_point"), counts, dtype,
+                        Layout::row_major(counts)};
+    (is_scale ? operand.scale : operand.zero_point) = tensor;
+    if (parameter.value && element_count(counts) == 1)
+      test.sources[tensor.name] = Values{dtype, {encode_stated(dtype, *parameter.value)}};
+  }
+}
+
+Operand& Draft::add_input(const Memory& memory, const Shape& shape, std::string_view argument) {
+  Operand& input = *test.problem.inputs.emplace_back(
+      operand(fmt::format("input_{}", test.problem.inputs.size()), memory, shape));
+  quantize(input, argument, shape, 2, std::identity());
+  return input;
+}
+
+void Draft::add_weights(const Shape& shape, int channel_mask, const Axes& to_case, Dim swapped_axis) {
+  validate_shape(shape);
+  Memory memory = primitive.weights;
+  require(memory.strides.empty() || to_case(shape) == shape,
+          "strides on grouped or transposed weights are not supported");
+  if (memory.tag != "any" && memory.strides.empty()) {
+    memory.tag = Layout::from_tag(plain_tag(memory.tag, rank(shape)), shape).tag;
+    for (char& letter : memory.tag) {
+      const Dim axis = std::tolower(letter) - 'a' - swapped_axis;
+      if (swapped_axis >= 0 && (axis == 0 || axis == 1)) letter = static_cast<char>(letter + 1 - 2 * axis);
+    }
+  }
+  quantize(add_input(memory, to_case(shape)), "wei", shape, channel_mask, to_case);
+}
+
+void Draft::add_bias(const Shape& shape) {
+  if (!primitive.bias) return;
+  Memory memory = *primitive.bias;
+  if (memory.tag == "any") memory.tag = "abx";
+  add_input(memory, shape);
+}
+
+void Draft::add_constant(const Shape& shape, double value) {
+  test.sources[add_input({}, shape).name] = Fill{.kind = Fill::Kind::constant, .value = value};
+}
+
+void Draft::add_output(const std::optional<Shape>& shape) {
+  Problem& problem = test.problem;
+  const Signature signature = signature_of(problem.layer);
+  problem.inputs.resize(std::max(problem.inputs.size(), signature.inputs.size()));
+  const Shape inferred = infer_shapes(problem.layer, problem.input_shapes())[0];
+  require(shape.value_or(inferred) == inferred, "no padding gives the output {}", shape.value_or(inferred));
+  Memory memory = primitive.destination;
+  // Primitives that compute element by element give an output of any layout their source's.
+  if (memory.tag == "any" && signature.runs_in_place && problem.input(0).shape == inferred)
+    memory = {memory.dtype, source().tag, source().strides};
+  quantize(problem.outputs.emplace_back(operand("output_0", memory, inferred)), "dst", inferred,
+           std::holds_alternative<MatMul>(problem.layer) ? 1 << (rank(inferred) - 1) : 2, std::identity());
+}
+
+void Draft::add_post_op(Binary::Op op, const Memory& memory, const Shape& shape) {
+  std::vector<PostOp>& post_ops = test.problem.post_ops;
+  post_ops.push_back({Binary{op}, operand(fmt::format("post_op_{}_input", post_ops.size()), memory, shape)});
+}
+
+void Draft::add_step(Binary::Op op, double value, bool is_layer) {
+  if (is_layer) {
+    test.problem.layer = Binary{op};
+    return add_constant({1}, value);
+  }
+  add_post_op(op, {}, {1});
+  test.sources[test.problem.post_ops.back().input->name] = Fill{.kind = Fill::Kind::constant, .value = value};
+}
+
+void Draft::add_eltwise(std::string_view algorithm, double alpha, double beta, bool is_layer) {
+  const std::string_view name = bare_algorithm(algorithm);
+  if (name == "linear" || name == "pow" || name == "square") {
+    changes.insert(fmt::format("eltwise {} becomes binary layers with constant operands", name));
+    if (name != "linear") add_step(Binary::Op::pow, name == "pow" ? beta : 2, std::exchange(is_layer, false));
+    if (name != "square" && (alpha != 1 || is_layer)) add_step(Binary::Op::mul, alpha, is_layer);
+    if (name == "linear" && beta != 0) add_step(Binary::Op::add, beta, false);
+    return;
+  }
+  const Unary unary = unary_for(name, static_cast<float>(alpha), static_cast<float>(beta));
+  if (is_layer) {
+    test.problem.layer = unary;
+  } else {
+    test.problem.post_ops.push_back({unary});
+  }
+}
+
+void Draft::add_stated_post_op(const std::vector<std::string>& parts) {
+  const auto part = [&](size_t index, std::string_view otherwise) {
+    return index < parts.size() ? parts[index] : std::string(otherwise);
+  };
+  const std::string_view name = bare_algorithm(parts[0]);
+  const Shape y = test.problem.output().shape;
+  const int channels = std::holds_alternative<MatMul>(test.problem.layer) ? 1 << (rank(y) - 1) : 2;
+  if (name == "sum") {
+    changes.insert("a sum post-op becomes an add of a separate tensor");
+    Memory earlier = primitive.destination;
+    earlier.dtype = part(3, earlier.dtype);
+    add_post_op(Binary::Op::add, earlier, y);
+    Operand& addend = *test.problem.post_ops.back().input;
+    const Shape single(y.size(), 1);
+    const auto state = [&](std::optional<Tensor>& parameter, const char* suffix, DType dtype, double value) {
+      parameter = Tensor{addend.name + suffix, single, dtype, Layout::row_major(single)};
+      test.sources[parameter->name] = Values{dtype, {encode_stated(dtype, value)}};
+    };
+    if (const double scale = to_number(part(1, "1")); scale != 1)
+      state(addend.scale, "_scale", DType::f32, scale);
+    if (const double zero = to_number(part(2, "0")); zero != 0)
+      state(addend.zero_point, "_zero_point", DType::s32, zero);
+  } else if (name == "prelu") {
+    add_post_op(Binary::Op::prelu, {.tag = "axb"}, masked(y, mask_for(part(1, "0"), rank(y), channels)));
+  } else if (const auto* op = std::ranges::find(Binary::kNames, name);
+             op != Binary::kNames.end() && name != "pow") {
+    Memory memory{part(1, "f32"), part(3, "abx"), parts.size() > 4 ? to_dims(parts[4]) : Dims{}};
+    add_post_op(static_cast<Binary::Op>(op - Binary::kNames.begin()), memory,
+                masked(y, mask_for(part(2, "0"), rank(y), channels)));
+  } else {
+    require(!name.starts_with("dw"), "a fused depthwise convolution is not supported");
+    add_eltwise(name, to_number(part(1, "0")), to_number(part(2, "0")), false);
+    if (const double scale = to_number(part(3, "1")); scale != 1) add_step(Binary::Op::mul, scale, false);
+  }
+}
+
+void Draft::add_stated_post_ops() {
+  if (primitive.post_ops.empty()) return;
+  for (const std::string& entry : split(primitive.post_ops, '+'))
+    within("post-op", [&] { add_stated_post_op(split(entry, ':')); });
+}
+
+void Draft::require_quantization_taken() const {
+  require(parameters_taken_ == primitive.scales.size() + primitive.zero_points.size(),
+          "a scale or zero point on that argument is not supported");
+}
+
+}  // namespace ulpbench::importing

@@ -1,0 +1,59 @@
+// One oneDNN primitive in the library's own words. Verbose logs and benchdnn both come down to this.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reference/tensor/shape.h"
+
+namespace ulpbench::importing {
+
+struct Memory {
+  std::string dtype = "f32";
+  std::string tag = "abx";  ///< Or "any". An x stands for the axes that no letter names.
+  Dims strides;             ///< In place of the tag.
+};
+
+/// A scale or a zero point.
+struct Parameter {
+  std::string mask;  ///< A number, or one of benchdnn's policies.
+  std::string dtype;
+  Dims groups;  ///< Along the last two axes.
+  std::optional<double> value;
+};
+
+struct Primitive {
+  std::string kind;        ///< As benchdnn names its drivers: conv, ip, lnorm.
+  std::string descriptor;  ///< mb1ic64ih56oc64kh3, or 128x768:768x3072.
+  std::vector<Memory> sources;
+  Memory weights;
+  std::optional<Memory> bias;
+  Memory destination;
+  std::map<std::string, std::string, std::less<>> settings;  ///< alg, axis, flags, bia_mask and the like.
+  /// By argument: src, src1, wei, dst, msrc0.
+  std::map<std::string, Parameter, std::less<>> scales;
+  std::map<std::string, Parameter, std::less<>> zero_points;
+  std::string post_ops;  ///< relu:0.1+add:f32:2
+  std::string math = "strict";
+  bool in_place = false;
+  std::vector<std::string> changes;  ///< How this already differs from what the source said.
+
+  /// In lower case.
+  [[nodiscard]] std::string setting(std::string_view name, std::string_view otherwise = "") const;
+  [[nodiscard]] double number(std::string_view name, double otherwise) const;
+};
+
+/// Keeps empty parts.
+std::vector<std::string> split(std::string_view text, char separator);
+
+/// These throw InvalidInput.
+Dim to_integer(std::string_view text);
+double to_number(std::string_view text);
+Dims to_dims(std::string_view text);
+
+/// Reads src:0:f32+wei:per_oc into `parameters`.
+void read_parameters(std::string_view text, std::map<std::string, Parameter, std::less<>>& parameters);
+
+}  // namespace ulpbench::importing
