@@ -16,8 +16,6 @@ constexpr double kMostVerifiedBits = 24;
 constexpr double kFewestVerifiedBits = 4;
 constexpr double kCloseUlp = 4;
 constexpr double kMostSaturated = 0.9;
-/// A miss below this share of the value or of the output's rms, or within one ULP, is a loss of precision.
-constexpr double kSmallMiss = 1.0 / 64;
 constexpr Dim kNanosecondsPerElement = 15;
 
 /// Sums and extremes over some of one output's elements.

@@ -6,6 +6,9 @@
 
 namespace ulpbench {
 
+/// A miss below this share of the value or of the output's rms, or within one ULP, is a loss of precision.
+constexpr double kSmallMiss = 1.0 / 64;
+
 /// The element that uses the largest share of its tolerance.
 struct WorstElement {
   size_t output = 0;

@@ -53,8 +53,9 @@ std::string special_values(const Evidence& evidence) {
   if (all_of(misses, [](const Miss& miss) { return std::isnan(miss.expected); })) return "NaN lost";
   if (all_of(misses, [](const Miss& miss) { return std::isnan(miss.actual); }))
     return "NaN stands where none is due";
-  if (all_of(misses,
-             [](const Miss& miss) { return std::isinf(miss.expected) && std::isfinite(miss.actual); }))
+  if (all_of(misses, [&](const Miss& miss) {
+        return std::isinf(round_to(evidence.actual.dtype, miss.expected)) && std::isfinite(miss.actual);
+      }))
     return "infinity lost";
   if (all_of(misses,
              [](const Miss& miss) { return std::isfinite(miss.expected) && std::isinf(miss.actual); }))
@@ -75,6 +76,20 @@ std::string saturation(const Evidence& evidence) {
     const auto is_zero = [](const Miss& miss) { return miss.actual == 0; };
     if (all_of(evidence.misses, clamped) && !all_of(evidence.misses, is_zero))
       return fmt::format("saturated at {}", name);
+  }
+  return "";
+}
+
+std::string wrapping(const Evidence& evidence) {
+  if (!is_integer(evidence.actual.dtype)) return "";
+  for (const int bits : {32, 16, 8}) {
+    const auto wraps = [&](const Miss& miss) {
+      const double apart = std::nearbyint(evidence.expected[miss.position].value) - miss.actual;
+      return apart != 0 && std::fmod(apart, std::ldexp(1, bits)) == 0;
+    };
+    // One miss in 256 is such a multiple by chance.
+    if (evidence.count() * bits >= 16 && all_of(evidence.misses, wraps))
+      return fmt::format("wrapped around at {} bits", bits);
   }
   return "";
 }
@@ -150,20 +165,29 @@ std::string one_value(const Evidence& evidence) {
 std::string offset_or_factor(const Evidence& evidence) {
   const Misses& misses = evidence.misses;
   if (evidence.count() < 3 || !evidence.all_finite() || !evidence.widespread()) return "";
+  const DType dtype = evidence.actual.dtype;
+  // An integer result is the rounded value and then the offset, as far as its type reaches.
+  const auto due = [&](const Miss& miss) {
+    return is_integer(dtype) ? std::nearbyint(evidence.expected[miss.position].value) : miss.expected;
+  };
+  const double offset_error =
+      is_integer(dtype) ? 0 : median_of(misses, [&](const Miss& miss) { return ulp_at(dtype, miss.actual); });
   const auto fits = [&](double factor, double offset) {
     Dim clear = 0;  // Noise just outside the tolerance would fit any small offset.
     for (const Miss& miss : misses) {
-      const double room =
-          std::max(1.0, std::abs(factor)) * miss.tolerance + ulp_at(evidence.actual.dtype, miss.actual) / 2;
-      const double left = std::abs(miss.actual - (miss.expected * factor + offset));
+      const double room = std::max(1.0, std::abs(factor)) * miss.tolerance + ulp_at(dtype, miss.actual) / 2 +
+                          (offset != 0 ? offset_error : 0);
+      const double predicted = due(miss) * factor + offset;
+      const double left =
+          std::abs(miss.actual - (is_integer(dtype) ? round_to(dtype, predicted) : predicted));
       if (left > 2 * room) return false;
       clear += 4 * left < std::abs(miss.actual - miss.expected) ? 1 : 0;
     }
     return clear * 4 >= evidence.count() * 3;
   };
-  const double offset = median_of(misses, [](const Miss& miss) { return miss.actual - miss.expected; });
-  const double factor = median_of(
-      misses, [](const Miss& miss) { return miss.expected == 0 ? 0 : miss.actual / miss.expected; });
+  const double offset = median_of(misses, [&](const Miss& miss) { return miss.actual - due(miss); });
+  const double factor =
+      median_of(misses, [&](const Miss& miss) { return due(miss) == 0 ? 0 : miss.actual / due(miss); });
   // Where next to nothing is due, any result is some factor too large.
   const bool lost = std::abs(factor) > 0x1p32;
   const std::string as_offset = fits(1, offset) ? fmt::format("a constant offset of {:+.5g}", offset) : "";
@@ -201,6 +225,12 @@ std::string precision_loss(const Evidence& evidence) {
   if (evidence.count() < std::min(kFewest, evidence.expected.size()) ||
       evidence.count() * 20 < evidence.region.elements)
     return "";
+  const auto error_of = [](const Miss& miss) { return std::abs(miss.actual - miss.expected); };
+  if (median_of(evidence.misses, [&](const Miss& miss) { return error_of(miss) / std::abs(miss.expected); }) >
+      kSmallMiss) {
+    return fmt::format("an absolute error of up to {:.2g} swamps the small results",
+                       error_of(std::ranges::max(evidence.misses, {}, error_of)));
+  }
   // Over the misses alone when they are few; otherwise leaving out the rest would overstate the error.
   const bool throughout = evidence.region.phrase.empty() && evidence.count() * 4 >= evidence.expected.size();
   double values = 0;
@@ -230,7 +260,7 @@ std::string precision_loss(const Evidence& evidence) {
 
 std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs, const Case& test,
                      const ValuesByName& inputs, const naive::Arrays& expected) {
-  std::string how = failure.fault == Fault::unwritten ? "never written" : "";
+  std::string how = failure.left_unwritten ? "never written" : "";
   if (!failure.accuracy || failure.accuracy->mismatches == 0) return how;
   const size_t output = failure.accuracy->worst.value().output;
   Evidence evidence{test.problem,          inputs,
@@ -240,13 +270,14 @@ std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs,
   evidence.region = locate(evidence.misses, test.problem, expected[output].shape);
 
   // What an unstable kernel gives is the harness's poison, which explains nothing.
-  for (const auto rule : {special_values, saturation, pair_saturation, rounding, misplacement, one_value,
-                          offset_or_factor, precision_loss}) {
+  for (const auto rule : {special_values, saturation, wrapping, pair_saturation, rounding, misplacement,
+                          one_value, offset_or_factor, precision_loss}) {
     if (how.empty() && evidence.fault != Fault::unstable) how = rule(evidence);
   }
   const std::string& where = evidence.region.phrase;
-  if (where.empty()) return how;
-  return how.empty() ? "wrong only in " + where : fmt::format("{}, only in {}", how, where);
+  if (!where.empty())
+    how = how.empty() ? "wrong only in " + where : fmt::format("{}, only in {}", how, where);
+  return how.empty() || outputs.size() == 1 ? how : fmt::format("in output {}, {}", output, how);
 }
 
 }  // namespace ulpbench

@@ -9,6 +9,7 @@ struct Verdict {
   std::optional<Fault> fault;
   std::string message;
   std::optional<Accuracy> accuracy;
+  bool left_unwritten = false;  ///< Even if a worse fault gives the kind.
 };
 
 /// Judges any number of results for one case. It computes the reference once, when first needed.

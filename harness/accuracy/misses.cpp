@@ -52,7 +52,15 @@ Band band_of(const std::set<Dim>& hit, Dim size, std::string_view noun) {
   const Dim first = *hit.begin();
   const Dim last = *hit.rbegin();
   const Dim count = std::ssize(hit);
-  if (last - first + 1 != count) return {};
+  if (last - first + 1 != count) {
+    // As when one lane of a vector is wrong.
+    const Dim period = *std::next(hit.begin()) - first;
+    const bool regular = count > 2 && first < period && last + period >= size &&
+                         last - first == (count - 1) * period &&
+                         std::ranges::all_of(hit, [&](Dim each) { return (each - first) % period == 0; });
+    return regular ? Band{fmt::format("one {} in every {}, from number {}", noun, period, first), count, size}
+                   : Band{};
+  }
   if (count == 1 && noun == "batch item")
     return {fmt::format("one batch item (number {} of {}, from 0)", first, size), 1, size};
   const std::string how_many = count == 1 ? "" : fmt::format(" {}", count);
@@ -129,6 +137,10 @@ Region locate(const Misses& misses, const Problem& problem, const Shape& shape) 
       continue;
     phrases.push_back(rank(shape) == 1 ? band.phrase : fmt::format("{} on axis {}", band.phrase, axis));
     elements = inside;
+  }
+  if (count > 1 && count < elements && misses.front().position == total - count &&
+      stands_out(count, count, total, 1)) {
+    return {fmt::format("the last {} of {} elements", count, total), count};
   }
   if (const auto border = border_around(misses, problem, shape);
       border && count > 1 && stands_out(count, *border, total, 1)) {

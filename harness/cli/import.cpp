@@ -11,7 +11,9 @@
 namespace ulpbench::cli {
 namespace {
 
-void read_source(const Arguments& arguments, importing::Collection& collection) {
+/// Returns the files that the source has led to.
+std::vector<std::filesystem::path> read_source(const Arguments& arguments,
+                                               importing::Collection& collection) {
   const std::string& source = arguments.source;
   std::error_code absent;
   if (!std::filesystem::exists(source, absent) && source.find(" --") != std::string::npos) {
@@ -20,14 +22,15 @@ void read_source(const Arguments& arguments, importing::Collection& collection) 
   importing::Lines lines(source);
   if (importing::holds_verbose_line(lines.head()) ||
       (arguments.driver.empty() && !importing::looks_like_benchdnn(lines.head()))) {
-    return importing::read_verbose_log(lines, collection);
+    importing::read_verbose_log(lines, collection);
+    return {};
   }
   std::string text;
   lines.for_each([&](std::string_view line, size_t) {
     text.append(line).append("\n");
     require(std::ssize(text) <= importing::kLongestBatch, "a batch file is past the limit of 64 MiB");
   });
-  importing::read_benchdnn(text, source == "-" ? "" : source, arguments.driver, collection);
+  return importing::read_benchdnn(text, source == "-" ? "" : source, arguments.driver, collection);
 }
 
 /// Prints the remarks, and returns them for the suite's description.
@@ -48,19 +51,23 @@ int import_suite(const Arguments& arguments) {
   if (!arguments.driver.empty())
     require(importing::is_driver(arguments.driver), "--driver: benchdnn has no driver \"{}\"",
             arguments.driver);
-  std::error_code absent;
-  require(!std::filesystem::equivalent(arguments.source, arguments.out, absent),
-          "--out: the suite would replace its source");
+  const auto require_kept = [&](const std::filesystem::path& source) {
+    std::error_code absent;
+    require(!std::filesystem::equivalent(source, arguments.out, absent),
+            "--out: the suite would replace its source {}", shown_path(source));
+  };
+  require_kept(arguments.source);
   require_writable(arguments.out);
   importing::Collection collection;
-  within(shown, [&] { read_source(arguments, collection); });
+  for (const auto& nested : within(shown, [&] { return read_source(arguments, collection); }))
+    require_kept(nested);
 
   std::string remarks = report_remarks("skipped", collection.skipped());
   remarks += report_remarks("changed", collection.changed());
   require(!collection.cases().empty(), "{}: {}", shown,
-          remarks.empty()
-              ? "it holds neither a primitive's execution under ONEDNN_VERBOSE=1 nor a problem of benchdnn"
-              : "nothing in it is usable");
+          remarks.empty() ? "it holds neither a primitive's execution under ONEDNN_VERBOSE=1 nor a problem "
+                            "of benchdnn, as uncompressed UTF-8 text"
+                          : "nothing in it is usable");
 
   write_atomically(arguments.out,
                    suite_text(collection.cases(), fmt::format("Imported from {}{}.", shown, remarks)));

@@ -29,8 +29,10 @@ std::pair<double, double> parse_range(const std::string& text, DType dtype) {
     const double value = std::strtod(number.c_str(), &end);
     require(separator != std::string::npos && !number.empty() && *end == 0 && !std::isnan(value),
             "--range: expected LOW:HIGH, such as -1:1 or 0x1p-10:inf, not \"{}\"", text);
-    // So that 0.1 means the type's own 0.1.
-    return is_integer(dtype) ? value : round_to(dtype, value);
+    // A number that is how an f32 is written, such as 0.1, means that f32.
+    const auto nearest = static_cast<float>(value);
+    return dtype == DType::f32 && std::strtod(fmt::format("{}", nearest).c_str(), nullptr) == value ? nearest
+                                                                                                    : value;
   };
   const std::pair range{end_of(text.substr(0, separator)), end_of(text.substr(separator + 1))};
   require(range.first <= range.second, "--range: the low end of \"{}\" is above the high end", text);

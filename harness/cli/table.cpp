@@ -53,6 +53,8 @@ std::optional<double> speed_ratio(std::span<const Row> rows) {
 std::string describe(const Operand& operand) {
   const Layout& layout = operand.layout;
   std::string text = fmt::format("{}[{}]", name_of(operand.dtype), fmt::join(operand.shape, ","));
+  if (operand.scale) text += "*scale";
+  if (operand.zero_point) text += "-zero";
   if (layout == Layout::row_major(operand.shape)) return text;
   if (layout.any) return text + ":any";
   return text + ":" + (layout.tag.empty() ? "strided" : layout.tag);
@@ -118,7 +120,7 @@ std::string describe(const Problem& problem) {
   for (const PostOp& post_op : problem.post_ops) {
     text += fmt::format(" + {}", post_op.name());
   }
-  return text;
+  return problem.in_place ? text + ", in place" : text;
 }
 
 std::string describe_counts(const std::function<size_t(Status)>& count_of) {

@@ -108,6 +108,10 @@ class BatchReader {
     open_files_.pop_back();
   }
 
+  [[nodiscard]] std::vector<fs::path> nested_files() const {
+    return {nested_files_.begin(), nested_files_.end()};
+  }
+
  private:
   void take(const std::string& word) {
     count(1);
@@ -146,6 +150,12 @@ class BatchReader {
       return fs::is_regular_file(file, ignored);
     });
     require(found != candidates.end(), "--batch: {} is not found", name);
+    const auto is_this_file = [&](const fs::path& file) {
+      std::error_code ignored;
+      return fs::equivalent(file, *found, ignored);
+    };
+    require(std::ranges::none_of(open_files_, is_this_file), "--batch: {} includes itself", name);
+    nested_files_.insert(*found);
     within(shown_path(*found), [&] { read(read_file(*found, kLongestBatch), *found); });
   }
 
@@ -191,6 +201,7 @@ class BatchReader {
   std::map<std::string, std::vector<std::string>> options_;
   std::string match_;
   std::vector<fs::path> open_files_;
+  std::set<fs::path> nested_files_;
   std::string place_;
   Dim steps_ = 0;
 };
@@ -209,9 +220,11 @@ bool looks_like_benchdnn(std::string_view text) {
   return false;
 }
 
-void read_benchdnn(std::string_view text, const fs::path& file, const std::string& driver,
-                   Collection& collection) {
-  BatchReader(driver, collection).read(text, file);
+std::vector<fs::path> read_benchdnn(std::string_view text, const fs::path& file, const std::string& driver,
+                                    Collection& collection) {
+  BatchReader reader(driver, collection);
+  reader.read(text, file);
+  return reader.nested_files();
 }
 
 }  // namespace ulpbench::importing

@@ -14,7 +14,8 @@ bool looks_like_benchdnn(std::string_view text);
 
 /// `file` is where the text came from, if anywhere. `driver` may be empty, as in a batch file that names its
 /// own.
-void read_benchdnn(std::string_view text, const std::filesystem::path& file, const std::string& driver,
-                   Collection& collection);
+/// Returns the batch files that it has read besides.
+std::vector<std::filesystem::path> read_benchdnn(std::string_view text, const std::filesystem::path& file,
+                                                 const std::string& driver, Collection& collection);
 
 }  // namespace ulpbench::importing

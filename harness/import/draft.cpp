@@ -260,6 +260,9 @@ void Draft::add_stated_post_op(const std::vector<std::string>& parts) {
                 masked(y, mask_for(part(2, "0"), rank(y), channels)));
   } else {
     require(!name.starts_with("dw"), "a fused depthwise convolution is not supported");
+    // Only a binary algorithm is followed by a type.
+    require(std::ranges::count(kDTypes, part(1, ""), &DTypeTraits::name) == 0,
+            "the algorithm {:.30} is not supported", name);
     add_eltwise(name, to_number(part(1, "0")), to_number(part(2, "0")), false);
     if (const double scale = to_number(part(3, "1")); scale != 1) add_step(Binary::Op::mul, scale, false);
   }

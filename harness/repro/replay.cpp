@@ -27,6 +27,10 @@ void note_replay(const Origin& origin, const Results& run, std::vector<Outcome>&
   }
   row.replay = fmt::format("recorded as {} ({}) on {}; ", name_of(origin.status), name_of(origin.fault),
                            origin.backend);
+  if (!ran_again)
+    row.replay +=
+        fmt::format("that back end is not in this run{}; otherwise ",
+                    origin.library_version.empty() ? "" : " (it had version " + origin.library_version + ")");
   row.replay += differences.empty() ? "this machine matches the recorded one"
                                     : fmt::format("this machine differs: {}", fmt::join(differences, "; "));
   if (!row.failed() && row.backend != kRecordedBackend)

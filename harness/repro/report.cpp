@@ -6,6 +6,7 @@
 #include "harness/repro/reruns.h"
 #include "harness/repro/standalone.h"
 #include "harness/results/markdown.h"
+#include "harness/suite/files.h"
 
 namespace ulpbench {
 
@@ -13,6 +14,9 @@ std::string replay_command(const Row& row, const BackendInfo& backend, const Wor
   std::string command = fmt::format("ulpbench run {} --backend {}", kBundleCase, shell_word(backend.name));
   if (options.plugins.contains(backend.name))
     command += " --plugin=" + shell_word(options.plugins.at(backend.name).filename().string());
+  if (backend.name == "onednn" && !options.onednn_library.empty())
+    command += " --onednn-library " +
+               shell_word(shown_path(std::filesystem::absolute(options.onednn_library)), true);
   if (backend.threads > 0) command += fmt::format(" --threads {}", backend.threads);
   if (std::ranges::count(available_isa_names(), backend.isa) > 0) command += " --isa " + backend.isa;
   return row.failed_in_timing ? command : command + " --no-timing";

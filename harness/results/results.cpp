@@ -101,7 +101,7 @@ Json timing_json(const Timing& timing) {
 Json extreme_json(const char* name, const Extreme& extreme, DType dtype) {
   if (!extreme) return Json::object();
   return {{name, json_number(extreme.figure)},
-          {"input", fmt::format("{:a}", decode(dtype, extreme.input))},
+          {"input", hex_float(decode(dtype, extreme.input))},
           {"input_bits", fmt::format("0x{:0{}x}", extreme.input, traits(dtype).bits / 4)},
           {"expected", json_number(extreme.expected)},
           {"actual", json_number(extreme.actual)}};

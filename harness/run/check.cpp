@@ -51,6 +51,7 @@ Checked judge_both(Execution first, Execution second, Judge& judge) {
       std::swap(first, second);
     }
     if (unwritten > 0) {
+      verdict.left_unwritten = true;
       fail_as(Fault::unwritten, fmt::format("{} output element(s) were never written", unwritten), verdict);
     } else if (verdict.status != Status::fail) {
       verdict.message += fmt::format("{}two runs differ in {} element(s), both within tolerance",

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
 namespace ulpbench {
 
 void SweepPart::merge(const SweepPart& other) {
@@ -28,8 +30,10 @@ SweepPart Sweep::total() const {
   return all;
 }
 
+std::string hex_float(double value) { return (std::ostringstream() << std::hexfloat << value).str(); }
+
 std::string input_text(DType dtype, Code input) {
-  return fmt::format("{:a} (0x{:0{}x})", decode(dtype, input), input, traits(dtype).bits / 4);
+  return fmt::format("{} (0x{:0{}x})", hex_float(decode(dtype, input)), input, traits(dtype).bits / 4);
 }
 
 }  // namespace ulpbench

@@ -61,6 +61,7 @@ struct Sweep {
   [[nodiscard]] SweepPart total() const;
 };
 
+std::string hex_float(double value);
 /// As "0x1.8p+1 (0x40400000)".
 std::string input_text(DType dtype, Code input);
 

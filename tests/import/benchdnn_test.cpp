@@ -74,11 +74,19 @@ BOOST_AUTO_TEST_CASE(a_file_of_bare_problems_needs_a_driver_only_where_it_is_amb
                  .status == 0);
 }
 
+BOOST_AUTO_TEST_CASE(the_suite_replaces_none_of_its_sources) {
+  write("top", "--eltwise --batch=shapes");
+  write("shapes", "2x3");
+  for (const char* out : {"top", "./shapes"})
+    BOOST_TEST(shell(fmt::format("ulpbench import top --out {}", out)).status == 2);
+  BOOST_TEST(read("shapes") == "2x3");
+}
+
 BOOST_AUTO_TEST_CASE(a_broken_batch_names_its_cause) {
   write("loop", "--conv --batch=loop");
   write("lost", "--conv\n--batch=absent");
   write("typo", "--conv --stg=abx ic1oc1iw1kw1 --reset ic1oc1iw1kx1");
-  for (const auto& [file, message] : {std::pair{"loop", "nesting is past the limit"},
+  for (const auto& [file, message] : {std::pair{"loop", "loop includes itself"},
                                       {"lost", "line 2: --batch: absent is not found"},
                                       {"typo", "the option --stg is not supported"},
                                       {"typo", "\"kx1\" is no entry"}}) {

@@ -87,6 +87,30 @@ BOOST_AUTO_TEST_CASE(it_knows_saturation_of_sums_and_of_pairs) {
   BOOST_TEST(diagnosis_of_each(kBytes, [](double) { return 32767 + 6; }) == "");
 }
 
+BOOST_AUTO_TEST_CASE(it_sees_lanes_and_flat_tails) {
+  BOOST_TEST(diagnosis_of_garbage(kMatrices, [](size_t i) { return i % 4 == 3; }) ==
+             "wrong only in one column in every 4, from number 3 on axis 1");
+  BOOST_TEST(diagnosis_of_garbage(kConv, [](size_t i) { return i >= 9648 - 7; }) ==
+             "wrong only in the last 7 of 9648 elements");
+}
+
+BOOST_AUTO_TEST_CASE(it_sees_through_the_rounding_and_saturation_of_integers) {
+  constexpr std::string_view kCast =
+      R"({"layer": "reorder", "inputs": [{"shape": [999], "fill": {"kind": "normal", "std": 60}}], "outputs": [{"dtype": "s8"}]})";
+  BOOST_TEST(diagnosis_of_each(kCast, [](double y) { return std::nearbyint(y) + 1; }) ==
+             "off by a constant offset of +1");
+  BOOST_TEST(diagnosis_of_each(kCast, [](double y) { return static_cast<int8_t>(std::lrint(y)); }) ==
+             "wrapped around at 8 bits");
+}
+
+BOOST_AUTO_TEST_CASE(small_results_that_are_all_wrong_have_no_correct_bits) {
+  BOOST_TEST(
+      diagnosis_of_each(
+          R"({"layer": "exp", "inputs": [{"shape": [999], "fill": {"kind": "uniform", "min": -40, "max": 5}}]})",
+          [](double y) { return y < 1e-3 ? 0.001 + std::fmod(std::abs(std::log(y)), 0.001) : y; }) ==
+      "an absolute error of up to 0.002 swamps the small results");
+}
+
 BOOST_AUTO_TEST_CASE(it_says_both) {
   const auto halve_the_tail = [](Numbers& y) {
     for (size_t i = 0; i < y.size(); ++i) y[i] /= i / 36 % 67 >= 64 ? 2 : 1;

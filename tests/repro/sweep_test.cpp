@@ -92,6 +92,8 @@ BOOST_AUTO_TEST_CASE(wrong_requests_name_their_cause) {
   for (const auto& [options, message] : {std::pair{"conv", "not a unary layer"},
                                          {"exp --range 2:1", "above the high end"},
                                          {"exp --range 1", "expected LOW:HIGH"},
+                                         {"exp --dtype f16 --range 7e4:8e4", "holds no value"},
+                                         {"exp --range 1e-50:2e-50", "holds no value"},
                                          {"elu --param alfa=1", "alpha"},
                                          {"exp --dtype u8 --range -9:-1", "holds no value of u8"}}) {
     const Outcome outcome = shell(fmt::format("ulpbench sweep {}", options));
