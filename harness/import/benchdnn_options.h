@@ -14,6 +14,6 @@ bool is_driver(std::string_view name);
 bool is_about_running(std::string_view option);
 
 /// `sizes` is the problem without its name. Throws InvalidInput if no case can say it.
-Primitive primitive_for(const std::string& driver, const Options& options, const std::string& sizes);
+Primitive primitive_for(const std::string& driver, const Options& stated, const std::string& sizes);
 
 }  // namespace ulpbench::importing

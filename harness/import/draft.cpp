@@ -89,7 +89,7 @@ std::string plain_tag(std::string tag, Dim axes) {
                ? std::max(next, static_cast<char>(c + 1))
                : next;
   std::string letters;
-  for (; next < 'a' + axes; ++next) letters += next;
+  for (Dim axis = next - 'a'; axis < axes; ++axis) letters += static_cast<char>('a' + axis);
   tag.replace(rest, 1, letters);
   // A tensor of fewer axes drops the letters that it lacks, with their blocks.
   std::string kept;

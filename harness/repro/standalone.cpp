@@ -24,7 +24,7 @@ std::string literal(Float value) {
   if (std::isnan(value)) return std::signbit(value) ? "-NAN" : "NAN";
   if (std::isinf(value)) return value > 0 ? "INFINITY" : "-INFINITY";
   const bool whole =
-      value == std::floor(value) && std::abs(value) < 0x1p24 && !(value == 0 && std::signbit(value));
+      value == std::floor(value) && std::abs(value) < 0x1p24 && (value != 0 || !std::signbit(value));
   return whole ? fmt::format("{}", value)
                : fmt::format("{:#}{}", value, std::is_same_v<Float, float> ? "f" : "");
 }

@@ -46,7 +46,7 @@ Json layer_json(Layer layer) {
 /// Whole numbers are written without a fraction.
 Json literal_json(DType dtype, double value) {
   const bool whole =
-      value == std::floor(value) && std::abs(value) < 0x1p32 && !(value == 0 && std::signbit(value));
+      value == std::floor(value) && std::abs(value) < 0x1p32 && (value != 0 || !std::signbit(value));
   if (whole) return static_cast<Dim>(value);
   const auto narrowed = static_cast<float>(value);
   return dtype == DType::f32 && std::isfinite(value) ? value_of(&narrowed) : json_number(value);
