@@ -37,8 +37,8 @@ enum class Reply : uint8_t {
   guard_hit,    ///< Where, as text. The worker then dies of its signal.
 };
 
-constexpr std::array kTranscriptParts = {&Transcript::include,      &Transcript::link,
-                                         &Transcript::declarations, &Transcript::set_up,
-                                         &Transcript::statements,   &Transcript::command};
+inline constexpr std::array kTranscriptParts = {&Transcript::include,      &Transcript::link,
+                                                &Transcript::declarations, &Transcript::set_up,
+                                                &Transcript::statements,   &Transcript::command};
 
 }  // namespace ulpbench
