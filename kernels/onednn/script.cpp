@@ -178,7 +178,9 @@ std::string Script::spell(dnnl::prop_kind kind) {
 }
 
 std::string Script::spell(dnnl::fpmath_mode mode) {
-  return fmt::format("dnnl::fpmath_mode::{}", dnnl_fpmath_mode2str(dnnl::convert_to_c(mode)));
+  // 2.x puts "fpmath_mode_" in front.
+  const std::string_view name = dnnl_fpmath_mode2str(dnnl::convert_to_c(mode));
+  return fmt::format("dnnl::fpmath_mode::{}", name.substr(name.rfind('_') + 1));
 }
 
 std::string Script::spell(dnnl::rnn_direction direction) {
