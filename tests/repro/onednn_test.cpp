@@ -39,7 +39,9 @@ struct OneDnn : Sandbox {
       const std::string name = row.at("case").text();
       const bool faulty =
           row.at("backend").text() == "onednn" && (!only_in.contains(name) || only_in.at(name));
-      BOOST_TEST(row.at("status").text() == (faulty ? "fail" : "pass"),
+      // Its garbage comes from past the end of the scratchpad, where the harness has a guard page.
+      const char* failure = name == "deconv-stride-gap" ? "crash" : "fail";
+      BOOST_TEST(row.at("status").text() == (faulty ? failure : "pass"),
                  name << " on " << row.at("backend").text());
     }
     return version;
