@@ -23,6 +23,16 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(pugixml REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
+# Debian's ONNX leaves it to its users to find Protobuf, and gives its targets no namespace.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
+find_package(ONNX 1.12 REQUIRED)
+add_library(ulpbench_onnx INTERFACE)
+target_link_libraries(ulpbench_onnx INTERFACE $<IF:$<TARGET_EXISTS:ONNX::onnx>,ONNX::onnx$<SEMICOLON>ONNX::onnx_proto,onnx>
+  protobuf::libprotobuf)
 
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 include_directories(${PROJECT_SOURCE_DIR})
@@ -67,7 +77,7 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ulpbench)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/suites ${PROJECT_BINARY_DIR}/share/ulpbench/suites SYMBOLIC)
 
 install(TARGETS ulpbench)
-install(DIRECTORY suites DESTINATION share/ulpbench)
+install(DIRECTORY suites schemas DESTINATION share/ulpbench)
 
 if(ULPBENCH_TESTS)
   enable_testing()

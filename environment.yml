@@ -14,4 +14,5 @@ dependencies:
   - nlohmann_json=3.12
   - fmt=12
   - pugixml=1.15
+  - libonnx=1.22
   - libboost-devel=1.91

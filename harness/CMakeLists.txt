@@ -2,39 +2,62 @@ add_library(ulpbench_harness STATIC
   suite/case.cpp
   suite/case_reader.cpp
   suite/case_writer.cpp
+  suite/cgroup.cpp
   suite/files.cpp
   suite/fill.cpp
+  suite/graph.cpp
+  suite/graph_reader.cpp
   suite/json_node.cpp
   suite/known_issues.cpp
   suite/matrix.cpp
   suite/npy.cpp
   suite/origin.cpp
   suite/runnable.cpp
+  suite/shard.cpp
   suite/status.cpp
   suite/suite.cpp
   suite/tensor_reader.cpp
   accuracy/comparison.cpp
   accuracy/diagnosis.cpp
   accuracy/element.cpp
+  accuracy/end_to_end.cpp
   accuracy/judge.cpp
   accuracy/misses.cpp
+  timing/caches.cpp
+  timing/probes.cpp
+  timing/roofline.cpp
   timing/sampler.cpp
   timing/timing.cpp
+  run/chain.cpp
   run/channel.cpp
   run/check.cpp
   run/child_process.cpp
+  run/graph_check.cpp
   run/guarded_buffer.cpp
+  run/node_layouts.cpp
   run/placed_problem.cpp
   run/preload.cpp
   run/runner.cpp
+  run/server.cpp
   run/storage.cpp
+  run/trial.cpp
   run/worker.cpp
   run/worker_main.cpp
+  results/differences.cpp
   results/environment.cpp
+  results/joining.cpp
   results/junit.cpp
   results/markdown.cpp
   results/results.cpp
+  results/results_reader.cpp
+  results/results_writer.cpp
   results/text.cpp
+  compare/alternation.cpp
+  compare/contrast.cpp
+  compare/formats.cpp
+  compare/statistics.cpp
+  compare/stored_runs.cpp
+  report/page.cpp
   repro/bundle.cpp
   repro/edits.cpp
   repro/replay.cpp
@@ -58,16 +81,29 @@ add_library(ulpbench_harness STATIC
   import/primitive.cpp
   import/translate.cpp
   import/verbose_log.cpp
+  import/onnx/builder.cpp
+  import/onnx/folding.cpp
+  import/onnx/model.cpp
+  import/onnx/onnx_import.cpp
+  import/onnx/operators.cpp
+  import/onnx/quantized.cpp
+  import/onnx/tensor.cpp
   sweep/sweep.cpp
   sweep/sweeper.cpp
   sweep/tally.cpp
   cli/arguments.cpp
   cli/cli.cpp
+  cli/compare.cpp
   cli/dump.cpp
   cli/fuzz.cpp
   cli/import.cpp
   cli/info.cpp
   cli/list.cpp
+  cli/merge.cpp
+  cli/option_values.cpp
+  cli/passes.cpp
+  cli/repeat_command.cpp
+  cli/report.cpp
   cli/run.cpp
   cli/session.cpp
   cli/shrink.cpp
@@ -76,12 +112,26 @@ add_library(ulpbench_harness STATIC
   cli/terminal.cpp)
 target_link_libraries(ulpbench_harness
   PUBLIC ulpbench_kernels ulpbench_naive nlohmann_json::nlohmann_json
-  PRIVATE benchmark::benchmark CLI11::CLI11 OpenMP::OpenMP_CXX pugixml::pugixml)
+  PRIVATE benchmark::benchmark Boost::headers CLI11::CLI11 OpenMP::OpenMP_CXX pugixml::pugixml ulpbench_onnx)
+
+# The report's style and scripts become strings in the program.
+foreach(asset IN ITEMS style.css elements.js charts.js table.js sections.js)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/assets/${asset})
+  file(READ report/assets/${asset} text)
+  if(asset MATCHES css)
+    set(report_style "${text}")
+  else()
+    string(APPEND report_script "${text}")
+  endif()
+endforeach()
+configure_file(report/assets.h.in generated/report_assets.h @ONLY)
+target_include_directories(ulpbench_harness PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 set_source_files_properties(results/environment.cpp PROPERTIES COMPILE_DEFINITIONS
   "ULPBENCH_VERSION=\"${PROJECT_VERSION}\";ULPBENCH_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 optimize_only(ulpbench_harness
   accuracy/comparison.cpp accuracy/element.cpp run/check.cpp run/guarded_buffer.cpp run/storage.cpp suite/fill.cpp
-  run/worker_main.cpp sweep/tally.cpp timing/sampler.cpp)
+  sweep/tally.cpp timing/probes.cpp timing/sampler.cpp)
 
 add_executable(ulpbench cli/main.cpp)
 target_link_libraries(ulpbench PRIVATE ulpbench_harness)

@@ -19,6 +19,7 @@ add_library(ulpbench_openmp STATIC
   openmp/winograd.cpp
   openmp/simd/elementwise.cpp
   openmp/simd/gemm.cpp
+  openmp/simd/probes.cpp
   openmp/simd/rows.cpp
   openmp/simd/target.cpp
   openmp/simd/window.cpp)

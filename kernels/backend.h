@@ -19,6 +19,9 @@ class Arena {
   virtual std::byte* allocate(Dim bytes) = 0;
 };
 
+/// By the tensor's name.
+using LayoutTags = std::map<std::string, std::string>;
+
 /// One problem, bound to its buffers and ready to run any number of times.
 class Kernel {
  public:
@@ -29,6 +32,10 @@ class Kernel {
 
   /// Copies outputs whose layout is `any` into their row-major buffers. Not timed.
   virtual void export_outputs() {}
+
+  /// What it works on in place of each `any` tensor, where that has a tag and is not row-major. In a graph,
+  /// it is then given that layout.
+  [[nodiscard]] virtual LayoutTags chosen_layouts() const { return {}; }
 
   /// Asked both before and after running, as it may depend on the data.
   [[nodiscard]] virtual std::string implementation() const = 0;

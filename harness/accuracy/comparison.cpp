@@ -33,6 +33,14 @@ struct Tally {
   double max_ulp = 0;
   double tolerance_used = -1;
   WorstElement worst;
+  UlpHistogram histogram{};
+  MissMap map;
+
+  void mark_miss(Dim position) {
+    map.misses.resize(map.cells_down() * map.cells_across());
+    ++map.misses[position / map.columns * map.cells_down() / map.rows * map.cells_across() +
+                 position % map.columns * map.cells_across() / map.columns];
+  }
 
   void add(DType dtype, Dim position, naive::Real reference, const Expectation& expectation, double actual) {
     const double value = expectation.value();
@@ -55,6 +63,9 @@ struct Tally {
     }
     all_close = all_close && ulps <= kCloseUlp;
     max_ulp = std::max(max_ulp, ulps);
+    size_t bin = 0;
+    for (const double end : kUlpBins) bin += ulps > end ? 1 : 0;
+    ++histogram[bin];
     double used = distance == 0 ? 0 : distance / expectation.tolerance();
     if (expectation.accepts(actual)) {
       used = std::min(used, 1.0);
@@ -62,6 +73,7 @@ struct Tally {
       used =
           std::max(used, std::nextafter(1.0, 2.0));  // A tie rounded the wrong way is exactly at the limit.
       ++mismatches;
+      mark_miss(position);
       if (!std::isfinite(value) || !std::isfinite(actual)) ++special_mismatches;
       if (ulps > 1 && !(distance < kSmallMiss * std::abs(value)))
         largest_gross_miss = std::max(largest_gross_miss, distance);
@@ -87,6 +99,12 @@ struct Tally {
     squared_reaches += other.squared_reaches;
     largest_gross_miss = std::max(largest_gross_miss, other.largest_gross_miss);
     max_ulp = std::max(max_ulp, other.max_ulp);
+    std::ranges::transform(histogram, other.histogram, histogram.begin(), std::plus());
+    if (map.misses.empty()) {
+      map = other.map;
+    } else {
+      std::ranges::transform(other.map.misses, map.misses, map.misses.begin(), std::plus());
+    }
     if (other.tolerance_used <= tolerance_used) return;
     tolerance_used = other.tolerance_used;
     worst = other.worst;
@@ -124,7 +142,8 @@ Tally tally_output(const naive::Array& expected, const Values& actual, const Tol
   std::map<Dim, Tally> pieces;
   std::mutex mutex;
   parallel_ranges(expected.size(), kNanosecondsPerElement, [&](Dim begin, Dim end) {
-    Tally piece;
+    const Dim columns = expected.shape.empty() ? 1 : expected.shape.back();
+    Tally piece{.map = {expected.size() / std::max<Dim>(columns, 1), columns}};
     for (Dim i = begin; i < end; ++i) {
       const naive::Real reference = reference_for(expected, i, actual, tolerance);
       piece.add(actual.dtype, i, reference, Expectation(actual.dtype, reference, tolerance), actual[i]);
@@ -150,6 +169,7 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
     accuracy.not_judged += tally.not_judged;
     accuracy.max_ulp = std::max(accuracy.max_ulp, tally.max_ulp);
     accuracy.verified_bits = std::min(accuracy.verified_bits, tally.verified_bits());
+    std::ranges::transform(accuracy.histogram, tally.histogram, accuracy.histogram.begin(), std::plus());
     if (!comparison.weakness) comparison.weakness = tally.weakness(expected[output].size(), random_data);
     if (tally.tolerance_used < 0 || (accuracy.worst && tally.tolerance_used <= accuracy.tolerance_used))
       continue;
@@ -159,6 +179,7 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
     tally.worst.output = output;
     tally.worst.index.assign(index.begin(), index.begin() + rank(shape));
     accuracy.worst = tally.worst;
+    accuracy.map = tally.map;
     accuracy.tolerance_used = tally.tolerance_used;
     comparison.fault = tally.fault();
   }

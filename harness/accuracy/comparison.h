@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/accuracy/ulp_bins.h"
 #include "harness/suite/case.h"
 #include "harness/suite/status.h"
 #include "reference/naive/array.h"
@@ -20,6 +21,17 @@ struct WorstElement {
   double tolerance_ulp = 0;
 };
 
+/// Where an output is wrong. It is seen as a matrix whose columns are its last axis, and cut into even cells.
+struct MissMap {
+  Dim rows = 0;
+  Dim columns = 0;
+  Dims misses;  ///< In each cell, row by row; empty if there are none.
+
+  static constexpr Dim kMostCells = 32;
+  [[nodiscard]] Dim cells_down() const { return std::min(rows, kMostCells); }
+  [[nodiscard]] Dim cells_across() const { return std::min(columns, kMostCells); }
+};
+
 struct Accuracy {
   Dim elements = 0;
   Dim mismatches = 0;
@@ -28,6 +40,8 @@ struct Accuracy {
   double tolerance_used = 0;
   double verified_bits = 24;  ///< NaN in a sweep, whose values span too many binades for an rms.
   std::optional<WorstElement> worst;
+  UlpHistogram histogram{};
+  MissMap map;  ///< Of the worst element's output.
 };
 
 struct Comparison {

@@ -20,11 +20,21 @@ std::string describe_misses(const Accuracy& accuracy, size_t outputs) {
 
 }  // namespace
 
+naive::Arrays Judge::reference(naive::Bound bound) const {
+  return case_.graph ? graph_reference(case_, inputs_, seed_, bound, true)
+                     : naive::compute_reference(case_.problem, inputs_, bound);
+}
+
+EndToEnd Judge::end_to_end(const std::vector<Values>& outputs) {
+  if (graph_values_.empty())
+    graph_values_ = graph_reference(case_, inputs_, seed_, naive::Bound::typical, false);
+  return end_to_end_error(graph_values_, outputs);
+}
+
 const naive::Arrays& Judge::expected() {
   if (expected_.empty()) {
     const Stopwatch stopwatch;
-    expected_ = naive::compute_reference(case_.problem, inputs_,
-                                         case_.tolerance.bound.value_or(naive::Bound::typical));
+    expected_ = reference(case_.tolerance.bound.value_or(naive::Bound::typical));
     reference_ns_ = stopwatch.nanoseconds();
   }
   return expected_;
@@ -44,8 +54,7 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
   }
 
   // Data that is not random can round the same way at every step of a sum.
-  if (worst_case_.empty())
-    worst_case_ = naive::compute_reference(case_.problem, inputs_, naive::Bound::worst_case);
+  if (worst_case_.empty()) worst_case_ = reference(naive::Bound::worst_case);
   const Comparison second = compare(worst_case_, outputs, tolerance, random);
   if (second.accuracy.mismatches > 0) {
     return {Status::fail, second.fault, describe_misses(second.accuracy, outputs.size()), second.accuracy};

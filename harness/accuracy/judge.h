@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/accuracy/comparison.h"
+#include "harness/accuracy/end_to_end.h"
 
 namespace ulpbench {
 
@@ -15,8 +16,9 @@ struct Verdict {
 /// Judges any number of results for one case. It computes the reference once, when first needed.
 class Judge {
  public:
-  /// Both must outlive the judge.
-  Judge(const Case& test, const ValuesByName& inputs) : case_(test), inputs_(inputs) {}
+  /// Both must outlive the judge. `seed` gives a graph's nodes their own inputs.
+  Judge(const Case& test, const ValuesByName& inputs, uint64_t seed = 0)
+      : case_(test), inputs_(inputs), seed_(seed) {}
 
   /// `pass`, `fail` or `inconclusive`.
   Verdict judge(const std::vector<Values>& outputs);
@@ -27,12 +29,19 @@ class Judge {
   /// With the errors that the latest failure was out of: the worst-case ones, once a verdict has needed them.
   const naive::Arrays& widest() { return worst_case_.empty() ? expected() : worst_case_; }
 
+  /// For a graph.
+  EndToEnd end_to_end(const std::vector<Values>& outputs);
+
   /// How long the first took, if it has been computed.
   [[nodiscard]] std::optional<double> reference_ns() const { return reference_ns_; }
 
  private:
+  [[nodiscard]] naive::Arrays reference(naive::Bound bound) const;
+
   const Case& case_;
   const ValuesByName& inputs_;
+  uint64_t seed_;
+  naive::Arrays graph_values_;
   naive::Arrays expected_;
   naive::Arrays worst_case_;
   std::optional<double> reference_ns_;

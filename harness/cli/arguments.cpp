@@ -2,8 +2,8 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 
+#include "harness/cli/option_values.h"
 #include "harness/results/environment.h"
 #include "reference/support/error.h"
 
@@ -23,25 +23,27 @@ constexpr const char* kExamples = R"(Examples:
   ulpbench sweep tanh --backend onednn --range -1:1
   ulpbench import verbose.log --out model.json    your model's layers...
   ulpbench run model.json --plugin mine.so        ...on your kernels too
+  ulpbench import model.onnx --graph --dim batch=1 --out model.json
+  ulpbench compare before.json after.json         what got slower, beyond the noise
+  ulpbench ab headline --old onednn --new openmp  the same, from one alternating run
+  ulpbench report results --out report.html
 
-Exit status: 0 all is well; 1 a kernel failed, or nothing was verified; 2 the command line or a file is wrong.)";
+Exit status: 0 all is well; 1 a kernel failed or regressed, or nothing was verified; 2 the command line or a file is wrong.)";
 
 constexpr double kMostSeconds = 1e6;
 
-/// Adds an option for a decimal number from `least` to `most`. CLI11 alone would read 010 as 8 and -1 as 2^64
-/// - 1.
+/// Adds an option whose text `read` takes apart. Its errors get the option's name.
+CLI::Option* add_parsed(CLI::App& app, const std::string& name, const std::string& type,
+                        const std::function<void(const std::string&)>& read, const std::string& help) {
+  const auto named = [name, read](const std::string& text) { within(name, [&] { read(text); }); };
+  return app.add_option_function<std::string>(name, named, help)->type_name(type);
+}
 template <class Number, class Target>
 CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least, Number most,
                         const std::string& help) {
-  const auto read = [=, &target](const std::string& text) {
-    Number value{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    require(error == std::errc() && end == text.data() + text.size() && value >= least && value <= most,
-            "{}: expected a {}number from {} to {}, not \"{}\"", name,
-            std::is_integral_v<Number> ? "whole " : "", least, most, text);
-    target = value;
-  };
-  return app.add_option_function<std::string>(name, read, help)->type_name("N");
+  return add_parsed(
+      app, name, "N", [=, &target](const std::string& text) { target = parse_number(text, least, most); },
+      help);
 }
 
 /// An option that may be repeated, with one value each time, so that it does not swallow the suites.
@@ -86,15 +88,19 @@ void add_plugins(CLI::App& app, Arguments& arguments) {
 }
 
 void add_worker_options(CLI::App& app, Arguments& arguments, bool takes_one = false) {
-  constexpr int kMostThreads = 1024;
   WorkerOptions& worker = arguments.run.worker;
   add_repeatable(app, "--backend", arguments.run.backends, takes_one ? "NAME" : "NAMES",
                  takes_one ? "onednn or openmp" : "onednn, openmp or recorded (default onednn,openmp)")
       ->delimiter(',');
   add_plugins(app, arguments);
   add_path(app, "--onednn-library", worker.onednn_library, "Load this libdnnl.so, of the same major version");
-  add_number(app, "--threads", worker.threads, 1, kMostThreads,
-             "Threads for each kernel (default: all cores)");
+  const auto read_threads = [&](const std::string& text) {
+    const std::vector<int> counts = parse_thread_counts(text);
+    require(counts.size() == 1 || app.get_name() == "run", "only run takes several counts");
+    worker.threads = counts.back();
+    if (counts.size() > 1) arguments.run.thread_counts = counts;
+  };
+  add_parsed(app, "--threads", "N", read_threads, "Threads for each kernel (default: all cores)");
   const auto read_isa = [&](const std::string& name) {
     worker.isa = within("--isa", [&] { return parse_isa(name); });
     require(std::ranges::count(available_isas(), *worker.isa) > 0, "--isa: this CPU lacks {}; it has {}",
@@ -172,26 +178,125 @@ void add_sweep(CLI::App& app, Arguments& arguments) {
   add_result_files(app, arguments);
 }
 
-void add_run(CLI::App& app, Arguments& arguments) {
-  constexpr int kMostRepetitions = 100'000;
-  RunOptions& run = arguments.run;
+void add_machine_name(CLI::App& app, Arguments& arguments) {
+  app.add_option("--machine-name", arguments.machine_name, "A label for this machine in the results")
+      ->type_name("TEXT");
+}
+
+/// What run and ab share.
+void add_timed_suites(CLI::App& app, Arguments& arguments) {
   app.add_option("SUITE", arguments.selection.suites, "A file, a folder, or a shipped suite such as smoke")
       ->required();
   add_selection(app, arguments);
   add_worker_options(app, arguments);
+  app.add_option("--fallback", arguments.run.worker.fallback,
+                 "The back end for those nodes of a graph that another lacks")
+      ->type_name("NAME");
   add_seed(app, arguments);
+  add_number(app, "--sample-ms", arguments.run.sample_ms, 0.001, kMostSeconds,
+             "Milliseconds that each sample lasts (default 10; in ab, 3)");
+  app.add_flag("--cold-cache", arguments.run.worker.cold_cache, "Empty the caches before each timed call");
+  add_timeout(app, arguments);
+}
+
+void add_run(CLI::App& app, Arguments& arguments) {
+  constexpr int kMostRepetitions = 100'000;
+  RunOptions& run = arguments.run;
+  app.preparse_callback([&](size_t) { run.passes = 6; });
+  add_timed_suites(app, arguments);
+  app.get_option("--threads")
+      ->description("Threads for each kernel (default: all cores); 1,2,4 runs each count");
   app.add_flag_callback("--no-timing", [&] { run.timing = false; }, "Only check");
   add_number(app, "--repetitions", run.repetitions, 1, kMostRepetitions,
              "Timing samples for each result (default 11)");
-  add_number(app, "--sample-ms", run.sample_ms, 0.001, kMostSeconds,
-             "Milliseconds that each sample lasts (default 10)");
-  add_timeout(app, arguments);
+  add_number(app, "--passes", run.passes, 1, kMostRepetitions,
+             "Passes over the suite, which share out the samples (default 6)");
+  add_parsed(
+      app, "--shard", "I/N", [&](const std::string& text) { arguments.shard = parse_shard(text); },
+      "Only the Ith of N parts of equal work, from 1");
+  const auto read_resume = [&](const std::string& file) {
+    require(file.empty() || arguments.json.empty() || arguments.json == file,
+            "it finishes the --json file, and no other");
+    arguments.resume = true;
+    if (!file.empty()) arguments.json = file;
+  };
+  add_machine_name(app, arguments);
   add_verdict_options(app, arguments);
   add_diagnose(app, arguments);
   add_path(app, "--benchmark-json", arguments.benchmark_json,
            "Write the timings in Google Benchmark's format");
+  add_parsed(app, "--resume", "PATH", read_resume,
+             "Finish the run in this file, by default the --json one, or start it")
+      ->expected(0, 1);
   app.add_flag("--no-save", arguments.no_save, "Without --json, do not save the results under results/");
   app.add_flag("--quiet", arguments.quiet, "Print only failures and the summary");
+}
+
+void add_contrast_options(CLI::App& app, Arguments& arguments, const std::string& usual) {
+  add_parsed(
+      app, "--threshold", "PERCENT",
+      [&](const std::string& text) { arguments.threshold = parse_threshold(text); },
+      "A slowdown beyond this is a regression (default " + usual + ")");
+  add_parsed(
+      app, "--format", "NAME", [&](const std::string& text) { arguments.format = parse_format(text); },
+      "Print a table (default), markdown or json");
+  add_path(app, "--json", arguments.json, "Also write JSON here");
+  add_path(app, "--markdown", arguments.markdown, "Also write Markdown here");
+}
+
+void add_compare(CLI::App& app, Arguments& arguments) {
+  app.add_option("OLD_AND_NEW", arguments.results,
+                 "Two results files; a folder or a comma list is several runs");
+  app.add_option("--old", arguments.old_side, "In place of OLD: one or more runs")->type_name("PATH");
+  app.add_option("--new", arguments.new_side, "In place of NEW")->type_name("PATH");
+  add_contrast_options(app, arguments, "10%");
+}
+
+void add_ab(CLI::App& app, Arguments& arguments) {
+  app.preparse_callback([&](size_t) {
+    arguments.run.sample_ms = 3;
+    arguments.run.repetitions = 1;
+  });
+  add_parsed(
+      app, "--old", "SIDE", [&](const std::string& side) { arguments.old_side = {side}; },
+      "A back end, a plugin, a libdnnl.so, or BACKEND@another/ulpbench")
+      ->required();
+  add_parsed(
+      app, "--new", "SIDE", [&](const std::string& side) { arguments.new_side = {side}; }, "The same")
+      ->required();
+  add_timed_suites(app, arguments);
+  app.get_option("--backend")->description("For a side that is another build and names none");
+  add_number(app, "--rounds", arguments.rounds, 2, 100'000, "The most that a case gets (default 48)");
+  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE",
+                 "A manifest of known issues, besides the suite's");
+  add_contrast_options(app, arguments, "5%");
+}
+
+void add_import(CLI::App& app, Arguments& arguments) {
+  app.add_option("SOURCE", arguments.source,
+                 "A log, a batch file, - for standard input, a benchdnn command in quotes, an ONNX model, or "
+                 "a folder of ONNX test cases")
+      ->required();
+  app.add_option("--driver", arguments.driver, "benchdnn's driver, for a batch file that names none")
+      ->type_name("NAME");
+  app.add_flag("--graph", arguments.as_graph, "An ONNX model as one graph, in place of its distinct layers");
+  app.add_flag("--weights", arguments.real_weights,
+               "Keep an ONNX model's weights, in a folder beside the suite");
+  app.add_option_function<std::vector<std::string>>(
+         "--dim",
+         [&](const std::vector<std::string>& settings) {
+           arguments.dims = within("--dim", [&] { return parse_dims(settings); });
+         },
+         "One of an ONNX model's symbolic sizes; may be repeated")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  add_path(app, "--out", arguments.out, "The suite to write")->required();
+}
+
+void add_results_and_out(CLI::App& app, Arguments& arguments, const std::string& help) {
+  app.add_option("RESULTS", arguments.results, "Results files, or folders of them")->required();
+  add_path(app, "--out", arguments.out, help)->required();
 }
 
 void add_plugin_entry(const std::string& file, Arguments& arguments) {
@@ -221,6 +326,9 @@ void resolve_backends(Arguments& arguments) {
   for (const BackendEntry& entry : arguments.known_backends) {
     if (arguments.run.worker.plugins.contains(entry.name)) names.push_back(entry.name);
   }
+  if (const std::string& fallback = arguments.run.worker.fallback;
+      !fallback.empty() && std::ranges::count(known, fallback) == 0)
+    within("--fallback", [&] { reject_unknown("back end", fallback, known); });
   known.push_back(kRecordedBackend);
   for (const std::string& name : names) {
     const auto found = std::ranges::find(known, folded(name), folded);
@@ -254,6 +362,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   CLI::App& info =
       add_command(Command::info, "info", "Show the CPU, instruction sets, threads and library versions");
   add_worker_options(info, arguments);
+  add_machine_name(info, arguments);
   add_path(info, "--json", arguments.json, "Also write them here");
 
   CLI::App& dump =
@@ -273,15 +382,16 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   add_sweep(add_command(Command::sweep, "sweep", "Measure a unary layer's error over every input"),
             arguments);
 
-  CLI::App& importer = add_command(Command::import_suite, "import",
-                                   "Make a suite from a oneDNN verbose log, or from benchdnn's problems");
-  importer
-      .add_option("SOURCE", arguments.source,
-                  "A log, a batch file, - for standard input, or a benchdnn command in quotes")
-      ->required();
-  importer.add_option("--driver", arguments.driver, "benchdnn's driver, for a batch file that names none")
-      ->type_name("NAME");
-  add_path(importer, "--out", arguments.out, "The suite to write")->required();
+  add_import(add_command(Command::import_suite, "import",
+                         "Make a suite from a oneDNN verbose log, benchdnn's problems or ONNX"),
+             arguments);
+  add_compare(add_command(Command::compare, "compare", "Say what changed between stored runs"), arguments);
+  add_ab(add_command(Command::ab, "ab", "Time two sides in alternation, and say what changed"), arguments);
+  add_results_and_out(add_command(Command::report, "report", "Make one self-contained HTML page of results"),
+                      arguments, "The page to write");
+  CLI::App& merge = add_command(Command::merge, "merge", "Join the shards of a run");
+  add_results_and_out(merge, arguments, "The results file to write");
+  add_path(merge, "--junit", arguments.junit, "Also write JUnit XML");
 
   if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
     reject_unknown("command", argv[1], commands);
@@ -296,14 +406,21 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   }
   require(arguments.run.timing || arguments.benchmark_json.empty(),
           "--benchmark-json holds timings, so it excludes --no-timing");
+  require(!arguments.resume || !arguments.json.empty(),
+          "--resume needs the results file, as --resume FILE or --json FILE");
+  require(arguments.run.timing || !arguments.run.worker.cold_cache,
+          "--cold-cache is for timing, so it excludes --no-timing");
+  arguments.run.passes = std::min(arguments.run.passes, arguments.run.repetitions);
   arguments.known_backends = backends;
   for (const std::string& file : arguments.plugins) add_plugin_entry(file, arguments);
   resolve_backends(arguments);
-  require(
-      arguments.run.worker.onednn_library.empty() || std::ranges::count(arguments.run.backends, "onednn") > 0,
-      "--onednn-library: the onednn back end is not in this run");
-  arguments.run.timing = arguments.run.timing && arguments.command == Command::run;
-  arguments.run.worker.threads_spin = arguments.run.timing;
+  require(arguments.run.worker.onednn_library.empty() ||
+              std::ranges::count(arguments.run.backends, "onednn") > 0 ||
+              arguments.run.worker.fallback == "onednn",
+          "--onednn-library: the onednn back end is not in this run");
+  arguments.run.timing =
+      arguments.run.timing && (arguments.command == Command::run || arguments.command == Command::ab);
+  arguments.run.worker.for_timing = arguments.run.timing;
   return arguments;
 }
 

@@ -2,13 +2,30 @@
 #pragma once
 
 #include "harness/run/runner.h"
+#include "harness/suite/shard.h"
 #include "harness/suite/suite.h"
 
 namespace ulpbench::cli {
 
 enum ExitStatus : uint8_t { kAllWell = 0, kFailed = 1, kWrongInput = 2 };
 
-enum class Command : uint8_t { run, list, info, dump, check, shrink, fuzz, sweep, import_suite };
+enum class Command : uint8_t {
+  run,
+  list,
+  info,
+  dump,
+  check,
+  shrink,
+  fuzz,
+  sweep,
+  import_suite,
+  compare,
+  ab,
+  report,
+  merge
+};
+
+enum class Format : uint8_t { table, markdown, json };
 
 struct Arguments {
   std::string program;  ///< As it was started.
@@ -36,6 +53,19 @@ struct Arguments {
   std::optional<std::string> range;
   std::string source;
   std::string driver;
+  bool as_graph = false;
+  bool real_weights = false;
+  std::map<std::string, Dim> dims;
+  std::string machine_name;
+  std::optional<Shard> shard;
+  bool resume = false;
+  std::vector<std::string> results;
+  std::vector<std::string> old_side;
+  std::vector<std::string> new_side;
+  std::optional<double> threshold;  ///< A fraction.
+  int rounds = 48;
+  Format format = Format::table;
+  std::string markdown;
 };
 
 /// Returns nothing once it has printed the help or the version. Throws InvalidInput.

@@ -56,12 +56,13 @@ void undo_thread_binding() {
 }
 
 int serve_as_worker(std::span<const char* const> words, const BackendEntries& backends) {
-  const std::string name = words[0];
   const std::optional<Isa> cap = words.size() > 1 ? std::optional(parse_isa(words[1])) : std::nullopt;
-  if (name.starts_with('/')) return worker_main({name, std::bind_front(plugin::load_backend, name)}, cap);
-  const auto entry = std::ranges::find(backends, name, &BackendEntry::name);
-  require(entry != backends.end(), "no back end is called {}", name);
-  return worker_main(*entry, cap);
+  return worker_main(words[0], [&](const std::string& name) {
+    if (name.starts_with('/')) return plugin::load_backend(name, cap);
+    const auto entry = std::ranges::find(backends, name, &BackendEntry::name);
+    require(entry != backends.end(), "no back end is called {}", name);
+    return entry->create(cap);
+  });
 }
 
 int dispatch(const Arguments& arguments) {
@@ -75,6 +76,10 @@ int dispatch(const Arguments& arguments) {
     case Command::fuzz: return fuzz(arguments);
     case Command::import_suite: return import_suite(arguments);
     case Command::sweep: return sweep(arguments);
+    case Command::compare: return compare(arguments);
+    case Command::ab: return ab(arguments);
+    case Command::report: return report(arguments);
+    case Command::merge: return merge(arguments);
   }
   __builtin_unreachable();
 }

@@ -14,5 +14,9 @@ int shrink(const Arguments& arguments);
 int fuzz(const Arguments& arguments);
 int import_suite(const Arguments& arguments);
 int sweep(const Arguments& arguments);
+int compare(const Arguments& arguments);
+int ab(const Arguments& arguments);
+int report(const Arguments& arguments);
+int merge(const Arguments& arguments);
 
 }  // namespace ulpbench::cli

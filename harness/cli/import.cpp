@@ -3,6 +3,7 @@
 #include "harness/cli/terminal.h"
 #include "harness/import/benchdnn_batch.h"
 #include "harness/import/benchdnn_options.h"
+#include "harness/import/onnx/onnx_import.h"
 #include "harness/import/verbose_log.h"
 #include "harness/results/text.h"
 #include "harness/suite/case_writer.h"
@@ -15,6 +16,14 @@ namespace {
 std::vector<std::filesystem::path> read_source(const Arguments& arguments,
                                                importing::Collection& collection) {
   const std::string& source = arguments.source;
+  if (importing::is_onnx_source(source)) {
+    require(arguments.driver.empty(), "--driver is for benchdnn's batch files");
+    importing::read_onnx(source, {arguments.as_graph, arguments.real_weights, arguments.dims, arguments.out},
+                         collection);
+    return {};
+  }
+  require(!arguments.as_graph && !arguments.real_weights && arguments.dims.empty(),
+          "--graph, --weights and --dim are for an ONNX file");
   std::error_code absent;
   if (!std::filesystem::exists(source, absent) && source.find(" --") != std::string::npos) {
     return importing::read_benchdnn(source, {}, arguments.driver, collection);
@@ -65,10 +74,16 @@ int import_suite(const Arguments& arguments) {
   std::string remarks = report_remarks("skipped", collection.skipped());
   remarks += report_remarks("changed", collection.changed());
   require(!collection.cases().empty(), "{}: {}", shown,
-          remarks.empty() ? "it holds neither a primitive's execution under ONEDNN_VERBOSE=1 nor a problem "
-                            "of benchdnn, as uncompressed UTF-8 text"
-                          : "nothing in it is usable");
+          remarks.empty() && !importing::is_onnx_source(arguments.source)
+              ? "it holds neither a primitive's execution under ONEDNN_VERBOSE=1 nor a problem "
+                "of benchdnn, as uncompressed UTF-8 text"
+              : "nothing in it is usable");
 
+  if (const size_t files = within(shown, [&] { return collection.write_files(); })) {
+    print_line(
+        fmt::format("wrote {} .npy file(s) into {}", files,
+                    printable(shown_path(std::filesystem::path(arguments.out).replace_extension(".data")))));
+  }
   write_atomically(arguments.out,
                    suite_text(collection.cases(), fmt::format("Imported from {}{}.", shown, remarks)));
   Dim calls = 0;

@@ -1,4 +1,5 @@
 #include "harness/cli/commands.h"
+#include "harness/cli/session.h"
 #include "harness/cli/table.h"
 #include "harness/cli/terminal.h"
 #include "harness/suite/files.h"
@@ -8,13 +9,25 @@ namespace ulpbench::cli {
 
 int info(const Arguments& arguments) {
   if (!arguments.json.empty()) require_writable(arguments.json);
-  const Results results{.backends = Runner(arguments.run, {}).backends()};
+  Results results = describe_run(arguments, Runner(arguments.run, {}).backends());
+  measure_machine(results);
   const Machine& machine = results.machine;
   print_line(fmt::format("ulpbench {}, built with {}", program_version(), compiler_version()));
   print_line(fmt::format("cpu: {} ({}), {} core(s), {} GiB", machine.cpu, machine.architecture, machine.cores,
                          machine.memory_gib));
   print_line(fmt::format("instruction sets: {}", fmt::join(machine.isas, " ")));
-  print_line("system: " + machine.system);
+  print_line("caches: " + machine.caches_text());
+  print_line("system: " + machine.system +
+             (machine.governor.empty() ? "" : ", governor " + machine.governor) +
+             (machine.cpu_quota ? fmt::format(", a quota of {} core(s)", *machine.cpu_quota) : ""));
+  for (const Roofline& roofline : machine.rooflines) {
+    std::string line =
+        fmt::format("measured with {} thread(s): {:.0f} GFLOP/s", roofline.threads, roofline.peak_gflops);
+    for (const MemoryLevel& level : roofline.levels)
+      line += fmt::format(", {} {:.0f} GB/s", level.cache > 0 ? fmt::format("L{}", level.cache) : "memory",
+                          level.gbps);
+    print_line(line);
+  }
   for (const BackendInfo& backend : results.backends) print_line(describe(backend));
   print_line("shipped suites: " + printable(shown_path(shipped_suites_folder())));
   if (!arguments.json.empty()) write_atomically(arguments.json, environment_json(results));

@@ -52,7 +52,9 @@ void list_cases(const std::vector<Case>& cases) {
   size_t width = 0;
   for (const Case& test : cases) width = std::max(width, std::min<size_t>(test.name.size(), 72));
   for (const Case& test : cases) {
-    std::string line = fmt::format("{:{}}  {}", printable(test.name), width, describe(test.problem));
+    std::string line = fmt::format(
+        "{:{}}  {}", printable(test.name), width,
+        test.graph ? fmt::format("graph of {} node(s)", test.problems().size()) : describe(test.problem));
     for (const std::string& tag : test.tags) line += " #" + printable(tag);
     print_line(line);
   }

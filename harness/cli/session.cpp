@@ -12,6 +12,8 @@
 
 namespace ulpbench::cli {
 
+constexpr double kSecondsBetweenCheckpoints = 2;
+
 KnownIssues stated_known_issues(const Arguments& arguments) {
   KnownIssues issues;
   for (const std::string& file : arguments.known_issues)
@@ -20,10 +22,51 @@ KnownIssues stated_known_issues(const Arguments& arguments) {
 }
 
 Results describe_run(const Arguments& arguments, std::vector<BackendInfo> backends) {
-  return {.backends = std::move(backends),
-          .selection = arguments.selection,
-          .options = arguments.run,
-          .strict = arguments.strict};
+  Results results{.backends = std::move(backends),
+                  .selection = arguments.selection,
+                  .options = arguments.run,
+                  .strict = arguments.strict};
+  results.machine.name = arguments.machine_name;
+  return results;
+}
+
+void measure_machine(Results& results) {
+  for (const BackendInfo& backend : results.backends) {
+    if (backend.threads == 0 || results.machine.roofline_for(backend.threads) != nullptr) continue;
+    try {
+      results.machine.rooflines.push_back(
+          Worker("openmp", {.threads = backend.threads, .for_timing = true}).measure_roofline());
+    } catch (const NoResult& failure) {
+      print_error(fmt::format("the machine's roofline could not be measured: {}", failure.what()));
+      return;
+    }
+  }
+}
+
+std::vector<std::filesystem::path> files_read(const Arguments& arguments, const std::vector<Case>& cases) {
+  std::set<std::filesystem::path> inputs(arguments.known_issues.begin(), arguments.known_issues.end());
+  inputs.insert(arguments.output_files.begin(), arguments.output_files.end());
+  for (const Case& test : cases) {
+    inputs.insert(test.file);
+    if (test.origin) inputs.insert(test.file.parent_path() / kBundleFailure);
+  }
+  return {inputs.begin(), inputs.end()};
+}
+
+void require_outputs(const std::vector<std::filesystem::path>& outputs,
+                     const std::vector<std::filesystem::path>& inputs) {
+  const auto resolved = [](const std::filesystem::path& file) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored), ignored);
+  };
+  std::set<std::filesystem::path> taken;
+  std::ranges::transform(inputs, std::inserter(taken, taken.end()), resolved);
+  for (const std::filesystem::path& file : outputs) {
+    if (file.empty()) continue;
+    require_writable(file);
+    require(std::filesystem::is_other(file) || taken.insert(resolved(file)).second,
+            "cannot write {}: this command already reads or writes that file", shown_path(file));
+  }
 }
 
 Runner single_runner(const Arguments& arguments) {
@@ -41,28 +84,24 @@ Reports::Reports(const Arguments& arguments, const std::vector<Case>& cases) {
   }
   reports_ = {{json, results_json}, {arguments.junit, junit_xml}, {arguments.benchmark_json, benchmark_json}};
   std::erase_if(reports_, [](const Report& report) { return report.file.empty(); });
+  require_outputs({json, arguments.junit, arguments.benchmark_json}, files_read(arguments, cases));
+  // Without --resume, an earlier file stays whole until there is a run to put in its place.
+  const bool saves_early = !json.empty() && (arguments.resume || !std::filesystem::exists(json));
+  next_checkpoint_ = saves_early ? kSecondsBetweenCheckpoints : naive::kInfinity;
+}
 
-  std::set<std::filesystem::path> inputs(arguments.known_issues.begin(), arguments.known_issues.end());
-  inputs.insert(arguments.output_files.begin(), arguments.output_files.end());
-  for (const Case& test : cases) {
-    inputs.insert(test.file);
-    if (test.origin) inputs.insert(test.file.parent_path() / kBundleFailure);
-  }
-  std::set<std::filesystem::path> taken;
-  std::error_code ignored;
-  for (const auto& input : inputs)
-    taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(input), ignored));
-  for (const Report& report : reports_) {
-    require_writable(report.file);
-    require(
-        std::filesystem::is_other(report.file) ||
-            taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(report.file))).second,
-        "cannot write {}: this command already reads or writes that file", shown_path(report.file));
-  }
+void Reports::checkpoint(Results& results) {
+  const double began = seconds_since_start();
+  if (began < next_checkpoint_) return;
+  results.seconds = earlier_seconds_ + began;
+  write_atomically(reports_.front().file, results_json(results));
+  // Saving takes no more than a twentieth of the time.
+  next_checkpoint_ = began + std::max(kSecondsBetweenCheckpoints, 20 * (seconds_since_start() - began));
 }
 
 int Reports::fill(Results& results, const std::function<void()>& work,
-                  const std::function<void()>& summarize) const {
+                  const std::function<void()>& summarize) {
+  earlier_seconds_ = results.seconds;
   // Whatever stops the work, or one of the reports, the rest is still saved.
   std::exception_ptr trouble;
   const auto attempt = [&](const auto& action) {
@@ -74,7 +113,7 @@ int Reports::fill(Results& results, const std::function<void()>& work,
   };
   attempt(work);
   results.complete = !trouble;
-  results.seconds = seconds_since_start();
+  results.seconds = earlier_seconds_ + seconds_since_start();
   summarize();
   for (const Report& report : reports_) {
     attempt([&] {

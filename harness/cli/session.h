@@ -12,6 +12,15 @@ KnownIssues stated_known_issues(const Arguments& arguments);
 /// With no rows yet.
 Results describe_run(const Arguments& arguments, std::vector<BackendInfo> backends);
 
+/// Adds the roofline for each of the run's thread counts.
+void measure_machine(Results& results);
+
+std::vector<std::filesystem::path> files_read(const Arguments& arguments, const std::vector<Case>& cases);
+
+/// Throws InvalidInput unless each output that is not empty is writable, and is neither another nor an input.
+void require_outputs(const std::vector<std::filesystem::path>& outputs,
+                     const std::vector<std::filesystem::path>& inputs);
+
 /// For `shrink` and `fuzz`: the one back end, which must run kernels.
 Runner single_runner(const Arguments& arguments);
 
@@ -23,7 +32,10 @@ class Reports {
 
   /// Runs `work`, which adds the rows; then calls `summarize` and writes the files, whatever stopped it.
   /// Returns the exit status.
-  int fill(Results& results, const std::function<void()>& work, const std::function<void()>& summarize) const;
+  int fill(Results& results, const std::function<void()>& work, const std::function<void()>& summarize);
+
+  /// Now and then, saves the rows so far, so that --resume has them even after kill -9.
+  void checkpoint(Results& results);
 
  private:
   struct Report {
@@ -32,6 +44,8 @@ class Reports {
   };
 
   std::vector<Report> reports_;
+  double earlier_seconds_ = 0;  ///< Of the run that this one resumes.
+  double next_checkpoint_ = 0;
 };
 
 }  // namespace ulpbench::cli

@@ -123,7 +123,7 @@ int sweep(const Arguments& arguments) {
   std::string name = fmt::format("{}/{}", request.unary.name(), name_of(request.dtype));
   for (const std::string& setting : arguments.parameters) name += "," + setting;
   if (arguments.range) name += ",range=" + *arguments.range;
-  const Reports reports(arguments, {});
+  Reports reports(arguments, {});
 
   std::vector<Sweeper> sweepers;
   std::vector<BackendInfo> backends;

@@ -8,6 +8,7 @@
 
 #include "harness/cli/terminal.h"
 #include "harness/repro/reruns.h"
+#include "harness/suite/graph.h"
 
 namespace ulpbench::cli {
 namespace {
@@ -18,16 +19,6 @@ Colour colour_of(Status status) {
   if (is_failure(status, false)) return Colour::red;
   if (status == Status::unsupported) return Colour::dim;
   return status == Status::pass ? Colour::green : Colour::yellow;
-}
-
-std::string duration_text(double nanoseconds) {
-  const char* unit = "ns";
-  for (const char* larger : {"us", "ms", "s"}) {
-    if (nanoseconds < 999.5) break;
-    nanoseconds /= 1000;
-    unit = larger;
-  }
-  return fmt::format("{:.3g} {}", nanoseconds, unit);
 }
 
 std::string figure_text(double value) {
@@ -42,11 +33,11 @@ std::string timing_columns(std::string_view time, std::string_view gflops, std::
   return fmt::format(" {:>8} {:>7} {:>6}", time, gflops, gbps);
 }
 
-/// How many times as fast as the first back end the second is.
-std::optional<double> speed_ratio(std::span<const Row> rows) {
-  if (rows.size() < 2) return std::nullopt;
-  const auto& first = rows[0].timing;
-  const auto& second = rows[1].timing;
+/// How many times as fast as one of a case's rows another is.
+std::optional<double> speed_ratio(std::span<const Row> rows, size_t base = 0, size_t other = 1) {
+  if (rows.size() <= other) return std::nullopt;
+  const auto& first = rows[base].timing;
+  const auto& second = rows[other].timing;
   return first && second ? std::optional(first->median_ns() / second->median_ns()) : std::nullopt;
 }
 
@@ -74,20 +65,23 @@ void print_reasons(const Results& results, Status status) {
   }
 }
 
-void print_mean_speed(const Results& results) {
+/// Of the back end in column `other` against that in column `base`.
+void print_mean_speed(const Results& results, size_t base, size_t other) {
   const size_t backends = results.backends.size();
   double logarithms = 0;
   int count = 0;
   for (size_t first = 0; first < results.rows.size(); first += backends) {
-    if (const auto ratio = speed_ratio(std::span(results.rows).subspan(first, backends))) {
+    if (const auto ratio = speed_ratio(std::span(results.rows).subspan(first, backends), base, other)) {
       logarithms += std::log(*ratio);
       ++count;
     }
   }
   if (count == 0) return;
+  const auto label = [&](size_t column) {
+    return results.label_of(results.backends[column].name, results.backends[column].threads);
+  };
   print_line(fmt::format("{} runs at {:.2f} times the speed of {} (geometric mean of {} case(s))",
-                         results.backends[1].name, std::exp(logarithms / count), results.backends[0].name,
-                         count));
+                         label(other), std::exp(logarithms / count), label(base), count));
 }
 
 }  // namespace
@@ -141,11 +135,18 @@ std::string describe(const BackendInfo& backend) {
 }
 
 Table::Table(const Results& results, const std::vector<Case>& cases) : timed_(results.options.timing) {
-  for (const Case& test : cases) name_width_ = std::max(name_width_, std::min(test.name.size(), kWidestName));
+  const auto fit = [&](size_t width) { name_width_ = std::max(name_width_, std::min(width, kWidestName)); };
+  for (const Case& test : cases) {
+    fit(test.name.size());
+    if (!test.graph) continue;
+    for (const GraphNode& node : test.graph->nodes)
+      fit(node.test.name.size() + std::string_view("   (reorder of input_0)").size());
+  }
   std::string heading = fmt::format("{:{}}", "case", name_width_);
   for (const BackendInfo& backend : results.backends) {
     if (!backend.library.empty()) print_line(describe(backend));
-    heading += fmt::format(" | {:12}{}{}", backend.name, accuracy_columns("max ULP", "of tol"),
+    heading += fmt::format(" | {:12}{}{}", results.label_of(backend.name, backend.threads),
+                           accuracy_columns("max ULP", "of tol"),
                            timed_ ? timing_columns("time", "GFLOP/s", "GB/s") : "");
   }
   print_line(heading + (timed_ && results.backends.size() > 1 ? " | speed" : ""));
@@ -168,11 +169,41 @@ std::string Table::cell(const Row& row) const {
   return timed_ ? text + timing_columns("", "", "") : text;
 }
 
-void Table::print_case(const std::vector<Row>& rows) const {
+/// The back ends have the same nodes in the same order, but each has reorders of its own between them.
+void Table::print_nodes(std::span<const Row> rows) const {
+  const std::string blank =
+      fmt::format("{:12}{}{}", "", accuracy_columns("", ""), timed_ ? timing_columns("", "", "") : "");
+  std::vector<size_t> next(rows.size());
+  for (;;) {
+    const std::string* name = nullptr;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      // A reorder's name is its consumer's and more.
+      if (next[i] < rows[i].nodes.size() &&
+          (name == nullptr || rows[i].nodes[next[i]].case_name.starts_with(*name)))
+        name = &rows[i].nodes[next[i]].case_name;
+    }
+    if (name == nullptr) return;
+    std::string line = fmt::format("{:{}}", "  " + printable(*name), name_width_);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const bool has_it = next[i] < rows[i].nodes.size() && rows[i].nodes[next[i]].case_name == *name;
+      line += " | " + (has_it ? cell(rows[i].nodes[next[i]++]) : blank);
+    }
+    print_line(line);
+  }
+}
+
+void Table::print_case(std::span<const Row> rows) const {
   std::string line = fmt::format("{:{}}", printable(rows.front().case_name), name_width_);
   for (const Row& row : rows) line += " | " + cell(row);
   if (const auto ratio = speed_ratio(rows)) line += fmt::format(" | {:.2f}x", *ratio);
   print_line(line);
+  print_nodes(rows);
+  for (const Row& row : rows) {
+    if (!row.end_to_end) continue;
+    print_line(fmt::format(
+        "  {}: {}; end to end, the rms error is {:.2g} of the outputs' and the largest is {:.2g}",
+        row.backend, row.implementation, row.end_to_end->relative_rms, row.end_to_end->max_error));
+  }
 }
 
 void print_summary(const Results& results) {
@@ -188,12 +219,19 @@ void print_summary(const Results& results) {
 
   const size_t finished = results.rows.size() / results.backends.size();
   print_line("");
-  print_mean_speed(results);
+  // Each back end against the first, and at each further thread count against itself.
+  for (size_t column = 1; column < results.backends.size(); ++column) {
+    const size_t own =
+        std::ranges::find(results.backends, results.backends[column].name, &BackendInfo::name) -
+        results.backends.begin();
+    print_mean_speed(results, own < column ? own : 0, column);
+  }
   for (const BackendInfo& backend : results.backends) {
-    const auto total = results.weighted_total(backend.name);
+    const auto total = results.weighted_total(backend);
     if (!total || total->timed_calls == 0) continue;
-    print_line(fmt::format("{}: weighted total time {}, for {} of {} call(s)", backend.name,
-                           duration_text(total->nanoseconds), total->timed_calls, total->calls));
+    print_line(fmt::format("{}: weighted total time {}, for {} of {} call(s)",
+                           results.label_of(backend.name, backend.threads), duration_text(total->nanoseconds),
+                           total->timed_calls, total->calls));
   }
   print_line(fmt::format("{}{} case(s) in {:.1f} s: {}", finished,
                          results.complete ? "" : fmt::format(" of {} (incomplete)", results.cases_selected),

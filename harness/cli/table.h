@@ -10,10 +10,12 @@ class Table {
   /// Prints the heading.
   Table(const Results& results, const std::vector<Case>& cases);
 
-  void print_case(const std::vector<Row>& rows) const;
+  void print_case(std::span<const Row> rows) const;
 
  private:
   [[nodiscard]] std::string cell(const Row& row) const;
+
+  void print_nodes(std::span<const Row> rows) const;
 
   size_t name_width_ = 4;
   bool timed_;

@@ -1,37 +1,76 @@
 #include "harness/import/collection.h"
 
+#include <utility>
+
 #include "harness/suite/case_writer.h"
+#include "harness/suite/files.h"
+#include "harness/suite/graph.h"
 #include "harness/suite/matrix.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench::importing {
 
+Collection::Remark& Collection::remark(Remarks& remarks, const std::string& text, const std::string& place) {
+  return remarks.try_emplace(text, Remark{0, place}).first->second;
+}
+
+void Collection::add_case(Case test, const std::filesystem::path& suite) {
+  require(std::ssize(cases_) < kMaxCases, "it is past the limit of {} cases", kMaxCases);
+  const std::string stem = test.name;
+  for (int number = 2; !names_.insert(test.name).second; ++number)
+    test.name = fmt::format("{}#{}", stem, number);
+  test.file = suite;
+  cases_.push_back(std::move(test));
+}
+
+size_t Collection::index_of_distinct(Case test, const std::filesystem::path& suite) {
+  std::string name = std::exchange(test.name, "");
+  const auto [entry, is_new] = index_of_text_.try_emplace(case_text(test), cases_.size());
+  test.name = std::move(name);
+  test.calls = 0;
+  if (is_new) add_case(std::move(test), suite);
+  return entry->second;
+}
+
+void Collection::count_case(Case test, const std::filesystem::path& suite) {
+  const size_t index = index_of_distinct(std::move(test), suite);
+  ++*cases_[index].calls;
+}
+
+size_t Collection::write_files() const {
+  std::set<std::filesystem::path> files;
+  const auto note_files = [&](const Case& test) {
+    for (const auto& [name, source] : test.sources) {
+      if (const auto* file = std::get_if<std::filesystem::path>(&source)) files.insert(*file);
+    }
+  };
+  for (const Case& test : cases_) {
+    note_files(test);
+    if (!test.graph) continue;
+    for (const GraphNode& node : test.graph->nodes) note_files(node.test);
+  }
+  // Reading can fail, and must not leave an earlier import with some of these files.
+  for (const auto& file : files) offered_.at(file)();
+  for (const auto& file : files) require_writable(file);
+  for (const auto& file : files) write_atomically(file, offered_.at(file)());
+  return files.size();
+}
+
 Collection::Effect Collection::first_effect(const std::function<Primitive()>& read, const std::string& place,
                                             const std::string& name) {
-  const auto remark = [&](Remarks& remarks, const std::string& text) {
-    return &remarks.try_emplace(text, Remark{0, place}).first->second;
-  };
   Primitive primitive;
   Translation translation;
   try {
     primitive = read();
     translation = within(primitive.kind, [&] { return translate(primitive); });
   } catch (const InvalidInput& reason) {
-    return {std::nullopt, {remark(skipped_, reason.what())}};
+    return {std::nullopt, {&remark(skipped_, reason.what(), place)}};
   }
   Case& test = translation.test;
-  const auto [entry, is_new] = index_of_text_.try_emplace(case_text(test), cases_.size());
-  if (is_new) {
-    const std::string stem =
-        name.empty() ? fmt::format("{}-{}", name_of(test.problem.layer), primitive.descriptor) : name;
-    test.name = stem;
-    for (int number = 2; !names_.insert(test.name).second; ++number)
-      test.name = fmt::format("{}#{}", stem, number);
-    test.calls = 0;
-    cases_.push_back(std::move(test));
-  }
-  Effect effect{entry->second};
-  for (const std::string& change : translation.changes) effect.remarks.push_back(remark(changed_, change));
+  test.name = name.empty() ? fmt::format("{}-{}", name_of(test.problem.layer), primitive.descriptor) : name;
+  Effect effect{index_of_distinct(std::move(test), {})};
+  for (const std::string& change : translation.changes)
+    effect.remarks.push_back(&remark(changed_, change, place));
   return effect;
 }
 
@@ -45,7 +84,7 @@ void Collection::add(const std::string& key, const std::function<Primitive()>& r
   }
   const Effect& effect = found->second;
   if (effect.case_index) *cases_[*effect.case_index].calls += calls;
-  for (Remark* remark : effect.remarks) ++remark->count;
+  for (Remark* each : effect.remarks) ++each->count;
 }
 
 }  // namespace ulpbench::importing

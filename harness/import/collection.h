@@ -21,6 +21,24 @@ class Collection {
   void add(const std::string& key, const std::function<Primitive()>& read,
            const std::function<std::string()>& place, const std::string& name = "", Dim calls = 1);
 
+  /// A case of the file `suite`. Its name is made unique.
+  void add_case(Case test, const std::filesystem::path& suite);
+  /// The same, but it counts as one more call of any case that differs only in its name.
+  void count_case(Case test, const std::filesystem::path& suite);
+  void note_skip(const std::string& reason, const std::string& place) {
+    ++remark(skipped_, reason, place).count;
+  }
+  void note_change(const std::string& change, const std::string& place) {
+    ++remark(changed_, change, place).count;
+  }
+
+  /// A file that a case may come to refer to.
+  void offer_file(const std::filesystem::path& file, std::function<std::string()> content) {
+    offered_[file] = std::move(content);
+  }
+  /// Writes those that one does, and returns how many. Throws InvalidInput.
+  size_t write_files() const;
+
   [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
   [[nodiscard]] const Remarks& skipped() const { return skipped_; }
   [[nodiscard]] const Remarks& changed() const { return changed_; }
@@ -32,8 +50,10 @@ class Collection {
     std::vector<Remark*> remarks;
   };
 
+  static Remark& remark(Remarks& remarks, const std::string& text, const std::string& place);
   Effect first_effect(const std::function<Primitive()>& read, const std::string& place,
                       const std::string& name);
+  size_t index_of_distinct(Case test, const std::filesystem::path& suite);
 
   std::vector<Case> cases_;
   Remarks skipped_;
@@ -41,6 +61,7 @@ class Collection {
   std::unordered_map<std::string, Effect> effects_;
   std::unordered_map<std::string, size_t> index_of_text_;
   std::set<std::string> names_;
+  std::map<std::filesystem::path, std::function<std::string()>> offered_;
 };
 
 }  // namespace ulpbench::importing

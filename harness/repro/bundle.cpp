@@ -60,17 +60,6 @@ Case frozen_case(const fs::path& folder, const Trial& trial, const std::vector<V
   return frozen;
 }
 
-/// A folder name that any file system takes, and that no shell reads as anything else.
-std::string folder_name(std::string_view name) {
-  constexpr size_t kLongest = 100;
-  std::string result;
-  for (const char c : name.substr(0, kLongest)) {
-    const bool joins = !result.empty() && std::string_view("-.,=+").find(c) != std::string_view::npos;
-    result += joins || std::isalnum(static_cast<unsigned char>(c)) != 0 ? c : '_';
-  }
-  return result;
-}
-
 }  // namespace
 
 std::vector<fs::path> write_arrays(const fs::path& folder, Trial& trial) {
@@ -109,7 +98,11 @@ void write_bundle(const fs::path& folder, const std::string& case_name, Trial& t
                   Runner& runner, const Results& run) {
   const Row& row = failure.row;
   Results record = run.without_rows();
-  std::erase_if(record.backends, [&](const BackendInfo& backend) { return backend.name != row.backend; });
+  std::erase_if(record.backends, [&](const BackendInfo& backend) {
+    return backend.name != row.backend || backend.threads != row.threads;
+  });
+  record.shard.reset();
+  record.options.thread_counts.clear();
   record.options.backends = {row.backend};
   record.cases_selected = 1;
   record.complete = true;
@@ -136,7 +129,7 @@ fs::path add_bundle(const fs::path& parent, const std::string& name, Trial& tria
   // The case takes the folder's suffix too, so that `run` can take all the bundles at once.
   for (int number = 1;; ++number) {
     const std::string suffix = number == 1 ? "" : fmt::format("-{}", number);
-    fs::path folder = parent / (folder_name(name) + suffix);
+    fs::path folder = parent / (plain_file_name(name) + suffix);
     if (fs::exists(fs::symlink_status(folder)) || !fs::create_directory(folder)) continue;
     write_bundle(folder, name + suffix, trial, failure, runner, run);
     return folder;

@@ -35,6 +35,7 @@ void Rerunner::rerun(Trial& trial, const BackendInfo& backend, Row& row) {
     for (const int threads : thread_counts(backend.threads)) {
       RunOptions options = options_;
       options.backends = {backend.name};
+      options.thread_counts.clear();
       options.worker.isa = isa;
       options.worker.threads = threads;
       Runner& runner =

@@ -19,9 +19,10 @@ void set(pugi::xml_node element, const char* attribute, std::string_view text) {
   element.append_attribute(attribute) = printable(text).c_str();
 }
 
-void add_testcase(pugi::xml_node suite, const Row& row, bool strict) {
+void add_testcase(pugi::xml_node suite, const Row& row, const Results& results) {
+  const bool strict = results.strict;
   pugi::xml_node testcase = suite.append_child("testcase");
-  set(testcase, "name", fmt::format("{} [{}]", row.case_name, row.backend));
+  set(testcase, "name", fmt::format("{} [{}]", row.case_name, results.label_of(row.backend, row.threads)));
   set(testcase, "classname", row.backend + "." + row.layer);
   set(testcase, "time", fmt::format("{:.9f}", row.timing ? row.timing->median_ns() / 1e9 : 0));
   const Verdict& verdict = row.verdict;
@@ -49,7 +50,7 @@ std::string junit_xml(const Results& results) {
 
   std::map<std::string_view, size_t> counts;
   for (const Row& row : results.rows) {
-    add_testcase(suite, row, results.strict);
+    add_testcase(suite, row, results);
     if (const char* element = outcome_element(row.verdict.status, results.strict)) ++counts[element];
   }
   for (const pugi::xml_node element : {root, suite}) {

@@ -3,6 +3,7 @@
 #include "harness/results/environment.h"
 #include "harness/results/text.h"
 #include "harness/run/runner.h"
+#include "harness/suite/shard.h"
 #include "harness/suite/suite.h"
 
 namespace ulpbench {
@@ -17,23 +18,32 @@ struct WeightedTotal {
 struct Results {
   std::string started = time_now("%FT%TZ");
   Machine machine = Machine::detect();
-  std::vector<BackendInfo> backends;
+  std::string program{program_version()};
+  std::string compiler{compiler_version()};
+  std::vector<BackendInfo> backends;  ///< One for each of a case's rows.
+  std::optional<BackendInfo> fallback;
   Selection selection;
+  std::string selection_digest;  ///< Of the cases of all the shards.
+  std::optional<Shard> shard;
   RunOptions options;
   bool strict = false;
   size_t cases_selected = 0;
   bool complete = false;  ///< False if the run was cut short.
   double seconds = 0;
+  std::vector<Machine> shard_machines;  ///< In a merged file.
   std::vector<Row> rows;
 
-  [[nodiscard]] Results without_rows() const {
-    return {started, machine, backends, selection, options, strict};
-  }
+  [[nodiscard]] Results without_rows() const;
+  [[nodiscard]] const Machine& machine_of(const Row& row) const;
+  /// The back end's name, and in a scaling run the thread count.
+  [[nodiscard]] std::string label_of(std::string_view backend, int threads) const;
+  /// The least time that the machine allows, over the time taken.
+  [[nodiscard]] std::optional<double> roofline_share(const Row& row) const;
   [[nodiscard]] size_t count(Status status) const;
   [[nodiscard]] size_t failures() const;
   [[nodiscard]] size_t verified() const;
   /// Nothing unless the run is timed and some case states its calls.
-  [[nodiscard]] std::optional<WeightedTotal> weighted_total(std::string_view backend) const;
+  [[nodiscard]] std::optional<WeightedTotal> weighted_total(const BackendInfo& backend) const;
 };
 
 /// The project's own format; see docs/results.md.

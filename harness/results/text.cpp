@@ -22,6 +22,16 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string duration_text(double nanoseconds) {
+  const char* unit = "ns";
+  for (const char* larger : {"us", "ms", "s"}) {
+    if (nanoseconds < 999.5) break;
+    nanoseconds /= 1000;
+    unit = larger;
+  }
+  return fmt::format("{:.3g} {}", nanoseconds, unit);
+}
+
 std::string shell_word(std::string_view text, bool is_path) {
   if (is_path && text.starts_with("~/")) return "~/" + shell_word(text.substr(2));
   const auto is_plain = [](char c) {

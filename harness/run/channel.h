@@ -55,7 +55,7 @@ class Channel {
   List receive_list(size_t most) {
     const auto size = receive<size_t>();
     if (size > most) throw ChannelClosed();
-    List items(size, {});
+    List items(size, typename List::value_type{});
     receive_bytes(std::as_writable_bytes(std::span(items)));
     return items;
   }

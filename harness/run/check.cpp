@@ -28,13 +28,6 @@ bool differ(DType dtype, Code first, Code second) {
   return a != b && !(std::isnan(a) && std::isnan(b));
 }
 
-/// Makes it a failure of this kind, and keeps what the values showed.
-void fail_as(Fault fault, const std::string& message, Verdict& verdict) {
-  verdict.message = verdict.status == Status::fail ? message + "; " + verdict.message : message;
-  verdict.status = Status::fail;
-  verdict.fault = fault;
-}
-
 int severity(Status status) {
   if (status == Status::fail) return 2;
   return status == Status::inconclusive ? 1 : 0;
@@ -86,6 +79,12 @@ Checked run_twice(Worker& worker, const Problem& problem, const ValuesByName& in
 
 }  // namespace
 
+void fail_as(Fault fault, const std::string& message, Verdict& verdict) {
+  verdict.message = verdict.status == Status::fail ? message + "; " + verdict.message : message;
+  verdict.status = Status::fail;
+  verdict.fault = fault;
+}
+
 Verdict verdict_of(const NoResult& failure) { return {failure.status, failure.fault, failure.what()}; }
 
 Checked check_kernel(Worker& worker, const Problem& problem, const ValuesByName& inputs, Judge& judge) {
@@ -100,10 +99,11 @@ Checked check_kernel(Worker& worker, const Problem& problem, const ValuesByName&
   return checked;
 }
 
-std::optional<Checked> check_after_timing(Worker& worker, const Checked& before, Judge& judge) {
+std::optional<Checked> check_after_timing(Worker& worker, const std::vector<Values>& outputs_before,
+                                          const Verdict& before, Judge& judge) {
   try {
-    Execution last = worker.collect();
-    Verdict verdict = last.outputs == before.outputs ? before.verdict : judge.judge(last.outputs);
+    Execution last = worker.collect(0);
+    Verdict verdict = last.outputs == outputs_before ? before : judge.judge(last.outputs);
     if (last.damage) fail_as(last.damage->fault, last.damage->message, verdict);
     if (verdict.status != Status::fail) return std::nullopt;
     fail_as(Fault::after_timing, "right at first, but wrong after the timing loop", verdict);

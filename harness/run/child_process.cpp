@@ -40,7 +40,8 @@ std::vector<std::string> with_inherited(const std::vector<std::string>& override
   return all;
 }
 
-[[noreturn]] void become_worker(pid_t parent, int socket, char* const* arguments, char* const* environment) {
+[[noreturn]] void become_worker(pid_t parent, int socket, const char* program, char* const* arguments,
+                                char* const* environment) {
   // In a group of its own, so that Ctrl-C reaches only the harness.
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -49,13 +50,13 @@ std::vector<std::string> with_inherited(const std::vector<std::string>& override
   fcntl(kWorkerSocket, F_SETFD, 0);
   // What a kernel prints must not mix with the harness's own output.
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  execve("/proc/self/exe", arguments, environment);
+  execve(program, arguments, environment);
   _exit(127);
 }
 
 }  // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& arguments,
+ChildProcess::ChildProcess(const std::string& program, const std::vector<std::string>& arguments,
                            const std::vector<std::string>& environment) {
   const std::vector<std::string> whole_environment = with_inherited(environment);
   const std::vector<char*> argv = pointers_to(arguments);
@@ -66,7 +67,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments,
   }
   const pid_t parent = getpid();
   pid_ = fork();
-  if (pid_ == 0) become_worker(parent, sockets[1], argv.data(), envp.data());
+  if (pid_ == 0) become_worker(parent, sockets[1], program.c_str(), argv.data(), envp.data());
   const int cause = errno;
   close(sockets[1]);
   if (pid_ < 0) {

@@ -7,13 +7,14 @@
 
 namespace ulpbench {
 
-/// Another copy of this program, with a socket to it. It is spawned and not just forked, since libgomp hangs
-/// after a fork. It is killed, with anything that it started, when this object goes; and it dies with the
-/// harness.
+/// Another copy or build of this program, with a socket to it. It is spawned and not just forked, since
+/// libgomp hangs after a fork. It is killed, with anything that it started, when this object goes; and it
+/// dies with the harness.
 class ChildProcess {
  public:
   /// `environment` holds NAME=VALUE entries that override the inherited ones.
-  ChildProcess(const std::vector<std::string>& arguments, const std::vector<std::string>& environment);
+  ChildProcess(const std::string& program, const std::vector<std::string>& arguments,
+               const std::vector<std::string>& environment);
   ~ChildProcess();
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;

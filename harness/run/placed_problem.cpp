@@ -12,6 +12,7 @@ namespace ulpbench {
 PlacedProblem::PlacedProblem(Problem problem, const ValuesByName& inputs, Placement placement)
     : problem_(std::move(problem)), inputs_(inputs), placement_(placement) {
   for (Tensor* tensor : problem_.tensors_read()) {
+    if (!inputs.contains(tensor->name)) continue;
     place(*tensor);
     store_values(inputs.at(tensor->name), *tensor);
   }
@@ -66,7 +67,7 @@ std::optional<Damage> PlacedProblem::find_damage() const {
     if (auto damage = find_damage_between_elements(output, true)) return damage;
   }
   for (const Tensor* tensor : problem_.tensors_read()) {
-    if (problem_.in_place && tensor == &problem_.input(0)) continue;
+    if ((problem_.in_place && tensor == &problem_.input(0)) || !inputs_.contains(tensor->name)) continue;
     const Values& before = inputs_.at(tensor->name);
     const Values after = load_values(*tensor);
     if (after != before) {

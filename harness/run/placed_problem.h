@@ -18,7 +18,8 @@ struct Damage {
 /// elements.
 class PlacedProblem final : public Arena {
  public:
-  /// `inputs` must outlive this.
+  /// `inputs` must outlive this. A tensor that it lacks is another kernel's output, and has its address
+  /// already.
   PlacedProblem(Problem problem, const ValuesByName& inputs, Placement placement);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }

@@ -5,6 +5,7 @@
 
 namespace ulpbench {
 
+struct Chain;
 struct Sweep;
 
 /// A failing case again, under another instruction set or thread count.
@@ -19,7 +20,10 @@ struct Rerun {
 struct Row {
   std::string case_name;
   std::string layer;
+  std::string definition;  ///< A digest of what the case computes.
   std::string backend;
+  int threads = 0;
+  int shard = 0;  ///< In a merged file, the one that it ran in.
   std::string implementation;
   uint64_t seed = 0;
   std::optional<Dim> calls;
@@ -35,7 +39,16 @@ struct Row {
   std::string bundle;  ///< The folder that the failure was saved in.
   std::shared_ptr<const Sweep> sweep;
 
+  std::vector<Row> nodes;  ///< A graph's, with the reorders between them.
+  std::string wrong_node;  ///< The first.
+  std::optional<EndToEnd> end_to_end;
+  std::shared_ptr<const Chain> chain;  ///< For timing the graph again.
+
   [[nodiscard]] bool failed() const { return is_failure(verdict.status, false); }
+  [[nodiscard]] bool may_be_timed() const {
+    return verdict.status == Status::pass || verdict.status == Status::xpass ||
+           verdict.status == Status::inconclusive;
+  }
 };
 
 }  // namespace ulpbench

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/accuracy/diagnosis.h"
+#include "harness/run/graph_check.h"
 
 namespace ulpbench {
 namespace {
@@ -11,52 +11,97 @@ BackendInfo info_of(const Worker* worker) {
   return worker != nullptr ? worker->info() : BackendInfo{std::string(kRecordedBackend)};
 }
 
-Checked judge_recorded(const Case& test, Judge& judge) {
-  std::vector<Values> outputs;
-  for (const Operand& output : test.problem.outputs) {
+Outcome replay_recorded(Trial& trial) {
+  const Case& test = trial.test;
+  Checked checked;
+  for (const Operand& output : test.outputs()) {
     if (!test.sources.contains(output.name)) {
-      return {{Status::unsupported, std::nullopt, "the case has no recorded values for " + output.name}};
+      checked = {{Status::unsupported, std::nullopt, "the case has no recorded values for " + output.name}};
+      break;
     }
-    outputs.push_back(test.values_of(output, 0));
+    checked.outputs.push_back(test.values_of(output, 0));
   }
-  return {judge.judge(outputs), std::move(outputs)};
-}
-
-/// Values alone cannot show a crash or a stray write, so those are as the bundle recorded them.
-bool is_only_on_record(const Case& test) {
-  if (!test.origin) return false;
-  const Fault fault = test.origin->fault;
-  return fault != Fault::wrong_value && fault != Fault::precision && fault != Fault::special_value;
-}
-
-Checked check_recorded(const Case& test, Judge& judge) {
-  Checked checked = judge_recorded(test, judge);
-  if (is_only_on_record(test)) {
+  if (!checked.outputs.empty()) checked.verdict = trial.judge.judge(checked.outputs);
+  // Values alone cannot show a crash or a stray write, so those are as the bundle recorded them.
+  if (test.origin && !shows_in_values(test.origin->fault)) {
     checked.verdict = {test.origin->status, test.origin->fault, test.origin->message,
                        checked.verdict.accuracy};
+    checked.outputs_show_it = false;
   }
-  return checked;
+  return conclude(trial, std::move(checked), info_of(nullptr), std::string(kRecordedBackend));
+}
+
+Timing timing_for(const Problem& problem) {
+  return {.operations = problem.operations(), .bytes = problem.bytes_moved()};
+}
+
+void start_timing(const Case& test, Row& row) {
+  if (!test.graph) {
+    row.timing = timing_for(test.problem);
+    return;
+  }
+  row.timing.emplace();
+  for (size_t i = 0; i < row.nodes.size(); ++i) {
+    const Timing& node = row.nodes[i].timing.emplace(timing_for(row.chain->steps[i].test.problem));
+    row.timing->operations += node.operations;
+    row.timing->bytes += node.bytes;
+  }
+}
+
+/// Runs `action`, and makes the row a failure if the kernel gives no result there.
+void in_timing_loop(Row& row, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const NoResult& failure) {
+    row.verdict = verdict_of(failure);
+    row.verdict.message += row.nodes.empty() ? ", in the timing loop" : ", when the graph ran as a whole";
+    row.failed_in_timing = true;
+    row.timing.reset();
+    for (Row& node : row.nodes) node.timing.reset();
+  }
+}
+
+std::vector<Row*> rows_of(std::vector<Outcome>& outcomes) {
+  std::vector<Row*> rows;
+  for (Outcome& outcome : outcomes) rows.push_back(&outcome.row);
+  return rows;
 }
 
 }  // namespace
 
-struct Runner::Entrant {
-  Worker* worker;
-  Checked checked;
-  std::vector<Sample> samples;
-  bool failed_in_timing = false;
+void load_for_timing(Worker& worker, const Trial& trial, Row& row) {
+  in_timing_loop(row, [&] {
+    row.chain ? row.chain->load(worker, trial.inputs) : worker.load(trial.test.problem, trial.inputs);
+  });
+}
 
-  [[nodiscard]] bool may_be_timed() const {
-    const Status status = checked.verdict.status;
-    return worker != nullptr && (status == Status::pass || status == Status::inconclusive);
-  }
-};
+void add_sample(Worker& worker, double duration_ns, int pass, Row& row) {
+  in_timing_loop(row, [&] {
+    Sample& sample = row.timing->samples.emplace_back(worker.sample(duration_ns));
+    sample.pass = pass;
+    row.timing->prepare_ns = worker.prepare_ns();
+    if (row.nodes.empty()) return;
+    const std::vector<double> steps = worker.profile(sample.iterations);
+    for (size_t i = 0; i < steps.size(); ++i)
+      row.nodes[i].timing->samples.push_back(
+          {sample.iterations, steps[i], steps[i], sample.calibration_ns, pass});
+  });
+}
 
 Runner::Runner(RunOptions options, KnownIssues known_issues)
     : options_(std::move(options)), known_issues_(std::move(known_issues)) {
-  for (const std::string& name : options_.backends) {
-    workers_.push_back(name == kRecordedBackend ? nullptr : std::make_unique<Worker>(name, options_.worker));
+  WorkerOptions worker = options_.worker;
+  for (size_t i = 0; i < std::max<size_t>(options_.thread_counts.size(), 1); ++i) {
+    if (!options_.thread_counts.empty()) worker.threads = options_.thread_counts[i];
+    for (const std::string& name : options_.backends) {
+      if (name != kRecordedBackend) {
+        workers_.push_back(std::make_unique<Worker>(name, worker));
+      } else if (i == 0) {
+        workers_.emplace_back();
+      }
+    }
   }
+  if (!worker.fallback.empty()) fallback_ = Worker(worker.fallback, worker).info();
 }
 
 std::vector<BackendInfo> Runner::backends() const {
@@ -64,51 +109,6 @@ std::vector<BackendInfo> Runner::backends() const {
   all.reserve(workers_.size());
   for (const auto& worker : workers_) all.push_back(info_of(worker.get()));
   return all;
-}
-
-void Runner::time(std::vector<Entrant>& entrants, Judge& judge) const {
-  for (int round = 0; round < options_.repetitions; ++round) {
-    for (Entrant& entrant : entrants) {
-      try {
-        if (entrant.may_be_timed())
-          entrant.samples.push_back(entrant.worker->sample(options_.sample_ms * 1e6));
-      } catch (const NoResult& failure) {
-        entrant.checked = {verdict_of(failure)};
-        entrant.checked.verdict.message += ", in the timing loop";
-        entrant.failed_in_timing = true;
-      }
-    }
-  }
-  for (Entrant& entrant : entrants) {
-    if (!entrant.may_be_timed()) continue;
-    if (auto failure = check_after_timing(*entrant.worker, entrant.checked, judge)) {
-      entrant.checked = std::move(*failure);
-      entrant.failed_in_timing = true;
-    }
-  }
-}
-
-void Runner::apply_known_issues(const Case& test, const BackendInfo& backend, Row& row) const {
-  Verdict& verdict = row.verdict;
-  const Occurrence occurrence{
-      backend.name,  backend.version,
-      backend.isa,   row.implementation,
-      verdict.fault, verdict.accuracy ? verdict.accuracy->tolerance_used : naive::kInfinity};
-  for (const KnownIssues* issues : {&known_issues_, test.known_issues.get()}) {
-    if (issues == nullptr) continue;
-    for (const KnownIssue& issue : *issues) {
-      // Most cases of a layer pass even where it has a fault, so only an entry that names cases expects them
-      // to fail.
-      const bool did_not_show =
-          verdict.status == Status::pass && !issue.cases.empty() && issue.concerns(test, occurrence);
-      if (!did_not_show && !issue.explains(test, occurrence)) continue;
-      verdict.status = did_not_show ? Status::xpass : Status::xfail;
-      verdict.message = did_not_show ? "passed, though a known issue says: " + issue.reason
-                                     : "known issue: " + issue.reason + " (" + verdict.message + ")";
-      row.known_issue = issue.reason;
-      return;
-    }
-  }
 }
 
 std::optional<Transcript> Runner::transcribe(const std::string& backend, const Trial& trial) {
@@ -128,46 +128,92 @@ void Runner::restart_workers() {
   }
 }
 
-std::vector<Outcome> Runner::run(Trial& trial, bool timed) {
-  const Case& test = trial.test;
-  const Problem& problem = test.problem;
-  const ValuesByName& inputs = trial.inputs;
-  Judge& judge = trial.judge;
-  std::vector<Entrant> entrants;
-  entrants.reserve(workers_.size());
-  for (const auto& worker : workers_) {
-    entrants.push_back(
-        {worker.get(), worker ? check_kernel(*worker, problem, inputs, judge) : check_recorded(test, judge)});
+void Runner::take_samples(const std::vector<Row*>& rows, int pass) const {
+  for (int round = 0; round < options_.samples_in(pass); ++round) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (rows[i]->timing) add_sample(*workers_[i], options_.sample_ms * 1e6, pass, *rows[i]);
+    }
   }
-  if (timed) time(entrants, judge);
+}
 
+std::vector<Outcome> Runner::run_layer(Trial& trial, bool timed) {
   std::vector<Outcome> outcomes;
-  for (Entrant& entrant : entrants) {
-    const BackendInfo backend = info_of(entrant.worker);
-    Row row{.case_name = test.name,
-            .layer = std::string(name_of(problem.layer)),
-            .backend = backend.name,
-            .implementation = entrant.worker != nullptr ? entrant.worker->implementation() : backend.name,
-            .seed = trial.seed,
-            .calls = test.calls,
-            .verdict = entrant.checked.verdict,
-            .failed_in_timing = entrant.failed_in_timing,
-            .reference_ns = judge.reference_ns()};
-    if (row.verdict.status == Status::fail && (entrant.worker != nullptr || !is_only_on_record(test))) {
-      row.diagnosis = diagnose(row.verdict, entrant.checked.outputs, test, inputs, judge.widest());
-      if (row.verdict.message.find(row.diagnosis) == std::string::npos)
-        row.verdict.message.insert(0, row.diagnosis + ": ");
+  for (const auto& worker : workers_) {
+    if (!worker) {
+      outcomes.push_back(replay_recorded(trial));
+      continue;
     }
-    if (timed && entrant.may_be_timed()) {
-      row.timing = {std::move(entrant.samples), entrant.worker->prepare_ns(), problem.operations(),
-                    problem.bytes_moved()};
+    Checked checked = check_kernel(*worker, trial.test.problem, trial.inputs, trial.judge);
+    Row& row =
+        outcomes.emplace_back(conclude(trial, std::move(checked), worker->info(), worker->implementation()))
+            .row;
+    if (timed && row.may_be_timed()) start_timing(trial.test, row);
+  }
+  if (timed) take_samples(rows_of(outcomes), 0);
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    Outcome& outcome = outcomes[i];
+    if (outcome.row.failed_in_timing) outcome.outputs.clear();
+    if (!outcome.row.timing) continue;
+    if (auto failure = check_after_timing(*workers_[i], outcome.outputs, outcome.row.verdict, trial.judge)) {
+      outcome = conclude(trial, std::move(*failure), workers_[i]->info(), workers_[i]->implementation());
+      outcome.row.failed_in_timing = true;
     }
-    // A kernel that has strayed may have damaged its process too.
-    if (row.verdict.fault == Fault::out_of_bounds && entrant.worker != nullptr) entrant.worker->retire();
-    apply_known_issues(test, backend, row);
-    outcomes.push_back({std::move(row), std::move(entrant.checked.outputs)});
   }
   return outcomes;
+}
+
+std::vector<Outcome> Runner::run_graph(Trial& trial, bool timed) {
+  std::vector<std::optional<GraphCheck>> checks(workers_.size());
+  std::vector<Outcome> outcomes;
+  for (size_t i = 0; i < workers_.size(); ++i) {
+    outcomes.push_back(workers_[i]
+                           ? checks[i].emplace(trial, *workers_[i], fallback_, known_issues_).outcome()
+                           : replay_recorded(trial));
+    Row& row = outcomes.back().row;
+    if (!row.chain) continue;
+    start_timing(trial.test, row);
+    load_for_timing(*workers_[i], trial, row);
+    // The chain is checked even where it is not timed.
+    if (!timed && row.timing) in_timing_loop(row, [&] { workers_[i]->profile(1); });
+  }
+  if (timed) take_samples(rows_of(outcomes), 0);
+  for (size_t i = 0; i < workers_.size(); ++i) {
+    Row& row = outcomes[i].row;
+    if (row.timing) {
+      in_timing_loop(row, [&] {
+        if (!checks[i]->check_chain()) outcomes[i] = checks[i]->outcome();
+      });
+    }
+    if (timed) continue;
+    row.timing.reset();
+    for (Row& node : row.nodes) node.timing.reset();
+  }
+  return outcomes;
+}
+
+std::vector<Outcome> Runner::run(Trial& trial, bool timed) {
+  std::vector<Outcome> outcomes = trial.test.graph ? run_graph(trial, timed) : run_layer(trial, timed);
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    Row& row = outcomes[i].row;
+    // A kernel that has strayed may have damaged its process too.
+    if (row.verdict.fault == Fault::out_of_bounds && workers_[i]) workers_[i]->retire();
+    if (row.known_issue.empty())
+      apply_known_issues(known_issues_, trial.test, info_of(workers_[i].get()), row);
+  }
+  return outcomes;
+}
+
+void Runner::time_again(const Case& test, std::span<Row> rows, int pass) {
+  const Trial trial(test, options_.seed);
+  std::vector<Row*> timed;
+  for (Row& row : rows) {
+    if (row.timing) load_for_timing(*workers_[timed.size()], trial, row);
+    timed.push_back(&row);
+  }
+  take_samples(timed, pass);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].failed()) apply_known_issues(known_issues_, test, info_of(workers_[i].get()), rows[i]);
+  }
 }
 
 }  // namespace ulpbench

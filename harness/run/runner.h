@@ -1,8 +1,6 @@
 #pragma once
 
-#include "harness/run/check.h"
-#include "harness/run/row.h"
-#include "harness/suite/known_issues.h"
+#include "harness/run/trial.h"
 
 namespace ulpbench {
 
@@ -12,29 +10,14 @@ constexpr std::string_view kRecordedBackend = "recorded";
 struct RunOptions {
   std::vector<std::string> backends;
   WorkerOptions worker;
+  std::vector<int> thread_counts;  ///< For a scaling run: each back end runs with each.
   uint64_t seed = 0;
   bool timing = true;
   int repetitions = 11;
+  int passes = 1;  ///< Over all the cases, which share out the repetitions. At most as many as those.
   double sample_ms = 10;
-};
 
-/// A case with its inputs and its reference, which any number of runs can share.
-struct Trial {
-  /// The case must outlive it.
-  Trial(const Case& to_run, uint64_t run_seed)
-      : test(to_run), seed(test.seed.value_or(run_seed)), inputs(test.input_values(seed)) {}
-  Trial(const Trial&) = delete;
-  Trial& operator=(const Trial&) = delete;
-
-  const Case& test;
-  const uint64_t seed;
-  const ValuesByName inputs;
-  Judge judge{test, inputs};
-};
-
-struct Outcome {
-  Row row;
-  std::vector<Values> outputs;  ///< Empty if the kernel gave none.
+  [[nodiscard]] int samples_in(int pass) const { return (repetitions + passes - 1 - pass) / passes; }
 };
 
 /// Takes cases through inputs, reference, kernels, verdicts and timing.
@@ -43,8 +26,11 @@ class Runner {
   /// Starts the workers. `known_issues` apply besides those of each case's suite.
   Runner(RunOptions options, KnownIssues known_issues);
 
-  /// One outcome for each back end, in the order of the options.
+  /// One outcome for each of backends(). If `timed`, with the samples of the first pass.
   std::vector<Outcome> run(Trial& trial, bool timed);
+
+  /// Adds a later pass's samples to the rows that run() gave, with the kernels prepared afresh.
+  void time_again(const Case& test, std::span<Row> rows, int pass);
 
   /// Nothing if the back end has no way to write the problem down, or fails on the way.
   std::optional<Transcript> transcribe(const std::string& backend, const Trial& trial);
@@ -52,19 +38,29 @@ class Runner {
   /// The next case gets new processes, which nothing before it can have damaged.
   void restart_workers();
 
+  /// In the order of the options, for one thread count after another.
   [[nodiscard]] std::vector<BackendInfo> backends() const;
+  [[nodiscard]] Worker& worker(size_t index) const { return *workers_.at(index); }
+  [[nodiscard]] const std::optional<BackendInfo>& fallback() const { return fallback_; }
   [[nodiscard]] const RunOptions& options() const { return options_; }
   [[nodiscard]] const KnownIssues& known_issues() const { return known_issues_; }
 
  private:
-  struct Entrant;
-
-  void time(std::vector<Entrant>& entrants, Judge& judge) const;
-  void apply_known_issues(const Case& test, const BackendInfo& backend, Row& row) const;
+  std::vector<Outcome> run_layer(Trial& trial, bool timed);
+  std::vector<Outcome> run_graph(Trial& trial, bool timed);
+  /// The rows that have a timing, whose cases their workers hold, take turns.
+  void take_samples(const std::vector<Row*>& rows, int pass) const;
 
   RunOptions options_;
   KnownIssues known_issues_;
   std::vector<std::unique_ptr<Worker>> workers_;  ///< Null for the recorded back end.
+  std::optional<BackendInfo> fallback_;
 };
+
+/// Gives the worker the case that `row` is about, for timing. If that goes wrong, the row becomes a failure.
+void load_for_timing(Worker& worker, const Trial& trial, Row& row);
+
+/// Adds a sample to the row's timing and to those of its nodes, likewise.
+void add_sample(Worker& worker, double duration_ns, int pass, Row& row);
 
 }  // namespace ulpbench

@@ -17,7 +17,12 @@ std::vector<std::string> environment_for(const WorkerOptions& options) {
                   tunables != nullptr ? ":" : ""),
       "OMP_DYNAMIC=false"};
   if (options.threads) environment.push_back(fmt::format("OMP_NUM_THREADS={}", *options.threads));
-  if (!options.threads_spin) environment.emplace_back("OMP_WAIT_POLICY=passive");
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  if (!options.for_timing) {
+    environment.emplace_back("OMP_WAIT_POLICY=passive");
+  } else if (std::ranges::none_of(std::array{"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"}, is_set)) {
+    environment.insert(environment.end(), {"OMP_PROC_BIND=close", "OMP_PLACES=cores"});
+  }
   return environment;
 }
 
@@ -52,10 +57,12 @@ auto Worker::converse(const Talk& talk) {
 
 Worker::Worker(std::string backend, const WorkerOptions& options)
     : options_(options), info_{std::move(backend)} {
-  const bool preloads = info_.name == "onednn" && !options.onednn_library.empty();
+  const bool preloads =
+      (info_.name == "onednn" || options.fallback == "onednn") && !options.onednn_library.empty();
   std::string users_file = preloads ? "--onednn-library " + shown_path(options.onednn_library) : "";
   if (options.plugins.contains(info_.name))
     users_file = "--plugin " + shown_path(options.plugins.at(info_.name));
+  if (!options.program.empty()) users_file = shown_path(options.program);
   within(users_file, [&] {
     try {
       if (preloads) preload_.emplace(options.onednn_library);
@@ -71,17 +78,23 @@ BackendInfo probe_plugin(const std::filesystem::path& file) {
   return Worker("", {.plugins = {{"", file}}}).info();
 }
 
+std::string Worker::locator_of(const std::string& backend) const {
+  return options_.plugins.contains(backend) ? std::filesystem::absolute(options_.plugins.at(backend)).string()
+                                            : backend;
+}
+
 void Worker::start() {
   constexpr double kSecondsToStart = 60;
-  std::vector<std::string> arguments = {"ulpbench", std::string(kWorkerCommand), info_.name};
-  if (options_.plugins.contains(info_.name))
-    arguments.back() = std::filesystem::absolute(options_.plugins.at(info_.name));
+  std::vector<std::string> arguments = {"ulpbench", std::string(kWorkerCommand), locator_of(info_.name)};
   if (options_.isa) arguments.emplace_back(name_of(*options_.isa));
   std::vector<std::string> environment = environment_for(options_);
   if (preload_) std::ranges::move(preload_->environment(), std::back_inserter(environment));
-  process_ = std::make_unique<ChildProcess>(arguments, environment);
+  process_ = std::make_unique<ChildProcess>(options_.program.empty() ? "/proc/self/exe" : options_.program,
+                                            arguments, environment);
   converse([&](Channel& channel) {
     channel.set_time_limit(kSecondsToStart);
+    require(channel.receive<uint64_t>() == kProtocolVersion,
+            "is a build whose workers speak another protocol; time each build with run, and use compare");
     await(channel, Reply::ready);
     for (std::string* text : {&info_.library, &info_.version, &info_.isa}) *text = channel.receive_text();
     const std::string file = channel.receive_text();
@@ -89,7 +102,8 @@ void Worker::start() {
     info_.declared_layers.clear();
     for (auto count = channel.receive<size_t>(); count > 0; --count)
       info_.declared_layers.push_back(channel.receive_text());
-    require(!preload_ || preload_->is(file), "is not a oneDNN library that this machine can load");
+    require(!preload_ || info_.name != "onednn" || preload_->is(file),
+            "is not a oneDNN library that this machine can load");
   });
 }
 
@@ -113,24 +127,53 @@ void Worker::await(Channel& channel, Reply wanted) {
 }
 
 void Worker::load(const Problem& problem, const ValuesByName& inputs) {
-  problem_ = &problem;
+  chain_.clear();
   implementation_.clear();
-
   if (!process_) start();
+  append(problem, inputs, {});
+}
+
+void Worker::append(const Problem& problem, const ValuesByName& inputs, const Borrowed& borrowed) {
+  chain_.push_back(&problem);
   converse([&](Channel& channel) {
-    channel.send(Request::load);
+    if (chain_.size() == 1) channel.send(Request::clear);
+    channel.send(Request::append);
+    channel.send_text(uses_fallback_ ? locator_of(options_.fallback) : "");
     channel.send_text(problem_text(problem));
-    for (const Tensor* tensor : problem.tensors_read())
-      channel.send_list<Code>(inputs.at(tensor->name).codes);
+    for (const Tensor* tensor : problem.tensors_read()) {
+      const bool is_borrowed = borrowed.contains(tensor->name);
+      channel.send(is_borrowed);
+      is_borrowed ? channel.send(borrowed.at(tensor->name))
+                  : channel.send_list<Code>(inputs.at(tensor->name).codes);
+    }
   });
 }
 
-Execution Worker::receive_execution(Channel& channel) {
+LayoutTags Worker::choose_layouts(const Problem& problem, const ValuesByName& inputs) {
+  try {
+    load(problem, inputs);
+    return converse([&](Channel& channel) {
+      channel.send(Request::choose);
+      await(channel, Reply::layouts);
+      LayoutTags tags;
+      for (auto count = channel.receive<size_t>(); count > 0; --count) {
+        const std::string name = channel.receive_text();
+        tags[name] = channel.receive_text();
+      }
+      return tags;
+    });
+  } catch (const NoResult& failure) {
+    if (failure.status != Status::unsupported) throw;
+    return {};
+  }
+}
+
+Execution Worker::receive_execution(Channel& channel, size_t step) {
   await(channel, Reply::outputs);
   implementation_ = channel.receive_text();
   Execution execution;
   if (channel.receive<bool>()) execution.damage = Damage{channel.receive<Fault>(), channel.receive_text()};
-  for (const Operand& output : problem_->outputs) {
+  for (const Operand& output : chain_.at(step)->outputs) {
     const Dim count = element_count(output.shape);
     execution.outputs.push_back({output.dtype, channel.receive_list<std::vector<Code>>(count)});
     if (execution.outputs.back().size() != count) throw ChannelClosed();
@@ -152,6 +195,7 @@ Sample Worker::sample(double duration_ns) {
     channel.set_time_limit(2 * (options_.timeout_seconds + duration_ns / 1e9));
     channel.send(Request::sample);
     channel.send(duration_ns);
+    channel.send(options_.cold_cache);
     await(channel, Reply::sample);
     return channel.receive<Sample>();
   });
@@ -176,10 +220,32 @@ std::optional<Transcript> Worker::transcribe() {
   });
 }
 
-Execution Worker::collect() {
+std::vector<double> Worker::profile(int64_t runs) {
+  return converse([&](Channel& channel) {
+    channel.set_time_limit(options_.timeout_seconds * static_cast<double>(runs + 1));
+    channel.send(Request::profile);
+    channel.send(runs);
+    channel.send(options_.cold_cache);
+    await(channel, Reply::profile);
+    return channel.receive_list<std::vector<double>>(chain_.size());
+  });
+}
+
+Execution Worker::collect(size_t step) {
   return converse([&](Channel& channel) {
     channel.send(Request::collect);
-    return receive_execution(channel);
+    channel.send(step);
+    return receive_execution(channel, step);
+  });
+}
+
+Roofline Worker::measure_roofline() {
+  constexpr size_t kMostLevels = 16;
+  return converse([&](Channel& channel) {
+    channel.send(Request::measure);
+    await(channel, Reply::roofline);
+    return Roofline{info_.threads, channel.receive<double>(),
+                    channel.receive_list<std::vector<MemoryLevel>>(kMostLevels)};
   });
 }
 

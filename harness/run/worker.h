@@ -7,6 +7,7 @@
 #include "harness/run/placed_problem.h"
 #include "harness/run/preload.h"
 #include "harness/run/protocol.h"
+#include "harness/timing/roofline.h"
 #include "harness/timing/timing.h"
 
 namespace ulpbench {
@@ -16,8 +17,12 @@ struct WorkerOptions {
   std::optional<Isa> isa;
   double timeout_seconds = 300;                          ///< For each request.
   std::map<std::string, std::filesystem::path> plugins;  ///< By the name of the back end.
-  /// Idle OpenMP threads spin for a while, which shortens short kernels but takes cores from other work.
-  bool threads_spin = true;
+  /// Each thread keeps to one core, and spins for a while when idle. That steadies times, but takes cores
+  /// from other work.
+  bool for_timing = false;
+  bool cold_cache = false;
+  std::string fallback;           ///< The back end for those nodes of a graph that the worker's own lacks.
+  std::filesystem::path program;  ///< Another build of this program; by default, this one.
   std::filesystem::path onednn_library;  ///< By default, the one that the program was built with.
 };
 
@@ -46,6 +51,9 @@ struct Execution {
   std::optional<Damage> damage;
 };
 
+/// By role: the inputs that an earlier problem of a chain writes.
+using Borrowed = std::map<std::string, StepOutput>;
+
 /// Loads a plugin in a worker of its own, to learn what it is. Its name is the `library`. Throws
 /// InvalidInput.
 BackendInfo probe_plugin(const std::filesystem::path& file);
@@ -64,13 +72,23 @@ class Worker {
   /// Of its latest preparation. By the time that it is timed, the library has paid its start-up costs.
   [[nodiscard]] double prepare_ns() const { return prepare_ns_; }
   /// Whether the next problem would find a process that has run others.
-  [[nodiscard]] bool is_used() const { return process_ && problem_ != nullptr; }
+  [[nodiscard]] bool is_used() const { return process_ && !chain_.empty(); }
 
+  /// Whether the problems that follow go to the fallback back end.
+  void use_fallback(bool use) { uses_fallback_ = use; }
   /// `problem` must outlive the requests that follow.
   void load(const Problem& problem, const ValuesByName& inputs);
+  /// Adds a problem that runs after those already loaded.
+  void append(const Problem& problem, const ValuesByName& inputs, const Borrowed& borrowed);
+  /// What the back end makes of the problem's `any` tensors; nothing if it does not support the problem.
+  LayoutTags choose_layouts(const Problem& problem, const ValuesByName& inputs);
   Execution check(Placement placement);
   Sample sample(double duration_ns);
-  Execution collect();
+  /// The mean time of each problem, over that many runs of them all.
+  std::vector<double> profile(int64_t runs);
+  /// The last one ends the kernels.
+  Execution collect(size_t step);
+  Roofline measure_roofline();
   /// Runs the kernel on consecutive bit patterns; the last one fills what is left of the input.
   Execution sweep(Code first, Code last);
   std::optional<Transcript> transcribe();
@@ -83,13 +101,16 @@ class Worker {
   template <class Talk>
   auto converse(const Talk& talk);
   void await(Channel& channel, Reply wanted);
-  Execution receive_execution(Channel& channel);
+  Execution receive_execution(Channel& channel, size_t step = 0);
+  /// As the worker knows the back end.
+  [[nodiscard]] std::string locator_of(const std::string& backend) const;
 
   WorkerOptions options_;
   BackendInfo info_;
   std::optional<Preload> preload_;
   std::unique_ptr<ChildProcess> process_;
-  const Problem* problem_ = nullptr;
+  std::vector<const Problem*> chain_;
+  bool uses_fallback_ = false;
   std::string implementation_;
   double prepare_ns_ = 0;
 };

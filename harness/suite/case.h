@@ -10,6 +10,7 @@
 
 namespace ulpbench {
 
+struct Graph;
 struct KnownIssue;
 
 /// How far an output may lie from the reference. By default, `factor` times the reference's error.
@@ -35,7 +36,10 @@ struct Case {
   std::optional<uint64_t> seed;  ///< Takes the place of the run's.
   std::optional<Dim> calls;      ///< How often its workload runs it.
   Tolerance tolerance;
-  Problem problem;
+  Problem problem;                     ///< Empty in a graph.
+  std::shared_ptr<const Graph> graph;  ///< Null in a case of one layer.
+  bool fed_random_data =
+      false;  ///< In a graph's node: whether the inputs that have no source count as random.
   /// By tensor name. An output has one only if it is recorded.
   std::map<std::string, Source, std::less<>> sources;
   std::shared_ptr<const std::vector<KnownIssue>> known_issues;
@@ -44,14 +48,19 @@ struct Case {
   /// "FILE: case "NAME"", to put in front of a message.
   [[nodiscard]] std::string place() const;
 
+  [[nodiscard]] std::string_view layer_name() const;
+  [[nodiscard]] const std::vector<Operand>& outputs() const;
+  /// Its own, or those of its nodes.
+  [[nodiscard]] std::vector<const Problem*> problems() const;
+
   /// Whether the main operands all come from random fills, so that roundings do not all point one way.
   [[nodiscard]] bool has_random_data() const;
   /// The tolerance under which a copy that states its values gets the same verdict.
   [[nodiscard]] Tolerance kept_tolerance() const;
 
   [[nodiscard]] Values values_of(const Tensor& tensor, uint64_t run_seed) const;
-  /// Of everything that the kernel reads.
-  [[nodiscard]] ValuesByName input_values(uint64_t run_seed) const;
+  /// Of everything that the kernel reads and that is not `given`; for a graph, of the inputs that it names.
+  [[nodiscard]] ValuesByName input_values(uint64_t run_seed, ValuesByName given = {}) const;
 };
 
 }  // namespace ulpbench

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness/suite/case_writer.h"
+#include "harness/suite/graph_reader.h"
 #include "harness/suite/npy.h"
 #include "harness/suite/tensor_reader.h"
 
@@ -47,14 +48,6 @@ void read_params(const Node& params, Layer& layer) {
       std::visit([&](const auto& target) { read_field(*value, target); }, field.target);
     }
   }
-}
-
-Layer read_layer(const Node& node) {
-  const Node name = node.at("layer");
-  const std::string stated = name.text();
-  Layer layer = name.blame([&] { return find_layer(stated); });
-  if (const auto params = node.find("params")) read_params(*params, layer);
-  return layer;
 }
 
 Tolerance read_tolerance(const Node& node) {
@@ -149,15 +142,21 @@ PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& prob
 const std::vector<std::string_view>& case_keys() {
   static const std::vector<std::string_view> keys = {"name",     "layer",  "params", "inputs",    "outputs",
                                                      "post_ops", "tags",   "seed",   "tolerance", "math",
-                                                     "in_place", "matrix", "calls"};
+                                                     "in_place", "matrix", "calls",  "nodes"};
   return keys;
+}
+
+Layer read_layer(const Node& node) {
+  const Node name = node.at("layer");
+  const std::string stated = name.text();
+  Layer layer = name.blame([&] { return find_layer(stated); });
+  if (const auto params = node.find("params")) read_params(*params, layer);
+  return layer;
 }
 
 Case read_case(const Node& node, const std::filesystem::path& file) {
   node.allow_keys(case_keys());
-  Case result{.file = file, .problem = {.layer = read_layer(node)}};
-  Problem& problem = result.problem;
-  const Signature signature = signature_of(problem.layer);
+  Case result{.file = file};
   if (const auto name = node.find("name")) result.name = name->text();
   if (const auto tags = node.find("tags")) result.tags = tags->texts();
   if (const auto tolerance = node.find("tolerance")) result.tolerance = read_tolerance(*tolerance);
@@ -169,6 +168,12 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
     calls->require(calls->integer() > 0, "must be positive");
     result.calls = calls->integer();
   }
+  if (node.find("nodes")) {
+    read_graph(node, result);
+    return result;
+  }
+  Problem& problem = result.problem = {.layer = read_layer(node)};
+  const Signature signature = signature_of(problem.layer);
   if (const auto math = node.find("math")) {
     problem.math = static_cast<Math>(math->choice("math mode", {kMathNames.begin(), kMathNames.end()}));
   }

@@ -1,7 +1,10 @@
 #include "harness/suite/case_writer.h"
 
+#include <boost/crc.hpp>
 #include <nlohmann/json.hpp>
 #include <sstream>
+
+#include "harness/suite/graph.h"
 
 namespace ulpbench {
 namespace {
@@ -78,10 +81,27 @@ Json tolerance_json(const Tolerance& tolerance) {
   return json;
 }
 
+/// CRC-64 with ECMA's polynomial.
+std::string digest(std::span<const std::byte> bytes) {
+  boost::crc_optimal<64, 0x42f0e1eba9ea3693, UINT64_MAX, UINT64_MAX, true, true> crc;
+  crc.process_bytes(bytes.data(), bytes.size());
+  return fmt::format("{:016x}", crc.checksum());
+}
+
 /// Writes a problem, with the sources of those tensors that `owner` has one for.
 class ProblemWriter {
  public:
-  explicit ProblemWriter(const Case& owner) : owner_(owner) {}
+  /// With `digests`, a tensor's file is given by its content.
+  explicit ProblemWriter(const Case& owner, bool digests = false)
+      : owner_(owner), digests_(digests), folder_(owner.file.parent_path()) {}
+
+  /// The problem or the graph, and the tolerance.
+  [[nodiscard]] Json write() const {
+    Json json = owner_.graph ? write(*owner_.graph) : write(owner_.problem);
+    if (const Json tolerance = tolerance_json(owner_.tolerance); !tolerance.empty())
+      json["tolerance"] = tolerance;
+    return json;
+  }
 
   [[nodiscard]] Json write(const Problem& problem) const {
     Json json = layer_json(problem.layer);
@@ -100,6 +120,52 @@ class ProblemWriter {
   }
 
  private:
+  /// A tensor of the graph, with those of `keys` that it states; just its name if it states none.
+  static Json named(const std::string& name, const Json& tensor, std::initializer_list<const char*> keys) {
+    Json json = {{"name", name}};
+    for (const char* key : keys) {
+      if (tensor.contains(key)) json[key] = tensor[key];
+    }
+    return json.size() == 1 ? Json(name) : json;
+  }
+
+  [[nodiscard]] Json write(const GraphNode& node) const {
+    Json json = {{"name", node.test.name}};
+    ProblemWriter writer(node.test, digests_);
+    writer.folder_ = folder_;
+    json.update(writer.write());
+    const auto link_input = [&](const std::string& role, Json& input) {
+      if (node.links.contains(role)) input = named(node.links.at(role), input, {"quant"});
+    };
+    for (size_t i = 0; i < json["inputs"].size(); ++i)
+      link_input(fmt::format("input_{}", i), json["inputs"][i]);
+    const Problem& problem = node.test.problem;
+    for (size_t i = 0; i < problem.post_ops.size(); ++i) {
+      if (const auto& input = problem.post_ops[i].input)
+        link_input(input->name, json["post_ops"][i]["input"]);
+    }
+    for (size_t i = 0; i < problem.outputs.size(); ++i) {
+      const Operand& tensor = problem.outputs[i];
+      Json& output = json["outputs"][i];
+      output.erase("layout");
+      if (!tensor.layout.any && !output.contains("strides")) output["layout"] = tensor.layout.tag;
+      output = named(node.links.at(tensor.name), output, {"dtype", "layout", "strides", "quant"});
+    }
+    return json;
+  }
+
+  [[nodiscard]] Json write(const Graph& graph) const {
+    Json json = {{"inputs", Json::array()}};
+    for (const Operand& input : graph.inputs) {
+      json["inputs"].push_back(named(input.name, operand_json(input),
+                                     {"shape", "dtype", "layout", "strides", "fill", "values", "file"}));
+    }
+    for (const GraphNode& node : graph.nodes) json["nodes"].push_back(write(node));
+    for (const Operand& output : graph.outputs)
+      json["outputs"].push_back(named(output.name, operand_json(output), {"values", "file"}));
+    return json;
+  }
+
   void add_source(const Tensor& tensor, Json& json) const {
     const auto source = owner_.sources.find(tensor.name);
     if (source == owner_.sources.end()) return;
@@ -108,10 +174,10 @@ class ProblemWriter {
     } else if (const auto* values = std::get_if<Values>(&source->second)) {
       Json& list = json["values"] = Json::array();
       for (Dim i = 0; i < values->size(); ++i) list.push_back(literal_json(values->dtype, (*values)[i]));
+    } else if (digests_) {
+      json["file"] = digest(std::as_bytes(std::span<const Code>(owner_.values_of(tensor, 0).codes)));
     } else {
-      json["file"] = std::get<std::filesystem::path>(source->second)
-                         .lexically_proximate(owner_.file.parent_path())
-                         .string();
+      json["file"] = std::get<std::filesystem::path>(source->second).lexically_proximate(folder_).string();
     }
   }
 
@@ -144,6 +210,8 @@ class ProblemWriter {
   }
 
   const Case& owner_;
+  bool digests_;
+  std::filesystem::path folder_;
 };
 
 /// On one line, with a space after each comma and colon.
@@ -164,9 +232,7 @@ std::string problem_text(const Problem& problem) { return json_text(ProblemWrite
 std::string case_text(const Case& test) {
   Json json = {{"name", test.name}};
   if (test.calls) json["calls"] = *test.calls;
-  json.update(ProblemWriter(test).write(test.problem));
-  if (const Json tolerance = tolerance_json(test.tolerance); !tolerance.empty())
-    json["tolerance"] = tolerance;
+  json.update(ProblemWriter(test).write());
   if (!test.tags.empty()) json["tags"] = test.tags;
   if (test.seed) json["seed"] = *test.seed;
 
@@ -192,6 +258,20 @@ std::string suite_text(const std::vector<Case>& cases, std::string_view descript
     if (&test != &cases.back()) text += ',';
   }
   return text + "\n  ]\n}\n";
+}
+
+std::string definition_of(const Case& test) {
+  const std::string text = json_text(ProblemWriter(test, true).write());
+  return digest(std::as_bytes(std::span(text)));
+}
+
+std::string digest_of_selection(const std::vector<Case>& cases) {
+  std::string text;
+  for (const Case& test : cases) {
+    text += fmt::format("{} {} {}\n", test.name, test.seed ? std::to_string(*test.seed) : "",
+                        within(test.place(), [&] { return definition_of(test); }));
+  }
+  return digest(std::as_bytes(std::span(text)));
 }
 
 std::string field_text(const Field& field) { return json_text(field_json(field)); }

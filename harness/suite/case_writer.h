@@ -13,6 +13,13 @@ std::string case_text(const Case& test);
 
 std::string suite_text(const std::vector<Case>& cases, std::string_view description);
 
+/// A digest of what the case computes and how it is judged, whatever its name, tags and seed. Results of
+/// every release are matched by it, so it must stay as it is. Throws InvalidInput if a file cannot be read.
+std::string definition_of(const Case& test);
+
+/// Of the cases' names, seeds and definitions, and their order.
+std::string digest_of_selection(const std::vector<Case>& cases);
+
 /// A parameter's value as a case would state it; null if it has none.
 std::string field_text(const Field& field);
 

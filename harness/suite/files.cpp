@@ -85,6 +85,16 @@ void write_atomically(const fs::path& file, std::string_view content) {
   throw std::system_error(cause, std::generic_category(), "cannot write " + shown_path(file));
 }
 
+std::string plain_file_name(std::string_view name) {
+  constexpr size_t kLongest = 100;
+  std::string result;
+  for (const char c : name.substr(0, kLongest)) {
+    const bool joins = !result.empty() && std::string_view("-.,=+").find(c) != std::string_view::npos;
+    result += joins || std::isalnum(static_cast<unsigned char>(c)) != 0 ? c : '_';
+  }
+  return result;
+}
+
 std::string shown_path(const fs::path& path) {
   if (path.is_relative()) return path.string();
   std::error_code ignored;

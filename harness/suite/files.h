@@ -18,6 +18,9 @@ void require_writable(const std::filesystem::path& file);
 /// Readers see the old file or the new one, never a part. Throws std::system_error.
 void write_atomically(const std::filesystem::path& file, std::string_view content);
 
+/// A name that any file system takes, and that no shell reads as anything else.
+std::string plain_file_name(std::string_view name);
+
 /// A path for messages and results: relative if it is in the working folder, and with ~ for the home folder,
 /// so that it names no user.
 std::string shown_path(const std::filesystem::path& path);

@@ -63,11 +63,9 @@ void Node::require_type(bool holds, std::string_view expected) const {
   if (!holds) require(false, "expected {}, not {:.60}", expected, json_text(*value_));
 }
 
-void Node::allow_keys(const std::vector<std::string_view>& keys) const {
-  require_type(is_object(), "an object");
-  for (const auto& member : value_->items()) {
-    if (std::ranges::count(keys, member.key()) == 0)
-      blame([&] { reject_unknown("key", member.key(), keys); });
+void Node::allow_keys(const std::vector<std::string_view>& allowed) const {
+  for (const std::string& key : keys()) {
+    if (std::ranges::count(allowed, key) == 0) blame([&] { reject_unknown("key", key, allowed); });
   }
 }
 
@@ -82,6 +80,13 @@ Node Node::at(std::string_view key) const {
   std::optional<Node> found = find(key);
   require(found.has_value(), "\"{}\" is required", key);
   return std::move(found).value();
+}
+
+std::vector<std::string> Node::keys() const {
+  require_type(is_object(), "an object");
+  std::vector<std::string> names;
+  for (const auto& member : value_->items()) names.push_back(member.key());
+  return names;
 }
 
 size_t Node::size() const {

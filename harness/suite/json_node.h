@@ -26,9 +26,10 @@ class Node {
   [[nodiscard]] bool is_list() const;
   [[nodiscard]] bool is_object() const;
 
-  void allow_keys(const std::vector<std::string_view>& keys) const;
+  void allow_keys(const std::vector<std::string_view>& allowed) const;
   [[nodiscard]] std::optional<Node> find(std::string_view key) const;
   [[nodiscard]] Node at(std::string_view key) const;
+  [[nodiscard]] std::vector<std::string> keys() const;
   [[nodiscard]] size_t size() const;
   [[nodiscard]] Node item(size_t index) const;
   [[nodiscard]] std::vector<Node> items() const;

@@ -81,7 +81,7 @@ bool KnownIssue::concerns(const Case& test, const Occurrence& occurrence) const 
                         sub_shape(version, 0, std::min(rank(version), rank(last_version))) <= last_version;
   const bool has_post_op = std::ranges::any_of(
       test.problem.post_ops, [&](const PostOp& post_op) { return allows(post_ops, post_op.name()); });
-  return in_range && allows(cases, test.name) && allows(layers, name_of(test.problem.layer)) &&
+  return in_range && allows(cases, test.name) && allows(layers, test.layer_name()) &&
          (post_ops.empty() || has_post_op) && allows(implementations, occurrence.implementation) &&
          allows(backends, occurrence.backend) && allows(isas, occurrence.isa);
 }

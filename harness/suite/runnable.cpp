@@ -5,6 +5,8 @@
 #include <fstream>
 #include <limits>
 
+#include "harness/suite/cgroup.h"
+#include "harness/suite/graph.h"
 #include "harness/suite/suite.h"
 #include "reference/support/error.h"
 
@@ -14,17 +16,9 @@ namespace {
 /// The least of the memory limits of this process's control group and those above it.
 double cgroup_limit() {
   double least = std::numeric_limits<double>::infinity();
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool unified = line.starts_with("0::");
-    if (!unified && line.find(":memory:") == std::string::npos) continue;
-    const std::filesystem::path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (std::filesystem::path group = line.substr(line.find(":/") + 2);; group = group.parent_path()) {
-      double limit = 0;
-      if (std::ifstream(root / group / (unified ? "memory.max" : "memory.limit_in_bytes")) >> limit) {
-        least = std::min(least, limit);
-      }
-      if (!group.has_relative_path()) break;
+  for (const std::filesystem::path& folder : cgroup_folders("memory")) {
+    for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
+      if (double limit = 0; std::ifstream(folder / name) >> limit) least = std::min(least, limit);
     }
   }
   return least;
@@ -90,39 +84,52 @@ void require_each(const Case& test, const Tensor& tensor, uint64_t seed, std::st
     require(holds(values[i]), "{} holds {}, but {}", tensor.name, values[i], rule);
 }
 
+void require_usable_values(const Case& test, uint64_t seed) {
+  const Problem& problem = test.problem;
+  std::vector<const Tensor*> tensors = problem.tensors_read();
+  for (const Operand& output : test.outputs()) tensors.push_back(&output);
+  if (test.graph) {
+    for (const Operand& input : test.graph->inputs) tensors.push_back(&input);
+  }
+  for (const Tensor* tensor : tensors) {
+    const auto source = test.sources.find(tensor->name);
+    if (source != test.sources.end() && std::holds_alternative<std::filesystem::path>(source->second)) {
+      within(tensor->name, [&] { static_cast<void>(test.values_of(*tensor, seed)); });
+    }
+  }
+  for (const Operand* operand : problem.operands()) {
+    if (!operand->scale) continue;
+    require_each(test, *operand->scale, seed, "a scale must be finite and not 0",
+                 [](double scale) { return std::isfinite(scale) && scale != 0; });
+  }
+  if (std::holds_alternative<Lstm>(problem.layer) && problem.inputs[Lstm::kSequenceLens]) {
+    const Operand& lengths = problem.input(Lstm::kSequenceLens);
+    require(test.sources.contains(lengths.name),
+            "{}: sequence lengths are a node's own, and no tensor of the graph", lengths.name);
+    const auto steps = static_cast<double>(problem.input(Lstm::kX).shape[0]);
+    require(!lengths.quantized(), "{}: sequence lengths cannot be quantized", lengths.name);
+    require_each(test, lengths, seed, fmt::format("a sequence length is a whole number from 1 to {}", steps),
+                 [&](double length) {
+                   return length == std::floor(length) && length <= steps && length >= std::min(1.0, steps);
+                 });
+  }
+}
+
 }  // namespace
 
 void require_runnable(const Case& test, uint64_t seed, size_t backends) {
   static const double available = available_memory();
-  const Problem& problem = test.problem;
   within(test.place(), [&] {
-    const double needed = memory_needed(problem, backends);
+    double needed = 0;
+    for (const Problem* problem : test.problems()) needed += memory_needed(*problem, backends);
     require(needed <= available,
             "inputs: these shapes need about {:.1f} GiB of memory, but {:.1f} GiB is available",
             needed / 0x1p30, available / 0x1p30);
-
-    std::vector<const Tensor*> tensors = problem.tensors_read();
-    for (const Operand& output : problem.outputs) tensors.push_back(&output);
-    for (const Tensor* tensor : tensors) {
-      const auto source = test.sources.find(tensor->name);
-      if (source != test.sources.end() && std::holds_alternative<std::filesystem::path>(source->second)) {
-        within(tensor->name, [&] { static_cast<void>(test.values_of(*tensor, seed)); });
-      }
-    }
-    for (const Operand* operand : problem.operands()) {
-      if (!operand->scale) continue;
-      require_each(test, *operand->scale, seed, "a scale must be finite and not 0",
-                   [](double scale) { return std::isfinite(scale) && scale != 0; });
-    }
-    if (std::holds_alternative<Lstm>(problem.layer) && problem.inputs[Lstm::kSequenceLens]) {
-      const Operand& lengths = problem.input(Lstm::kSequenceLens);
-      const auto steps = static_cast<double>(problem.input(Lstm::kX).shape[0]);
-      require(!lengths.quantized(), "{}: sequence lengths cannot be quantized", lengths.name);
-      require_each(test, lengths, seed,
-                   fmt::format("a sequence length is a whole number from 1 to {}", steps),
-                   [&](double length) {
-                     return length == std::floor(length) && length <= steps && length >= std::min(1.0, steps);
-                   });
+    require_usable_values(test, seed);
+    if (!test.graph) return;
+    for (const GraphNode& node : test.graph->nodes) {
+      within(fmt::format("node \"{}\"", node.test.name),
+             [&] { require_usable_values(node.within(test, test.seed.value_or(seed)), 0); });
     }
   });
 }

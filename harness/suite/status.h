@@ -36,6 +36,11 @@ constexpr std::string_view name_of(Fault fault) { return kFaultNames[static_cast
 /// Throws InvalidInput.
 Fault parse_fault(std::string_view name);
 
+/// Whether the output's elements alone show it.
+constexpr bool shows_in_values(Fault fault) {
+  return fault == Fault::wrong_value || fault == Fault::precision || fault == Fault::special_value;
+}
+
 constexpr bool is_verified(Status status) {
   return status == Status::pass || status == Status::xfail || status == Status::xpass;
 }

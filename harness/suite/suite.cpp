@@ -139,8 +139,8 @@ class Loader {
 
   void assign_name(Case& test, const std::string& suffix) {
     if (test.name.empty()) {
-      const std::string made_up = fmt::format("{}-{}{}", name_of(test.problem.layer),
-                                              fmt::join(test.problem.input(0).shape, "x"), suffix);
+      const std::string made_up = fmt::format(
+          "{}-{}{}", test.layer_name(), fmt::join(test.problems().front()->input(0).shape, "x"), suffix);
       const int uses = ++made_up_names_[made_up];
       test.name = uses == 1 ? made_up : fmt::format("{}#{}", made_up, uses);
     } else {
@@ -196,6 +196,9 @@ Case load_one_case(const Selection& selection) {
   std::vector<Case> cases = load_cases(selection);
   require(cases.size() == 1, "{}: {} cases are selected, but this command takes one; try --filter '{}'",
           fmt::join(selection.suites, ", "), cases.size(), cases.front().name);
+  require(!cases.front().graph,
+          "{}: is a graph, but this command takes one layer; run --save-failures saves a wrong node as one",
+          cases.front().place());
   return std::move(cases.front());
 }
 

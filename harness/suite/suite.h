@@ -13,7 +13,7 @@ struct Selection {
 /// Reads and validates the suites, and returns the cases selected: at least one. Throws InvalidInput.
 std::vector<Case> load_cases(const Selection& selection);
 
-/// The same, where exactly one case is wanted.
+/// The same, where exactly one case of one layer is wanted.
 Case load_one_case(const Selection& selection);
 
 /// Throws InvalidInput if the machine lacks the memory for the case on that many back ends, or if values

@@ -1,9 +1,9 @@
 // The error of a unary layer over every input. The figures merge in any order to the same result.
 #pragma once
 
-#include <array>
 #include <map>
 
+#include "harness/accuracy/ulp_bins.h"
 #include "reference/tensor/tensor.h"
 
 namespace ulpbench {
@@ -41,9 +41,6 @@ struct Binade {
   [[nodiscard]] std::pair<bool, int> key() const { return {!negative, negative ? -exponent : exponent}; }
 };
 
-/// The upper ends of the histogram's bins, in ULPs. A last bin takes the rest.
-inline constexpr std::array<double, 10> kUlpBins = {0.5, 1, 2, 4, 8, 16, 256, 0x1p12, 0x1p16, 0x1p20};
-
 struct Sweep {
   DType dtype = DType::f32;
   SweepPart finite;
@@ -55,7 +52,7 @@ struct Sweep {
   Extreme tolerance_used;  ///< Over the finite inputs.
   Dim flushed = 0;         ///< Results that are 0 where a subnormal number is due.
   std::map<Binade, SweepPart> binades;
-  std::array<Dim, kUlpBins.size() + 1> histogram{};  ///< Of the finite inputs.
+  UlpHistogram histogram{};  ///< Of the finite inputs.
 
   void merge(const Sweep& other);
   [[nodiscard]] SweepPart total() const;

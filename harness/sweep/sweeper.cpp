@@ -125,6 +125,7 @@ Row Sweeper::run(const std::function<void(double)>& progress) {
 
   Row row{.layer = std::string(request_.unary.name()),
           .backend = backend().name,
+          .threads = backend().threads,
           .verdict = cut_short.value_or(verdict_on(*sweep))};
   for (const auto& worker : workers_)
     row.implementation = std::max(row.implementation, worker->implementation());

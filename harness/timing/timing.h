@@ -10,7 +10,9 @@ namespace ulpbench {
 struct Sample {
   int64_t iterations = 0;
   double wall_ns = 0;
-  double cpu_ns = 0;  ///< Of the calling thread.
+  double cpu_ns = 0;          ///< Of the calling thread.
+  double calibration_ns = 0;  ///< Of the fixed kernel that ran straight after.
+  int pass = 0;               ///< Samples of one pass were taken back to back, on the same buffers.
 };
 
 struct Timing {

@@ -36,6 +36,17 @@ Dim bits_of(Type type) {
 
 }  // namespace
 
+std::optional<std::string> image_tag_of(const Desc& desc) {
+  const Dims dims = dims_of(desc);
+  if (rank(dims) < 3 || rank(dims) > 5) return std::nullopt;
+  const std::string spatial = std::string("cde").substr(0, dims.size() - 2);
+  for (const std::string& tag :
+       {"a" + spatial + "b", "aB" + spatial + "8b", "aB" + spatial + "16b", "aB" + spatial + "4b"}) {
+    if (desc == Desc(dims, type_of(desc), tag_named(tag), true)) return tag;
+  }
+  return std::nullopt;
+}
+
 Type required_type(DType dtype) {
   need(type_for(dtype).has_value(), fmt::format("this version of oneDNN has no {}", name_of(dtype)));
   return *type_for(dtype);

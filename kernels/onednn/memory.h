@@ -38,6 +38,9 @@ struct Memory {
   [[nodiscard]] Memory sliced(Dim axis, Dim start, Dim count, Dim step = 1) const;
 };
 
+/// The tag of a channels-last or channel-blocked image.
+std::optional<std::string> image_tag_of(const Desc& desc);
+
 Type required_type(DType dtype);
 Desc row_major_desc(const Shape& shape, Type type);
 

@@ -28,6 +28,7 @@ dnnl::memory Program::bind(const Memory& stated, const Desc& wanted, bool is_out
   need(stated.any && dims_of(wanted) == stated.dims() && type_of(wanted) == type_of(stated.desc),
        fmt::format("oneDNN does not take {} in this type and layout", stated.name));
 
+  if (const std::optional<std::string> tag = image_tag_of(wanted)) chosen_[stated.name] = *tag;
   const dnnl::memory chosen(wanted, engine_, arena_.allocate(static_cast<Dim>(wanted.get_size())));
   const dnnl::memory& from = is_output ? chosen : own;
   const dnnl::memory& to = is_output ? own : chosen;

@@ -25,6 +25,7 @@ class Program final : public Kernel {
 
   void run() override;
   void export_outputs() override;
+  [[nodiscard]] LayoutTags chosen_layouts() const override { return chosen_; }
   [[nodiscard]] std::string implementation() const override;
 
   [[nodiscard]] Memory input(size_t index) const { return Memory::of(problem.input(index)); }
@@ -57,6 +58,7 @@ class Program final : public Kernel {
   std::vector<Call> exports_;
   std::vector<std::string> names_;
   std::set<std::string> bound_;
+  LayoutTags chosen_;
 };
 
 }  // namespace ulpbench::onednn

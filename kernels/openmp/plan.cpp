@@ -39,7 +39,15 @@ bool Plan<T>::may_prepack(size_t index) const {
 }
 
 template <class T>
+void Plan<T>::choose(const Tensor& tensor, const Dims& order) {
+  if (!tensor.layout.any) return;
+  std::string& tag = chosen_[tensor.name] = "";
+  for (const Dim axis : order) tag += static_cast<char>('a' + axis);
+}
+
+template <class T>
 View Plan<T>::input_preferring(size_t index, const Dims& order) {
+  choose(problem.input(index), order);
   if (!may_prepack(index)) return input(index);
   const View source = input(index).permuted(order);
   const View arranged = scratch(source.shape);
@@ -102,6 +110,7 @@ Result<T> Plan<T>::result_in_order(const Dims& order, Stages stages) {
   for (Stage& stage : stages) {
     if (stage.operand) stage.operand = stage.operand->broadcast_to(problem.output().shape).permuted(order);
   }
+  choose(problem.output(), order);
   View destination = output().permuted(order);
   if (problem.output().layout.any && destination.is_strided<T>()) {
     const View arranged = scratch(destination.shape);

@@ -30,6 +30,7 @@ class Plan final : public Kernel {
 
   void run() override;
   void export_outputs() override;
+  [[nodiscard]] LayoutTags chosen_layouts() const override { return chosen_; }
   [[nodiscard]] std::string implementation() const override;
 
   [[nodiscard]] View input(size_t index) const { return View::of(problem.input(index)); }
@@ -66,11 +67,13 @@ class Plan final : public Kernel {
 
  private:
   Result<T> result_at(const View& array, Stages stages);
+  void choose(const Tensor& tensor, const Dims& order);
 
   Arena& arena_;
   std::vector<Step> steps_;
   std::vector<Pipeline<T>> stores_;
   std::vector<Pipeline<T>> exports_;
+  LayoutTags chosen_;
   bool staged_ = false;
 };
 

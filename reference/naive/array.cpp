@@ -45,14 +45,17 @@ double QuantParameter::operator[](Dim position) const {
   return (*values_)[own];
 }
 
-Input::Input(const Operand& operand, const ValuesByName& values)
+Input::Input(const Operand& operand, const ValuesByName& values, const ErrorsByName& inherited)
     : shape(operand.shape),
       stored(values.at(operand.name)),
       scale(operand, operand.scale, values),
-      zero_point(operand, operand.zero_point, values) {}
+      zero_point(operand, operand.zero_point, values) {
+  if (const auto found = inherited.find(operand.name); found != inherited.end())
+    errors = found->second.data();
+}
 
 Real Input::dequantized(Dim position) const {
-  const Real q{stored[position]};
+  const Real q = as_stored(position);
   if (!scale) return q - Real{zero_point[position]};
   const Real s{scale[position]};
   return held_in_f32(zero_point ? q * s - Real{zero_point[position]} * s : q * s);

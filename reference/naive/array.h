@@ -55,18 +55,26 @@ class QuantParameter {
   std::vector<Axis> varying_axes_;
 };
 
+/// For inputs that earlier layers have computed: the error of each element, in the units in which it is
+/// stored.
+using ErrorsByName = std::map<std::string, std::vector<double>, std::less<>>;
+
 /// An operand's stored values, read as the real numbers that they stand for.
 class Input {
  public:
-  Input(const Operand& operand, const ValuesByName& values);
+  Input(const Operand& operand, const ValuesByName& values, const ErrorsByName& inherited);
 
   const Shape& shape;
   const Values& stored;
   QuantParameter scale;
   QuantParameter zero_point;
+  const double* errors = nullptr;  ///< Null while every element is exact.
 
+  [[nodiscard]] Real as_stored(Dim position) const {
+    return {stored[position], errors != nullptr ? errors[position] : 0};
+  }
   Real operator[](Dim position) const {
-    return scale || zero_point ? dequantized(position) : Real{stored[position]};
+    return scale || zero_point ? dequantized(position) : as_stored(position);
   }
 
   /// The element that broadcasts to `position` in `target`.

@@ -48,7 +48,7 @@ void Contraction::gather(const Input& input, std::span<const Dim> positions, Row
       row.factors.push({});
     } else if (exact_) {
       const Row::Quantized parts = parts_of(input, position);
-      row.factors.push({parts.stored - parts.zero_point});
+      row.factors.push({parts.stored - parts.zero_point, input.as_stored(position).error});
       if (input.scale) row.common_scale = parts.scale;
     } else {
       row.factors.push(math_ == Math::strict ? input[position]
@@ -92,7 +92,7 @@ Real Contraction::dot(const Row& a, const Row& b, std::optional<Real> bias, doub
   Sum products(bound_);
   products.add_products(a.factors, b.factors);
   if (exact_) {
-    Real y{products.total().value};
+    Real y{products.total().value, products.inherited_error()};
     if (a.common_scale) y = y * Real{*a.common_scale};
     if (b.common_scale) y = y * Real{*b.common_scale};
     if (alpha != 1) y = y * Real{alpha};

@@ -42,6 +42,10 @@ class Sum {
   Sum& scale(Real factor);
 
   [[nodiscard]] Real total() const;
+  /// The part of its error that the terms bring with them.
+  [[nodiscard]] double inherited_error() const {
+    return bound_ == Bound::typical ? std::sqrt(squared_errors_) : errors_;
+  }
 
  private:
   Bound bound_;

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "harness/cli/cli.h"
+#include "tests/faulty/altered.h"
 
 namespace ulpbench {
 namespace {
@@ -129,5 +130,6 @@ int main(int argc, char** argv) {
                         [&each](auto) { return std::make_unique<ulpbench::FaultyBackend>(each.second); },
                         [](const ulpbench::Layer& layer) { return name_of(layer) == "relu"; }});
   }
+  ulpbench::add_altered_backends(backends);
   return ulpbench::cli::run_program(argc, argv, backends);
 }

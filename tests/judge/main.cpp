@@ -37,8 +37,7 @@ struct Record {
 /// The checks of memory are the harness's under every rule; only the tolerance differs.
 ByRule rejections(const Outcome& outcome, Trial& trial) {
   const std::optional<Fault> fault = outcome.row.verdict.fault;
-  const bool beyond_values =
-      fault && fault != Fault::wrong_value && fault != Fault::precision && fault != Fault::special_value;
+  const bool beyond_values = fault && !shows_in_values(*fault);
   ByRule rejected;
   rejected[0] = outcome.row.failed();
   for (size_t i = 0; i < kFixedRules.size(); ++i) {

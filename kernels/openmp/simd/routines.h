@@ -107,6 +107,15 @@ struct WindowRoutines {
   void (*winograd_output)(const T* points, Dim channels, const T* bias, T* const* pixels);
 };
 
+/// For measuring the machine.
+struct ProbeRoutines {
+  /// Returns the operations done, all in registers.
+  double (*multiply_add)(Dim rounds);
+  /// `x` is whole pages.
+  void (*read)(const float* x, Dim count, Dim times);
+};
+
+const ProbeRoutines& probes();
 const ForBothTypes<ElementwiseRoutines>& elementwise_tables();
 const ForBothTypes<RowRoutines>& row_tables();
 const ForBothTypes<GemmRoutines>& gemm_tables();

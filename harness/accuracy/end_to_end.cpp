@@ -1,0 +1,78 @@
+#include "harness/accuracy/end_to_end.h"
+
+#include <algorithm>
+
+#include "reference/naive/reference.h"
+
+namespace ulpbench {
+namespace {
+
+/// How far a sound kernel's stored element may lie from the reference's stored one.
+double error_once_stored(DType dtype, naive::Real real) {
+  const double stored = round_to(dtype, real.value);
+  if (!real.bounded() || !std::isfinite(stored)) return real.error;
+  const double reach = naive::kErrorFactor * real.error;
+  if (dtype == DType::f32) return real.error + std::abs(stored - real.value) / naive::kErrorFactor;
+  return std::max(round_to(dtype, real.value + reach) - stored,
+                  stored - round_to(dtype, real.value - reach)) /
+         naive::kErrorFactor;
+}
+
+}  // namespace
+
+naive::Arrays graph_reference(const Case& test, const ValuesByName& inputs, uint64_t seed, naive::Bound bound,
+                              bool carries_errors) {
+  ValuesByName tensors = inputs;
+  naive::ErrorsByName errors;
+  const std::vector<Operand>& wanted = test.graph->outputs;
+  naive::Arrays finals(wanted.size(), naive::Array({}));
+  for (const GraphNode& node : test.graph->nodes) {
+    ValuesByName given;
+    naive::ErrorsByName inherited;
+    for (const Operand* input : node.linked_inputs()) {
+      const std::string& name = node.links.at(input->name);
+      given[input->name] = tensors.at(name);
+      if (errors.contains(name)) inherited[input->name] = errors.at(name);
+    }
+    const Problem& problem = node.test.problem;
+    naive::Arrays outputs = naive::compute_reference(
+        problem, node.within(test, seed).input_values(0, std::move(given)), bound, inherited);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const std::string& name = node.links.at(problem.outputs[i].name);
+      Values& values = tensors[name] = {problem.outputs[i].dtype};
+      for (const naive::Real real : outputs[i].data) values.codes.push_back(encode(values.dtype, real.value));
+      if (carries_errors) {
+        std::ranges::transform(outputs[i].data, std::back_inserter(errors[name]),
+                               std::bind_front(error_once_stored, values.dtype));
+      }
+      const auto final = std::ranges::find(wanted, name, &Tensor::name);
+      if (final != wanted.end()) finals[final - wanted.begin()] = std::move(outputs[i]);
+    }
+  }
+  return finals;
+}
+
+EndToEnd end_to_end_error(const naive::Arrays& expected, const std::vector<Values>& actual) {
+  EndToEnd result;
+  for (size_t output = 0; output < expected.size(); ++output) {
+    const Values& values = actual.at(output);
+    double squared_errors = 0;
+    double squared_values = 0;
+    for (Dim i = 0; i < values.size(); ++i) {
+      const double value = values.dtype == DType::f32 ? expected[output][i].value
+                                                      : round_to(values.dtype, expected[output][i].value);
+      if (!std::isfinite(values[i]) &&
+          (std::isnan(values[i]) ? std::isnan(value) : values[i] == round_to(values.dtype, value)))
+        continue;
+      const double error = std::isfinite(values[i] - value) ? std::abs(values[i] - value) : naive::kInfinity;
+      result.max_error = std::max(result.max_error, error);
+      squared_errors += error * error;
+      if (std::isfinite(value)) squared_values += value * value;
+    }
+    if (squared_errors > 0)
+      result.relative_rms = std::max(result.relative_rms, std::sqrt(squared_errors / squared_values));
+  }
+  return result;
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,22 @@
+// The reference for a whole graph, in which each node starts from the reference's own results.
+#pragma once
+
+#include "harness/suite/graph.h"
+#include "reference/naive/array.h"
+
+namespace ulpbench {
+
+/// The graph's outputs. With `carries_errors`, each node inherits the errors of those before it, so that the
+/// outputs can be judged; without, only their values mean anything.
+naive::Arrays graph_reference(const Case& test, const ValuesByName& inputs, uint64_t seed, naive::Bound bound,
+                              bool carries_errors);
+
+/// How far a graph's outputs lie from the reference's. It is a figure, and no verdict.
+struct EndToEnd {
+  double max_error = 0;
+  double relative_rms = 0;  ///< Of the output where it is largest.
+};
+
+EndToEnd end_to_end_error(const naive::Arrays& expected, const std::vector<Values>& actual);
+
+}  // namespace ulpbench

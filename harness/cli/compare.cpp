@@ -1,0 +1,102 @@
+// The commands that set an old side against a new one: compare and ab.
+#include <algorithm>
+#include <sstream>
+
+#include "harness/cli/commands.h"
+#include "harness/cli/session.h"
+#include "harness/cli/table.h"
+#include "harness/cli/terminal.h"
+#include "harness/compare/alternation.h"
+#include "harness/compare/formats.h"
+#include "harness/compare/stored_runs.h"
+#include "harness/results/results_reader.h"
+#include "harness/suite/files.h"
+
+namespace ulpbench::cli {
+namespace {
+
+int deliver(const Arguments& arguments, const Contrast& contrast) {
+  const std::array renderers = {contrast_table, contrast_markdown, contrast_json};
+  std::istringstream lines(renderers.at(static_cast<size_t>(arguments.format))(contrast));
+  for (std::string line; std::getline(lines, line);) print_line(line);
+  if (!arguments.json.empty()) write_atomically(arguments.json, contrast_json(contrast));
+  if (!arguments.markdown.empty()) write_atomically(arguments.markdown, contrast_markdown(contrast));
+  return contrast.has_regression() ? kFailed : kAllWell;
+}
+
+/// A side is BACKEND, FILE or BACKEND@FILE, where the file is a plugin, a oneDNN library or a build of this
+/// program.
+RunOptions options_for_side(const Arguments& arguments, const std::string& side) {
+  RunOptions options = arguments.run;
+  const auto is_backend = [&](const std::string& name) {
+    return std::ranges::count(arguments.known_backends, name, &BackendEntry::name) > 0;
+  };
+  if (is_backend(side)) {
+    options.backends = {side};
+    return options;
+  }
+  const std::string prefix = side.substr(0, side.find('@'));
+  const std::filesystem::path file = is_backend(prefix) ? side.substr(prefix.size() + 1) : side;
+  std::error_code absent;
+  require(std::filesystem::is_regular_file(file, absent), "\"{}\" is neither a back end nor a file", side);
+  const std::string name = file.filename();
+  if (name.starts_with("libdnnl")) {
+    options.backends = {"onednn"};
+    options.worker.onednn_library = file;
+  } else if (name.find(".so") != std::string::npos) {
+    options.backends = {probe_plugin(file).library};
+    options.worker.plugins[options.backends[0]] = file;
+  } else {
+    require(is_backend(prefix) || options.backends.size() == 1,
+            "say which back end of that build, as in openmp@{}", side);
+    if (is_backend(prefix)) options.backends = {prefix};
+    options.worker.program = std::filesystem::absolute(file);
+  }
+  require(!is_backend(prefix) || options.backends[0] == prefix, "{} gives the back end {}, not {}", name,
+          options.backends[0], prefix);
+  return options;
+}
+
+}  // namespace
+
+int compare(const Arguments& arguments) {
+  constexpr double kDefaultThreshold = 0.1;
+  const bool by_position = arguments.old_side.empty() && arguments.new_side.empty();
+  require(by_position
+              ? arguments.results.size() == 2
+              : arguments.results.empty() && !arguments.old_side.empty() && !arguments.new_side.empty(),
+          "compare takes OLD NEW, or for several runs --old FILE... --new FILE...");
+  const auto old_files = results_files(by_position ? std::vector{arguments.results[0]} : arguments.old_side);
+  const auto new_files = results_files(by_position ? std::vector{arguments.results[1]} : arguments.new_side);
+  std::vector<std::filesystem::path> inputs = old_files;
+  inputs.insert(inputs.end(), new_files.begin(), new_files.end());
+  require_outputs({arguments.json, arguments.markdown}, inputs);
+  return deliver(arguments,
+                 compare_runs(old_files, new_files, arguments.threshold.value_or(kDefaultThreshold)));
+}
+
+int ab(const Arguments& arguments) {
+  constexpr double kDefaultThreshold = 0.05;
+  const std::vector<Case> cases = load_cases(arguments.selection);
+  for (const Case& test : cases) require_runnable(test, arguments.run.seed, 2);
+  require_outputs({arguments.json, arguments.markdown}, files_read(arguments, cases));
+  Runner old_side(within("--old", [&] { return options_for_side(arguments, arguments.old_side.at(0)); }),
+                  stated_known_issues(arguments));
+  Runner new_side(within("--new", [&] { return options_for_side(arguments, arguments.new_side.at(0)); }),
+                  stated_known_issues(arguments));
+  const auto name = [](const std::string& side, const Runner& runner) {
+    const BackendInfo backend = runner.backends().front();
+    return side == backend.name ? describe(backend)
+                                : fmt::format("{} ({})", shown_path(side), describe(backend));
+  };
+  Contrast contrast{name(arguments.old_side[0], old_side), name(arguments.new_side[0], new_side),
+                    arguments.threshold.value_or(kDefaultThreshold)};
+  contrast.rows = alternate(cases, old_side, new_side, contrast.threshold, arguments.rounds, report_progress);
+  const int status = deliver(arguments, contrast);
+  if (std::ranges::any_of(contrast.rows, [](const ContrastRow& row) { return row.ratio.has_value(); }))
+    return status;
+  print_error("no case could be timed on both sides");
+  return kFailed;
+}
+
+}  // namespace ulpbench::cli

@@ -1,0 +1,103 @@
+#include "harness/cli/passes.h"
+
+#include <algorithm>
+
+#include "harness/cli/repeat_command.h"
+#include "harness/cli/table.h"
+#include "harness/cli/terminal.h"
+#include "harness/repro/bundle.h"
+#include "harness/repro/replay.h"
+#include "harness/suite/case_writer.h"
+#include "harness/suite/files.h"
+#include "reference/support/parallel.h"
+
+namespace ulpbench::cli {
+
+void Passes::run(const std::function<void()>& checkpoint) {
+  const int passes = arguments_.run.timing ? arguments_.run.passes : 1;
+  const size_t width = results_.backends.size();
+  std::optional<Table> table;
+  if (!arguments_.quiet) table.emplace(results_, cases_);
+  for (int pass = 0; pass < passes; ++pass) {
+    for (size_t i = 0; i < cases_.size(); ++i) {
+      throw_if_stopped();
+      const std::string place = fmt::format("[{}/{}] {}", i + 1, cases_.size(), cases_[i].name);
+      passes > 1 && table ? report_progress(fmt::format("pass {} of {} {}", pass + 1, passes, place))
+                          : show_progress(place);
+      within(cases_[i].place(), [&] { visit(i, pass); });
+      if (table && pass + 1 == passes) table->print_case(std::span(results_.rows).subspan(i * width, width));
+      checkpoint();
+    }
+    // Where a process's code and heap happen to lie is part of the noise.
+    if (pass + 1 < passes) runner_.restart_workers();
+  }
+}
+
+void Passes::visit(size_t index, int pass) {
+  const Case& test = cases_[index];
+  const size_t width = results_.backends.size();
+  if (results_.rows.size() == index * width) {
+    std::ranges::move(check(test), std::back_inserter(results_.rows));
+    return;
+  }
+  const std::span kept = std::span(results_.rows).subspan(index * width, width);
+  const auto lacks = [&](int wanted) {
+    return std::ranges::any_of(
+        kept, [&](const Row& row) { return row.timing && row.timing->samples.back().pass < wanted; });
+  };
+  // A results file does not hold the chain that a graph ran as.
+  if (pass == 0 && test.graph && lacks(arguments_.run.passes - 1))
+    std::ranges::move(check(test), kept.begin());
+  if (!lacks(pass)) return;
+  std::vector<Row> rows(kept.begin(), kept.end());  // An interruption must leave whole passes.
+  runner_.time_again(test, rows, pass);
+  for (size_t i = 0; i < width; ++i) {
+    if (rows[i].failed()) rows[i].command = repeat_command(arguments_, test, rows[i]);
+  }
+  std::ranges::move(rows, kept.begin());
+}
+
+std::vector<Row> Passes::check(const Case& test) {
+  Trial trial(test, arguments_.run.seed);
+  std::vector<Outcome> outcomes = runner_.run(trial, arguments_.run.timing);
+  if (test.origin) note_replay(*test.origin, results_, outcomes);
+  const auto failures =
+      std::ranges::count_if(outcomes, [](const Outcome& outcome) { return outcome.row.failed(); });
+  const std::string definition = definition_of(test);
+  std::vector<Row> rows;
+  for (Outcome& outcome : outcomes) {
+    Row& row = outcome.row;
+    row.definition = definition;
+    if (row.verdict.status != Status::pass && row.verdict.status != Status::unsupported)
+      row.command = repeat_command(arguments_, test, row);
+    if (row.failed() && !test.graph) follow_up(trial, outcome, results_.backends[rows.size()], failures > 1);
+    if (outcome.wrong_node) follow_up_node(*outcome.wrong_node, row, failures > 1);
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+void Passes::follow_up(Trial& trial, Outcome& failure, const BackendInfo& backend, bool name_backend) {
+  if (arguments_.diagnose) rerunner_.rerun(trial, backend, failure.row);
+  if (arguments_.save_failures.empty()) return;
+  const std::string name = trial.test.name + (name_backend ? "-" + backend.name : "");
+  failure.row.bundle =
+      shown_path(add_bundle(arguments_.save_failures, name, trial, failure, runner_, results_));
+}
+
+void Passes::follow_up_node(const WrongNode& node, Row& row, bool name_backend) const {
+  if (!arguments_.diagnose && arguments_.save_failures.empty()) return;
+  Outcome failure = node.failure;
+  RunOptions options = arguments_.run;
+  options.backends = {failure.row.backend};
+  options.thread_counts.clear();
+  options.worker.threads = failure.row.threads;
+  Runner runner(options, {});
+  Results results = describe_run(arguments_, runner.backends());
+  Trial trial(node.test, 0);
+  Passes(arguments_, cases_, runner, results).follow_up(trial, failure, results.backends[0], name_backend);
+  row.reruns = failure.row.reruns;
+  row.bundle = failure.row.bundle;
+}
+
+}  // namespace ulpbench::cli

@@ -1,0 +1,237 @@
+#include "harness/compare/formats.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "harness/results/markdown.h"
+#include "harness/suite/json_node.h"
+
+namespace ulpbench {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+std::string_view name_of(Change change) { return kChangeNames[static_cast<size_t>(change)]; }
+
+std::string_view match_of(const ContrastRow& row) {
+  if (!row.before || !row.after) return row.after ? "added" : "missing";
+  if (row.definition_changed) return "changed";
+  return row.before->case_name == row.after->case_name ? "same" : "renamed";
+}
+
+std::string notes_on(const ContrastRow& row, double threshold) {
+  Cells notes;
+  if (!row.after) return "missing from the new side";
+  if (row.is_new_failure())
+    notes.push_back(fmt::format("NEW FAILURE ({}): {:.200}", name_of(row.after->status), row.after->message));
+  if (!row.before) notes.emplace_back("added");
+  if (row.before) {
+    const Summary& before = *row.before;
+    const Summary& after = *row.after;
+    if (row.definition_changed) notes.emplace_back("its definition changed");
+    if (before.case_name != after.case_name) notes.push_back("renamed from " + before.case_name);
+    if (before.status != after.status)
+      notes.push_back(fmt::format("status {} -> {}", name_of(before.status), name_of(after.status)));
+    if (row.accuracy_drifted())
+      notes.push_back(fmt::format("accuracy drift: {:.2g} -> {:.2g} of the tolerance", *before.tolerance_used,
+                                  *after.tolerance_used));
+    if (row.implementation_changed())
+      notes.push_back(fmt::format("implementation {} -> {}", before.implementation, after.implementation));
+    if (row.other_hardware && before.roofline_share && after.roofline_share)
+      notes.push_back(fmt::format("{:.0f}% -> {:.0f}% of the roofline", 100 * *before.roofline_share,
+                                  100 * *after.roofline_share));
+  }
+  if (row.ratio && row.ratio->change == Change::too_noisy && row.ratio->interval.low > 1 + threshold)
+    notes.emplace_back("looks slower, but among this many cases that could be chance");
+  return fmt::format("{}", fmt::join(notes, "; "));
+}
+
+const Cells kHeadings = {"case", "back end", "old", "new", "new/old", "95% interval", "verdict", "notes"};
+
+Cells cells_of(const ContrastRow& row, double threshold) {
+  const auto time = [](const std::optional<Summary>& side) {
+    if (!side) return std::string();
+    return side->median_ns ? duration_text(*side->median_ns) : std::string(name_of(side->status));
+  };
+  const std::optional<Ratio>& ratio = row.ratio;
+  return {row.case_name(),
+          row.threads > 0 ? fmt::format("{}/{}", row.backend, row.threads) : row.backend,
+          time(row.before),
+          time(row.after),
+          ratio ? fmt::format("{:.3f}", ratio->value) : "",
+          ratio && ratio->interval.high < 1000
+              ? fmt::format("{:.2f} to {:.2f}", ratio->interval.low, ratio->interval.high)
+              : "",
+          std::string(ratio ? name_of(ratio->change) : ""),
+          notes_on(row, threshold)};
+}
+
+/// In the order in which they are shown; some are 0.
+std::vector<std::pair<std::string, Dim>> counts_of(const Contrast& contrast) {
+  std::vector<std::pair<std::string, Dim>> counts;
+  const auto count = [&](std::string_view name, const auto& holds) {
+    counts.emplace_back(name, std::ranges::count_if(contrast.rows, holds));
+  };
+  count("newly failing", &ContrastRow::is_new_failure);
+  for (const Change change : {Change::slower, Change::faster, Change::same, Change::too_noisy})
+    count(name_of(change), [&](const ContrastRow& row) { return row.ratio && row.ratio->change == change; });
+  for (const std::string_view match : {"changed", "missing", "added"})
+    count(match, [&](const ContrastRow& row) { return match_of(row) == match; });
+  count("not timed", [](const ContrastRow& row) {
+    return row.before && row.after && !row.definition_changed && !row.ratio;
+  });
+  return counts;
+}
+
+std::optional<double> geometric_mean(const Contrast& contrast) {
+  double logarithms = 0;
+  int count = 0;
+  for (const ContrastRow& row : contrast.rows) {
+    logarithms += row.ratio ? std::log(row.ratio->value) : 0;
+    count += row.ratio ? 1 : 0;
+  }
+  return count > 0 ? std::optional(std::exp(logarithms / count)) : std::nullopt;
+}
+
+std::string conclusion_of(const Contrast& contrast) {
+  Cells counts;
+  for (const auto& [name, count] : counts_of(contrast)) {
+    if (count > 0) counts.push_back(fmt::format("{} {}", count, name));
+  }
+  const std::optional<double> mean = geometric_mean(contrast);
+  return fmt::format("{} at a threshold of {:g}%: {}{}",
+                     contrast.has_regression() ? "Regression" : "No regression", 100 * contrast.threshold,
+                     fmt::join(counts, ", "), mean ? fmt::format("; geometric mean {:.3f}", *mean) : "");
+}
+
+Cells context_of(const Contrast& contrast) {
+  Cells lines = {"old: " + contrast.old_side, "new: " + contrast.new_side};
+  for (const Difference& difference : contrast.differences) lines.push_back(difference.text());
+  if (std::ranges::any_of(contrast.rows, &ContrastRow::other_hardware))
+    lines.emplace_back(
+        "the hardware differs, so a slower time there is no regression; the share of the roofline tells a "
+        "worse kernel");
+  lines.insert(lines.end(), contrast.warnings.begin(), contrast.warnings.end());
+  return lines;
+}
+
+/// GitHub refuses a comment of over 65,536 characters.
+std::string markdown_table(const std::vector<Cells>& rows) {
+  constexpr size_t kMostBytes = 28'000;
+  std::string text = fmt::format("| {} |\n|---|---|--:|--:|--:|---|---|---|\n", fmt::join(kHeadings, " | "));
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (text.size() > kMostBytes)
+      return text + fmt::format("\n{} more row(s) are left out.\n", rows.size() - i);
+    for (const std::string& cell : rows[i]) text += "| " + markdown::text(cell) + " ";
+    text += "|\n";
+  }
+  return text;
+}
+
+Json optional_json(const std::optional<double>& value) { return value ? json_number(*value) : Json(); }
+
+Json summary_json(const std::optional<Summary>& side) {
+  if (!side) return {};
+  return {{"case", side->case_name},
+          {"status", name_of(side->status)},
+          {"message", side->message},
+          {"implementation", side->implementation},
+          {"tolerance_used", optional_json(side->tolerance_used)},
+          {"median_ns", optional_json(side->median_ns)},
+          {"roofline_share", optional_json(side->roofline_share)}};
+}
+
+}  // namespace
+
+std::string contrast_table(const Contrast& contrast) {
+  constexpr size_t kWidestColumn = 72;
+  std::vector<Cells> rows = {kHeadings};
+  for (const ContrastRow& row : contrast.rows) {
+    Cells cells = cells_of(row, contrast.threshold);
+    if (row.ratio || !cells.back().empty()) rows.push_back(std::move(cells));
+  }
+  std::vector<size_t> widths(kHeadings.size());
+  for (const Cells& cells : rows) {
+    for (size_t i = 0; i + 1 < cells.size(); ++i)
+      widths[i] = std::max(widths[i], std::min(cells[i].size(), kWidestColumn));
+  }
+  std::string text;
+  for (const std::string& line : context_of(contrast)) text += printable(line) + "\n";
+  for (size_t row = 0; row < rows.size() && rows.size() > 1; ++row) {
+    text += "\n";
+    for (size_t i = 0; i < widths.size(); ++i)
+      text += fmt::format("{:{}}", printable(rows[row][i]), widths[i] + 2);
+  }
+  return text + (rows.size() > 1 ? "\n\n" : "\n") + conclusion_of(contrast) + "\n";
+}
+
+std::string contrast_markdown(const Contrast& contrast) {
+  std::vector<Cells> notable;
+  std::vector<Cells> rest;
+  size_t regressions = 0;
+  for (const ContrastRow& row : contrast.rows) {
+    Cells cells = cells_of(row, contrast.threshold);
+    if (row.is_new_failure() || row.is_slowdown()) {
+      notable.insert(notable.begin() + regressions++, std::move(cells));
+    } else if (!cells.back().empty() ||
+               (row.ratio && (row.ratio->change == Change::faster || row.ratio->change == Change::slower))) {
+      notable.push_back(std::move(cells));
+    } else if (row.ratio) {
+      rest.push_back(std::move(cells));
+    }
+  }
+  std::string text = fmt::format("**{}**\n\n", conclusion_of(contrast));
+  for (const std::string& line : context_of(contrast)) text += "- " + markdown::text(line) + "\n";
+  if (!notable.empty()) text += "\n" + markdown_table(notable);
+  if (!rest.empty())
+    text += fmt::format("\n<details><summary>{} other row(s)</summary>\n\n{}\n</details>\n", rest.size(),
+                        markdown_table(rest));
+  return text;
+}
+
+std::string contrast_json(const Contrast& contrast) {
+  Json json = {{"version", 1},
+               {"regression", contrast.has_regression()},
+               {"old", contrast.old_side},
+               {"new", contrast.new_side},
+               {"threshold", contrast.threshold},
+               {"geometric_mean", optional_json(geometric_mean(contrast))},
+               {"differences", Json::array()},
+               {"warnings", contrast.warnings},
+               {"summary", Json::object()},
+               {"rows", Json::array()}};
+  const auto key = [](std::string name) {
+    std::ranges::replace(name, ' ', '_');
+    return name;
+  };
+  for (const Difference& each : contrast.differences)
+    json["differences"].push_back({{"what", each.what}, {"old", each.before}, {"new", each.after}});
+  for (const auto& [name, count] : counts_of(contrast)) json["summary"][key(name)] = count;
+  for (const ContrastRow& row : contrast.rows) {
+    Json entry = {{"case", row.case_name()},
+                  {"backend", row.backend},
+                  {"match", match_of(row)},
+                  {"regression", row.is_new_failure() || row.is_slowdown()},
+                  {"new_failure", row.is_new_failure()},
+                  {"accuracy_drift", row.accuracy_drifted()},
+                  {"implementation_changed", row.implementation_changed()},
+                  {"other_hardware", row.other_hardware},
+                  {"old", summary_json(row.before)},
+                  {"new", summary_json(row.after)}};
+    if (row.threads > 0) entry["threads"] = row.threads;
+    if (const auto& ratio = row.ratio) {
+      const auto ends = [](Interval interval) {
+        return Json::array({interval.low, json_number(interval.high)});
+      };
+      entry.update(Json{{"ratio", json_number(ratio->value)},
+                        {"interval", ends(ratio->interval)},
+                        {"joint_interval", ends(ratio->joint)},
+                        {"verdict", key(std::string(name_of(ratio->change)))}});
+    }
+    json["rows"].push_back(std::move(entry));
+  }
+  return json_text(json, 1) + "\n";
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,170 @@
+#include "harness/compare/stored_runs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/results/results_reader.h"
+#include "harness/suite/files.h"
+
+namespace ulpbench {
+namespace {
+
+/// One case on one back end, in each run of a side that has it.
+struct Series {
+  std::vector<std::pair<const Results*, const Row*>> runs;
+  Series* partner = nullptr;
+
+  [[nodiscard]] const Row& row() const { return *runs.front().second; }
+  [[nodiscard]] const Machine& machine() const { return runs.front().first->machine_of(row()); }
+  [[nodiscard]] bool is_timed() const {
+    return std::ranges::all_of(runs, [](const auto& run) { return run.second->timing.has_value(); });
+  }
+};
+
+struct Side {
+  explicit Side(const std::vector<std::filesystem::path>& files) {
+    for (const std::filesystem::path& file : files) {
+      runs.push_back(read_results(file));
+      name += (name.empty() ? "" : ", ") + shown_path(file);
+      Differences differences = hardware_differences(runs.front().machine, runs.back().machine);
+      for (const Difference& each : setup_differences(runs.front(), runs.back(), true)) {
+        if (each.what != "--seed" && each.what != "back ends") differences.push_back(each);
+      }
+      for (const Difference& each : differences)
+        reject("{}: the runs of one side must be alike, but it differs from {} in {}", shown_path(file),
+               shown_path(files.front()), each.text());
+    }
+    std::map<std::tuple<std::string_view, std::string_view, std::string_view, int>, size_t> index;
+    for (const Results& run : runs) {
+      for (const Row& row : run.rows) {
+        const auto [entry, is_new] =
+            index.try_emplace({row.case_name, row.definition, row.backend, row.threads}, series.size());
+        (is_new ? series.emplace_back() : series[entry->second]).runs.emplace_back(&run, &row);
+      }
+    }
+  }
+
+  std::string name;
+  std::vector<Results> runs;
+  std::vector<Series> series;
+};
+
+/// Pairs the series that are still single and agree in the fields that are asked for.
+void match(Side& before, Side& after, bool by_threads, bool by_name, bool by_definition) {
+  const auto key = [&](const Row& row) {
+    return std::tuple(row.backend, by_threads ? row.threads : 0, by_name ? row.case_name : "",
+                      by_definition ? row.definition : "");
+  };
+  std::multimap<decltype(key(Row{})), Series*> single;
+  for (Series& series : before.series) {
+    if (series.partner == nullptr && (by_name || !series.row().definition.empty()))
+      single.emplace(key(series.row()), &series);
+  }
+  for (Series& series : after.series) {
+    const auto [first, last] = single.equal_range(key(series.row()));
+    if (series.partner != nullptr || first == last) continue;
+    series.partner = first->second;
+    first->second->partner = &series;
+    single.erase(first);
+  }
+}
+
+/// Of one value for each pass, since only passes are independent: its least, since noise only adds time.
+Estimate log_mean(const Series& series, double Sample::* figure) {
+  std::vector<std::vector<double>> runs;
+  for (const auto& [run, row] : series.runs) {
+    std::map<int, double> least;
+    for (const Sample& sample : row->timing->samples) {
+      double& entry = least.try_emplace(sample.pass, sample.*figure).first->second;
+      entry = std::min(entry, sample.*figure);
+    }
+    runs.emplace_back();
+    for (const auto& [pass, time] : least) runs.back().push_back(std::log(time));
+  }
+  return trimmed_mean_of_runs(runs);
+}
+
+/// The times as they are, and as they would be had the machine given both sides the same speed.
+std::vector<Estimate> readings_of(const Series& before, const Series& after, bool calibrates) {
+  std::vector readings = {log_mean(after, &Sample::wall_ns) - log_mean(before, &Sample::wall_ns)};
+  const double drift =
+      log_mean(after, &Sample::calibration_ns).value - log_mean(before, &Sample::calibration_ns).value;
+  if (calibrates && std::isfinite(drift)) readings.emplace_back(Estimate(readings.front())).value -= drift;
+  return readings;
+}
+
+Summary summary_of(const Series& series) {
+  const auto failure =
+      std::ranges::find_if(series.runs, [](const auto& run) { return run.second->failed(); });
+  const auto& [run, row] = failure != series.runs.end() ? *failure : series.runs.front();
+  Summary summary = Summary::of(*row);
+  if (!series.is_timed()) return summary;
+  const double first = *summary.median_ns;
+  Timing all;
+  for (const auto& each : series.runs)
+    std::ranges::copy(each.second->timing->samples, std::back_inserter(all.samples));
+  summary.median_ns = all.median_ns();
+  if (const auto share = run->roofline_share(*row))
+    summary.roofline_share = *share * first / *summary.median_ns;
+  return summary;
+}
+
+bool is_redefined(const Series& series) {
+  const std::string& before = series.partner->row().definition;
+  return !before.empty() && !series.row().definition.empty() && before != series.row().definition;
+}
+
+bool is_comparable(const Series& series) {
+  return series.partner != nullptr && !is_redefined(series) && series.is_timed() &&
+         series.partner->is_timed();
+}
+
+}  // namespace
+
+Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
+                      const std::vector<std::filesystem::path>& new_files, double threshold) {
+  Side before(old_files);
+  Side after(new_files);
+  const Results& old_run = before.runs.front();
+  const Results& new_run = after.runs.front();
+  const bool by_threads = !old_run.options.thread_counts.empty() || !new_run.options.thread_counts.empty();
+  for (const auto& [by_name, by_definition] : {std::pair{true, true}, {false, true}, {true, false}})
+    match(before, after, by_threads, by_name, by_definition);
+  require(std::ranges::count(after.series, nullptr, &Series::partner) < std::ssize(after.series),
+          "{} and {} have no case on the same back end in common", before.name, after.name);
+
+  Contrast contrast{before.name, after.name, threshold};
+  const auto note = [&](const Differences& differences) {
+    for (const Difference& each : differences) {
+      if (std::ranges::count(contrast.differences, each) == 0) contrast.differences.push_back(each);
+    }
+  };
+  const auto comparisons = static_cast<double>(std::ranges::count_if(after.series, is_comparable));
+  for (const Series& series : after.series) {
+    ContrastRow& row = contrast.rows.emplace_back(ContrastRow{
+        series.row().backend, by_threads ? series.row().threads : 0, std::nullopt, summary_of(series)});
+    if (series.partner == nullptr) continue;
+    const Differences hardware = hardware_differences(series.partner->machine(), series.machine());
+    note(hardware);
+    row.before = summary_of(*series.partner);
+    row.definition_changed = is_redefined(series);
+    row.other_hardware = !hardware.empty();
+    const bool calibrates = hardware.empty() && old_run.compiler == new_run.compiler;
+    if (is_comparable(series))
+      row.ratio = judge_ratio(readings_of(*series.partner, series, calibrates), threshold, comparisons);
+  }
+  for (const Series& series : before.series) {
+    if (series.partner == nullptr)
+      contrast.rows.push_back(
+          {series.row().backend, by_threads ? series.row().threads : 0, summary_of(series)});
+  }
+  note(machine_differences(old_run.machine, new_run.machine));
+  note(setup_differences(old_run, new_run, true));
+  for (const Side* side : {&before, &after}) {
+    if (!std::ranges::all_of(side->runs, &Results::complete))
+      contrast.warnings.push_back(side->name + " was cut short; run --resume finishes it");
+  }
+  return contrast;
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "harness/compare/contrast.h"
+
+namespace ulpbench {
+
+/// Each side is one or more results files of the same machine and set-up. Throws InvalidInput.
+Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
+                      const std::vector<std::filesystem::path>& new_files, double threshold);
+
+}  // namespace ulpbench

@@ -1,0 +1,77 @@
+// Turns a model's nodes into a graph's, one at a time. Whatever no layer can say throws InvalidInput.
+#pragma once
+
+#include <set>
+
+#include "harness/import/onnx/model.h"
+#include "harness/suite/graph.h"
+
+namespace ulpbench::importing {
+
+/// One of a layer's tensors: which of the model's it is, and how it is quantized there.
+struct Use {
+  Use(std::string tensor = "") : name(std::move(tensor)) {}
+
+  std::string name;                 ///< Empty for an absent input, or an output that has no name yet.
+  std::optional<OnnxType> type;     ///< Of an output; by default, the first input's.
+  std::optional<OnnxTensor> scale;  ///< Of the tensor's rank, or with one element.
+  std::optional<OnnxTensor> zero_point;
+};
+
+class Builder {
+ public:
+  /// Gives the source for a constant that a case keeps, or nothing to have it seeded.
+  using Keep =
+      std::function<std::optional<Source>(const std::string& name, const OnnxTensor& tensor, bool is_needed)>;
+
+  Builder(OnnxModel source, Keep keep) : model(std::move(source)), keep_(std::move(keep)) {}
+
+  /// Returns the layers that stand for the node: none if it only gives a constant or another name.
+  std::vector<GraphNode> translate(const OnnxNode& source);
+
+  OnnxModel model;
+  OnnxNode node;                  ///< The one in hand. Its attributes are taken out as they are understood.
+  std::set<std::string> changes;  ///< To its meaning.
+
+  [[nodiscard]] bool has_input(size_t index) const {
+    return index < node.inputs.size() && !node.inputs[index].empty();
+  }
+  [[nodiscard]] const std::string& input(size_t index) const;
+  [[nodiscard]] const std::string& output() const { return node.outputs.front(); }
+  [[nodiscard]] const OnnxTensor& tensor(const std::string& name) const;
+  [[nodiscard]] Shape shape(size_t input_index) const { return tensor(input(input_index)).shape.value(); }
+  /// Whether its values are part of the model, which those of a test case's inputs are not.
+  [[nodiscard]] bool is_weight(const std::string& name) const;
+  [[nodiscard]] const OnnxTensor& constant(size_t input_index) const;
+  [[nodiscard]] Dims integers(size_t input_index) const;
+  /// Removes an attribute.
+  std::optional<Json> take(const std::string& attribute);
+  Dim take(const std::string& attribute, Dim otherwise);
+  /// An attribute in older opsets, and an input in newer ones.
+  std::optional<Dims> take_list(const std::string& attribute, size_t input_index);
+
+  /// Returns the name of its first output.
+  std::string add(std::string_view layer, const Json& params, const std::vector<Use>& inputs,
+                  std::vector<Use> outputs = {{}});
+  /// A constant only changes its description. Returns the result's name.
+  std::string reshape(const std::string& name, const Shape& target, std::string result = "");
+  /// Returns its name.
+  std::string add_constant(OnnxTensor value);
+  /// Makes the output another name for the input.
+  void pass_on();
+
+ private:
+  std::string new_name();
+  Operand operand_for(const Use& use, const std::string& role, const OnnxTensor& described, GraphNode& made);
+
+  Keep keep_;
+  std::map<std::string, std::string> aliases_;
+  std::vector<GraphNode> made_;
+};
+
+/// These return false if the node is not of their kind.
+bool fold_constants(Builder& builder);
+bool translate_quantized(Builder& builder);
+void translate_operator(Builder& builder);
+
+}  // namespace ulpbench::importing

@@ -1,0 +1,129 @@
+// Exporters compute shapes and indices with nodes of their own. Once the sizes are known, those are
+// constants.
+#include <algorithm>
+
+#include "harness/import/onnx/builder.h"
+
+namespace ulpbench::importing {
+namespace {
+
+constexpr Dim kLargestFolded = 1 << 24;
+
+OnnxTensor list_of(const Numbers& numbers) {
+  return OnnxTensor::of(OnnxType::s64, {std::ssize(numbers)}, numbers);
+}
+
+OnnxTensor stated_constant(Builder& builder) {
+  if (builder.node.value) return *builder.node.value;
+  for (const auto& [key, type] : {std::pair{"value_int", OnnxType::s64},
+                                  {"value_ints", OnnxType::s64},
+                                  {"value_float", OnnxType::f32},
+                                  {"value_floats", OnnxType::f32}}) {
+    const std::optional<Json> value = builder.take(key);
+    if (!value) continue;
+    const Node node(*value, key);
+    Numbers numbers;
+    for (const Node& item : node.is_list() ? node.items() : std::vector{node})
+      numbers.push_back(type == OnnxType::s64 ? static_cast<Number>(item.integer()) : item.number());
+    return OnnxTensor::of(type, node.is_list() ? Shape{std::ssize(numbers)} : Shape{}, numbers);
+  }
+  reject("only dense numbers are supported");
+}
+
+OnnxTensor filled(Builder& builder) {
+  OnnxTensor result = builder.node.value.value_or(OnnxTensor::of(OnnxType::f32, {}, {0}));
+  require(result.items && element_count(*result.shape) == 1, "its value must be one number");
+  result.shape = builder.integers(0);
+  validate_shape(*result.shape);
+  require(element_count(*result.shape) <= kLargestFolded, "it is past the limit of 2^24 elements");
+  result.items = [item = result.items().front(), count = element_count(*result.shape)] {
+    return std::vector<uint64_t>(count, item);
+  };
+  return result;
+}
+
+OnnxTensor sliced(const Numbers& list, const Slice& slice) {
+  const Slice::Range range = slice.ranges({std::ssize(list)}).front();
+  Numbers part;
+  for (Dim i = 0; i < range.count; ++i) part.push_back(list[range.start + i * range.step]);
+  return list_of(part);
+}
+
+OnnxTensor combined(Builder& builder) {
+  const std::string& op = builder.node.op;
+  const Numbers a = builder.constant(0).numbers();
+  const Numbers b = builder.constant(1).numbers();
+  const Shape shape = broadcast(builder.shape(0), builder.shape(1));
+  Numbers result;
+  for (Dim i = 0; i < element_count(shape); ++i) {
+    const Number x = a[i % a.size()];
+    const Number y = b[i % b.size()];
+    require(op != "Div" || y != 0, "it divides by 0");
+    if (op == "Div") result.push_back(std::trunc(x / y));
+    if (op == "Mul") result.push_back(x * y);
+    if (op == "Add" || op == "Sub") result.push_back(op == "Add" ? x + y : x - y);
+  }
+  return OnnxTensor::of(OnnxType::s64, shape, result);
+}
+
+/// The first input is a constant list of int64, or one such number.
+std::optional<OnnxTensor> folded_indices(Builder& builder) {
+  const std::string& op = builder.node.op;
+  Numbers first = builder.constant(0).numbers();
+  if (op == "Cast") return OnnxTensor::of(onnx_type(builder.take("to", 0)), builder.shape(0), first);
+  if (op == "Add" || op == "Sub" || op == "Mul" || op == "Div") return combined(builder);
+  if (op == "Neg") {
+    std::ranges::transform(first, first.begin(), std::negate());
+    return OnnxTensor::of(OnnxType::s64, builder.shape(0), first);
+  }
+  if (op == "Slice") {
+    const auto list = [&](const char* name, size_t index) {
+      return builder.take_list(name, index).value_or(Dims{});
+    };
+    return sliced(first, {.starts = list("starts", 1),
+                          .ends = list("ends", 2),
+                          .axes = list("axes", 3),
+                          .steps = list("steps", 4)});
+  }
+  if (op != "Concat" && op != "Gather") return std::nullopt;
+  builder.take("axis");
+  if (op == "Concat") {
+    for (size_t i = 1; i < builder.node.inputs.size(); ++i)
+      std::ranges::copy(builder.constant(i).numbers(), std::back_inserter(first));
+    require(std::ssize(first) <= kLargestFolded, "it is past the limit of 2^24 elements");
+    return list_of(first);
+  }
+  Numbers picked;
+  for (const Dim index : builder.integers(1)) picked.push_back(first[resolve_axis(index, std::ssize(first))]);
+  return OnnxTensor::of(OnnxType::s64, builder.shape(1), picked);
+}
+
+std::optional<OnnxTensor> folded_value(Builder& builder) {
+  const std::string& op = builder.node.op;
+  if (op == "Constant") return stated_constant(builder);
+  if (op == "ConstantOfShape") return filled(builder);
+  if (op == "Size")
+    return OnnxTensor::of(OnnxType::s64, {}, {static_cast<Number>(element_count(builder.shape(0)))});
+  if (op == "Shape") {
+    const Shape shape = builder.shape(0);
+    return sliced({shape.begin(), shape.end()},
+                  {.starts = {builder.take("start", 0)}, .ends = {builder.take("end", INT64_MAX)}});
+  }
+  const auto is_index_list = [&](const std::string& name) {
+    return name.empty() || (builder.is_weight(name) && builder.tensor(name).type == OnnxType::s64 &&
+                            rank(*builder.tensor(name).shape) <= 1);
+  };
+  return builder.has_input(0) && std::ranges::all_of(builder.node.inputs, is_index_list)
+             ? folded_indices(builder)
+             : std::nullopt;
+}
+
+}  // namespace
+
+bool fold_constants(Builder& builder) {
+  std::optional<OnnxTensor> value = folded_value(builder);
+  if (value) builder.model.tensors[builder.output()] = std::move(*value);
+  return value.has_value();
+}
+
+}  // namespace ulpbench::importing

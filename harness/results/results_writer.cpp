@@ -1,0 +1,281 @@
+#include "harness/results/results.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "harness/suite/files.h"
+#include "harness/suite/json_node.h"
+#include "harness/sweep/sweep.h"
+
+namespace ulpbench {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+/// Digits beyond these are noise, and would double the file's size.
+Json figure(double value) {
+  return json_number(std::isfinite(value) ? std::stod(fmt::format("{:.7g}", value)) : value);
+}
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json machine_json(const Machine& machine) {
+  Json json = {{"name", machine.name},
+               {"cpu", machine.cpu},
+               {"cpu_id", machine.cpu_id},
+               {"architecture", machine.architecture},
+               {"cores", machine.cores},
+               {"memory_gib", machine.memory_gib},
+               {"instruction_sets", machine.isas},
+               {"system", machine.system},
+               {"governor", machine.governor},
+               {"cpu_quota", or_null(machine.cpu_quota)},
+               {"load", or_null(machine.load)},
+               {"caches", Json::array()},
+               {"rooflines", Json::array()}};
+  for (const Cache& cache : machine.caches)
+    json["caches"].push_back({{"level", cache.level}, {"bytes", cache.bytes}, {"shared_by", cache.sharers}});
+  for (const Roofline& roofline : machine.rooflines) {
+    Json levels;
+    for (const MemoryLevel& level : roofline.levels)
+      levels.push_back(
+          {{"cache", level.cache}, {"bytes", json_number(level.bytes)}, {"gbps", figure(level.gbps)}});
+    json["rooflines"].push_back(
+        {{"threads", roofline.threads}, {"peak_gflops", figure(roofline.peak_gflops)}, {"levels", levels}});
+  }
+  return json;
+}
+
+Json environment(const Results& results) {
+  Json backends = Json::object();
+  std::vector<BackendInfo> all = results.backends;
+  if (results.fallback && std::ranges::count(all, results.fallback->name, &BackendInfo::name) == 0)
+    all.push_back(*results.fallback);
+  for (const BackendInfo& backend : all) {
+    if (backend.library.empty()) continue;
+    backends[backend.name] = {{"library", backend.library},
+                              {"version", backend.version},
+                              {"isa", backend.isa},
+                              {"threads", backend.threads}};
+  }
+  return {
+      {"machine", machine_json(results.machine)},
+      {"software", {{"ulpbench", results.program}, {"compiler", results.compiler}, {"backends", backends}}}};
+}
+
+Json options_json(const Results& results) {
+  const RunOptions& options = results.options;
+  std::vector<std::string> suites;
+  std::ranges::transform(results.selection.suites, std::back_inserter(suites), shown_path);
+  Json plugins = Json::object();
+  for (const auto& [name, file] : options.worker.plugins) plugins[name] = shown_path(file);
+  int threads = 0;
+  for (const BackendInfo& backend : results.backends) threads = std::max(threads, backend.threads);
+  return {{"suites", suites},
+          {"filters", results.selection.filters},
+          {"tags", results.selection.tags},
+          {"selection", results.selection_digest},
+          {"shard",
+           results.shard ? Json{{"index", results.shard->index}, {"count", results.shard->count}} : Json()},
+          {"backends", options.backends},
+          {"fallback", options.worker.fallback.empty() ? Json() : Json(options.worker.fallback)},
+          {"plugins", plugins},
+          {"threads", threads},
+          {"thread_counts", options.thread_counts},
+          {"isa", options.worker.isa ? Json(name_of(*options.worker.isa)) : Json()},
+          {"onednn_library",
+           options.worker.onednn_library.empty() ? Json() : Json(shown_path(options.worker.onednn_library))},
+          {"seed", options.seed},
+          {"timing", options.timing},
+          {"repetitions", options.repetitions},
+          {"passes", options.passes},
+          {"sample_ms", options.sample_ms},
+          {"cold_cache", options.worker.cold_cache},
+          {"timeout_seconds", options.worker.timeout_seconds},
+          {"strict", results.strict}};
+}
+
+Json accuracy_json(const Accuracy& accuracy) {
+  Json json = {{"max_ulp", json_number(accuracy.max_ulp)},
+               {"tolerance_used", json_number(accuracy.tolerance_used)},
+               {"verified_bits", figure(accuracy.verified_bits)},
+               {"mismatches", accuracy.mismatches},
+               {"elements", accuracy.elements},
+               {"not_judged", accuracy.not_judged}};
+  if (std::isnan(accuracy.verified_bits)) json.erase("verified_bits");
+  if (accuracy.histogram != UlpHistogram{}) json["histogram"] = accuracy.histogram;
+  if (const MissMap& map = accuracy.map; !map.misses.empty())
+    json["map"] = {{"rows", map.rows}, {"columns", map.columns}, {"misses", map.misses}};
+  if (const auto& worst = accuracy.worst) {
+    json["worst"] = {{"output", worst->output},
+                     {"index", worst->index},
+                     {"expected", json_number(worst->expected)},
+                     {"actual", json_number(worst->actual)},
+                     {"ulp", figure(worst->ulp)},
+                     {"tolerance_ulp", figure(worst->tolerance_ulp)}};
+  }
+  return json;
+}
+
+Json timing_json(const Timing& timing) {
+  Json json = {{"median_ns", figure(timing.median_ns())},
+               {"min_ns", figure(timing.min_ns())},
+               {"prepare_ns", figure(timing.prepare_ns)},
+               {"gflops", figure(timing.gflops())},
+               {"gbps", figure(timing.gbps())},
+               {"operations", timing.operations},
+               {"bytes", timing.bytes}};
+  for (const Sample& sample : timing.samples) {
+    json["samples_ns"].push_back(figure(sample.wall_ns));
+    json["iterations"].push_back(sample.iterations);
+    json["passes"].push_back(sample.pass);
+    json["cpu_ns"].push_back(figure(sample.cpu_ns));
+    json["calibration_ns"].push_back(figure(sample.calibration_ns));
+  }
+  return json;
+}
+
+Json extreme_json(const char* name, const Extreme& extreme, DType dtype) {
+  if (!extreme) return Json::object();
+  return {{name, json_number(extreme.figure)},
+          {"input", hex_float(decode(dtype, extreme.input))},
+          {"input_bits", fmt::format("0x{:0{}x}", extreme.input, traits(dtype).bits / 4)},
+          {"expected", json_number(extreme.expected)},
+          {"actual", json_number(extreme.actual)}};
+}
+
+Json sweep_json(const Sweep& sweep) {
+  const auto part_json = [&](const SweepPart& part, Json json = Json::object()) {
+    json.update(Json{{"inputs", part.inputs}, {"mismatches", part.mismatches}});
+    json.update(extreme_json("max_ulp", part.ulp, sweep.dtype));
+    return json;
+  };
+  Json json = {{"dtype", name_of(sweep.dtype)},
+               {"finite", part_json(sweep.finite)},
+               {"normal", extreme_json("max_ulp", sweep.ulp_of_normals, sweep.dtype)},
+               {"worst", extreme_json("tolerance_used", sweep.tolerance_used, sweep.dtype)},
+               {"subnormal", part_json(sweep.subnormal)},
+               {"nan", part_json(sweep.nan)},
+               {"plus_infinity", part_json(sweep.plus_infinity)},
+               {"minus_infinity", part_json(sweep.minus_infinity)},
+               {"flushed_results", sweep.flushed},
+               {"binades", Json::array()}};
+  for (size_t i = 0; i < sweep.histogram.size(); ++i) {
+    json["histogram"].push_back(
+        {{"up_to_ulp", json_number(i < kUlpBins.size() ? kUlpBins[i] : naive::kInfinity)},
+         {"inputs", sweep.histogram[i]}});
+  }
+  for (const auto& [binade, part] : sweep.binades) {
+    json["binades"].push_back(
+        part_json(part, {{"negative", binade.negative}, {"exponent", binade.exponent}}));
+  }
+  return json;
+}
+
+/// `graph` is null unless the row is one of its nodes.
+Json row_json(const Row& row, const Results& results, const Row* graph = nullptr) {
+  const Verdict& verdict = row.verdict;
+  Json json = {{graph != nullptr ? "node" : "case", row.case_name},
+               {"layer", row.layer},
+               {"backend", row.backend},
+               {"implementation", row.implementation},
+               {"status", name_of(verdict.status)},
+               {"message", verdict.message},
+               {"seed", row.seed}};
+  if (row.threads > 0) json["threads"] = row.threads;
+  if (row.shard > 0) json["shard"] = row.shard;
+  if (row.calls) json["calls"] = *row.calls;
+  if (verdict.fault) json["kind"] = name_of(*verdict.fault);
+  for (const auto& [key, text] : {std::pair{"definition", &row.definition},
+                                  {"wrong_node", &row.wrong_node},
+                                  {"diagnosis", &row.diagnosis},
+                                  {"known_issue", &row.known_issue},
+                                  {"command", &row.command},
+                                  {"replay", &row.replay},
+                                  {"bundle", &row.bundle}}) {
+    if (!text->empty()) json[key] = *text;
+  }
+  for (const Rerun& rerun : row.reruns) {
+    json["reruns"].push_back({{"isa", rerun.isa},
+                              {"threads", rerun.threads},
+                              {"implementation", rerun.implementation},
+                              {"status", name_of(rerun.status)}});
+  }
+  if (verdict.accuracy) json["accuracy"] = accuracy_json(*verdict.accuracy);
+  if (row.sweep) json["sweep"] = sweep_json(*row.sweep);
+  if (row.timing) json["timing"] = timing_json(*row.timing);
+  if (const auto share = graph == nullptr ? results.roofline_share(row) : std::nullopt)
+    json["timing"]["roofline_share"] = figure(*share);
+  if (const auto& error = row.end_to_end)
+    json["end_to_end"] = {{"max_error", figure(error->max_error)},
+                          {"relative_rms", figure(error->relative_rms)}};
+  for (const Row& node : row.nodes) json["nodes"].push_back(row_json(node, results, &row));
+  if (row.reference_ns) json["reference"] = {{"dtype", "f64"}, {"time_ns", figure(*row.reference_ns)}};
+  return json;
+}
+
+}  // namespace
+
+std::string environment_json(const Results& results) { return json_text(environment(results), 2) + "\n"; }
+
+std::string results_json(const Results& results) {
+  Json head = {{"version", kFormatVersion},
+               {"complete", results.complete},
+               {"started", results.started},
+               {"seconds", figure(results.seconds)}};
+  head.update(environment(results));
+  for (const Machine& machine : results.shard_machines) head["shards"].push_back(machine_json(machine));
+  head["options"] = options_json(results);
+  head["summary"]["cases"] = results.cases_selected;
+  for (size_t i = 0; i < kStatusNames.size(); ++i) {
+    head["summary"][std::string(kStatusNames[i])] = results.count(static_cast<Status>(i));
+  }
+  for (const BackendInfo& backend : results.backends) {
+    if (const auto total = results.weighted_total(backend)) {
+      head["summary"]["weighted"][results.label_of(backend.name, backend.threads)] = {
+          {"total_ns", figure(total->nanoseconds)},
+          {"timed_calls", total->timed_calls},
+          {"calls", total->calls}};
+    }
+  }
+  // One line for each row keeps the file small and easy to grep and diff.
+  std::string text = json_text(head, 2);
+  text.replace(text.rfind("\n}"), 2, ",\n  \"results\": [");
+  for (const Row& row : results.rows) {
+    text += (&row == &results.rows.front() ? "\n    " : ",\n    ") + json_text(row_json(row, results));
+  }
+  return text + "\n  ]\n}\n";
+}
+
+std::string benchmark_json(const Results& results) {
+  Json benchmarks = Json::array();
+  int family = 0;
+  for (const Row& row : results.rows) {
+    if (!row.timing) continue;
+    const std::string name = row.case_name + "/" + results.label_of(row.backend, row.threads);
+    int repetition = 0;
+    for (const Sample& sample : row.timing->samples) {
+      benchmarks.push_back({{"name", name},
+                            {"family_index", family},
+                            {"per_family_instance_index", 0},
+                            {"run_name", name},
+                            {"run_type", "iteration"},
+                            {"repetitions", row.timing->samples.size()},
+                            {"repetition_index", repetition++},
+                            {"threads", 1},
+                            {"iterations", sample.iterations},
+                            {"real_time", figure(sample.wall_ns)},
+                            {"cpu_time", figure(sample.cpu_ns)},
+                            {"time_unit", "ns"}});
+    }
+    ++family;
+  }
+  const Json context = {
+      {"date", results.started}, {"executable", "ulpbench"}, {"num_cpus", results.machine.cores}};
+  return json_text({{"context", context}, {"benchmarks", benchmarks}}, 1) + "\n";
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,234 @@
+#include "harness/run/server.h"
+
+#include <malloc.h>
+#include <omp.h>
+
+#include <numeric>
+
+#include "harness/run/storage.h"
+#include "harness/suite/case_reader.h"
+#include "harness/timing/probes.h"
+#include "harness/timing/sampler.h"
+
+namespace ulpbench {
+namespace {
+
+/// While it lives, what malloc returns is filled with the poison.
+class PoisonedHeap {
+ public:
+  // glibc fills with the complement of the low byte, and takes 0 to mean "off".
+  explicit PoisonedHeap(std::byte poison) { mallopt(M_PERTURB, 0x100 | std::to_integer<int>(~poison)); }
+  ~PoisonedHeap() { mallopt(M_PERTURB, 0); }
+  PoisonedHeap(const PoisonedHeap&) = delete;
+  PoisonedHeap& operator=(const PoisonedHeap&) = delete;
+};
+
+}  // namespace
+
+Server::Server(Channel& channel, const std::string& backend, BackendFactory create)
+    : channel_(channel), create_(std::move(create)), own_(backend) {
+  const Backend& own = backend_called(backend);
+  channel_.send(Reply::ready);
+  for (const std::string& text : {own.library(), own.version(), own.isa(), own.library_file()})
+    channel_.send_text(text);
+  channel_.send(omp_get_max_threads());
+  channel_.send(own.declared_layers().size());
+  for (const std::string& layer : own.declared_layers()) channel_.send_text(layer);
+}
+
+void Server::serve(Request request) {
+  switch (request) {
+    case Request::clear: release(); return chain_.clear();
+    case Request::append: return append();
+    case Request::check: return check(channel_.receive<Placement>());
+    case Request::choose: return choose();
+    case Request::sample: return sample();
+    case Request::profile: return profile();
+    case Request::collect: {
+      const auto step = channel_.receive<size_t>();
+      return send_outputs(step, step + 1 < chain_.size());
+    }
+    case Request::sweep: return sweep(channel_.receive<std::array<Code, 2>>());
+    case Request::transcribe: return transcribe();
+    case Request::measure: {
+      const Roofline roofline = measure_roofline();
+      channel_.send(Reply::roofline);
+      channel_.send(roofline.peak_gflops);
+      return channel_.send_list<MemoryLevel>(roofline.levels);
+    }
+  }
+}
+
+Backend& Server::backend_called(const std::string& name) {
+  std::unique_ptr<Backend>& backend = backends_[name];
+  if (!backend) backend = create_(name);
+  return *backend;
+}
+
+void Server::release() {
+  for (Loaded& step : chain_) step.kernel.reset();
+  for (Loaded& step : chain_) step.placed.reset();
+}
+
+void Server::append() {
+  const std::string second = channel_.receive_text();
+  Loaded& step = chain_.emplace_back(Loaded{&backend_called(second.empty() ? own_ : second)});
+  step.problem = read_case(Document(channel_.receive_text()).root(), {}).problem;
+  for (const Tensor* tensor : step.problem.tensors_read()) {
+    if (channel_.receive<bool>()) {
+      step.borrowed[tensor->name] = channel_.receive<StepOutput>();
+    } else {
+      step.inputs[tensor->name] = {tensor->dtype,
+                                   channel_.receive_list<std::vector<Code>>(element_count(tensor->shape))};
+    }
+  }
+}
+
+void Server::place(Placement placement) {
+  release();
+  for (Loaded& step : chain_) {
+    Problem problem = step.problem;
+    for (Tensor* tensor : problem.tensors_read()) {
+      const auto lender = step.borrowed.find(tensor->name);
+      if (lender != step.borrowed.end())
+        tensor->data = chain_[lender->second.step].placed->problem().outputs[lender->second.output].data;
+    }
+    step.placed = std::make_unique<PlacedProblem>(std::move(problem), step.inputs, placement);
+  }
+}
+
+bool Server::prepare() {
+  double nanoseconds = 0;
+  for (Loaded& step : chain_) {
+    const Stopwatch stopwatch;
+    Prepared prepared = step.backend->prepare(step.placed->problem(), *step.placed);
+    nanoseconds += stopwatch.nanoseconds() - step.placed->allocation_ns();
+    if (const auto* unsupported = std::get_if<Unsupported>(&prepared)) {
+      channel_.send(Reply::unsupported);
+      channel_.send_text(unsupported->reason);
+      return false;
+    }
+    step.kernel = std::move(std::get<std::unique_ptr<Kernel>>(prepared));
+    // A back end may look at its inputs while it prepares, so the next one's must be there.
+    if (&step != &chain_.back()) step.kernel->run();
+  }
+  const std::string implementation = chain_.back().kernel->implementation();
+  channel_.send(Reply::prepared);
+  channel_.send_text(implementation);
+  channel_.send(nanoseconds);
+  return true;
+}
+
+bool Server::prepare_once() {
+  if (chain_.back().kernel) return true;
+  place(kAgainstStart);
+  return prepare();
+}
+
+void Server::check(Placement placement) {
+  place(placement);
+  {
+    const PoisonedHeap heap(placement.poison);
+    if (!prepare()) return;
+    chain_.front().kernel->run();
+  }
+  send_outputs(0, false);
+}
+
+void Server::choose() {
+  if (!prepare_once()) return;
+  const LayoutTags tags = chain_.front().kernel->chosen_layouts();
+  release();
+  channel_.send(Reply::layouts);
+  channel_.send(tags.size());
+  for (const auto& [name, tag] : tags) {
+    channel_.send_text(name);
+    channel_.send_text(tag);
+  }
+}
+
+std::function<void()> Server::reset_for(bool cold) const {
+  const Loaded& first = chain_.front();
+  if (!first.problem.in_place && !cold) return nullptr;
+  return [&first, cold] {
+    if (first.problem.in_place) first.placed->restore_first_input();
+    if (cold) evict_caches();
+  };
+}
+
+void Server::sample() {
+  const auto duration_ns = channel_.receive<double>();
+  const auto cold = channel_.receive<bool>();
+  if (!prepare_once()) return;
+  const auto run = [&] {
+    for (const Loaded& step : chain_) step.kernel->run();
+  };
+  Sample taken = take_sample(run, reset_for(cold), duration_ns);
+  taken.calibration_ns = time_calibration_kernel();
+  channel_.send(Reply::sample);
+  channel_.send(taken);
+}
+
+void Server::profile() {
+  const auto runs = channel_.receive<int64_t>();
+  const std::function<void()> reset = reset_for(channel_.receive<bool>());
+  if (!prepare_once()) return;
+  std::vector<double> means(chain_.size());
+  for (int64_t run = 0; run < runs; ++run) {
+    if (reset) reset();
+    for (size_t i = 0; i < chain_.size(); ++i) {
+      const Stopwatch stopwatch;
+      chain_[i].kernel->run();
+      means[i] += stopwatch.nanoseconds() / static_cast<double>(runs);
+    }
+  }
+  channel_.send(Reply::profile);
+  channel_.send_list<double>(means);
+}
+
+void Server::sweep(std::array<Code, 2> first_and_last) {
+  if (!prepare_once()) return;
+  Loaded& step = chain_.front();
+  const Problem& placed = step.placed->problem();
+  Values& x = step.inputs.at(placed.input(0).name);
+  const auto end = x.codes.begin() + (first_and_last[1] - first_and_last[0]) + 1;
+  std::iota(x.codes.begin(), end, first_and_last[0]);
+  std::fill(end, x.codes.end(), first_and_last[1]);
+  store_values(x, placed.input(0));
+  std::fill_n(placed.output().data, placed.output().bytes(), kAgainstStart.poison);
+  step.kernel->run();
+  send_outputs(0, true);
+}
+
+void Server::transcribe() {
+  place(kAgainstStart);
+  const Loaded& step = chain_.front();
+  const std::optional<Transcript> transcript = step.backend->transcribe(step.placed->problem(), *step.placed);
+  release();
+  channel_.send(Reply::transcript);
+  channel_.send(transcript.has_value());
+  if (!transcript) return;
+  for (const auto part : kTranscriptParts) channel_.send_text(*transcript.*part);
+}
+
+void Server::send_outputs(size_t step, bool keep_kernels) {
+  const Loaded& loaded = chain_.at(step);
+  loaded.kernel->export_outputs();
+  const std::string implementation = loaded.kernel->implementation();
+  const std::optional<Damage> damage = loaded.placed->find_damage();
+  std::vector<Values> outputs;
+  for (const Operand& output : loaded.placed->problem().outputs) outputs.push_back(load_values(output));
+  // Before replying, so that a crash in the kernel's clean-up is blamed on this case.
+  if (!keep_kernels) release();
+
+  channel_.send(Reply::outputs);
+  channel_.send_text(implementation);
+  channel_.send(damage.has_value());
+  if (damage) {
+    channel_.send(damage->fault);
+    channel_.send_text(damage->message);
+  }
+  for (const Values& output : outputs) channel_.send_list<Code>(output.codes);
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+
+#include "harness/run/channel.h"
+#include "harness/run/placed_problem.h"
+#include "harness/run/protocol.h"
+#include "harness/run/worker_main.h"
+
+namespace ulpbench {
+
+/// A worker's answers to the requests of protocol.h.
+class Server {
+ public:
+  /// Creates the back end, and says that it is ready.
+  Server(Channel& channel, const std::string& backend, BackendFactory create);
+
+  void serve(Request request);
+
+ private:
+  struct Loaded {
+    Backend* backend;
+    Problem problem;
+    ValuesByName inputs;
+    std::map<std::string, StepOutput> borrowed;
+    std::unique_ptr<PlacedProblem> placed;
+    std::unique_ptr<Kernel> kernel;
+  };
+
+  Backend& backend_called(const std::string& name);
+  void release();
+  void append();
+  void place(Placement placement);
+  /// These return false, having replied, if the back end does not support a problem.
+  bool prepare();
+  bool prepare_once();
+  [[nodiscard]] std::function<void()> reset_for(bool cold) const;
+  void check(Placement placement);
+  void choose();
+  void sample();
+  void profile();
+  void sweep(std::array<Code, 2> first_and_last);
+  void transcribe();
+  void send_outputs(size_t step, bool keep_kernels);
+
+  Channel& channel_;
+  BackendFactory create_;
+  std::string own_;
+  std::map<std::string, std::unique_ptr<Backend>> backends_;
+  std::deque<Loaded> chain_;
+};
+
+}  // namespace ulpbench

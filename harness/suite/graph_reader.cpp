@@ -1,0 +1,173 @@
+#include "harness/suite/graph_reader.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "harness/suite/case_reader.h"
+#include "harness/suite/tensor_reader.h"
+
+namespace ulpbench {
+namespace {
+
+/// A string is short for {"name": string}.
+Json as_object(const Node& node) {
+  if (node.is_text()) return {{"name", node.text()}};
+  node.require(node.is_object(), "expected a tensor's name, or an object");
+  return node.json();
+}
+
+class GraphReader {
+ public:
+  GraphReader(const Node& root, Case& owner) : root_(root), owner_(owner) {}
+
+  Graph read() {
+    for (const Node& input : root_.at("inputs").items()) read_input(input);
+    const Node nodes = root_.at("nodes");
+    nodes.require(nodes.size() > 0 && nodes.size() <= kMaxNodes, "a graph has from 1 to {} nodes", kMaxNodes);
+    for (const Node& node : nodes.items()) read_node(node);
+    const Node outputs = root_.at("outputs");
+    outputs.require(outputs.size() > 0, "a graph needs an output");
+    for (const Node& output : outputs.items()) read_output(output);
+
+    const bool random =
+        std::ranges::all_of(graph_.nodes, [&](const GraphNode& node) { return draws_its_data(node); });
+    for (GraphNode& node : graph_.nodes) node.test.fed_random_data = random;
+    return std::move(graph_);
+  }
+
+ private:
+  void define(const Node& place, Operand tensor) {
+    place.require(!tensor.name.empty(), "a tensor's name is empty");
+    const std::string name = tensor.name;
+    place.require(tensors_.emplace(name, std::move(tensor)).second, "another tensor is called \"{}\"", name);
+  }
+
+  const Operand& tensor_called(const Node& place, const std::string& name) const {
+    if (const auto found = tensors_.find(name); found != tensors_.end()) return found->second;
+    std::vector<std::string_view> known;
+    for (const auto& [other, tensor] : tensors_) known.emplace_back(other);
+    place.blame([&] { reject_unknown("input or earlier output", name, known); });
+    __builtin_unreachable();
+  }
+
+  void read_input(const Node& node) {
+    node.require(!node.find("quant"), R"("quant" is stated by each node that reads the tensor)");
+    const std::string name = node.at("name").text();
+    Json tensor = node.json();
+    tensor.erase("name");
+    define(node, graph_.inputs.emplace_back(node.blame(
+                     [&] { return TensorReader(owner_).read_input(Node(tensor), name, Domain::all); })));
+    if (!node.find("fill") && !node.find("values") && !node.find("file")) lacking_source_.insert(name);
+  }
+
+  /// Replaces a reference to one of the graph's tensors by that tensor's description.
+  void link_input(const Node& node, const std::string& role, Json& input, GraphNode& linked) const {
+    if (node.is_null() || (node.is_object() && !node.find("name"))) return;
+    const Json reference = as_object(node);
+    const std::string name = node.blame([&] {
+      Node(reference).allow_keys({"name", "quant"});
+      return Node(reference).at("name").text();
+    });
+    const Operand& tensor = tensor_called(node, name);
+    input = {{"shape", tensor.shape}, {"dtype", name_of(tensor.dtype)}};
+    if (reference.contains("quant")) input["quant"] = reference["quant"];
+    linked.links[role] = name;
+  }
+
+  /// The node as a case of one layer. Notes its links.
+  Json as_case(const Node& node, GraphNode& linked) const {
+    node.allow_keys({"name", "layer", "params", "inputs", "outputs", "post_ops", "tolerance", "math"});
+    Json body = node.json();
+    for (const char* key : {"tolerance", "math"}) {
+      if (root_.find(key) && !body.contains(key)) body[key] = root_.at(key).json();
+    }
+    for (size_t i = 0; i < node.at("inputs").size(); ++i)
+      link_input(node.at("inputs").item(i), fmt::format("input_{}", i), body["inputs"][i], linked);
+    for (size_t i = 0; node.find("post_ops") && i < node.at("post_ops").size(); ++i) {
+      if (const auto input = node.at("post_ops").item(i).find("input"))
+        link_input(*input, fmt::format("post_op_{}_input", i), body["post_ops"][i]["input"], linked);
+    }
+    const Node outputs = node.at("outputs");
+    outputs.require(outputs.size() > 0, "a node names at least one output");
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      Json& output = body["outputs"][i] = as_object(outputs.item(i));
+      linked.links[fmt::format("output_{}", i)] = outputs.item(i).blame([&] {
+        Node(output).allow_keys({"name", "shape", "dtype", "layout", "strides", "quant"});
+        return Node(output).at("name").text();
+      });
+      output.erase("name");
+      if (!output.contains("strides")) output.emplace("layout", "any");
+    }
+    return body;
+  }
+
+  void read_node(const Node& node) {
+    GraphNode linked;
+    const Json body = as_case(node, linked);
+    const std::string name = node.find("name") ? node.at("name").text() : linked.links.at("output_0");
+    node.require(node_names_.insert(name).second, "another node is called \"{}\"", name);
+    linked.test =
+        within(fmt::format("node \"{}\"", name), [&] { return read_case(Node(body), owner_.file); });
+    linked.test.name = name;
+    for (const Operand* input : linked.linked_inputs()) {
+      // The default fill of an input keeps to the domain of the first node that reads it.
+      const std::string& tensor = linked.links.at(input->name);
+      if (lacking_source_.erase(tensor) > 0) owner_.sources[tensor] = linked.test.sources.at(input->name);
+      linked.test.sources.erase(input->name);
+    }
+    for (const Operand& output : linked.test.problem.outputs)
+      define(node,
+             {{linked.links.at(output.name), output.shape, output.dtype, Layout::row_major(output.shape)}});
+    graph_.nodes.push_back(std::move(linked));
+  }
+
+  void read_output(const Node& node) {
+    Json output = as_object(node);
+    const std::string name = node.blame([&] {
+      Node(output).allow_keys({"name", "shape", "values", "file"});
+      return Node(output).at("name").text();
+    });
+    const Operand& tensor = tensor_called(node, name);
+    const auto is_among = [&](const auto& tensors) {
+      return std::ranges::count(tensors, name, &Tensor::name) > 0;
+    };
+    node.require(!is_among(graph_.inputs) && !is_among(graph_.outputs), "\"{}\" is an input, or stands twice",
+                 name);
+    output.erase("name");
+    graph_.outputs.push_back(
+        node.blame([&] { return TensorReader(owner_).read_output(Node(output), tensor); }));
+  }
+
+  /// Whether the node's main operands are random, if what other nodes give it is.
+  [[nodiscard]] bool draws_its_data(const GraphNode& node) const {
+    Case test{.problem = node.test.problem, .fed_random_data = true};
+    const auto note = [&](const std::string& role, const Source& source) {
+      test.sources[role] = std::holds_alternative<Fill>(source) ? source : Values{};
+    };
+    for (const auto& [role, source] : node.test.sources) note(role, source);
+    for (const Operand* input : node.linked_inputs()) {
+      const std::string& name = node.links.at(input->name);
+      if (std::ranges::count(graph_.inputs, name, &Tensor::name) > 0)
+        note(input->name, owner_.sources.at(name));
+    }
+    return test.has_random_data();
+  }
+
+  const Node& root_;
+  Case& owner_;
+  Graph graph_;
+  std::map<std::string, Operand> tensors_;
+  std::set<std::string> lacking_source_;
+  std::set<std::string> node_names_;
+};
+
+}  // namespace
+
+void read_graph(const Node& node, Case& owner) {
+  for (const char* key : {"layer", "params", "post_ops", "in_place"})
+    require(!node.find(key), R"(a case with "nodes" is a graph, and has no "{}")", key);
+  owner.graph = std::make_shared<Graph>(GraphReader(node, owner).read());
+}
+
+}  // namespace ulpbench

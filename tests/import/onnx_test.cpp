@@ -1,0 +1,152 @@
+#include <onnx/defs/parser.h>
+
+#include <random>
+
+#include "harness/suite/graph.h"
+#include "harness/suite/suite.h"
+#include "tests/support.h"
+
+namespace ulpbench::testing {
+namespace {
+
+onnx::ModelProto model_from(int opset, std::string_view graph) {
+  onnx::ModelProto model;
+  const std::string text = fmt::format("<ir_version: 7, opset_import: [\"\" : {}]> {}", opset, graph);
+  const auto status = onnx::OnnxParser::Parse(model, text.c_str());
+  BOOST_REQUIRE_MESSAGE(status.IsOK(), status.ErrorMessage());
+  return model;
+}
+
+/// Two equal convolutions, and the arithmetic on shapes that exporters write for x.view(x.size(0), -1).
+onnx::ModelProto small_net() {
+  onnx::ModelProto model = model_from(13, R"(net (float[batch, 9, 2, 2] x) => (float[batch, 36] y) <int64 zero = {0}, int64[1] axes = {0}, int64[1] rest = {-1}> {
+      a = Conv(x, w)
+      b = Conv(a, w)
+      size = Shape(b)
+      first = Gather(size, zero)
+      list = Unsqueeze(first, axes)
+      target = Concat<axis = 0>(list, rest)
+      y = Reshape(b, target)
+  })");
+  onnx::TensorProto& weights = *model.mutable_graph()->add_initializer();
+  weights.set_name("w");
+  weights.set_data_type(onnx::TensorProto::FLOAT);
+  for (const int size : {9, 9, 1, 1}) weights.add_dims(size);
+  for (int i = 0; i < 81; ++i) weights.add_float_data(static_cast<float>(i));
+  model.mutable_graph()->mutable_node(1)->set_name("/features/1");
+  return model;
+}
+
+std::string with_weights_at(const std::string& location) {
+  onnx::ModelProto model = small_net();
+  onnx::TensorProto& weights = *model.mutable_graph()->mutable_initializer(3);
+  weights.clear_float_data();
+  weights.set_data_location(onnx::TensorProto::EXTERNAL);
+  auto& entry = *weights.add_external_data();
+  entry.set_key("location");
+  entry.set_value(location);
+  return model.SerializeAsString();
+}
+
+struct OnnxFiles : Sandbox {
+  [[nodiscard]] Outcome import(const std::string& bytes, std::string_view options = "") const {
+    write("in/m.onnx", bytes);
+    return shell(fmt::format("ulpbench import in/m.onnx {} --out out/s.json", options));
+  }
+  [[nodiscard]] std::vector<Case> cases() const { return load_cases({{path("out/s.json")}}); }
+
+  /// The reference's result for a model whose first input holds `x`.
+  [[nodiscard]] std::vector<double> result_of(int opset, std::string_view graph, const std::vector<double>& x) const {
+    const Outcome outcome = import(model_from(opset, graph).SerializeAsString(), "--graph --weights");
+    BOOST_REQUIRE_MESSAGE(outcome.status == 0, outcome.out + outcome.err);
+    const Case test = cases().at(0);
+    Values values{test.graph->inputs.at(0).dtype};
+    for (const double each : x) values.codes.push_back(encode(values.dtype, each));
+    std::vector<double> y;
+    const naive::Arrays outputs = graph_reference(test, {{"x", values}}, 0, naive::Bound::typical, false);
+    for (const naive::Real real : outputs.at(0).data) y.push_back(real.value);
+    return y;
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(onnx_test, OnnxFiles)
+
+BOOST_AUTO_TEST_CASE(a_model_becomes_its_distinct_layers) {
+  BOOST_TEST(contains(import(small_net().SerializeAsString()).err, "--dim batch=N"));
+  BOOST_TEST(contains(import(small_net().SerializeAsString(), "--dim btach=1").err, R"(did you mean "batch")"));
+  BOOST_TEST(import(small_net().SerializeAsString(), "--dim batch=5").status == 0);
+  const std::vector<Case> layers = cases();
+  BOOST_REQUIRE_EQUAL(layers.size(), 2);
+  BOOST_TEST((layers[0].layer_name() == "conv" && layers[0].calls == 2));
+  BOOST_TEST(layers[1].problem.output().shape == (Shape{5, 36}));
+  BOOST_TEST(!std::filesystem::exists(path("out/s.data")));
+}
+
+BOOST_AUTO_TEST_CASE(a_graph_keeps_its_names_and_its_weights) {
+  BOOST_TEST(import(small_net().SerializeAsString(), "--dim batch=2 --graph --weights").status == 0);
+  const Case node = cases().at(0).graph->nodes.at(1).test;
+  BOOST_TEST(node.name == "/features/1");
+  BOOST_TEST(node.values_of(node.problem.input(1), 0)[80] == 80);
+  BOOST_TEST(shell("mv out moved && ulpbench run moved/s.json --no-timing --no-save --strict").status == 0);
+}
+
+BOOST_AUTO_TEST_CASE(older_opsets_keep_their_meaning) {
+  using Numbers = std::vector<double>;
+  const std::string_view softmax = "g (float[1, 2, 2] x) => (float[1, 2, 2] y) { y = Softmax<axis = 1>(x) }";
+  BOOST_TEST(result_of(11, softmax, {0, 0, 0, 0}) == Numbers(4, 0.25));
+  BOOST_TEST(result_of(13, softmax, {0, 0, 0, 0}) == Numbers(4, 0.5));
+  BOOST_TEST(result_of(6, "g (float[2, 2] x) => (float[2, 2] y) <float[2] b = {10, 20}> { y = Add<broadcast = 1, axis = 0>(x, b) }", {1, 2, 3, 4}) == (Numbers{11, 12, 23, 24}));
+  BOOST_TEST(result_of(6, "g (float[1, 2, 2] x) => (float[1, 2, 2] y) <float[2] s = {2, 3}> { y = PRelu(x, s) }", {-1, -1, -1, -1}) == (Numbers{-2, -2, -3, -3}));
+  BOOST_TEST(result_of(6, "g (float[2] x) => (float[2] y) { y = Clip<max = 1.0>(x) }", {0, 5}) == (Numbers{0, 1}));
+  BOOST_TEST(result_of(2, "g (float[1] x) => (float[2] y) { y = Pad<pads = [1, 0], value = 7.0>(x) }", {1}) == (Numbers{7, 1}));
+  BOOST_TEST(result_of(10, "g (float[2] x) => (float[4] y) <float[1] s = {2}> { y = Resize<mode = \"linear\">(x, s) }", {0, 4}) == (Numbers{0, 2, 4, 4}));
+}
+
+BOOST_AUTO_TEST_CASE(a_quantized_bias_is_in_the_units_of_the_product) {
+  // (0.5 (x - 1) * 0.25 * 4 + 8 * 0.5 * 0.25) / 0.5 + 10
+  BOOST_TEST(result_of(10, R"(g (uint8[1, 1, 2] x) => (uint8[1, 1, 2] y) <float half = {0.5}, float quarter = {0.25}, uint8 one = {1},
+      int8[1, 1, 1] w = {4}, int8 none = {0}, uint8 ten = {10}, int32[1] b = {8}> { y = QLinearConv(x, half, one, w, quarter, none, half, ten, b) })",
+                       {1, 5}) == (std::vector<double>{12, 16}));
+}
+
+BOOST_AUTO_TEST_CASE(what_is_skipped_is_listed) {
+  const std::string bytes = model_from(13, "g (float[4] x) => (float[4] y) { a = Relu<slope = 2>(x) b = Sin(a) y = Exp(b) }").SerializeAsString();
+  const Outcome outcome = import(bytes, "--graph");
+  BOOST_TEST((outcome.status == 0 && contains(outcome.out, "slope") && contains(outcome.out, "Sin: there is no such layer")));
+  BOOST_TEST(contains(read("out/s.json"), "the graph is cut"));
+  const Outcome truncating = import(model_from(13, "g (float[4] x) => (int8[4] y) { y = Cast<to = 3>(x) }").SerializeAsString());
+  BOOST_TEST((truncating.status == 2 && contains(truncating.out, "ONNX truncates")));
+}
+
+BOOST_AUTO_TEST_CASE(external_data_stays_inside_the_folder) {
+  const std::string zeros(81 * 4, '\0');
+  write("secret.bin", zeros);
+  write("in/w.bin", zeros);
+  std::filesystem::create_symlink("../secret.bin", path("in/link.bin"));
+  const std::string options = "--dim batch=1 --weights";
+  for (const std::string& location : {std::string("../secret.bin"), path("secret.bin").string(), std::string("link.bin")})
+    BOOST_TEST(contains(import(with_weights_at(location), options).err, "outside the model's folder"));
+  BOOST_TEST(contains(import(with_weights_at("absent.bin"), options).err, "missing or cut short"));
+  BOOST_TEST(!std::filesystem::exists(path("out/s.json")));
+  BOOST_TEST(import(with_weights_at("w.bin"), options).status == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_model_never_crashes_the_import) {
+  const std::string whole = small_net().SerializeAsString();
+  for (const size_t length : {size_t{0}, size_t{2}, whole.size() / 2, whole.size() - 1})
+    BOOST_TEST(contains(import(whole.substr(0, length), "--dim batch=1").err, "cut short"));
+  BOOST_TEST(import(model_from(13, "g (float[1, 1, 4] x) => (float[1, 1, 4] y) { y = MaxPool<kernel_shape = [1], strides = [0]>(x) }").SerializeAsString()).status == 2);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same damage every time.
+  for (int i = 0; i < 40; ++i) {
+    std::string damaged = whole;
+    damaged[random() % damaged.size()] = static_cast<char>(random() % 64);
+    const int status = import(damaged, "--dim batch=1 --graph").status;
+    BOOST_TEST((status == 2 || (status == 0 && cases().size() == 1)));
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace ulpbench::testing
