@@ -22,6 +22,7 @@ target_link_libraries(ulpbench_layers PUBLIC fmt::fmt)
 optimize_only(ulpbench_layers tensor/dtype.cpp tensor/shape.cpp)
 
 add_library(ulpbench_naive STATIC
+  support/pages.cpp
   support/parallel.cpp
   naive/array.cpp
   naive/attention.cpp

@@ -6,3 +6,4 @@ dependencies:
   - clang-22
   - llvm-openmp
   - shellcheck
+  - actionlint

@@ -1,8 +1,9 @@
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS unit_test_framework)
 
 # The program again, with deliberately faulty back ends added.
-add_executable(ulpbench_faulty faulty/main.cpp)
+add_executable(ulpbench_faulty faulty/altered.cpp faulty/main.cpp)
 target_link_libraries(ulpbench_faulty PRIVATE ulpbench_harness OpenMP::OpenMP_CXX)
+optimize_only(ulpbench_faulty)
 
 # Plain kernels with planted faults and sound variations, and the count of how they are judged.
 add_executable(ulpbench_judge
@@ -20,11 +21,16 @@ set(groups
   kernels/openmp
   kernels/plugin
   import/benchdnn
+  import/onnx
   import/verbose_log
+  compare/compare
+  compare/parts
+  compare/statistics
   harness/bad_input
   harness/commands
   harness/faults
   harness/fill
+  harness/graph
   harness/judge
   harness/known_issues
   harness/npy
@@ -37,7 +43,7 @@ set(groups
   repro/sweep)
 
 add_executable(ulpbench_tests main.cpp support.cpp)
-target_link_libraries(ulpbench_tests PRIVATE ulpbench_harness Boost::unit_test_framework pugixml::pugixml)
+target_link_libraries(ulpbench_tests PRIVATE ulpbench_harness Boost::unit_test_framework pugixml::pugixml ulpbench_onnx)
 target_compile_options(ulpbench_tests PRIVATE -O0)
 target_compile_definitions(ulpbench_tests PRIVATE ULPBENCH_CXX="${CMAKE_CXX_COMPILER}"
   ULPBENCH_CMAKE="${CMAKE_COMMAND}" ULPBENCH_BUILD="${PROJECT_BINARY_DIR}"
@@ -51,6 +57,13 @@ foreach(group IN LISTS groups)
 endforeach()
 compile_by_folder(ulpbench_tests)
 
-foreach(suite IN ITEMS smoke regression headline models)
+foreach(suite IN ITEMS smoke regression headline variants models graphs)
   add_test(NAME suites/${suite} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/shipped_suite.sh $<TARGET_FILE:ulpbench> ${suite})
 endforeach()
+
+# These need programs or data from outside the toolchain, and exit 77 without them.
+set(programs ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_test(NAME import/onnx_cases COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/onnx_cases.sh ${programs}/ulpbench)
+add_test(NAME harness/schemas COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/schemas.sh ${programs} ${PROJECT_SOURCE_DIR})
+add_test(NAME report/page COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/report/page.sh ${programs})
+set_tests_properties(import/onnx_cases harness/schemas report/page PROPERTIES SKIP_RETURN_CODE 77)

@@ -137,6 +137,15 @@ struct Tally {
   }
 };
 
+[[gnu::flatten]] void tally_range(const naive::Array& expected, const Values& actual,
+                                  const Tolerance& tolerance, Dim begin, Dim end, Tally& tally) {
+  for (Dim i = begin; i < end; ++i) {
+    const naive::Real reference =
+        expected.alternatives.empty() ? expected[i] : reference_for(expected, i, actual, tolerance);
+    tally.add(actual.dtype, i, reference, Expectation(actual.dtype, reference, tolerance), actual[i]);
+  }
+}
+
 Tally tally_output(const naive::Array& expected, const Values& actual, const Tolerance& tolerance) {
   // Merged in order of position, so that the figures do not depend on the threads.
   std::map<Dim, Tally> pieces;
@@ -144,10 +153,7 @@ Tally tally_output(const naive::Array& expected, const Values& actual, const Tol
   parallel_ranges(expected.size(), kNanosecondsPerElement, [&](Dim begin, Dim end) {
     const Dim columns = expected.shape.empty() ? 1 : expected.shape.back();
     Tally piece{.map = {expected.size() / std::max<Dim>(columns, 1), columns}};
-    for (Dim i = begin; i < end; ++i) {
-      const naive::Real reference = reference_for(expected, i, actual, tolerance);
-      piece.add(actual.dtype, i, reference, Expectation(actual.dtype, reference, tolerance), actual[i]);
-    }
+    tally_range(expected, actual, tolerance, begin, end, piece);
     const std::scoped_lock lock(mutex);
     pieces[begin] = piece;
   });

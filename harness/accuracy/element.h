@@ -38,6 +38,54 @@ class Expectation {
   double reach_;
 };
 
+// These run for every element.
+
+inline Expectation::Expectation(DType dtype, naive::Real reference, const Tolerance& tolerance)
+    : dtype_(dtype),
+      rounds_interval_(tolerance.rule == Tolerance::Rule::derived && dtype != DType::f32),
+      unsaturated_(reference.value),
+      value_(is_integer(dtype) ? std::clamp(reference.value, traits(dtype).lowest, traits(dtype).highest)
+                               : reference.value),
+      reach_(reference.bounded() ? tolerance.factor * reference.error : reference.error) {
+  if (tolerance.rule != Tolerance::Rule::derived && !std::isfinite(value_)) {
+    reach_ = 0;
+  } else if (tolerance.rule == Tolerance::Rule::ulp) {
+    reach_ = tolerance.ulp * ulp_at(dtype, std::max(std::abs(value_), tolerance.floor));
+  } else if (tolerance.rule == Tolerance::Rule::allclose) {
+    reach_ = tolerance.atol + tolerance.rtol * std::abs(value_);
+  }
+  // No integer stands for NaN.
+  if (is_integer(dtype) && std::isnan(value_)) reach_ = naive::kNotJudged;
+}
+
+inline double Expectation::tolerance() const {
+  if (!judged()) return naive::kInfinity;
+  if (!std::isfinite(value_)) return 0;
+  if (rounds_interval_) return reach_ + ulp_at(dtype_, std::abs(value_) + reach_) / 2;
+  const double rounding = std::abs(round_to(dtype_, value_) - value_);
+  return std::isfinite(rounding) ? std::max(reach_, rounding) : reach_;
+}
+
+inline bool Expectation::accepts(double actual) const {
+  if (!judged()) return true;
+  if (std::isnan(value_)) return std::isnan(actual);
+  if (rounds_interval_) {
+    if (actual >= round_to(dtype_, unsaturated_ - reach_) &&
+        actual <= round_to(dtype_, unsaturated_ + reach_))
+      return true;
+  } else if (std::abs(actual - value_) <= reach_ || actual == round_to(dtype_, value_)) {
+    return true;  // The correctly rounded value is right even where the error is 0, as in a cast.
+  }
+  return accepts_as_overflow(actual);
+}
+
+inline double Expectation::distance(double actual) const {
+  const double apart = std::abs(actual - value_);
+  if (std::isfinite(apart) && std::abs(value_) <= traits(dtype_).highest) return apart;
+  if (accepts(actual)) return 0;
+  return std::isnan(apart) ? naive::kInfinity : apart;
+}
+
 /// The reference that an element is judged against: one of the array's alternatives, if only that accepts it.
 naive::Real reference_for(const naive::Array& expected, Dim position, const Values& actual,
                           const Tolerance& tolerance);

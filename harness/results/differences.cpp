@@ -92,7 +92,9 @@ Differences setup_differences(const Results& before, const Results& after, bool 
   for (auto old_one = before.backends.begin(); old_one != before.backends.end(); ++old_one) {
     const std::string& name = old_one->name;
     const auto new_one = std::ranges::find(after.backends, name, &BackendInfo::name);
-    if (new_one == after.backends.end() || std::ranges::find(before.backends, name, &BackendInfo::name) != old_one) continue;
+    if (new_one == after.backends.end() ||
+        std::ranges::find(before.backends, name, &BackendInfo::name) != old_one)
+      continue;
     lister.add(name + " version", old_one->version, new_one->version);
     if (!per_machine) continue;
     lister.add(name + " isa", old_one->isa, new_one->isa);

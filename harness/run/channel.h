@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "harness/timing/clock.h"
+#include "reference/support/pages.h"
 
 namespace ulpbench {
 
@@ -55,7 +56,7 @@ class Channel {
   List receive_list(size_t most) {
     const auto size = receive<size_t>();
     if (size > most) throw ChannelClosed();
-    List items(size, typename List::value_type{});
+    auto items = large_list<List>(size);
     receive_bytes(std::as_writable_bytes(std::span(items)));
     return items;
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <future>
+
 namespace ulpbench {
 namespace {
 
@@ -69,8 +71,15 @@ Checked judge_both(Execution first, Execution second, Judge& judge) {
 Checked run_twice(Worker& worker, const Problem& problem, const ValuesByName& inputs, Judge& judge) {
   try {
     worker.load(problem, inputs);
-    Execution first = worker.check(kAgainstEnd);
+    // Much of a worker's time goes on one thread, so a large reference is computed beside it.
+    constexpr double kBytesWorthAThread = 1 << 18;
+    std::future<void> reference;
+    Execution first = worker.check(kAgainstEnd, [&] {
+      if (problem.bytes_moved() > kBytesWorthAThread)
+        reference = std::async(std::launch::async, [&] { judge.expected(); });
+    });
     Execution second = worker.check(kAgainstStart);
+    if (reference.valid()) reference.get();
     return judge_both(std::move(first), std::move(second), judge);
   } catch (const NoResult& failure) {
     return {verdict_of(failure)};

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "reference/support/pages.h"
+
 namespace ulpbench {
 namespace {
 
@@ -27,11 +29,11 @@ GuardedBuffer::GuardedBuffer(std::string name, size_t bytes, size_t alignment, P
   if (address == MAP_FAILED) throw std::bad_alloc();
   mapping_ = {static_cast<std::byte*>(address), usable + 2 * kGuardBytes};
   pages_ = mapping_.subspan(kGuardBytes, usable);
-  if (usable > 0 && mmap(pages_.data(), usable, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0) == MAP_FAILED) {
+  if (usable > 0 && mprotect(pages_.data(), usable, PROT_READ | PROT_WRITE) != 0) {
     munmap(mapping_.data(), mapping_.size());
     throw std::bad_alloc();
   }
+  prefault(pages_);
   std::ranges::fill(pages_, poison_);
   bytes_ = pages_.subspan(placement.against_end ? usable - round_up(bytes, alignment) : 0, bytes);
   live_buffers.push_back(this);

@@ -69,8 +69,8 @@ std::optional<Damage> PlacedProblem::find_damage() const {
   for (const Tensor* tensor : problem_.tensors_read()) {
     if ((problem_.in_place && tensor == &problem_.input(0)) || !inputs_.contains(tensor->name)) continue;
     const Values& before = inputs_.at(tensor->name);
-    const Values after = load_values(*tensor);
-    if (after != before) {
+    if (!holds_values(*tensor, before)) {
+      const Values after = load_values(*tensor);
       const Dim i = std::ranges::mismatch(before.codes, after.codes).in1 - before.codes.begin();
       return Damage{Fault::changed_input,
                     fmt::format("changed its input: element {} of {} was {:.9g} and is now {:.9g}", i,

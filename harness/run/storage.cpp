@@ -5,9 +5,18 @@
 namespace ulpbench {
 namespace {
 
-Code read_code(const Tensor& tensor, Dim offset) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(tensor.data);
-  switch (traits(tensor.dtype).bits) {
+/// A tensor's memory by itself, which a loop can keep in registers.
+struct Elements {
+  Elements(const Tensor& tensor)
+      : bytes(reinterpret_cast<uint8_t*>(tensor.data)), bits(traits(tensor.dtype).bits) {}
+
+  uint8_t* bytes;
+  int bits;
+};
+
+inline Code read_code(Elements elements, size_t offset) {
+  const uint8_t* bytes = elements.bytes;
+  switch (elements.bits) {
     case 4: return offset % 2 == 0 ? bytes[offset / 2] % 16 : bytes[offset / 2] / 16;
     case 8: return bytes[offset];
     case 16: return reinterpret_cast<const uint16_t*>(bytes)[offset];
@@ -15,9 +24,9 @@ Code read_code(const Tensor& tensor, Dim offset) {
   }
 }
 
-void write_code(const Tensor& tensor, Dim offset, Code code) {
-  auto* bytes = reinterpret_cast<uint8_t*>(tensor.data);
-  switch (traits(tensor.dtype).bits) {
+inline void write_code(Elements elements, size_t offset, Code code) {
+  uint8_t* bytes = elements.bytes;
+  switch (elements.bits) {
     case 4: {
       uint8_t& pair = bytes[offset / 2];
       pair = static_cast<uint8_t>(offset % 2 == 0 ? pair / 16 * 16 + code : code * 16 + pair % 16);
@@ -54,6 +63,11 @@ template <class Visit>
 void for_each_offset(const Layout& layout, const Visit& visit, Dim axis = 0, Dim base = 0) {
   if (layout.span == 0) return;
   if (layout.dims.empty()) return visit(0);
+  if (axis + 1 == rank(layout.dims) && layout.blocks.empty()) {
+    const Dim stride = layout.strides[axis];
+    for (Dim left = layout.dims[axis]; left > 0; --left, base += stride) visit(base);
+    return;
+  }
   for (Dim i = 0; i < layout.dims[axis]; ++i) {
     const Dim offset = base + offset_along(layout, axis, i);
     axis + 1 == rank(layout.dims) ? visit(offset) : for_each_offset(layout, visit, axis + 1, offset);
@@ -71,10 +85,31 @@ void for_each_filler(const Layout& layout, const Visit& visit) {
   }
 }
 
-bool is_array_of_codes(const Tensor& tensor) {
+bool is_row_major(const Tensor& tensor) {
   const Layout& layout = tensor.layout;
-  return traits(tensor.dtype).bits == 32 && layout.span > 0 && layout.blocks.empty() &&
-         layout.dims == tensor.shape && layout.strides == Layout::row_major(tensor.shape).strides;
+  return layout.span > 0 && layout.blocks.empty() && layout.dims == tensor.shape &&
+         layout.strides == Layout::row_major(tensor.shape).strides;
+}
+
+bool is_array_of_codes(const Tensor& tensor) {
+  return traits(tensor.dtype).bits == 32 && is_row_major(tensor);
+}
+
+/// Calls `visit(elements, position, offset)` for each element.
+template <class Visit>
+void for_each_element(const Tensor& tensor, const Visit& visit) {
+  const Elements elements(tensor);
+  if (!is_row_major(tensor)) {
+    size_t position = 0;
+    return for_each_offset(tensor.layout, [&](Dim offset) { visit(elements, position++, offset); });
+  }
+  // In pairs, so that the compiler knows each 4-bit element's half.
+  const size_t count = tensor.layout.span;
+  for (size_t pair = 0; pair < count / 2; ++pair) {
+    visit(elements, 2 * pair, 2 * pair);
+    visit(elements, 2 * pair + 1, 2 * pair + 1);
+  }
+  if (count % 2 == 1) visit(elements, count - 1, count - 1);
 }
 
 }  // namespace
@@ -94,16 +129,28 @@ void store_values(const Values& values, const Tensor& tensor) {
     std::memcpy(tensor.data, values.codes.data(), tensor.bytes());
     return;
   }
-  const Code* next = values.codes.data();
-  for_each_offset(tensor.layout, [&](Dim offset) { write_code(tensor, offset, *next++); });
+  for_each_element(tensor, [codes = values.codes.data()](Elements elements, size_t position, size_t offset) {
+    write_code(elements, offset, codes[position]);
+  });
+}
+
+bool holds_values(const Tensor& tensor, const Values& values) {
+  if (is_array_of_codes(tensor)) return std::memcmp(tensor.data, values.codes.data(), tensor.bytes()) == 0;
+  Code differences = 0;
+  for_each_element(tensor,
+                   [&, codes = values.codes.data()](Elements elements, size_t position, size_t offset) {
+                     differences |= read_code(elements, offset) ^ codes[position];
+                   });
+  return differences == 0;
 }
 
 Values load_values(const Tensor& tensor) {
   const auto* const array = reinterpret_cast<const Code*>(tensor.data);
   if (is_array_of_codes(tensor)) return {tensor.dtype, {array, array + tensor.layout.span}};
   Values values{tensor.dtype, std::vector<Code>(element_count(tensor.shape))};
-  Code* next = values.codes.data();
-  for_each_offset(tensor.layout, [&](Dim offset) { *next++ = read_code(tensor, offset); });
+  for_each_element(tensor, [codes = values.codes.data()](Elements elements, size_t position, size_t offset) {
+    codes[position] = read_code(elements, offset);
+  });
   return values;
 }
 

@@ -107,7 +107,7 @@ void Worker::start() {
   });
 }
 
-void Worker::await(Channel& channel, Reply wanted) {
+void Worker::await(Channel& channel, Reply wanted, const std::function<void()>& once_prepared) {
   for (;;) {
     const auto reply = channel.receive<Reply>();
     if (reply == wanted) return;
@@ -115,6 +115,7 @@ void Worker::await(Channel& channel, Reply wanted) {
     if (reply == Reply::prepared) {
       implementation_ = text;
       prepare_ns_ = channel.receive<double>();
+      if (once_prepared) once_prepared();
       continue;
     }
     if (reply == Reply::unsupported) throw NoResult(Status::unsupported, std::nullopt, text);
@@ -168,8 +169,9 @@ LayoutTags Worker::choose_layouts(const Problem& problem, const ValuesByName& in
   }
 }
 
-Execution Worker::receive_execution(Channel& channel, size_t step) {
-  await(channel, Reply::outputs);
+Execution Worker::receive_execution(Channel& channel, size_t step,
+                                    const std::function<void()>& once_prepared) {
+  await(channel, Reply::outputs, once_prepared);
   implementation_ = channel.receive_text();
   Execution execution;
   if (channel.receive<bool>()) execution.damage = Damage{channel.receive<Fault>(), channel.receive_text()};
@@ -181,11 +183,11 @@ Execution Worker::receive_execution(Channel& channel, size_t step) {
   return execution;
 }
 
-Execution Worker::check(Placement placement) {
+Execution Worker::check(Placement placement, const std::function<void()>& meanwhile) {
   return converse([&](Channel& channel) {
     channel.send(Request::check);
     channel.send(placement);
-    return receive_execution(channel);
+    return receive_execution(channel, 0, meanwhile);
   });
 }
 

@@ -82,7 +82,8 @@ class Worker {
   void append(const Problem& problem, const ValuesByName& inputs, const Borrowed& borrowed);
   /// What the back end makes of the problem's `any` tensors; nothing if it does not support the problem.
   LayoutTags choose_layouts(const Problem& problem, const ValuesByName& inputs);
-  Execution check(Placement placement);
+  /// Calls `meanwhile` once the kernel is prepared, and so is known to be supported.
+  Execution check(Placement placement, const std::function<void()>& meanwhile = {});
   Sample sample(double duration_ns);
   /// The mean time of each problem, over that many runs of them all.
   std::vector<double> profile(int64_t runs);
@@ -100,8 +101,9 @@ class Worker {
   void start();
   template <class Talk>
   auto converse(const Talk& talk);
-  void await(Channel& channel, Reply wanted);
-  Execution receive_execution(Channel& channel, size_t step = 0);
+  void await(Channel& channel, Reply wanted, const std::function<void()>& once_prepared = {});
+  Execution receive_execution(Channel& channel, size_t step = 0,
+                              const std::function<void()>& once_prepared = {});
   /// As the worker knows the back end.
   [[nodiscard]] std::string locator_of(const std::string& backend) const;
 

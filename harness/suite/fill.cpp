@@ -4,7 +4,11 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
+#include <span>
 
+#include "reference/support/clones.h"
+#include "reference/support/pages.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench {
@@ -22,6 +26,7 @@ uint64_t mix(uint64_t x) {
 /// The random numbers of one element.
 class Draws {
  public:
+  Draws() = default;
   Draws(uint64_t key, Dim index) : state_(mix(key + static_cast<uint64_t>(index) * kGoldenGamma)) {}
 
   uint64_t bits() { return mix(state_ += kGoldenGamma); }
@@ -33,10 +38,11 @@ class Draws {
 };
 
 /// For normal x > 0, to about 12 digits: 2 atanh((m - 1) / (m + 1)) with m near 1.
-double portable_log(double x) {
-  const auto bits = std::bit_cast<int64_t>(x);
-  const int64_t exponent = (bits - std::bit_cast<int64_t>(std::numbers::sqrt2 / 2)) >> 52;
-  const auto m = std::bit_cast<double>(bits - (exponent << 52));
+inline double portable_log(double x) {
+  const auto bits = std::bit_cast<uint64_t>(x);
+  const auto exponent =
+      static_cast<int32_t>((bits - std::bit_cast<uint64_t>(std::numbers::sqrt2 / 2)) >> 32) >> 20;
+  const auto m = std::bit_cast<double>(bits - (static_cast<uint64_t>(exponent) << 52));
   const double s = (m - 1) / (m + 1);
   double series = 0;
   for (const double term : {2.0 / 13, 2.0 / 11, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2.0})
@@ -52,15 +58,36 @@ double portable_exp(double x) {
   return std::ldexp(series, static_cast<int>(exponent));
 }
 
-/// Marsaglia's polar method.
-double standard_normal(Draws& draws) {
-  for (;;) {
-    const double x = 2 * draws.unit() - 1;
-    const double y = 2 * draws.unit() - 1;
-    const double radius = x * x + y * y;
-    if (radius > 0 && radius < 1) return x * std::sqrt(-2 * portable_log(radius) / radius);
-  }
+/// Elements are drawn a batch at a time, so that no loop has a branch that depends on chance.
+constexpr Dim kBatch = 256;
+template <class Item>
+using Batch = std::array<Item, kBatch>;
+
+ULPBENCH_ALSO_FOR_AVX2 void stretch_by_radius(const double* radii, double* values, Dim count) {
+  for (Dim i = 0; i < count; ++i) values[i] *= std::sqrt(-2 * portable_log(radii[i]) / radii[i]);
 }
+
+/// Marsaglia's polar method: points outside the unit circle are drawn again.
+void draw_standard_normals(std::span<Draws> draws, Batch<double>& values) {
+  Batch<double> radii;
+  Batch<uint16_t> pending;
+  std::iota(pending.begin(), pending.begin() + std::ssize(draws), 0);
+  for (size_t count = draws.size(); count > 0;) {
+    size_t rejected = 0;
+    for (const uint16_t i : std::span(pending).first(count)) {
+      const double x = values[i] = 2 * draws[i].unit() - 1;
+      const double y = 2 * draws[i].unit() - 1;
+      const double radius = radii[i] = x * x + y * y;
+      pending[rejected] = i;
+      rejected += static_cast<size_t>(radius == 0) + static_cast<size_t>(radius >= 1);
+    }
+    count = rejected;
+  }
+  stretch_by_radius(radii.data(), values.data(), std::ssize(draws));
+}
+
+/// For x >= 0. Unlike floor, it is no library call on the oldest x86-64.
+double whole_part(double x) { return x < 0x1p52 ? static_cast<double>(static_cast<int64_t>(x)) : x; }
 
 std::array<double, Fill::kSpecialValues> special_values(DType dtype) {
   const DTypeTraits& type = traits(dtype);
@@ -101,9 +128,20 @@ class Generator {
     for (const char letter : tensor.name) key_ = mix(key_ ^ static_cast<unsigned char>(letter));
   }
 
-  Code operator()(Dim index) const {
-    Draws draws(key_, index);
-    double value = draw(draws, index);
+  /// The elements from `first` on: at most a batch.
+  void fill(Dim first, std::span<Code> codes) const {
+    const Dim count = std::ssize(codes);
+    Batch<Draws> draws;
+    Batch<double> normals;
+    for (Dim i = 0; i < count; ++i) draws[i] = Draws(key_, first + i);
+    const bool is_normal = fill_.kind == Fill::Kind::normal || fill_.kind == Fill::Kind::special;
+    if (is_normal) draw_standard_normals(std::span(draws).first(count), normals);
+    for (Dim i = 0; i < count; ++i)
+      codes[i] = finish(draw(draws[i], first + i, is_normal ? normals[i] : 0), draws[i]);
+  }
+
+ private:
+  Code finish(double value, Draws& draws) const {
     if (fill_.sign == Fill::Sign::positive) value = std::abs(value);
     if (fill_.sign == Fill::Sign::random && (draws.bits() & 1) != 0) value = -value;
     if (fill_.sign == Fill::Sign::nonzero && round_to(dtype_, value) == 0) value = 1;
@@ -112,28 +150,27 @@ class Generator {
     return encode(dtype_, value);
   }
 
- private:
-  double draw(Draws& draws, Dim index) const {
+  double draw(Draws& draws, Dim index, double normal) const {
     switch (fill_.kind) {
-      case Fill::Kind::normal: return fill_.mean + fill_.deviation * standard_normal(draws);
+      case Fill::Kind::normal: return fill_.mean + fill_.deviation * normal;
       case Fill::Kind::uniform: return fill_.min + (fill_.max - fill_.min) * draws.unit();
       case Fill::Kind::log_uniform:
         return fill_.min * portable_exp(portable_log(fill_.max / fill_.min) * draws.unit());
-      case Fill::Kind::integers: return fill_.min + std::floor((fill_.max - fill_.min + 1) * draws.unit());
+      case Fill::Kind::integers: return fill_.min + whole_part((fill_.max - fill_.min + 1) * draws.unit());
       case Fill::Kind::constant: return fill_.value;
-      case Fill::Kind::special: return special(draws, index);
+      case Fill::Kind::special: return special(index, normal);
     }
     __builtin_unreachable();
   }
 
   /// Each stretch after the first is rotated at random, so that every value comes to every vector lane.
-  double special(Draws& draws, Dim index) const {
+  [[nodiscard]] double special(Dim index, double normal) const {
     const Dim stretch = index / fill_.every;
     const Dim rotation = stretch == 0 ? 0 : static_cast<Dim>(Draws(~key_, stretch).bits() >> 1) % fill_.every;
     const Dim slot = (index + rotation) % fill_.every;
     const Dim spacing = fill_.every / Fill::kSpecialValues;
     if (slot % spacing == 0 && slot / spacing < Fill::kSpecialValues) return special_[slot / spacing];
-    return standard_normal(draws);
+    return normal;
   }
 
   Fill fill_;
@@ -169,10 +206,13 @@ Fill Fill::of(Kind kind, DType dtype) {
 }
 
 Values generate(const Fill& fill, const Tensor& tensor, uint64_t seed) {
-  constexpr Dim kNanosecondsPerElement = 15;
+  constexpr Dim kNanosecondsPerElement = 6;
   const Generator generator(fill, tensor, seed);
-  Values values{tensor.dtype, std::vector<Code>(element_count(tensor.shape))};
-  parallel_for(values.size(), kNanosecondsPerElement, [&](Dim i) { values.codes[i] = generator(i); });
+  Values values{tensor.dtype, large_list<std::vector<Code>>(element_count(tensor.shape))};
+  parallel_for(ceil_div(values.size(), kBatch), kBatch * kNanosecondsPerElement, [&](Dim batch) {
+    const std::span<Code> rest = std::span(values.codes).subspan(batch * kBatch);
+    generator.fill(batch * kBatch, rest.first(std::min(kBatch, std::ssize(rest))));
+  });
   return values;
 }
 

@@ -104,8 +104,8 @@ void require_usable_values(const Case& test, uint64_t seed) {
   }
   if (std::holds_alternative<Lstm>(problem.layer) && problem.inputs[Lstm::kSequenceLens]) {
     const Operand& lengths = problem.input(Lstm::kSequenceLens);
-    require(test.sources.contains(lengths.name),
-            "{}: sequence lengths are a node's own, and no tensor of the graph", lengths.name);
+    require(test.sources.contains(lengths.name), "{}: sequence lengths cannot come from another node",
+            lengths.name);
     const auto steps = static_cast<double>(problem.input(Lstm::kX).shape[0]);
     require(!lengths.quantized(), "{}: sequence lengths cannot be quantized", lengths.name);
     require_each(test, lengths, seed, fmt::format("a sequence length is a whole number from 1 to {}", steps),
@@ -128,8 +128,13 @@ void require_runnable(const Case& test, uint64_t seed, size_t backends) {
     require_usable_values(test, seed);
     if (!test.graph) return;
     for (const GraphNode& node : test.graph->nodes) {
-      within(fmt::format("node \"{}\"", node.test.name),
-             [&] { require_usable_values(node.within(test, test.seed.value_or(seed)), 0); });
+      Case own = node.within(test, test.seed.value_or(seed));
+      for (const Operand& input : test.graph->inputs) {
+        const auto lengths = node.links.find(fmt::format("input_{}", int{Lstm::kSequenceLens}));
+        if (lengths != node.links.end() && lengths->second == input.name)
+          own.sources[lengths->first] = test.values_of(input, seed);
+      }
+      within(fmt::format("node \"{}\"", node.test.name), [&] { require_usable_values(own, 0); });
     }
   });
 }

@@ -87,7 +87,7 @@ class Loader {
 
   void load_suite(const Node& root, const fs::path& file) {
     require_known_version(root);
-    root.allow_keys({"version", "description", "include", "defaults", "known_issues", "cases"});
+    root.allow_keys({"$schema", "version", "description", "include", "defaults", "known_issues", "cases"});
     const auto defaults = root.find("defaults");
     if (defaults) defaults->allow_keys(case_keys());
     std::shared_ptr<const KnownIssues> known_issues;

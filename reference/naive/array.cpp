@@ -39,12 +39,6 @@ QuantParameter::QuantParameter(const Operand& operand, const std::optional<Tenso
   }
 }
 
-double QuantParameter::operator[](Dim position) const {
-  Dim own = 0;
-  for (const auto& [run, count] : varying_axes_) own = own * count + position / run % count;
-  return (*values_)[own];
-}
-
 Input::Input(const Operand& operand, const ValuesByName& values, const ErrorsByName& inherited)
     : shape(operand.shape),
       stored(values.at(operand.name)),

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reference/naive/real.h"
+#include "reference/support/pages.h"
 #include "reference/tensor/tensor.h"
 
 namespace ulpbench::naive {
@@ -20,7 +21,8 @@ Dim position_of(const Index& index, const Shape& shape);
 Dim broadcast_position(Dim position, const Shape& target, const Shape& shape);
 
 struct Array {
-  explicit Array(Shape dimensions) : shape(std::move(dimensions)), data(element_count(shape)) {}
+  explicit Array(Shape dimensions)
+      : shape(std::move(dimensions)), data(large_list<std::vector<Real>>(element_count(shape))) {}
 
   Shape shape;
   std::vector<Real> data;
@@ -39,7 +41,14 @@ class QuantParameter {
   QuantParameter(const Operand& operand, const std::optional<Tensor>& parameter, const ValuesByName& values);
 
   explicit operator bool() const { return values_ != nullptr; }
-  double operator[](Dim position) const;
+  double operator[](Dim position) const {
+    Dim own = 0;
+    for (const auto& [run, count] : varying_axes_) {
+      const Dim step = run == 1 ? position : position / run;
+      own = own * count + (step < count ? step : step % count);
+    }
+    return (*values_)[own];
+  }
 
   /// How many values it has along an axis; 1 if it is absent.
   [[nodiscard]] Dim count_along(Dim axis) const { return values_ != nullptr ? shape_[axis] : 1; }
@@ -70,6 +79,8 @@ class Input {
   QuantParameter zero_point;
   const double* errors = nullptr;  ///< Null while every element is exact.
 
+  /// Whether each element is exactly what is stored.
+  [[nodiscard]] bool is_plain() const { return !scale && !zero_point && errors == nullptr; }
   [[nodiscard]] Real as_stored(Dim position) const {
     return {stored[position], errors != nullptr ? errors[position] : 0};
   }

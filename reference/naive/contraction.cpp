@@ -39,10 +39,17 @@ Contraction::Contraction(const Input& a, const Input& b, bool scales_factor_out,
       exact_(scales_factor_out && is_narrow_integer(a) && is_narrow_integer(b)),
       has_zero_point_(a.zero_point || b.zero_point) {}
 
-void Contraction::gather(const Input& input, std::span<const Dim> positions, Row& row) const {
+[[gnu::flatten]] void Contraction::gather(const Input& input, std::span<const Dim> positions,
+                                          Row& row) const {
   row.factors.clear();
   row.common_scale.reset();
   row.quantized.clear();
+  if (input.is_plain() && math_ == Math::strict && !has_zero_point_) {
+    row.factors.values.resize(positions.size());
+    std::ranges::transform(positions, row.factors.values.begin(),
+                           [&](Dim position) { return position == kPadding ? 0 : input.stored[position]; });
+    return;
+  }
   for (const Dim position : positions) {
     if (position == kPadding) {
       row.factors.push({});
@@ -88,7 +95,8 @@ Sum Contraction::sum_by_groups(const Row& a, const Row& b) const {
   return groups;
 }
 
-Real Contraction::dot(const Row& a, const Row& b, std::optional<Real> bias, double alpha) const {
+[[gnu::flatten]] Real Contraction::dot(const Row& a, const Row& b, std::optional<Real> bias,
+                                       double alpha) const {
   Sum products(bound_);
   products.add_products(a.factors, b.factors);
   if (exact_) {

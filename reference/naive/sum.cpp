@@ -1,10 +1,6 @@
 #include "reference/naive/sum.h"
 
-#if defined(__x86_64__)
-#define ULPBENCH_ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
-#else
-#define ULPBENCH_ALSO_FOR_AVX2
-#endif
+#include "reference/support/clones.h"
 
 namespace ulpbench::naive {
 namespace {
@@ -17,15 +13,19 @@ struct Moments {
 
 /// The one tight loop of the reference.
 ULPBENCH_ALSO_FOR_AVX2 Moments moments_of_products(const double* a, const double* b, size_t count) {
-  double sum = 0;
-  double magnitudes = 0;
-  double squares = 0;
+  // Both halves at once, so that no addition waits for the one before it.
+  const size_t half = count / 2;
+  const double last = count % 2 == 1 ? a[count - 1] * b[count - 1] : 0;
+  double sum = last;
+  double magnitudes = std::abs(last);
+  double squares = last * last;
 #pragma omp simd reduction(+ : sum, magnitudes, squares)
-  for (size_t i = 0; i < count; ++i) {
-    const double term = a[i] * b[i];
-    sum += term;
-    magnitudes += std::abs(term);
-    squares += term * term;
+  for (size_t i = 0; i < half; ++i) {
+    const double first = a[i] * b[i];
+    const double second = a[half + i] * b[half + i];
+    sum += first + second;
+    magnitudes += std::abs(first) + std::abs(second);
+    squares += first * first + second * second;
   }
   return {sum, magnitudes, squares};
 }

@@ -35,12 +35,6 @@ double power_of_two(int exponent) {
   return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
 }
 
-/// floor(log2 |value|), but no less than the exponent that subnormals share with the smallest normals.
-int exponent_in(const DTypeTraits& type, double value) {
-  const int exponent = static_cast<int>((std::bit_cast<uint64_t>(value) >> 52) & 0x7ff) - 1023;
-  return std::max(exponent, type.min_exponent);
-}
-
 Code sign_bit(const DTypeTraits& type) { return Code{1} << (type.bits - 1); }
 Code all_ones_exponent(const DTypeTraits& type) { return sign_bit(type) - (Code{1} << type.mantissa_bits); }
 
@@ -59,22 +53,15 @@ DType parse_dtype(std::string_view name) {
   reject_unknown("dtype", name, known);
 }
 
-double ulp_at(DType dtype, double value) {
+double round_to_narrow(DType dtype, double value) {
   const DTypeTraits& type = traits(dtype);
-  return is_integer(dtype) ? 1 : power_of_two(exponent_in(type, value) - type.mantissa_bits);
-}
-
-double round_to(DType dtype, double value) {
-  const DTypeTraits& type = traits(dtype);
-  if (dtype == DType::f32) return static_cast<float>(value);
   if (is_integer(dtype)) return std::clamp(std::nearbyint(value), type.lowest, type.highest);
   const double step = ulp_at(dtype, value);
   const double rounded = std::nearbyint(value / step) * step;
   return std::abs(rounded) > type.highest ? std::copysign(kInfinity, value) : rounded;
 }
 
-Code encode(DType dtype, double value) {
-  if (dtype == DType::f32) return std::bit_cast<Code>(static_cast<float>(value));
+Code encode_narrow(DType dtype, double value) {
   const DTypeTraits& type = traits(dtype);
   const double rounded = round_to(dtype, value);
   if (is_integer(dtype)) {
@@ -87,13 +74,13 @@ Code encode(DType dtype, double value) {
 
   // A normal number's implicit one carries into the exponent field, so one sum serves subnormals too.
   const double magnitude = std::min(std::abs(rounded), type.highest);
-  const auto binades = static_cast<Code>(exponent_in(type, magnitude) - type.min_exponent);
+  const auto binades =
+      static_cast<Code>(std::ilogb(ulp_at(dtype, magnitude)) + type.mantissa_bits - type.min_exponent);
   return sign | ((binades << type.mantissa_bits) + static_cast<Code>(magnitude / ulp_at(dtype, magnitude)));
 }
 
-double decode_narrow(DType dtype, Code code) {
+double decode_narrow_float(DType dtype, Code code) {
   const DTypeTraits& type = traits(dtype);
-  if (is_integer(dtype)) return code > type.highest ? code - power_of_two(type.bits) : code;
 
   const double sign = (code & sign_bit(type)) != 0 ? -1 : 1;
   const Code magnitude = code & (sign_bit(type) - 1);

@@ -1,6 +1,7 @@
 // Element types, and the harness's own conversions. Kernels convert with code of their own.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -45,18 +46,35 @@ constexpr bool is_f8(DType dtype) { return dtype == DType::f8_e4m3 || dtype == D
 DType parse_dtype(std::string_view name);
 
 /// The spacing of the type's values at `value`, continued past its largest one; 1 for integers.
-double ulp_at(DType dtype, double value);
+inline double ulp_at(DType dtype, double value) {
+  constexpr int kBias = 1023;
+  if (is_integer(dtype)) return 1;
+  // Subnormal numbers have the spacing of the smallest normal ones.
+  const int exponent = std::max(static_cast<int>((std::bit_cast<uint64_t>(value) >> 52) & 0x7ff) - kBias,
+                                traits(dtype).min_exponent);
+  return std::bit_cast<double>(static_cast<uint64_t>(exponent - traits(dtype).mantissa_bits + kBias) << 52);
+}
+
+double round_to_narrow(DType dtype, double value);
+Code encode_narrow(DType dtype, double value);
 
 /// Rounds to nearest even. Integers saturate; floats overflow to infinity, even f8_e4m3, which has none.
-double round_to(DType dtype, double value);
+inline double round_to(DType dtype, double value) {
+  return dtype == DType::f32 ? static_cast<float>(value) : round_to_narrow(dtype, value);
+}
 
 /// Rounds likewise and packs. f8_e4m3 saturates, and NaN becomes 0 in an integer.
-Code encode(DType dtype, double value);
+inline Code encode(DType dtype, double value) {
+  return dtype == DType::f32 ? std::bit_cast<Code>(static_cast<float>(value)) : encode_narrow(dtype, value);
+}
 
-double decode_narrow(DType dtype, Code code);
+double decode_narrow_float(DType dtype, Code code);
 
 inline double decode(DType dtype, Code code) {
-  return dtype == DType::f32 ? std::bit_cast<float>(code) : decode_narrow(dtype, code);
+  if (dtype == DType::f32) return std::bit_cast<float>(code);
+  if (!is_integer(dtype)) return decode_narrow_float(dtype, code);
+  const int64_t sign_bit = traits(dtype).lowest < 0 ? int64_t{1} << (traits(dtype).bits - 1) : 0;
+  return static_cast<double>((code ^ sign_bit) - sign_bit);
 }
 
 }  // namespace ulpbench

@@ -19,9 +19,12 @@ struct MadeUp {
   [[nodiscard]] std::string json() const {
     std::vector<double> times;
     for (const double factor : {0.99, 1.01, 1.0, 0.995, 1.005, 1.0}) times.push_back(time * factor);
-    const std::string timing = fmt::format(R"(, "timing": {{"samples_ns": {}, "passes": {}, "calibration_ns": {}}})", times, passes, std::vector(6, calibration));
-    return fmt::format(R"({{"case": {}, "definition": "{}", "backend": "b", "status": "{}", "threads": {}, "implementation": "{}", "accuracy": {{"tolerance_used": {}}}{}}})",
-                       json_string(name), definition, status, threads, implementation, used, status == "pass" ? timing : "");
+    const std::string timing =
+        fmt::format(R"(, "timing": {{"samples_ns": {}, "passes": {}, "calibration_ns": {}}})", times, passes,
+                    std::vector(6, calibration));
+    return fmt::format(
+        R"({{"case": {}, "definition": "{}", "backend": "b", "status": "{}", "threads": {}, "implementation": "{}", "accuracy": {{"tolerance_used": {}}}{}}})",
+        json_string(name), definition, status, threads, implementation, used, status == "pass" ? timing : "");
   }
 };
 
@@ -32,13 +35,16 @@ struct Comparisons : Sandbox {
     write(file, fmt::format(R"({{"version": 1, {} "results": [{}]}})", head, fmt::join(texts, ", ")));
   }
 
-  [[nodiscard]] Outcome compare(const std::vector<MadeUp>& before, const std::vector<MadeUp>& after, std::string_view new_head = "", const std::string& options = "") const {
+  [[nodiscard]] Outcome compare(const std::vector<MadeUp>& before, const std::vector<MadeUp>& after,
+                                std::string_view new_head = "", const std::string& options = "") const {
     save("old.json", before);
     save("new.json", after, new_head);
     return shell("ulpbench compare old.json new.json --json c.json --markdown c.md " + options);
   }
 
-  [[nodiscard]] std::string said(size_t row, std::string_view key) const { return json("c.json").root().at("rows").item(row).at(key).text(); }
+  [[nodiscard]] std::string said(size_t row, std::string_view key) const {
+    return json("c.json").root().at("rows").item(row).at(key).text();
+  }
 };
 
 }  // namespace
@@ -46,12 +52,15 @@ struct Comparisons : Sandbox {
 BOOST_FIXTURE_TEST_SUITE(compare_test, Comparisons)
 
 BOOST_AUTO_TEST_CASE(only_a_slowdown_beyond_the_threshold_exits_1) {
-  for (const auto& [time, verdict] : {std::pair{105.0, "same"}, {50, "faster"}, {110, "too_noisy"}, {120, "slower"}}) {
+  for (const auto& [time, verdict] :
+       {std::pair{105.0, "same"}, {50, "faster"}, {110, "too_noisy"}, {120, "slower"}}) {
     BOOST_TEST(compare({{}}, {{.time = time}}).status == (time == 120 ? 1 : 0));
     BOOST_TEST(said(0, "verdict") == verdict);
-    BOOST_TEST(json("c.json").root().at("rows").item(0).at("ratio").number() == time / 100, boost::test_tools::tolerance(1e-9));
+    BOOST_TEST(json("c.json").root().at("rows").item(0).at("ratio").number() == time / 100,
+               boost::test_tools::tolerance(1e-9));
   }
-  for (const char* same : {"25%", "25", "0.25"}) BOOST_TEST(compare({{}}, {{.time = 120}}, "", std::string("--threshold ") + same).status == 0);
+  for (const char* same : {"25%", "25", "0.25"})
+    BOOST_TEST(compare({{}}, {{.time = 120}}, "", std::string("--threshold ") + same).status == 0);
   BOOST_TEST(contains(compare({{}}, {{}}, "", "--threshold 1.1").err, "a ratio or a percentage"));
 }
 
@@ -63,17 +72,24 @@ BOOST_AUTO_TEST_CASE(samples_back_to_back_or_a_slower_machine_prove_nothing) {
 }
 
 BOOST_AUTO_TEST_CASE(cases_match_by_what_they_compute) {
-  const Outcome outcome = compare({{"a", 100, "1"}, {"b", 100, "2"}, {"c", 100, "3"}}, {{"z", 100, "1"}, {"b", 900, "4"}, {"d", 100, "5"}});
+  const Outcome outcome = compare({{"a", 100, "1"}, {"b", 100, "2"}, {"c", 100, "3"}},
+                                  {{"z", 100, "1"}, {"b", 900, "4"}, {"d", 100, "5"}});
   BOOST_TEST(outcome.status == 0);
-  BOOST_TEST((said(0, "match") == "renamed" && said(1, "match") == "changed" && said(2, "match") == "added" && said(3, "match") == "missing"));
+  BOOST_TEST((said(0, "match") == "renamed" && said(1, "match") == "changed" && said(2, "match") == "added" &&
+              said(3, "match") == "missing"));
   BOOST_TEST(compare({{"a"}}, {{"z", 200}}).status == 1);
-  BOOST_TEST(contains(compare({{"a", 100, "1"}}, {{"b", 100, "2"}}).err, "no case on the same back end in common"));
+  BOOST_TEST(
+      contains(compare({{"a", 100, "1"}}, {{"b", 100, "2"}}).err, "no case on the same back end in common"));
 }
 
 BOOST_AUTO_TEST_CASE(a_definition_depends_on_the_computation_alone) {
-  const auto definition = [](std::string_view keys) { return definition_of(parse_case(fmt::format(R"({{"layer": "elu", "inputs": [{{"shape": [4]}}]{}}})", keys))); };
-  BOOST_TEST(definition("") == "DEFINITION");
-  BOOST_TEST(definition(R"(, "name": "n", "tags": "t", "seed": 3, "params": {"alpha": 1})") == definition(""));
+  const auto definition = [](std::string_view keys) {
+    return definition_of(
+        parse_case(fmt::format(R"({{"layer": "elu", "inputs": [{{"shape": [4]}}]{}}})", keys)));
+  };
+  BOOST_TEST(definition("") == "7209cf51c743b276");
+  BOOST_TEST(definition(R"(, "name": "n", "tags": "t", "seed": 3, "params": {"alpha": 1})") ==
+             definition(""));
   BOOST_TEST(definition(R"(, "params": {"alpha": 2})") != definition(""));
   BOOST_TEST(definition(R"(, "tolerance": {"ulp": 9})") != definition(""));
 }
@@ -82,16 +98,21 @@ BOOST_AUTO_TEST_CASE(statuses_accuracy_and_implementations_are_reported) {
   BOOST_TEST(compare({{}}, {{.status = "crash"}}).status == 1);
   BOOST_TEST(compare({{.status = "fail"}}, {{.status = "fail"}}).status == 0);
   const Outcome outcome = compare({{}}, {{.used = 0.8, .implementation = "ref"}});
-  BOOST_TEST((outcome.status == 0 && contains(outcome.out, "accuracy drift: 0.1 -> 0.8") && contains(outcome.out, "implementation jit -> ref")));
+  BOOST_TEST((outcome.status == 0 && contains(outcome.out, "accuracy drift: 0.1 -> 0.8") &&
+              contains(outcome.out, "implementation jit -> ref")));
 }
 
 BOOST_AUTO_TEST_CASE(other_hardware_is_no_regression_but_other_options_are) {
   const Outcome hardware = compare({{}}, {{.time = 300}}, R"("machine": {"cpu": "Slow"},)");
-  BOOST_TEST((hardware.status == 0 && contains(hardware.out, "CPU: none -> Slow") && said(0, "verdict") == "slower"));
+  BOOST_TEST((hardware.status == 0 && contains(hardware.out, "CPU: none -> Slow") &&
+              said(0, "verdict") == "slower"));
   BOOST_TEST(compare({{}}, {{.status = "fail"}}, R"("machine": {"cpu": "Slow"},)").status == 1);
   const Outcome options = compare({{}}, {{.time = 300, .threads = 1}}, R"("options": {"isa": "sse4"},)");
-  BOOST_TEST((options.status == 1 && contains(options.out, "--isa: none -> sse4") && contains(options.out, "b threads: 2 -> 1")));
-  BOOST_TEST(compare({{}}, {{.time = 300, .threads = 1}, {}}, R"("options": {"thread_counts": [1, 2]},)").status == 0);
+  BOOST_TEST((options.status == 1 && contains(options.out, "--isa: none -> sse4") &&
+              contains(options.out, "b threads: 2 -> 1")));
+  BOOST_TEST(
+      compare({{}}, {{.time = 300, .threads = 1}, {}}, R"("options": {"thread_counts": [1, 2]},)").status ==
+      0);
   BOOST_TEST((said(0, "match") == "added" && said(1, "verdict") == "same"));
 }
 
@@ -112,11 +133,18 @@ BOOST_AUTO_TEST_CASE(names_stay_text_in_markdown) {
 
 BOOST_AUTO_TEST_CASE(a_wrong_file_exits_2_with_the_cause) {
   save("good.json", {{}});
-  for (const auto& [text, cause] : {std::pair{R"({"version": 1, "results": [)", "not valid JSON"}, {R"({"version": 2, "results": []})", "reads version 1, not 2"},
-                                    {R"({"cases": []})", "is not a results file"}, {R"({"version": 1, "results": [{"case": "a", "backend": "b"}]})", R"(results[0]: "status" is required)"},
-                                    {R"({"version": 1, "results": [{"case": "a", "backend": "b", "status": "pass", "timing": {"samples_ns": [-1]}}]})", "above 0"}}) {
+  for (
+      const auto& [text, cause] :
+      {std::pair{R"({"version": 1, "results": [)", "not valid JSON"},
+       {R"({"version": 2, "results": []})", "reads version 1, not 2"},
+       {R"({"cases": []})", "is not a results file"},
+       {R"({"version": 1, "results": [{"case": "a", "backend": "b"}]})",
+        R"(results[0]: "status" is required)"},
+       {R"({"version": 1, "results": [{"case": "a", "backend": "b", "status": "pass", "timing": {"samples_ns": [-1]}}]})",
+        "above 0"}}) {
     write("bad.json", text);
-    for (const char* command : {"compare good.json bad.json", "report bad.json --out r.html", "merge bad.json --out m.json"}) {
+    for (const char* command :
+         {"compare good.json bad.json", "report bad.json --out r.html", "merge bad.json --out m.json"}) {
       const Outcome outcome = shell(std::string("ulpbench ") + command);
       BOOST_TEST((outcome.status == 2 && contains(outcome.err, "bad.json: ")));
       BOOST_TEST(contains(outcome.err, cause));
@@ -127,8 +155,10 @@ BOOST_AUTO_TEST_CASE(a_wrong_file_exits_2_with_the_cause) {
 
 BOOST_AUTO_TEST_CASE(ab_takes_each_kind_of_side) {
   write("s.json", R"({"name": "r", "layer": "relu", "inputs": [{"shape": [4, 64]}]})");
-  const std::string ab = "ulpbench_faulty ab s.json --rounds 2 --sample-ms 0.2 --threshold 100000% --json c.json ";
-  for (const std::string& sides : {std::string("--old onednn --new openmp"), std::string(R"code(--old openmp --new "openmp@$(type -P ulpbench)")code"),
+  const std::string ab =
+      "ulpbench_faulty ab s.json --rounds 2 --sample-ms 0.2 --threshold 100000% --json c.json ";
+  for (const std::string& sides : {std::string("--old onednn --new openmp"),
+                                   std::string(R"code(--old openmp --new "openmp@$(type -P ulpbench)")code"),
                                    fmt::format("--old onednn --new '{}'", ULPBENCH_ONEDNN_LIBRARY)}) {
     BOOST_TEST(shell(ab + sides).status == 0);
     BOOST_TEST(json("c.json").root().at("rows").item(0).at("ratio").number() > 0);

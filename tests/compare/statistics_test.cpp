@@ -14,7 +14,8 @@ BOOST_AUTO_TEST_SUITE(statistics_test)
 
 // The figures are SciPy's: ttest_ind(b, a, trim=0.2, equal_var=False), and t.ppf.
 BOOST_AUTO_TEST_CASE(the_difference_is_yuens) {
-  const Estimate difference = trimmed_mean({2.1, 2.9, 2.4, 9.0, 2.2, 2.6, 2.5}) - trimmed_mean({1.0, 1.2, 0.1, 1.1, 1.4, 1.3});
+  const Estimate difference =
+      trimmed_mean({2.1, 2.9, 2.4, 9.0, 2.2, 2.6, 2.5}) - trimmed_mean({1.0, 1.2, 0.1, 1.1, 1.4, 1.3});
   BOOST_TEST(difference.value == 1.37, tolerance(1e-9));
   BOOST_TEST(difference.value / std::sqrt(difference.variance) == 7.4705226, tolerance(1e-6));
   BOOST_TEST(2 * std::abs(difference.interval(0.0002801588).low) < 1e-5);
@@ -42,7 +43,8 @@ BOOST_AUTO_TEST_CASE(noise_with_outliers_seldom_alarms_and_seldom_hides_a_doubli
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same noise every time.
   const auto passes = [&](double ratio) {
     std::vector<double> times(6, std::log(ratio));
-    for (double& time : times) time += std::normal_distribution(0.0, 0.05)(random) + (random() % 40 == 0 ? 2 : 0);
+    for (double& time : times)
+      time += std::normal_distribution(0.0, 0.05)(random) + (random() % 40 == 0 ? 2 : 0);
     return trimmed_mean(times);
   };
   int alarms = 0;

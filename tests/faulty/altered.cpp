@@ -16,7 +16,8 @@ using Alteration = std::function<std::variant<Aftermath, Unsupported>(const Prob
 
 class AlteredKernel final : public Kernel {
  public:
-  AlteredKernel(std::unique_ptr<Kernel> sound, Aftermath aftermath) : sound_(std::move(sound)), aftermath_(std::move(aftermath)) {}
+  AlteredKernel(std::unique_ptr<Kernel> sound, Aftermath aftermath)
+      : sound_(std::move(sound)), aftermath_(std::move(aftermath)) {}
 
   void run() override {
     const Stopwatch stopwatch;
@@ -34,7 +35,8 @@ class AlteredKernel final : public Kernel {
 
 class AlteredBackend final : public Backend {
  public:
-  AlteredBackend(std::optional<Isa> cap, Alteration alteration) : sound_(openmp::create_backend(cap)), alteration_(std::move(alteration)) {}
+  AlteredBackend(std::optional<Isa> cap, Alteration alteration)
+      : sound_(openmp::create_backend(cap)), alteration_(std::move(alteration)) {}
 
   [[nodiscard]] std::string library() const override { return sound_->library(); }
   [[nodiscard]] std::string version() const override { return sound_->version(); }
@@ -45,7 +47,8 @@ class AlteredBackend final : public Backend {
     if (const auto* unsupported = std::get_if<Unsupported>(&altered)) return *unsupported;
     Prepared sound = sound_->prepare(problem, arena);
     if (!std::get<Aftermath>(altered)) return sound;
-    return std::make_unique<AlteredKernel>(std::move(std::get<std::unique_ptr<Kernel>>(sound)), std::get<Aftermath>(altered));
+    return std::make_unique<AlteredKernel>(std::move(std::get<std::unique_ptr<Kernel>>(sound)),
+                                           std::get<Aftermath>(altered));
   }
 
  private:
@@ -61,12 +64,14 @@ Aftermath spoil_conv(int sound_runs, const Problem& problem) {
 }
 
 std::variant<Aftermath, Unsupported> lack_pool(const Problem& problem) {
-  if (name_of(problem.layer) == "max_pool" || name_of(problem.layer) == "reorder") return Unsupported{"planted gap"};
+  if (name_of(problem.layer) == "max_pool" || name_of(problem.layer) == "reorder")
+    return Unsupported{"planted gap"};
   return Aftermath();
 }
 
 Aftermath slow_down(const Problem& problem) {
-  static const std::string slowed = problem_text(load_one_case({{std::getenv("SLOWED_SUITE")}, {std::getenv("SLOWED_CASE")}}).problem);
+  static const std::string slowed =
+      problem_text(load_one_case({{std::getenv("SLOWED_SUITE")}, {std::getenv("SLOWED_CASE")}}).problem);
   if (problem_text(problem) != slowed) return nullptr;
   return [factor = std::stod(std::getenv("SLOWED_BY"))](const Stopwatch& stopwatch) {
     const double end = factor * stopwatch.nanoseconds();
@@ -85,7 +90,8 @@ void add_altered_backends(BackendEntries& backends) {
   backends.push_back({"wrong-conv", creator(std::bind_front(spoil_conv, 0)), has_layer});
   backends.push_back({"wears-conv", creator(std::bind_front(spoil_conv, 1)), has_layer});
   backends.push_back({"no-pool", creator(lack_pool), has_layer});
-  if (std::getenv("SLOWED_BY") != nullptr) std::ranges::find(backends, "openmp", &BackendEntry::name)->create = creator(slow_down);
+  if (std::getenv("SLOWED_BY") != nullptr)
+    std::ranges::find(backends, "openmp", &BackendEntry::name)->create = creator(slow_down);
 }
 
 }  // namespace ulpbench

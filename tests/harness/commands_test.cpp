@@ -76,7 +76,8 @@ BOOST_AUTO_TEST_CASE(a_case_in_place_is_timed_on_fresh_input) {
 }
 
 BOOST_AUTO_TEST_CASE(binding_threads_does_not_cost_the_workers_their_cores) {
-  BOOST_TEST(shell("OMP_PROC_BIND=true ulpbench info").out == shell("ulpbench info").out);
+  BOOST_TEST(shell("OMP_PROC_BIND=true ulpbench info | grep -v ^measured").out ==
+             shell("ulpbench info | grep -v ^measured").out);
 }
 
 BOOST_AUTO_TEST_CASE(isa_caps_both_back_ends) {

@@ -11,10 +11,12 @@ std::string residual_graph(std::string_view recorded) {
                "post_ops": [{{"layer": "sub", "input": {{"shape": [], "values": [3]}}}}]}},
               {{"name": "act", "layer": "relu", "inputs": ["twice"], "outputs": [{{"name": "r", "layout": "a"}}]}},
               {{"layer": "add", "inputs": ["r", "x"], "outputs": ["y"]}}],
-    "outputs": [{{"name": "y", "values": {}}}]}})", recorded);
+    "outputs": [{{"name": "y", "values": {}}}]}})",
+                     recorded);
 }
 
-constexpr std::string_view kConvAndPool = R"({"name": "g", "inputs": [{"name": "x", "shape": [1, 16, 9, 9]}], "outputs": ["y"], "nodes": [
+constexpr std::string_view kConvAndPool =
+    R"({"name": "g", "inputs": [{"name": "x", "shape": [1, 16, 9, 9]}], "outputs": ["y"], "nodes": [
     {"layer": "conv", "inputs": ["x", {"shape": [16, 16, 3, 3], "layout": "any"}], "outputs": ["a"]},
     {"layer": "relu", "inputs": ["a"], "outputs": ["b"]},
     {"name": "the pool", "layer": "max_pool", "params": {"kernel_shape": [2, 2]}, "inputs": ["b"], "outputs": ["c"]},
@@ -41,7 +43,9 @@ BOOST_FIXTURE_TEST_SUITE(graph_test, Graphs)
 BOOST_AUTO_TEST_CASE(recorded_outputs_are_judged_at_the_end) {
   write("right.json", residual_graph("[1, 3, 6]"));
   write("wrong.json", residual_graph("[1, 3, 6.0001]"));
-  BOOST_TEST(shell("ulpbench run right.json --backend recorded,openmp,onednn --strict --no-timing --json r.json").status == 0);
+  BOOST_TEST(
+      shell("ulpbench run right.json --backend recorded,openmp,onednn --strict --no-timing --json r.json")
+          .status == 0);
   BOOST_TEST(json("r.json").root().at("results").item(1).at("end_to_end").at("max_error").number() == 0);
   BOOST_TEST(shell("ulpbench run wrong.json --backend recorded --no-save").status == 1);
 }
@@ -49,7 +53,8 @@ BOOST_AUTO_TEST_CASE(recorded_outputs_are_judged_at_the_end) {
 BOOST_AUTO_TEST_CASE(a_recorded_output_may_carry_the_error_of_earlier_nodes) {
   // In f32, 1e8 + 3 - 1e8 is 0, and in a wider type it is 3. Either is sound, but 300 is not.
   const auto verdict = [](double y) {
-    const Case test = parse_case(R"({"inputs": [{"name": "x", "shape": [1], "values": [1e8]}], "outputs": ["y"], "nodes": [
+    const Case test =
+        parse_case(R"({"inputs": [{"name": "x", "shape": [1], "values": [1e8]}], "outputs": ["y"], "nodes": [
         {"layer": "add", "inputs": ["x", {"shape": [], "values": [3]}], "outputs": ["sum"]},
         {"layer": "sub", "inputs": ["sum", "x"], "outputs": ["y"]}]})");
     const ValuesByName inputs = test.input_values(0);
@@ -66,26 +71,42 @@ BOOST_AUTO_TEST_CASE(a_written_graph_reads_back_the_same) {
 }
 
 BOOST_AUTO_TEST_CASE(a_fault_in_one_node_of_resnet_is_blamed_on_it_alone) {
-  BOOST_TEST(shell("ulpbench_faulty run resnet-18 --backend wrong-conv --no-timing --json r.json --save-failures bugs").status == 1);
+  BOOST_TEST(
+      shell(
+          "ulpbench_faulty run resnet-18 --backend wrong-conv --no-timing --json r.json --save-failures bugs")
+          .status == 1);
   BOOST_TEST(result("r.json", 0, "wrong_node") == "layer3.0.conv1");
   BOOST_TEST(nodes_without("status", "pass") == Names{"layer3.0.conv1"});
   BOOST_TEST(json("r.json").root().at("results").item(0).at("end_to_end").at("relative_rms").number() > 1e-5);
-  BOOST_TEST(shell("ulpbench_faulty run bugs --backend wrong-conv,recorded,openmp --no-timing --json b.json").status == 1);
+  BOOST_TEST(shell("ulpbench_faulty run bugs --backend wrong-conv,recorded,openmp --no-timing --json b.json")
+                 .status == 1);
   BOOST_TEST((result("b.json", 0, "layer") == "conv" && result("b.json", 0, "status") == "fail"));
   BOOST_TEST((result("b.json", 1, "status") == "fail" && result("b.json", 2, "status") == "pass"));
 }
 
 BOOST_AUTO_TEST_CASE(a_node_that_is_wrong_only_in_the_chain_is_caught) {
-  BOOST_TEST(shell("ulpbench_faulty run resnet-18 --backend wears-conv --no-timing --json r.json").status == 1);
+  BOOST_TEST(shell("ulpbench_faulty run resnet-18 --backend wears-conv --no-timing --json r.json").status ==
+             1);
   BOOST_TEST(nodes_without("status", "pass") == Names{"layer3.0.conv1"});
 }
 
 BOOST_AUTO_TEST_CASE(tensors_stay_in_the_layout_that_their_producer_chose) {
   write("g.json", kConvAndPool);
   for (const char* backend : {"openmp", "onednn"}) {
-    BOOST_TEST(shell(fmt::format("ulpbench run g.json --backend {} --repetitions 2 --sample-ms 1 --json r.json", backend)).status == 0);
+    BOOST_TEST(
+        shell(fmt::format("ulpbench run g.json --backend {} --repetitions 2 --sample-ms 1 --json r.json",
+                          backend))
+            .status == 0);
     BOOST_TEST(nodes_without("layer", "") == (Names{"a (reorder of input_0)", "a", "b", "the pool", "y"}));
-    BOOST_TEST(json("r.json").root().at("results").item(0).at("nodes").item(3).at("timing").at("samples_ns").size() == 2);
+    BOOST_TEST(json("r.json")
+                   .root()
+                   .at("results")
+                   .item(0)
+                   .at("nodes")
+                   .item(3)
+                   .at("timing")
+                   .at("samples_ns")
+                   .size() == 2);
   }
 }
 
@@ -94,19 +115,25 @@ BOOST_AUTO_TEST_CASE(a_missing_node_is_named_or_goes_to_the_fallback) {
   BOOST_TEST(shell("ulpbench_faulty run g.json --backend no-pool --no-timing --json r.json").status == 1);
   BOOST_TEST(result("r.json", 0, "status") == "unsupported");
   BOOST_TEST(result("r.json", 0, "message") == R"(node "the pool" (max_pool): planted gap)");
-  BOOST_TEST(shell("ulpbench_faulty run g.json --backend no-pool --fallback openmp --repetitions 2 --sample-ms 1 --json r.json").status == 0);
+  BOOST_TEST(shell("ulpbench_faulty run g.json --backend no-pool --fallback openmp --repetitions 2 "
+                   "--sample-ms 1 --json r.json")
+                 .status == 0);
   BOOST_TEST(nodes_without("backend", "no-pool") == (Names{"a (reorder of input_0)", "the pool"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_wrong_graph_is_refused_with_the_cause) {
-  for (const auto& [nodes, cause] : {
-           std::pair{R"({"layer": "relu", "inputs": ["imag"], "outputs": ["y"]})", R"(did you mean "image")"},
-           {R"({"layer": "relu", "inputs": ["y"], "outputs": ["y"]})", "unknown input or earlier output"},
-           {R"({"layer": "relu", "inputs": ["image"], "outputs": ["image"]})", R"(another tensor is called "image")"},
-           {R"({"name": "n", "layer": "add", "inputs": ["image", {"shape": [2]}], "outputs": ["y"]})", R"(node "n": )"},
-           {R"({"layer": "relu", "inputs": [{"name": "image", "shape": [4]}], "outputs": ["y"]})", R"(unknown key "shape")"},
-           {"", "a graph has from 1"}}) {
-    const std::string text = fmt::format(R"({{"inputs": [{{"name": "image", "shape": [3]}}], "nodes": [{}], "outputs": ["y"]}})", nodes);
+  for (const auto& [nodes, cause] :
+       {std::pair{R"({"layer": "relu", "inputs": ["imag"], "outputs": ["y"]})", R"(did you mean "image")"},
+        {R"({"layer": "relu", "inputs": ["y"], "outputs": ["y"]})", "unknown input or earlier output"},
+        {R"({"layer": "relu", "inputs": ["image"], "outputs": ["image"]})",
+         R"(another tensor is called "image")"},
+        {R"({"name": "n", "layer": "add", "inputs": ["image", {"shape": [2]}], "outputs": ["y"]})",
+         R"(node "n": )"},
+        {R"({"layer": "relu", "inputs": [{"name": "image", "shape": [4]}], "outputs": ["y"]})",
+         R"(unknown key "shape")"},
+        {"", "a graph has from 1"}}) {
+    const std::string text = fmt::format(
+        R"({{"inputs": [{{"name": "image", "shape": [3]}}], "nodes": [{}], "outputs": ["y"]}})", nodes);
     BOOST_TEST(contains(rejection_of([&] { parse_case(text); }), cause));
   }
   BOOST_TEST(contains(shell("ulpbench dump resnet-18 --out d").err, "is a graph"));

@@ -19,7 +19,9 @@ onnx::ModelProto model_from(int opset, std::string_view graph) {
 
 /// Two equal convolutions, and the arithmetic on shapes that exporters write for x.view(x.size(0), -1).
 onnx::ModelProto small_net() {
-  onnx::ModelProto model = model_from(13, R"(net (float[batch, 9, 2, 2] x) => (float[batch, 36] y) <int64 zero = {0}, int64[1] axes = {0}, int64[1] rest = {-1}> {
+  onnx::ModelProto model = model_from(
+      13,
+      R"(net (float[batch, 9, 2, 2] x) => (float[batch, 36] y) <int64 zero = {0}, int64[1] axes = {0}, int64[1] rest = {-1}> {
       a = Conv(x, w)
       b = Conv(a, w)
       size = Shape(b)
@@ -56,7 +58,8 @@ struct OnnxFiles : Sandbox {
   [[nodiscard]] std::vector<Case> cases() const { return load_cases({{path("out/s.json")}}); }
 
   /// The reference's result for a model whose first input holds `x`.
-  [[nodiscard]] std::vector<double> result_of(int opset, std::string_view graph, const std::vector<double>& x) const {
+  [[nodiscard]] std::vector<double> result_of(int opset, std::string_view graph,
+                                              const std::vector<double>& x) const {
     const Outcome outcome = import(model_from(opset, graph).SerializeAsString(), "--graph --weights");
     BOOST_REQUIRE_MESSAGE(outcome.status == 0, outcome.out + outcome.err);
     const Case test = cases().at(0);
@@ -75,7 +78,8 @@ BOOST_FIXTURE_TEST_SUITE(onnx_test, OnnxFiles)
 
 BOOST_AUTO_TEST_CASE(a_model_becomes_its_distinct_layers) {
   BOOST_TEST(contains(import(small_net().SerializeAsString()).err, "--dim batch=N"));
-  BOOST_TEST(contains(import(small_net().SerializeAsString(), "--dim btach=1").err, R"(did you mean "batch")"));
+  BOOST_TEST(
+      contains(import(small_net().SerializeAsString(), "--dim btach=1").err, R"(did you mean "batch")"));
   BOOST_TEST(import(small_net().SerializeAsString(), "--dim batch=5").status == 0);
   const std::vector<Case> layers = cases();
   BOOST_REQUIRE_EQUAL(layers.size(), 2);
@@ -97,26 +101,43 @@ BOOST_AUTO_TEST_CASE(older_opsets_keep_their_meaning) {
   const std::string_view softmax = "g (float[1, 2, 2] x) => (float[1, 2, 2] y) { y = Softmax<axis = 1>(x) }";
   BOOST_TEST(result_of(11, softmax, {0, 0, 0, 0}) == Numbers(4, 0.25));
   BOOST_TEST(result_of(13, softmax, {0, 0, 0, 0}) == Numbers(4, 0.5));
-  BOOST_TEST(result_of(6, "g (float[2, 2] x) => (float[2, 2] y) <float[2] b = {10, 20}> { y = Add<broadcast = 1, axis = 0>(x, b) }", {1, 2, 3, 4}) == (Numbers{11, 12, 23, 24}));
-  BOOST_TEST(result_of(6, "g (float[1, 2, 2] x) => (float[1, 2, 2] y) <float[2] s = {2, 3}> { y = PRelu(x, s) }", {-1, -1, -1, -1}) == (Numbers{-2, -2, -3, -3}));
-  BOOST_TEST(result_of(6, "g (float[2] x) => (float[2] y) { y = Clip<max = 1.0>(x) }", {0, 5}) == (Numbers{0, 1}));
-  BOOST_TEST(result_of(2, "g (float[1] x) => (float[2] y) { y = Pad<pads = [1, 0], value = 7.0>(x) }", {1}) == (Numbers{7, 1}));
-  BOOST_TEST(result_of(10, "g (float[2] x) => (float[4] y) <float[1] s = {2}> { y = Resize<mode = \"linear\">(x, s) }", {0, 4}) == (Numbers{0, 2, 4, 4}));
+  BOOST_TEST(result_of(6,
+                       "g (float[2, 2] x) => (float[2, 2] y) <float[2] b = {10, 20}> { y = Add<broadcast = "
+                       "1, axis = 0>(x, b) }",
+                       {1, 2, 3, 4}) == (Numbers{11, 12, 23, 24}));
+  BOOST_TEST(result_of(6,
+                       "g (float[1, 2, 2] x) => (float[1, 2, 2] y) <float[2] s = {2, 3}> { y = PRelu(x, s) }",
+                       {-1, -1, -1, -1}) == (Numbers{-2, -2, -3, -3}));
+  BOOST_TEST(result_of(6, "g (float[2] x) => (float[2] y) { y = Clip<max = 1.0>(x) }", {0, 5}) ==
+             (Numbers{0, 1}));
+  BOOST_TEST(result_of(2, "g (float[1] x) => (float[2] y) { y = Pad<pads = [1, 0], value = 7.0>(x) }", {1}) ==
+             (Numbers{7, 1}));
+  BOOST_TEST(
+      result_of(10,
+                "g (float[2] x) => (float[4] y) <float[1] s = {2}> { y = Resize<mode = \"linear\">(x, s) }",
+                {0, 4}) == (Numbers{0, 2, 4, 4}));
 }
 
 BOOST_AUTO_TEST_CASE(a_quantized_bias_is_in_the_units_of_the_product) {
   // (0.5 (x - 1) * 0.25 * 4 + 8 * 0.5 * 0.25) / 0.5 + 10
-  BOOST_TEST(result_of(10, R"(g (uint8[1, 1, 2] x) => (uint8[1, 1, 2] y) <float half = {0.5}, float quarter = {0.25}, uint8 one = {1},
+  BOOST_TEST(
+      result_of(
+          10,
+          R"(g (uint8[1, 1, 2] x) => (uint8[1, 1, 2] y) <float half = {0.5}, float quarter = {0.25}, uint8 one = {1},
       int8[1, 1, 1] w = {4}, int8 none = {0}, uint8 ten = {10}, int32[1] b = {8}> { y = QLinearConv(x, half, one, w, quarter, none, half, ten, b) })",
-                       {1, 5}) == (std::vector<double>{12, 16}));
+          {1, 5}) == (std::vector<double>{12, 16}));
 }
 
 BOOST_AUTO_TEST_CASE(what_is_skipped_is_listed) {
-  const std::string bytes = model_from(13, "g (float[4] x) => (float[4] y) { a = Relu<slope = 2>(x) b = Sin(a) y = Exp(b) }").SerializeAsString();
+  const std::string bytes =
+      model_from(13, "g (float[4] x) => (float[4] y) { a = Relu<slope = 2>(x) b = Sin(a) y = Exp(b) }")
+          .SerializeAsString();
   const Outcome outcome = import(bytes, "--graph");
-  BOOST_TEST((outcome.status == 0 && contains(outcome.out, "slope") && contains(outcome.out, "Sin: there is no such layer")));
+  BOOST_TEST((outcome.status == 0 && contains(outcome.out, "slope") &&
+              contains(outcome.out, "Sin: there is no such layer")));
   BOOST_TEST(contains(read("out/s.json"), "the graph is cut"));
-  const Outcome truncating = import(model_from(13, "g (float[4] x) => (int8[4] y) { y = Cast<to = 3>(x) }").SerializeAsString());
+  const Outcome truncating =
+      import(model_from(13, "g (float[4] x) => (int8[4] y) { y = Cast<to = 3>(x) }").SerializeAsString());
   BOOST_TEST((truncating.status == 2 && contains(truncating.out, "ONNX truncates")));
 }
 
@@ -126,7 +147,8 @@ BOOST_AUTO_TEST_CASE(external_data_stays_inside_the_folder) {
   write("in/w.bin", zeros);
   std::filesystem::create_symlink("../secret.bin", path("in/link.bin"));
   const std::string options = "--dim batch=1 --weights";
-  for (const std::string& location : {std::string("../secret.bin"), path("secret.bin").string(), std::string("link.bin")})
+  for (const std::string& location :
+       {std::string("../secret.bin"), path("secret.bin").string(), std::string("link.bin")})
     BOOST_TEST(contains(import(with_weights_at(location), options).err, "outside the model's folder"));
   BOOST_TEST(contains(import(with_weights_at("absent.bin"), options).err, "missing or cut short"));
   BOOST_TEST(!std::filesystem::exists(path("out/s.json")));
@@ -137,7 +159,11 @@ BOOST_AUTO_TEST_CASE(a_damaged_model_never_crashes_the_import) {
   const std::string whole = small_net().SerializeAsString();
   for (const size_t length : {size_t{0}, size_t{2}, whole.size() / 2, whole.size() - 1})
     BOOST_TEST(contains(import(whole.substr(0, length), "--dim batch=1").err, "cut short"));
-  BOOST_TEST(import(model_from(13, "g (float[1, 1, 4] x) => (float[1, 1, 4] y) { y = MaxPool<kernel_shape = [1], strides = [0]>(x) }").SerializeAsString()).status == 2);
+  BOOST_TEST(import(model_from(13,
+                               "g (float[1, 1, 4] x) => (float[1, 1, 4] y) { y = MaxPool<kernel_shape = [1], "
+                               "strides = [0]>(x) }")
+                        .SerializeAsString())
+                 .status == 2);
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same damage every time.
   for (int i = 0; i < 40; ++i) {
     std::string damaged = whole;
