@@ -9,6 +9,7 @@ add_library(ulpbench_openmp STATIC
   openmp/movement.cpp
   openmp/norm.cpp
   openmp/openmp.cpp
+  openmp/operands.cpp
   openmp/pipeline.cpp
   openmp/plan.cpp
   openmp/pool.cpp
@@ -17,6 +18,7 @@ add_library(ulpbench_openmp STATIC
   openmp/view.cpp
   openmp/window.cpp
   openmp/winograd.cpp
+  openmp/simd/convert.cpp
   openmp/simd/elementwise.cpp
   openmp/simd/gemm.cpp
   openmp/simd/probes.cpp

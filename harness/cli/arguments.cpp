@@ -202,7 +202,7 @@ void add_timed_suites(CLI::App& app, Arguments& arguments) {
 void add_run(CLI::App& app, Arguments& arguments) {
   constexpr int kMostRepetitions = 100'000;
   RunOptions& run = arguments.run;
-  app.preparse_callback([&](size_t) { run.passes = 6; });
+  app.preparse_callback([&](size_t) { run.passes = run.repetitions; });
   add_timed_suites(app, arguments);
   app.get_option("--threads")
       ->description("Threads for each kernel (default: all cores); 1,2,4 runs each count");
@@ -210,7 +210,7 @@ void add_run(CLI::App& app, Arguments& arguments) {
   add_number(app, "--repetitions", run.repetitions, 1, kMostRepetitions,
              "Timing samples for each result (default 11)");
   add_number(app, "--passes", run.passes, 1, kMostRepetitions,
-             "Passes over the suite, which share out the samples (default 6)");
+             "Passes over the suite, which share out the samples (default 11)");
   add_parsed(
       app, "--shard", "I/N", [&](const std::string& text) { arguments.shard = parse_shard(text); },
       "Only the Ith of N parts of equal work, from 1");

@@ -73,7 +73,7 @@ std::vector<ContrastRow> alternate(const std::vector<Case>& cases, Runner& old_s
       progress(fmt::format("round {}: {}", round, duel.test.name));
       play_round(duel, sides, round);
       if (duel.is_timed() && (round == next_look || round == most_rounds))
-        duel.ratio = judge_ratio({trimmed_mean(duel.log_ratios)}, threshold, comparisons);
+        duel.ratio = judge_ratio(trimmed_mean(duel.log_ratios), threshold, comparisons);
     }
     if (round == next_look) next_look *= 2;
   }

@@ -42,7 +42,8 @@ std::string notes_on(const ContrastRow& row, double threshold) {
       notes.push_back(fmt::format("{:.0f}% -> {:.0f}% of the roofline", 100 * *before.roofline_share,
                                   100 * *after.roofline_share));
   }
-  if (row.ratio && row.ratio->change == Change::too_noisy && row.ratio->interval.low > 1 + threshold)
+  if (row.ratio && row.ratio->change == Change::too_noisy && row.ratio->interval.low > 1 + threshold &&
+      row.ratio->as_measured > 1 + threshold)
     notes.emplace_back("looks slower, but among this many cases that could be chance");
   return fmt::format("{}", fmt::join(notes, "; "));
 }
@@ -112,6 +113,16 @@ Cells context_of(const Contrast& contrast) {
     lines.emplace_back(
         "the hardware differs, so a slower time there is no regression; the share of the roofline tells a "
         "worse kernel");
+  double drift = 0;
+  int ratios = 0;
+  for (const ContrastRow& row : contrast.rows) {
+    drift += row.ratio ? std::log(row.ratio->as_measured / row.ratio->value) : 0;
+    ratios += row.ratio ? 1 : 0;
+  }
+  if (drift != 0)
+    lines.push_back(fmt::format(
+        "the calibration kernel took {:.2f} times as long on the new side; the ratios allow for that",
+        std::exp(drift / ratios)));
   lines.insert(lines.end(), contrast.warnings.begin(), contrast.warnings.end());
   return lines;
 }
@@ -225,6 +236,7 @@ std::string contrast_json(const Contrast& contrast) {
         return Json::array({interval.low, json_number(interval.high)});
       };
       entry.update(Json{{"ratio", json_number(ratio->value)},
+                        {"measured_ratio", json_number(ratio->as_measured)},
                         {"interval", ends(ratio->interval)},
                         {"joint_interval", ends(ratio->joint)},
                         {"verdict", key(std::string(name_of(ratio->change)))}});

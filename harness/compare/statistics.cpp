@@ -21,14 +21,7 @@ double squared_deviations(std::span<const double> values) {
                          [&](double sum, double value) { return sum + std::pow(value - mean, 2); });
 }
 
-Interval hull(const std::vector<Estimate>& readings, double risk) {
-  Interval all = readings.front().interval(risk);
-  for (const Estimate& reading : readings) {
-    const Interval own = reading.interval(risk);
-    all = {std::min(all.low, own.low), std::max(all.high, own.high)};
-  }
-  return {std::exp(all.low), std::exp(all.high)};
-}
+Interval as_ratios(Interval logarithms) { return {std::exp(logarithms.low), std::exp(logarithms.high)}; }
 
 }  // namespace
 
@@ -72,13 +65,17 @@ Estimate operator-(const Estimate& a, const Estimate& b) {
   return difference;
 }
 
-Ratio judge_ratio(const std::vector<Estimate>& readings, double threshold, double comparisons) {
-  Ratio ratio{std::exp(readings.front().value), hull(readings, kRisk), hull(readings, kRisk / comparisons),
-              Change::too_noisy};
+Ratio judge_ratio(const Estimate& estimate, double threshold, double comparisons,
+                  std::optional<double> as_measured) {
+  // Bonferroni's correction, for each direction.
+  const double joint_risk = std::min(kRisk, 2 * kRisk / comparisons);
+  Ratio ratio{std::exp(estimate.value), as_ratios(estimate.interval(kRisk)),
+              as_ratios(estimate.interval(joint_risk)), Change::too_noisy,
+              std::exp(as_measured.value_or(estimate.value))};
   const double limit = 1 + threshold;
   if (ratio.interval.low >= 1 / limit && ratio.interval.high <= limit) ratio.change = Change::same;
-  if (ratio.joint.low > limit) ratio.change = Change::slower;
-  if (ratio.joint.high < 1 / limit) ratio.change = Change::faster;
+  if (ratio.joint.low > limit && ratio.as_measured > limit) ratio.change = Change::slower;
+  if (ratio.joint.high < 1 / limit && ratio.as_measured < 1 / limit) ratio.change = Change::faster;
   return ratio;
 }
 

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -40,11 +41,14 @@ inline constexpr std::array<std::string_view, 4> kChangeNames = {"same", "faster
 struct Ratio {
   double value;
   Interval interval;  ///< At 95%.
-  Interval joint;     ///< At 95% for all the comparisons at once.
+  Interval joint;     ///< Each end holds at 95% for all the comparisons at once.
   Change change;
+  double as_measured;  ///< Before allowing for the machine's speed.
 };
 
-/// The first reading gives the value, and a change must hold under all of them. `threshold` is a fraction.
-Ratio judge_ratio(const std::vector<Estimate>& readings, double threshold, double comparisons);
+/// `threshold` is a fraction. Where the estimate allows for the machine's speed, a change must also show in
+/// the ratio `as_measured`, since not every kernel follows that speed.
+Ratio judge_ratio(const Estimate& estimate, double threshold, double comparisons,
+                  std::optional<double> as_measured = {});
 
 }  // namespace ulpbench

@@ -70,27 +70,40 @@ void match(Side& before, Side& after, bool by_threads, bool by_name, bool by_def
 }
 
 /// Of one value for each pass, since only passes are independent: its least, since noise only adds time.
-Estimate log_mean(const Series& series, double Sample::* figure) {
+/// If `calibrated`, it is in units of that pass's calibration kernel.
+Estimate log_mean(const Series& series, bool calibrated) {
   std::vector<std::vector<double>> runs;
   for (const auto& [run, row] : series.runs) {
-    std::map<int, double> least;
+    std::map<int, Sample> least;
     for (const Sample& sample : row->timing->samples) {
-      double& entry = least.try_emplace(sample.pass, sample.*figure).first->second;
-      entry = std::min(entry, sample.*figure);
+      Sample& entry = least.try_emplace(sample.pass, sample).first->second;
+      entry.wall_ns = std::min(entry.wall_ns, sample.wall_ns);
+      entry.calibration_ns = std::min(entry.calibration_ns, sample.calibration_ns);
     }
     runs.emplace_back();
-    for (const auto& [pass, time] : least) runs.back().push_back(std::log(time));
+    for (const auto& [pass, sample] : least)
+      runs.back().push_back(std::log(sample.wall_ns / (calibrated ? sample.calibration_ns : 1)));
   }
   return trimmed_mean_of_runs(runs);
 }
 
-/// The times as they are, and as they would be had the machine given both sides the same speed.
-std::vector<Estimate> readings_of(const Series& before, const Series& after, bool calibrates) {
-  std::vector readings = {log_mean(after, &Sample::wall_ns) - log_mean(before, &Sample::wall_ns)};
-  const double drift =
-      log_mean(after, &Sample::calibration_ns).value - log_mean(before, &Sample::calibration_ns).value;
-  if (calibrates && std::isfinite(drift)) readings.emplace_back(Estimate(readings.front())).value -= drift;
-  return readings;
+bool has_calibration(const Series& series) {
+  const auto is_usable = [](const Sample& sample) {
+    return std::isnormal(sample.calibration_ns) && sample.calibration_ns > 0;
+  };
+  return std::ranges::all_of(series.runs, [&](const auto& run) {
+    return std::ranges::all_of(run.second->timing->samples, is_usable);
+  });
+}
+
+/// The calibration kernel is a fair unit only for the same code on as many threads of the same hardware.
+Ratio ratio_of(const Series& before, const Series& after, double threshold, double comparisons) {
+  const bool calibrates = before.runs.front().first->compiler == after.runs.front().first->compiler &&
+                          before.row().threads == after.row().threads &&
+                          hardware_differences(before.machine(), after.machine()).empty() &&
+                          has_calibration(before) && has_calibration(after);
+  return judge_ratio(log_mean(after, calibrates) - log_mean(before, calibrates), threshold, comparisons,
+                     log_mean(after, false).value - log_mean(before, false).value);
 }
 
 Summary summary_of(const Series& series) {
@@ -149,9 +162,7 @@ Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
     row.before = summary_of(*series.partner);
     row.definition_changed = is_redefined(series);
     row.other_hardware = !hardware.empty();
-    const bool calibrates = hardware.empty() && old_run.compiler == new_run.compiler;
-    if (is_comparable(series))
-      row.ratio = judge_ratio(readings_of(*series.partner, series, calibrates), threshold, comparisons);
+    if (is_comparable(series)) row.ratio = ratio_of(*series.partner, series, threshold, comparisons);
   }
   for (const Series& series : before.series) {
     if (series.partner == nullptr)

@@ -67,9 +67,17 @@ ULPBENCH_ALSO_FOR_AVX2 void stretch_by_radius(const double* radii, double* value
   for (Dim i = 0; i < count; ++i) values[i] *= std::sqrt(-2 * portable_log(radii[i]) / radii[i]);
 }
 
+/// The usual fill, in a loop of its own.
+ULPBENCH_ALSO_FOR_AVX2 void scale_to_f32(const double* normals, double mean, double deviation,
+                                         std::span<Code> codes) {
+  constexpr double kLargest = traits(DType::f32).highest;
+  for (size_t i = 0; i < codes.size(); ++i)
+    codes[i] = encode(DType::f32, std::min(std::max(mean + deviation * normals[i], -kLargest), kLargest));
+}
+
 /// Marsaglia's polar method: points outside the unit circle are drawn again.
 void draw_standard_normals(std::span<Draws> draws, Batch<double>& values) {
-  Batch<double> radii;
+  Batch<double> radii{};
   Batch<uint16_t> pending;
   std::iota(pending.begin(), pending.begin() + std::ssize(draws), 0);
   for (size_t count = draws.size(); count > 0;) {
@@ -136,6 +144,8 @@ class Generator {
     for (Dim i = 0; i < count; ++i) draws[i] = Draws(key_, first + i);
     const bool is_normal = fill_.kind == Fill::Kind::normal || fill_.kind == Fill::Kind::special;
     if (is_normal) draw_standard_normals(std::span(draws).first(count), normals);
+    if (fill_.kind == Fill::Kind::normal && fill_.sign == Fill::Sign::as_drawn && dtype_ == DType::f32)
+      return scale_to_f32(normals.data(), fill_.mean, fill_.deviation, codes);
     for (Dim i = 0; i < count; ++i)
       codes[i] = finish(draw(draws[i], first + i, is_normal ? normals[i] : 0), draws[i]);
   }

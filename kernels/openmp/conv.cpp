@@ -1,6 +1,7 @@
 // Convolutions work on channels-last images, where a patch is a few contiguous runs and one row of a GEMM.
 #include "kernels/openmp/gemm.h"
 #include "kernels/openmp/layers.h"
+#include "kernels/openmp/operands.h"
 #include "kernels/openmp/threads.h"
 #include "kernels/openmp/window.h"
 #include "kernels/openmp/winograd.h"
@@ -14,7 +15,12 @@ struct Operands {
   View x;
   View w;
   const T* bias;
-  Result<T> result;
+  Stages stages;
+
+  template <class U>
+  Result<U> result(Plan<T>& plan) const {
+    return plan.template result_in_order<U>(channels_last(rank(x.shape)), stages);
+  }
 };
 
 /// Whether a scale has one value over the taps and channels of a sum; its `channel_axis` spans `groups` sums.
@@ -68,34 +74,38 @@ Operands<T> operands_of(Plan<T>& plan, Dim groups, bool transposed, const Dims& 
   if (plan.problem.inputs[2] && !multiplies_integers(plan.problem)) {
     bias = plan.dense(plan.input(2));
   } else if (plan.problem.inputs[2]) {
-    View per_channel = plan.input(2);
-    while (rank(per_channel.shape) < axes - 1) per_channel = per_channel.unsqueezed(1);
-    stages.push_back(binary_stage(Binary::Op::add, per_channel));
+    stages.push_back(binary_stage(Binary::Op::add, plan.input(2).per_channel(axes)));
   }
   std::ranges::copy(plan.post_ops(), std::back_inserter(stages));
-  return {x.permuted(channels_last(axes)), w.permuted(weight_order), bias,
-          plan.result_in_order(channels_last(axes), std::move(stages))};
+  return {x.permuted(channels_last(axes)), w.permuted(weight_order), bias, std::move(stages)};
 }
 
 /// Makes the padding part of the image, and changes `axes` to match. Where windows skip most of the padded
-/// axis, the image holds them side by side instead.
-View with_padding(View x, WindowAxes& axes) {
-  for (Dim i = 0; i < std::ssize(axes); ++i) {
-    const WindowAxis axis = axes[i];
+/// axis, the image holds them side by side instead. Returns its elements, and leaves their shape in `shape`.
+template <class U, class T>
+const U* padded_image(View x, WindowAxes& axes, Shape& shape, Plan<T>& plan) {
+  shape = x.shape;
+  Dims origin(shape.size());
+  for (Dim i = 1; i <= std::ssize(axes); ++i) {
+    const WindowAxis axis = axes[i - 1];
     const Dim reach = (axis.output - 1) * axis.stride + axis.extent();
     if (axis.pad_begin == 0 && reach <= axis.input) continue;
     if (reach <= axis.output * axis.kernel) {
-      x = x.remapped(i + 1, reach, [&](Dim at) { return at - axis.pad_begin; });
-    } else {
-      x = x.remapped(i + 1, axis.output * axis.kernel, [&](Dim at) {
-        return at / axis.kernel * axis.stride + at % axis.kernel * axis.dilation - axis.pad_begin;
-      });
-      axes[i].stride = axis.kernel;
-      axes[i].dilation = 1;
+      shape[i] = reach;
+      origin[i] = std::min(axis.pad_begin, reach);
+      x = x.sliced(i, 0, std::min(axis.input, reach - origin[i]));
+      continue;
     }
-    axes[i].input = x.shape[i + 1];
+    shape[i] = axis.output * axis.kernel;
+    x = x.remapped(i, shape[i], [&](Dim at) {
+      return at / axis.kernel * axis.stride + at % axis.kernel * axis.dilation - axis.pad_begin;
+    });
+    axes[i - 1].stride = axis.kernel;
+    axes[i - 1].dilation = 1;
   }
-  return x;
+  const U* image = embedded<U>(plan, x, shape, origin);
+  shape.back() = ceil_div(shape.back(), kElementsIn<U>);
+  return image;
 }
 
 /// Each offset followed by `count` steps of `stride`.
@@ -108,31 +118,31 @@ Dims crossed(const Dims& offsets, Dim count, Dim stride) {
   return result;
 }
 
-template <class T>
-void add_direct(const Conv& conv, WindowAxes axes, const Operands<T>& operands, const T* w, Plan<T>& plan) {
-  const View padded = with_padding(operands.x, axes);
-  const T* x = plan.dense(padded);
-  const Dim channels = padded.shape.back() / conv.group;
+/// `first` has the weights, in the order of `operands.w`, and the bias.
+template <class U, class T>
+void add_direct(const Conv& conv, WindowAxes axes, const Operands<T>& operands, Product<U> first,
+                Packing packing, const Result<U>& result, Plan<T>& plan) {
+  Shape padded;
+  const U* x = padded_image<U>(operands.x, axes, padded, plan);
+  const Dim channels = padded.back() / conv.group;
   const Dim filters = operands.w.shape[0] / conv.group;
-  const Dim depth = element_count(sub_shape(operands.w.shape, 1, rank(padded.shape)));
 
-  const std::vector<Offsets> strides = View::dense(x, padded.shape).stored.axes;
-  Dims windows = evenly_spaced(padded.shape[0], strides[0].stride);
+  const std::vector<Offsets> strides = View::dense(x, padded).stored.axes;
+  Dims windows = evenly_spaced(padded[0], strides[0].stride);
   Dims taps = {0};
   for (size_t i = 0; i < axes.size(); ++i) {
     windows = crossed(windows, axes[i].output, axes[i].stride * strides[i + 1].stride);
     taps = crossed(taps, axes[i].kernel, axes[i].dilation * strides[i + 1].stride);
   }
+  const Dim depth = std::ssize(taps) * channels;
   ProductShape shape{std::move(windows), {}, filters, 1, depth, filters * conv.group};
   for (const Dim tap : taps) shape.segments.push_back({tap, channels});
-  std::vector<Product<T>> batch;
+  std::vector<Product<U>> batch;
   for (Dim group = 0; group < conv.group; ++group) {
-    batch.push_back({x + group * channels, w + group * filters * depth,
-                     operands.result.data + group * filters,
-                     operands.bias != nullptr ? operands.bias + group * filters : nullptr});
+    batch.push_back({x + group * channels, first.b + group * filters * depth, result.data + group * filters,
+                     first.bias != nullptr ? first.bias + group * filters : nullptr});
   }
-  add_products(plan, std::move(shape), std::move(batch),
-               plan.may_prepack(1) ? Packing::ahead : Packing::by_block, operands.result);
+  add_products(plan, std::move(shape), std::move(batch), packing, result);
 }
 
 /// For each output coordinate of a transposed convolution, the input and tap of each product that reaches it.
@@ -171,18 +181,18 @@ void add_overlaps(const Window3d& axes, const Shape& y, Dim groups, const T* pro
                   const Operands<T>& operands, Plan<T>& plan) {
   const std::array<Sources, 3> sources = {sources_along(axes[0]), sources_along(axes[1]),
                                           sources_along(axes[2])};
-  plan.add([=, bias = operands.bias, result = operands.result] {
+  plan.add([=, bias = operands.bias, result = operands.template result<T>(plan)] {
     const Dim taps = axes[0].kernel * axes[1].kernel * axes[2].kernel;
     const Dim filters = y[1] / groups;
-    const auto binary = simd::elementwise<T>().binary;
+    const auto& math = simd::elementwise<T>();
     for_each_item(element_count(y) / y[1], y[1] * taps, [&](Dim pixel) {
       T* const sum = result.data + pixel * y[1];
       bias != nullptr ? std::copy_n(bias, y[1], sum) : std::fill_n(sum, y[1], T{0});
       for_each_source(axes, sources, pixel, [&](Dim source, Dim tap) {
         for (Dim group = 0; group < groups; ++group) {
           T* const part = sum + group * filters;
-          binary(Binary::Op::add, part, products + ((source * groups + group) * taps + tap) * filters, part,
-                 filters);
+          math.binary(Binary::Op::add, part, products + ((source * groups + group) * taps + tap) * filters,
+                      part, filters);
         }
       });
       result.finish(sum, y[1]);
@@ -206,14 +216,29 @@ void build(const Conv& conv, Plan<T>& plan) {
     return add_channelwise_window<T>(plan,
                                      {simd::WindowOp::weighted_sum, as_3d(axes), x[0], x[1],
                                       plan.dense(operands.x), plan.dense(operands.w), operands.bias},
-                                     operands.result);
+                                     operands.template result<T>(plan));
   }
   const Operands<T> operands = operands_of(plan, conv.group, false, channels_last(rank(w)));
+  if constexpr (std::is_same_v<T, double>) {
+    // A pair cannot span two groups.
+    if (!operands.x.scale && !operands.w.scale && (conv.group == 1 || w[1] % 2 == 0) &&
+        sums_fit_pairs(plan.problem, element_count(w) / w[0])) {
+      plan.core = "direct_gemm_s16";
+      const bool prepacks = plan.problem.input(1).layout.any;
+      return add_direct<simd::Pair>(
+          conv, axes, operands, {.b = embedded<simd::Pair>(plan, operands.w, operands.w.shape, {}, prepacks)},
+          prepacks ? Packing::ahead : Packing::by_block, operands.template result<simd::Pair>(plan), plan);
+    }
+  }
   const T* weights = plan.dense(operands.w);
-  const auto direct = [&] { add_direct(conv, axes, operands, weights, plan); };
+  const Result<T> result = operands.template result<T>(plan);
+  const auto direct = [&] {
+    add_direct<T>(conv, axes, operands, {.b = weights, .bias = operands.bias},
+                  plan.may_prepack(1) ? Packing::ahead : Packing::by_block, result, plan);
+  };
   if (!suits_winograd(conv, plan.problem)) return direct();
   add_winograd<T>({axes[0], axes[1], x[0], x[1], w[0], plan.dense(operands.x), weights, operands.bias},
-                  operands.result, direct, plan);
+                  result, direct, plan);
 }
 
 template <class T>

@@ -1,12 +1,17 @@
-// Runs of elements between memory and the arithmetic type. Highway's own narrow conversions are not used:
-// version 1.0.3 truncates bf16, and mangles f16 below AVX2.
+// Runs of elements between memory and the arithmetic type.
 #pragma once
+
+#include <array>
+#include <utility>
 
 #include "kernels/openmp/view.h"
 
 namespace ulpbench::openmp {
 
 constexpr Dim kLongestRun = 2048;
+
+template <class T>
+using RunBuffer = std::array<T, kLongestRun>;
 
 /// The coordinates [first, first + count) of a plane's last axis, in the row at offset `row`.
 struct Run {
@@ -23,12 +28,37 @@ const T* load(const Plane& plane, Run run, T* buffer);
 template <class T>
 void store(const T* values, const Plane& plane, Run run);
 
+/// y = clamp(values op the plane's run)
+template <class T>
+void combine(Binary::Op op, const T* values, const Plane& plane, Run run, T* y, simd::Clamp clamp = {});
+
 /// The run's address if it is contiguous and of type T, and otherwise null.
 template <class T>
 T* contiguous(const Plane& plane, Run run) {
   const Offsets& axis = plane.axes.back();
   if (!plane.holds<T>() || !axis.linear() || axis.stride != 1 || run.row < 0) return nullptr;
   return reinterpret_cast<T*>(plane.data) + run.row + run.first;
+}
+
+/// Like load, but the real numbers that the elements stand for. `run_in(plane)` gives the run in each plane.
+template <class T, class RunIn>
+const T* load_real(const View& view, const RunIn& run_in, T* buffer) {
+  const T* values = load(view.stored, run_in(view.stored), buffer);
+  if (view.zero_point)
+    combine(Binary::Op::sub, std::exchange(values, buffer), *view.zero_point, run_in(*view.zero_point),
+            buffer);
+  if (view.scale)
+    combine(Binary::Op::mul, std::exchange(values, buffer), *view.scale, run_in(*view.scale), buffer);
+  return values;
+}
+
+/// Part of a row of a view whose other axes but the last two have size 1.
+template <class T>
+const T* load_matrix_row(const View& matrix, Dim row, Dim first, Dim count, T* buffer) {
+  const auto run_in = [&](const Plane& plane) {
+    return Run{plane.origin + plane.axes[plane.axes.size() - 2][row], first, count};
+  };
+  return load_real(matrix, run_in, buffer);
 }
 
 }  // namespace ulpbench::openmp

@@ -18,14 +18,17 @@ constexpr Dim kDepthBytes = 2560;
 constexpr Dim kStripsPerBlockFetch = 3;
 constexpr Dim kPanelsPerStripFetch = 1;
 
-/// A block of B takes half of the L2 cache, and leaves the rest to A and C passing through.
+/// A block of a B that is streamed: no more rows than the hardware prefetches at once, and a page of each.
+constexpr Dim kStreamedRows = 8;
+constexpr Dim kStreamedColumns = 1024;
+
+}  // namespace
+
 Dim block_bytes() {
   constexpr Dim kSmallestL2 = 262144;
   static const Dim bytes = std::max<Dim>(kSmallestL2, sysconf(_SC_LEVEL2_CACHE_SIZE)) / 2;
   return bytes;
 }
-
-}  // namespace
 
 Dims evenly_spaced(Dim count, Dim stride) {
   Dims offsets(count);
@@ -34,32 +37,38 @@ Dims evenly_spaced(Dim count, Dim stride) {
 }
 
 template <class T>
-Products<T>::Products(ProductShape shape, std::vector<Product<T>> batch, Packing packing, Plan<T>& plan)
+Products<T>::Products(ProductShape shape, std::vector<Product<T>> batch, Packing packing, Arena& arena)
     : shape_(std::move(shape)),
       batch_(std::move(batch)),
       rows_(std::ssize(shape_.row_offsets)),
-      panels_(ceil_div(shape_.columns, kernel_.panel_width)) {
+      panels_(ceil_div(shape_.columns, kernel_.panel_width)),
+      streams_b_(packing == Packing::by_block && rows_ <= kFewRows && shape_.b_column_stride == 1) {
   if (rows_ == 0 || panels_ == 0) batch_.clear();
   if (batch_.empty()) return;
   cut_depth_blocks();
   choose_parts();
   if (packing == Packing::by_block) {
     const Dim size = blocks_.front().depth * ceil_div(panels_, column_parts_) * kernel_.panel_width;
-    for (Dim thread = 0; thread < thread_count(); ++thread) block_buffers_.push_back(plan.allocate(size));
+    for (Dim thread = 0; thread < thread_count(); ++thread)
+      block_buffers_.push_back(allocate_in<T>(arena, size));
     return;
   }
   std::map<const T*, Dim> distinct;
-  for (const Product<T>& product : batch_) distinct.emplace(product.b, distinct.size());
+  for (Dim item = 0; item < std::ssize(batch_); ++item) {
+    if (distinct.emplace(batch_[item].b, distinct.size()).second) distinct_items_.push_back(item);
+  }
   const Dim size = depth_ * panels_ * kernel_.panel_width;
-  T* const all = plan.allocate(std::ssize(distinct) * size);
+  T* const all = allocate_in<T>(arena, std::ssize(distinct) * size);
   for (const Product<T>& product : batch_) packed_b_.push_back(all + distinct[product.b] * size);
 }
 
 template <class T>
 void Products<T>::cut_depth_blocks() {
   for (const simd::Segment& segment : shape_.segments) depth_ += segment.length;
-  const Dim count = std::max<Dim>(1, ceil_div(depth_ * Dim{sizeof(T)}, kDepthBytes));
-  const Dim deepest = ceil_div(depth_, count);
+  // A narrow B's rows lie so close that more of them make one stream.
+  const Dim limit = streams_b_ ? std::max(kStreamedRows, 2 * kStreamedColumns / shape_.columns)
+                               : kDepthBytes / Dim{sizeof(T)};
+  const Dim deepest = ceil_div(depth_, std::max<Dim>(1, ceil_div(depth_, limit)));
   blocks_.emplace_back();
   for (simd::Segment rest : shape_.segments) {
     while (rest.length > 0) {
@@ -82,8 +91,12 @@ void Products<T>::cut_depth_blocks() {
 template <class T>
 void Products<T>::choose_parts() {
   const Dim panel_bytes = std::max<Dim>(1, blocks_.front().depth) * kernel_.panel_width * Dim{sizeof(T)};
-  const Dim fewest_column_parts = ceil_div(panels_, std::max<Dim>(1, block_bytes() / panel_bytes));
   const Dim strips = ceil_div(rows_, kernel_.strip_height);
+  // A block that only one strip reads need not stay in the cache.
+  Dim widest =
+      strips == 1 && shape_.b_column_stride == 1 ? panels_ : std::max<Dim>(1, block_bytes() / panel_bytes);
+  if (streams_b_ || shape_.coded_b) widest = std::min(widest, kStreamedColumns / kernel_.panel_width);
+  const Dim fewest_column_parts = ceil_div(panels_, widest);
   const Dim threads = thread_count();
   Dim best = std::numeric_limits<Dim>::max();
   for (Dim across = fewest_column_parts; across <= std::min(panels_, fewest_column_parts + threads);
@@ -101,25 +114,24 @@ void Products<T>::choose_parts() {
 }
 
 template <class T>
-void Products<T>::pack_block(const T* b, Dim first_row, Dim depth, Dim first_column, Dim columns,
-                             T* panels) const {
-  kernel_.pack(b + first_row * shape_.b_row_stride + first_column * shape_.b_column_stride,
-               shape_.b_row_stride, shape_.b_column_stride, depth, columns, panels);
+void Products<T>::pack() const {
+  const Dim blocks = std::ssize(blocks_);
+  for_each_item(std::ssize(distinct_items_) * blocks, depth_ * shape_.columns / std::max<Dim>(blocks, 1),
+                [&](Dim task) {
+                  const Dim item = distinct_items_[task / blocks];
+                  const DepthBlock& block = blocks_[task % blocks];
+                  kernel_.pack(batch_[item].b + block.first * shape_.b_row_stride, shape_.b_row_stride,
+                               shape_.b_column_stride, block.depth, shape_.columns,
+                               packed_b_[item] + block.first * panels_ * kernel_.panel_width);
+                });
 }
 
 template <class T>
-void Products<T>::pack() const {
-  std::map<T*, const T*> sources;
-  for (size_t i = 0; i < packed_b_.size(); ++i) sources.emplace(packed_b_[i], batch_[i].b);
-  const std::vector<std::pair<T*, const T*>> matrices(sources.begin(), sources.end());
-  const Dim width = kernel_.panel_width;
-  const Dim blocks = std::ssize(blocks_);
-  for_each_item(
-      std::ssize(matrices) * blocks, depth_ * shape_.columns / std::max<Dim>(blocks, 1), [&](Dim item) {
-        const auto [packed, b] = matrices[item / blocks];
-        const DepthBlock& block = blocks_[item % blocks];
-        pack_block(b, block.first, block.depth, 0, shape_.columns, packed + block.first * panels_ * width);
-      });
+typename Products<T>::Part Products<T>::with_columns(Part part, Dim column_part) const {
+  part.first_column = panels_ * column_part / column_parts_ * kernel_.panel_width;
+  part.columns = std::min(shape_.columns, panels_ * (column_part + 1) / column_parts_ * kernel_.panel_width) -
+                 part.first_column;
+  return part;
 }
 
 template <class T>
@@ -128,57 +140,97 @@ void Products<T>::run(const Result<T>& result) const {
   // A multiply-add in the microkernel is several times cheaper than an element of any other loop.
   const Dim work =
       rows_ * shape_.columns * (depth_ / 8 + 1) / parts + depth_ * shape_.columns / column_parts_;
-  for_each_item(std::ssize(batch_) * parts, work, [&](Dim task) { run_task(task, result); });
+  for_each_item(std::ssize(batch_) * parts, work, [&](Dim task) {
+    const Product<T>& product = batch_[task / parts];
+    const Dim row_part = task / column_parts_ % row_parts_;
+    const Dim first_row = rows_ * row_part / row_parts_;
+    const Dim rows = rows_ * (row_part + 1) / row_parts_ - first_row;
+    run_part(
+        with_columns({task / parts, product.a, first_row, rows, product.c + first_row * shape_.c_row_stride},
+                     task % column_parts_),
+        result);
+  });
 }
 
 template <class T>
-void Products<T>::run_task(Dim task, const Result<T>& result) const {
-  const Dim height = kernel_.strip_height;
-  const Dim width = kernel_.panel_width;
-  const Dim item = task / (row_parts_ * column_parts_);
-  const Dim row_part = task / column_parts_ % row_parts_;
-  const Dim column_part = task % column_parts_;
-  const Product<T>& product = batch_[item];
-  const Dim first_row = rows_ * row_part / row_parts_;
-  const Dim rows = rows_ * (row_part + 1) / row_parts_ - first_row;
-  const Dim strips = ceil_div(rows, height);
-  const Dim first_column = panels_ * column_part / column_parts_ * width;
-  const Dim columns =
-      std::min(shape_.columns, panels_ * (column_part + 1) / column_parts_ * width) - first_column;
+void Products<T>::run_rows(Dim item, const T* a, Dim first_row, Dim rows, T* c) const {
+  for (Dim part = 0; part < column_parts_ && !batch_.empty(); ++part)
+    run_part(with_columns({item, a, first_row, rows, c}, part), {});
+}
 
+template <class T>
+void Products<T>::run_part(const Part& part, const Result<T>& result) const {
+  // The microkernel reads whole panels, so a last partial one cannot be read where it lies.
+  const Dim rest = streams_b_ && !shape_.coded_b && part.columns > kernel_.panel_width
+                       ? part.columns % kernel_.panel_width
+                       : 0;
+  Part whole_panels = part;
+  Part last_panel = part;
+  whole_panels.columns -= rest;
+  last_panel.first_column += whole_panels.columns;
+  last_panel.columns = rest;
   for (const DepthBlock& block : blocks_) {
-    simd::Strip<T> strip{
-        .a = product.a,
-        .segments = block.segments,
-        .depth = block.depth,
-        .columns = columns,
-        .c_row_stride = shape_.c_row_stride,
-        .bias = product.bias != nullptr && block.first == 0 ? product.bias + first_column : nullptr,
-        .accumulate = block.first > 0};
-    if (packed_b_.empty()) {
-      T* const buffer = block_buffers_[thread_index()];
-      pack_block(product.b, block.first, block.depth, first_column, columns, buffer);
-      strip.b = buffer;
-    } else {
-      strip.b = packed_b_[item] + block.first * panels_ * width + first_column * block.depth;
-    }
-    // Strips of even height: a last strip of one or two rows could not hide the latency of its sums.
-    for (Dim i = 0, row = first_row; i < strips; ++i, row += strip.rows) {
-      strip.rows = rows / strips + (i < rows % strips ? 1 : 0);
-      strip.row_offsets = &shape_.row_offsets[row];
-      strip.c = product.c + row * shape_.c_row_stride + first_column;
-      kernel_.multiply(strip);
-      if (&block != &blocks_.back() || !result.epilogue) continue;
-      if (columns == shape_.c_row_stride) {
-        result.finish(strip.c, strip.rows * columns);
-      } else {
-        for (Dim r = 0; r < strip.rows; ++r) result.finish(strip.c + r * shape_.c_row_stride, columns);
+    multiply_block(whole_panels, block, result);
+    if (rest > 0) multiply_block(last_panel, block, result);
+  }
+}
+
+template <class T>
+simd::Panels<T> Products<T>::panels_for(const Part& part, const DepthBlock& block) const {
+  const Dim width = kernel_.panel_width;
+  if (!packed_b_.empty())
+    return {packed_b_[part.item] + block.first * panels_ * width + part.first_column * block.depth, width,
+            width * block.depth};
+  T* const buffer = block_buffers_[thread_index()];
+  if constexpr (std::is_floating_point_v<T>) {
+    if (shape_.coded_b) {
+      const Dim stride = ceil_div(part.columns, width) * width;
+      for (Dim k = 0; k < block.depth; ++k) {
+        T* const row = buffer + k * stride;
+        load_matrix_row(*shape_.coded_b, block.first + k, part.first_column, part.columns, row);
+        std::fill(row + part.columns, row + stride, T{0});
       }
+      return {buffer, stride, width};
+    }
+  }
+  const T* const b =
+      batch_[part.item].b + block.first * shape_.b_row_stride + part.first_column * shape_.b_column_stride;
+  if (streams_b_ && part.columns % width == 0) return {b, shape_.b_row_stride, width};
+  kernel_.pack(b, shape_.b_row_stride, shape_.b_column_stride, block.depth, part.columns, buffer);
+  return {buffer, width, width * block.depth};
+}
+
+template <class T>
+void Products<T>::multiply_block(const Part& part, const DepthBlock& block, const Result<T>& result) const {
+  const T* const bias = batch_[part.item].bias;
+  const bool is_last = &block == &blocks_.back();
+  simd::Strip<T> strip{.a = part.a,
+                       .segments = block.segments,
+                       .b = panels_for(part, block),
+                       .columns = part.columns,
+                       .c_row_stride = shape_.c_row_stride,
+                       .bias = bias != nullptr && block.first == 0 ? bias + part.first_column : nullptr,
+                       .accumulate = block.first > 0,
+                       .clamp = is_last ? result.clamp.value_or(simd::Clamp{}) : simd::Clamp{}};
+  const Dim strips = ceil_div(part.rows, kernel_.strip_height);
+  // Strips of even height: a last strip of one or two rows could not hide the latency of its sums.
+  for (Dim i = 0, row = 0; i < strips; ++i, row += strip.rows) {
+    strip.rows = part.rows / strips + (i < part.rows % strips ? 1 : 0);
+    strip.rows_after = part.rows - row - strip.rows;
+    strip.row_offsets = &shape_.row_offsets[part.first_row + row];
+    strip.c = part.c + row * shape_.c_row_stride + part.first_column;
+    kernel_.multiply(strip);
+    if (!is_last || !result.epilogue || result.clamp) continue;
+    if (part.columns == shape_.c_row_stride) {
+      result.finish(strip.c, strip.rows * part.columns);
+    } else {
+      for (Dim r = 0; r < strip.rows; ++r) result.finish(strip.c + r * shape_.c_row_stride, part.columns);
     }
   }
 }
 
 template class Products<float>;
 template class Products<double>;
+template class Products<simd::Pair>;
 
 }  // namespace ulpbench::openmp

@@ -2,11 +2,11 @@
 //
 // B is packed into panels one register tile wide, in blocks that fit the L2 cache. A strip of rows of A stays
 // in L1 while the block streams past it, so A is never copied: its rows lie at any offsets, and each is a
-// list of contiguous segments. That lets a convolution read its patches straight from the image.
+// list of contiguous segments. That lets a convolution read its patches straight from the image. Where A has
+// too few rows to repay packing, B is read where it lies, a few whole rows at a time.
 #pragma once
 
 #include "kernels/openmp/plan.h"
-#include "kernels/openmp/simd/routines.h"
 
 namespace ulpbench::openmp {
 
@@ -18,10 +18,18 @@ struct ProductShape {
   Dim b_row_stride;
   Dim b_column_stride;
   Dim c_row_stride;
+  /// In place of each product's B: one matrix of a narrow type, which is decoded a block at a time.
+  std::optional<View> coded_b;
 };
+
+/// With up to this many rows of A, packing B costs more than it saves.
+constexpr Dim kFewRows = 12;
 
 /// Row offsets for a plain matrix.
 Dims evenly_spaced(Dim count, Dim stride);
+
+/// Half of the L2 cache: what a block may take, and leave room for the rest to pass through.
+Dim block_bytes();
 
 /// C = A B + bias
 template <class T>
@@ -38,15 +46,19 @@ enum class Packing : uint8_t {
   ahead,     ///< By pack(), which the owner calls whenever B has changed.
 };
 
+/// T is float, double or simd::Pair.
 template <class T>
 class Products {
  public:
-  Products(ProductShape shape, std::vector<Product<T>> batch, Packing packing, Plan<T>& plan);
+  Products(ProductShape shape, std::vector<Product<T>> batch, Packing packing, Arena& arena);
 
   void pack() const;
 
-  /// Calls `result.finish` on each completed piece of C.
+  /// On all threads. Calls `result.finish` on each completed piece of C.
   void run(const Result<T>& result = {}) const;
+
+  /// On this thread: some rows of one product, with `a` for its A. The first of them goes to `c`.
+  void run_rows(Dim item, const T* a, Dim first_row, Dim rows, T* c) const;
 
  private:
   /// Consecutive rows of B, and the segments of A that meet them.
@@ -56,29 +68,44 @@ class Products {
     std::vector<simd::Segment> segments;
   };
 
+  /// Some rows and columns of one product.
+  struct Part {
+    Dim item;
+    const T* a;
+    Dim first_row;
+    Dim rows;
+    T* c;  ///< At its first row.
+    Dim first_column;
+    Dim columns;
+  };
+
   void cut_depth_blocks();
   void choose_parts();
-  void pack_block(const T* b, Dim first_row, Dim depth, Dim first_column, Dim columns, T* panels) const;
-  void run_task(Dim task, const Result<T>& result) const;
+  [[nodiscard]] Part with_columns(Part part, Dim column_part) const;
+  [[nodiscard]] simd::Panels<T> panels_for(const Part& part, const DepthBlock& block) const;
+  void multiply_block(const Part& part, const DepthBlock& block, const Result<T>& result) const;
+  void run_part(const Part& part, const Result<T>& result) const;
 
   const simd::GemmRoutines<T>& kernel_ = simd::gemm<T>();
   ProductShape shape_;
   std::vector<Product<T>> batch_;
   Dim rows_;
   Dim panels_;
+  bool streams_b_;  ///< B is not packed, for A has few rows.
   Dim depth_ = 0;
   std::vector<DepthBlock> blocks_;
   Dim row_parts_ = 1;
   Dim column_parts_ = 1;
   std::vector<T*> packed_b_;       ///< For each product, when packed ahead.
+  Dims distinct_items_;            ///< The first product with each B.
   std::vector<T*> block_buffers_;  ///< For each thread, when packed by block.
 };
 
 /// Adds a step that runs the products. With Packing::ahead, B is packed now.
-template <class T>
-void add_products(Plan<T>& plan, ProductShape shape, std::vector<Product<T>> batch, Packing packing,
-                  const Result<T>& result) {
-  Products<T> products(std::move(shape), std::move(batch), packing, plan);
+template <class U, class T>
+void add_products(Plan<T>& plan, ProductShape shape, std::vector<Product<U>> batch, Packing packing,
+                  const Result<U>& result) {
+  Products<U> products(std::move(shape), std::move(batch), packing, plan.arena);
   if (packing == Packing::ahead) products.pack();
   plan.add([products = std::move(products), result] { products.run(result); });
 }

@@ -43,7 +43,7 @@ const T* optional_input(Lstm::Input input, Plan<T>& plan) {
 /// The running h or c, which is an output if the case asks for it.
 template <class T>
 T* state(Lstm::Input initial, size_t output, const Shape& shape, Plan<T>& plan) {
-  T* const data = output < plan.problem.outputs.size() ? plan.result(plan.output(output)).data
+  T* const data = output < plan.problem.outputs.size() ? plan.result(plan.output(output))
                                                        : plan.allocate(element_count(shape));
   plan.add(plan.problem.inputs[initial] ? plan.input(initial) : plan.scalar(0), {}, View::dense(data, shape));
   return data;
@@ -96,7 +96,7 @@ void build(const Lstm& lstm, Plan<T>& plan) {
         {h + d * size.batch * hidden, r + d * gates * hidden, from_state + d * size.batch * gates});
   }
   const Products<T> recurrence({evenly_spaced(size.batch, hidden), {{0, hidden}}, gates, 1, hidden, gates},
-                               std::move(batch), Packing::ahead, plan);
+                               std::move(batch), Packing::ahead, plan.arena);
   if (plan.may_prepack(Lstm::kR)) {
     recurrence.pack();
   } else {
@@ -104,7 +104,7 @@ void build(const Lstm& lstm, Plan<T>& plan) {
   }
 
   plan.add([=, lengths = optional_input(Lstm::kSequenceLens, plan),
-            peepholes = optional_input(Lstm::kPeepholes, plan), y = plan.result(plan.output()).data] {
+            peepholes = optional_input(Lstm::kPeepholes, plan), y = plan.result(plan.output())] {
     const Dim sequences = size.directions * size.batch;
     for (Dim step = 0; step < size.steps; ++step) {
       recurrence.run();

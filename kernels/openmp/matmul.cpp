@@ -1,21 +1,47 @@
 #include "kernels/openmp/gemm.h"
 #include "kernels/openmp/layers.h"
+#include "kernels/openmp/operands.h"
+#include "kernels/openmp/threads.h"
 
 namespace ulpbench::openmp {
 namespace {
+
+/// y = post_ops(alpha * a b + bias), where all views have the same rank, 2 or more.
+struct Matrices {
+  View a;
+  View b;
+  View y;
+  std::optional<View> bias;
+  Stages post_ops;
+  float alpha = 1;
+
+  [[nodiscard]] Dim row_axis() const { return rank(y.shape) - 2; }
+  [[nodiscard]] Dim rows() const { return y.shape[row_axis()]; }
+  [[nodiscard]] Dim columns() const { return y.shape.back(); }
+  [[nodiscard]] Dim depth() const { return a.shape.back(); }
+  [[nodiscard]] Dim items() const { return element_count(y.shape) / rows() / columns(); }
+};
 
 bool is_constant_along(const std::optional<Plane>& plane, Dim axis) {
   return !plane || (plane->axes[axis].linear() && plane->axes[axis].stride == 0);
 }
 
+bool is_contiguous_along(const View& view, Dim axis) {
+  return view.shape[axis] <= 1 || (view.stored.axes[axis].linear() && view.stored.axes[axis].stride == 1);
+}
+
+View transposed(const View& view) {
+  return view.permuted(moved_last(rank(view.shape) - 2, rank(view.shape)));
+}
+
 /// Sums of integers are exact only if the scales wait until after them. Moves them into stages where they
 /// can.
-Stages postpone_scales(View& a, View& b, const Shape& y) {
-  const Dim rows = rank(y) - 2;
-  const Dim columns = rank(y) - 1;
-  if (!is_constant_along(a.scale, columns) || !is_constant_along(b.scale, rows)) return {};
+Stages postpone_scales(Matrices& m) {
+  const Dim rows = m.row_axis();
+  if (!is_constant_along(m.a.scale, rows + 1) || !is_constant_along(m.b.scale, rows)) return {};
   Stages stages;
-  for (auto [scale, summed_axis] : {std::pair{a.take_scale(), columns}, std::pair{b.take_scale(), rows}}) {
+  for (auto [scale, summed_axis] :
+       {std::pair{m.a.take_scale(), rows + 1}, std::pair{m.b.take_scale(), rows}}) {
     if (!scale) continue;
     scale->shape[summed_axis] = 1;
     stages.push_back(binary_stage(Binary::Op::mul, *scale));
@@ -33,54 +59,111 @@ const T* matrix_in_batch(const View& view, const Shape& y, Dim item) {
   return matrix;
 }
 
-/// y = post_ops(alpha * a b + bias), where all views have the same rank, 2 or more.
-struct Matrices {
-  View a;
-  View b;
-  View y;
-  std::optional<View> bias;
-  Stages post_ops;
-  float alpha = 1;
-};
+/// `m` has views of U.
+template <class U, class T>
+void add_batch(Plan<T>& plan, const Matrices& m, const U* bias, Packing packing, const Result<U>& result,
+               std::optional<View> coded_b = {}) {
+  std::vector<Product<U>> batch;
+  for (Dim item = 0; item < m.items(); ++item) {
+    batch.push_back({matrix_in_batch<U>(m.a, m.y.shape, item),
+                     coded_b ? nullptr : matrix_in_batch<U>(m.b, m.y.shape, item),
+                     result.data + item * m.rows() * m.columns(), bias});
+  }
+  add_products(plan,
+               {.row_offsets = evenly_spaced(m.rows(), m.a.stored.axes[m.row_axis()].stride),
+                .segments = {{0, m.depth()}},
+                .columns = m.columns(),
+                .b_row_stride = m.b.stored.axes[m.row_axis()].stride,
+                .b_column_stride = m.b.stored.axes.back().stride,
+                .c_row_stride = m.columns(),
+                .coded_b = std::move(coded_b)},
+               std::move(batch), packing, result);
+}
+
+template <class T>
+void add_pair_products(Plan<T>& plan, Matrices m, Stages stages) {
+  plan.core = "gemm_s16";
+  const auto in_pairs = [&](const View& view, bool now) {
+    Shape shape = view.shape;
+    shape.back() = ceil_div(shape.back(), 2);
+    return View::dense(embedded<simd::Pair>(plan, view, view.shape, {}, now), shape);
+  };
+  const bool prepacks = plan.problem.input(1).layout.any;
+  m.a = in_pairs(m.a, false);
+  m.b = transposed(in_pairs(transposed(m.b), prepacks));
+  add_batch<simd::Pair>(plan, m, nullptr, prepacks ? Packing::ahead : Packing::by_block,
+                        plan.template finished_result<simd::Pair>(m.y, std::move(stages)));
+}
+
+/// For a few vectors and one matrix whose rows run along the sum, which a product would have to transpose:
+/// y[v, r] = vectors[v] . matrix[r]
+template <class T>
+void add_dots(Plan<T>& plan, const View& vectors, const View& matrix, const Result<T>& result) {
+  static constexpr Dim kRowsPerTask = 64;
+  static constexpr Dim kRowsAtOnce = simd::kDotsAtOnce;
+  plan.core = "dots";
+  const Dim depth = matrix.shape.back();
+  const Dim rows = matrix.shape[rank(matrix.shape) - 2];
+  const Dim count = element_count(vectors.shape) / depth;
+  plan.add([=, x = plan.dense(vectors)] {
+    for_each_item(ceil_div(rows, kRowsPerTask), kRowsPerTask * depth * count / 4, [&](Dim task) {
+      const Dim begin = task * kRowsPerTask;
+      const Dim end = std::min(rows, begin + kRowsPerTask);
+      alignas(64) std::array<RunBuffer<T>, kRowsAtOnce> buffers;
+      for (Dim row = begin; row < end; row += kRowsAtOnce) {
+        for (Dim first = 0; first < depth; first += kLongestRun) {
+          const Dim length = std::min(kLongestRun, depth - first);
+          simd::Dots<T> dots{
+              .count = std::min(kRowsAtOnce, end - row), .depth = length, .accumulate = first > 0};
+          for (Dim i = 0; i < dots.count; ++i)
+            dots.rows[i] = load_matrix_row(matrix, row + i, first, length, buffers[i].data());
+          for (Dim v = 0; v < count; ++v)
+            simd::gemm<T>().dots(dots, x + v * depth + first, result.data + v * rows + row);
+        }
+      }
+      for (Dim v = 0; v < count; ++v) result.finish(result.data + v * rows + begin, end - begin);
+    });
+  });
+}
 
 template <class T>
 void add_matrices(Plan<T>& plan, Matrices m) {
+  // Below this depth, adding up a vector's lanes outweighs the products.
+  constexpr Dim kShallowestDot = 64;
   plan.core = "gemm";
-  const Shape& shape = m.y.shape;
-  if (element_count(shape) == 0) return;
-  const Dim rows = rank(shape) - 2;
-  const Dim columns = rank(shape) - 1;
+  if (element_count(m.y.shape) == 0) return;
+  const bool integers = multiplies_integers(plan.problem);
+  Stages stages = integers ? postpone_scales(m) : Stages{};
+  const bool in_pairs = !m.a.scale && !m.b.scale && m.depth() > 0 && sums_fit_pairs(plan.problem, m.depth());
+  const bool may_be_dots = !in_pairs && m.items() == 1 && m.depth() >= kShallowestDot;
+  const bool dots_with_b =
+      may_be_dots && m.rows() <= kFewRows && !plan.may_prepack(1) && is_contiguous_along(m.b, m.row_axis());
+  const bool dots_with_a = may_be_dots && m.columns() == 1 && is_contiguous_along(m.a, m.row_axis() + 1);
 
-  Stages stages = multiplies_integers(plan.problem) ? postpone_scales(m.a, m.b, shape) : Stages{};
   if (m.alpha != 1) stages.push_back(binary_stage(Binary::Op::mul, plan.scalar(m.alpha)));
   const T* column_bias = nullptr;
-  if (m.bias && stages.empty() && !multiplies_integers(plan.problem) &&
-      m.bias->shape.back() == shape.back() && element_count(m.bias->shape) == shape.back()) {
+  if (m.bias && stages.empty() && !integers && !dots_with_a && !dots_with_b &&
+      m.bias->shape.back() == m.columns() && element_count(m.bias->shape) == m.columns()) {
     column_bias = plan.dense(*m.bias);
   } else if (m.bias) {
     stages.push_back(binary_stage(Binary::Op::add, *m.bias));
   }
   stages.insert(stages.end(), m.post_ops.begin(), m.post_ops.end());
-
-  const Dim depth = m.a.shape.back();
-  if (!m.a.is_strided<T>() || (depth > 1 && m.a.stored.axes.back().stride != 1)) m.a = plan.copy(m.a);
-  if (!m.b.is_strided<T>()) m.b = plan.copy(m.b);
-  const Result<T> result = plan.result(m.y, std::move(stages));
-
-  std::vector<Product<T>> batch;
-  const Dim size = shape[rows] * shape[columns];
-  for (Dim item = 0; item < element_count(shape) / size; ++item) {
-    batch.push_back({matrix_in_batch<T>(m.a, shape, item), matrix_in_batch<T>(m.b, shape, item),
-                     result.data + item * size, column_bias});
+  if constexpr (std::is_same_v<T, double>) {
+    if (in_pairs) return add_pair_products(plan, std::move(m), std::move(stages));
   }
-  add_products(plan,
-               {.row_offsets = evenly_spaced(shape[rows], m.a.stored.axes[rows].stride),
-                .segments = {{0, depth}},
-                .columns = shape[columns],
-                .b_row_stride = m.b.stored.axes[rows].stride,
-                .b_column_stride = m.b.stored.axes[columns].stride,
-                .c_row_stride = shape[columns]},
-               std::move(batch), plan.may_prepack(1) ? Packing::ahead : Packing::by_block, result);
+
+  const Result<T> result = plan.template finished_result<T>(m.y, std::move(stages));
+  if (dots_with_a) return add_dots(plan, m.b, m.a, result);
+  if (dots_with_b) return add_dots(plan, m.a, transposed(m.b), result);
+  if (!m.a.is_strided<T>() || !is_contiguous_along(m.a, m.row_axis() + 1)) m.a = plan.copy(m.a);
+  const bool is_one_matrix = element_count(sub_shape(m.b.shape, 0, m.row_axis())) == 1;
+  if (!m.b.stored.holds<T>() && is_one_matrix && is_contiguous_along(m.b, m.row_axis() + 1)) {
+    plan.core = "gemm_decoding";
+    return add_batch(plan, m, column_bias, Packing::by_block, result, m.b);
+  }
+  if (!m.b.is_strided<T>()) m.b = plan.copy(m.b);
+  add_batch(plan, m, column_bias, plan.may_prepack(1) ? Packing::ahead : Packing::by_block, result);
 }
 
 }  // namespace

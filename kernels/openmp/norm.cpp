@@ -27,18 +27,88 @@ RowValues<T> row_values(const View& view, const Shape& x, Dim axis, Plan<T>& pla
   return {plan.dense(view.broadcast_to(x)), element_count(row)};
 }
 
+/// A dense tensor around one of its axes.
+struct Nesting {
+  Dim outer;
+  Dim length;
+  Dim inner;
+};
+
+/// Nothing unless the input and the output are dense, with their axes in one order.
+template <class T>
+std::optional<Nesting> nesting_around(Dim axis, const Plan<T>& plan) {
+  const Dims order = plan.input(0).memory_order();
+  const View x = plan.input(0).permuted(order);
+  if (!x.is_dense<T>() || !plan.output().permuted(order).template is_dense<T>()) return std::nullopt;
+  const Dim place = std::ranges::find(order, axis) - order.begin();
+  return Nesting{element_count(sub_shape(x.shape, 0, place)), x.shape[place],
+                 element_count(sub_shape(x.shape, place + 1, rank(order)))};
+}
+
+/// Along an axis that is not innermost, neighbouring rows go side by side.
+template <class T>
+void add_column_softmax(Nesting size, Plan<T>& plan) {
+  static constexpr Dim kColumns = 256;
+  plan.core = "columns";
+  plan.add(
+      [size, x = plan.input(0).stored.template first<T>(), y = plan.output().stored.template first<T>()] {
+        const auto& math = simd::elementwise<T>();
+        const Dim parts = ceil_div(size.inner, kColumns);
+        for_each_item(size.outer * parts, kRowWork * size.length * size.inner / parts, [&](Dim task) {
+          const Dim first = task / parts * size.length * size.inner + task % parts * kColumns;
+          const Dim end = first + size.length * size.inner;
+          const Dim columns = std::min(kColumns, size.inner - task % parts * kColumns);
+          const Unary exp(Unary::Op::exp);
+          std::array<T, kColumns> folds;
+          simd::rows<T>().fold_columns(simd::Fold::max, x + first, size.length, size.inner, folds.data(),
+                                       columns);
+          for (Dim row = first; row < end; row += size.inner) {
+            math.binary(Binary::Op::sub, x + row, folds.data(), y + row, columns);
+            math.unary(exp, y + row, y + row, columns);
+          }
+          simd::rows<T>().fold_columns(simd::Fold::sum, y + first, size.length, size.inner, folds.data(),
+                                       columns);
+          for (Dim i = 0; i < columns; ++i) folds[i] = 1 / folds[i];
+          for (Dim row = first; row < end; row += size.inner)
+            math.binary(Binary::Op::mul, y + row, folds.data(), y + row, columns);
+        });
+      });
+}
+
+/// y = x * scale + shift, with one of each for each channel.
+template <class T>
+void add_channel_affine(Nesting size, const T* scale, const T* shift, Plan<T>& plan) {
+  plan.core = "rows";
+  plan.add([=, x = plan.input(0).stored.template first<T>(), y = plan.output().stored.template first<T>()] {
+    const auto& math = simd::rows<T>();
+    const Dim length = size.inner == 1 ? size.length : size.inner;
+    for_each_item(size.outer * size.length * size.inner / length, length, [&](Dim row) {
+      if (size.inner == 1)
+        return math.normalize(x + row * length, {0, 1}, scale, shift, y + row * length, length);
+      math.normalize_channel(x + row * length, {0, 1}, scale[row % size.length], shift[row % size.length],
+                             y + row * length, length);
+    });
+  });
+}
+
 }  // namespace
 
 template <class T>
 void build(const Softmax& softmax, Plan<T>& plan) {
+  // Fewer columns would leave vectors idle, and a longer sum needs the wider total of the row form.
+  constexpr Dim kFewestColumns = 32;
+  constexpr Dim kLongestColumn = 4096;
   plan.core = "rows";
   const View input = plan.input(0);
   if (element_count(input.shape) == 0) return;
   const Dim axis = resolve_axis(softmax.axis, rank(input.shape));
+  const std::optional<Nesting> nesting = nesting_around(axis, plan);
+  if (!softmax.log && nesting && nesting->inner >= kFewestColumns && nesting->length <= kLongestColumn)
+    return add_column_softmax(*nesting, plan);
   Dims order = input.memory_order();
   std::erase(order, axis);
   order.push_back(axis);
-  plan.add([x = plan.dense(input.permuted(order)), y = plan.result(plan.output().permuted(order)).data,
+  plan.add([x = plan.dense(input.permuted(order)), y = plan.result(plan.output().permuted(order)),
             length = input.shape[axis], rows = element_count(input.shape) / input.shape[axis],
             log = softmax.log] {
     for_each_item(rows, kRowWork * length,
@@ -58,16 +128,24 @@ void build(const LayerNorm& norm, Plan<T>& plan) {
   const bool shifted = !norm.rms && plan.problem.inputs[2];
   const RowValues<T> shift = shifted ? row_values(plan.input(2), shape, axis, plan) : RowValues<T>{};
   std::array<T*, 3> outputs{};
-  for (size_t i = 0; i < plan.problem.outputs.size(); ++i) outputs.at(i) = plan.result(plan.output(i)).data;
+  for (size_t i = 0; i < plan.problem.outputs.size(); ++i) outputs.at(i) = plan.result(plan.output(i));
 
   plan.add([=] {
     const auto& math = simd::rows<T>();
-    for_each_item(rows, kRowWork * length, [&](Dim row) {
-      const auto statistics = math.statistics(x + row * length, length, norm.epsilon, !norm.rms);
-      math.normalize(x + row * length, statistics, scale.of_row(row), shift.of_row(row),
-                     outputs[0] + row * length, length);
-      if (outputs[1] != nullptr) outputs[1][row] = statistics.mean;
-      if (outputs[2] != nullptr) outputs[2][row] = statistics.inverse_deviation;
+    share_out(rows, kRowWork * length, [&](Dim begin, Dim end) {
+      const auto statistics_of = [&](Dim row) {
+        return math.statistics(x + row * length, length, norm.epsilon, !norm.rms);
+      };
+      // One row ahead, so that normalizing does not wait for a square root.
+      simd::Statistics<T> next = statistics_of(begin);
+      for (Dim row = begin; row < end; ++row) {
+        const simd::Statistics<T> statistics = next;
+        if (row + 1 < end) next = statistics_of(row + 1);
+        math.normalize(x + row * length, statistics, scale.of_row(row), shift.of_row(row),
+                       outputs[0] + row * length, length);
+        if (outputs[1] != nullptr) outputs[1][row] = statistics.mean;
+        if (outputs[2] != nullptr) outputs[2][row] = statistics.inverse_deviation;
+      }
     });
   });
 }
@@ -81,7 +159,7 @@ void build(const GroupNorm& norm, Plan<T>& plan) {
   const Dim channels = shape[1] / groups;
   const Dim pixels = element_count(spatial_shape(shape));
   plan.add([=, rows = shape[0] * groups, x = plan.dense(plan.input(0)), scale = plan.dense(plan.input(1)),
-            shift = plan.dense(plan.input(2)), y = plan.result(plan.output()).data] {
+            shift = plan.dense(plan.input(2)), y = plan.result(plan.output())] {
     const auto& math = simd::rows<T>();
     for_each_item(rows, kRowWork * channels * pixels, [&](Dim row) {
       const auto statistics =
@@ -105,17 +183,17 @@ void build(const BatchNorm& norm, Plan<T>& plan) {
   plan.add(plan.input(4), {binary_stage(Op::add, plan.scalar(norm.epsilon)), {Unary(Unary::Op::sqrt)}},
            deviation);
   plan.add(plan.input(1), {binary_stage(Op::div, deviation)}, scale);
-  const View scaled_mean = plan.scratch({shape[1]});
-  plan.add(plan.input(3), {binary_stage(Op::mul, scale)}, scaled_mean);
+  const View shift = plan.scratch({shape[1]});
+  plan.add(plan.input(3),
+           {binary_stage(Op::mul, scale), {Unary(Unary::Op::neg)}, binary_stage(Op::add, plan.input(2))},
+           shift);
 
-  const auto per_channel = [&](Op op, View view) {
-    while (rank(view.shape) < rank(shape) - 1) view = view.unsqueezed(1);
-    return binary_stage(op, view);
-  };
-  plan.add(
-      plan.input(0),
-      {per_channel(Op::mul, scale), per_channel(Op::sub, scaled_mean), per_channel(Op::add, plan.input(2))},
-      plan.output());
+  const std::optional<Nesting> nesting = element_count(shape) > 0 ? nesting_around(1, plan) : std::nullopt;
+  if (nesting) return add_channel_affine(*nesting, scale.stored.first<T>(), shift.stored.first<T>(), plan);
+  plan.add(plan.input(0),
+           {binary_stage(Op::mul, scale.per_channel(rank(shape))),
+            binary_stage(Op::add, shift.per_channel(rank(shape)))},
+           plan.output());
 }
 
 template <class T>

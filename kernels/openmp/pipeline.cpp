@@ -16,14 +16,29 @@ constexpr Dim kLargestJoinedTable = 16384;
 /// Rows and columns of a transposed block; both sides of it then fit the L1 cache.
 constexpr Dim kTransposedBlock = 64;
 
-template <class T>
-using Buffer = std::array<T, kLongestRun>;
-
 bool continues(const Offsets& outer, const Offsets& inner, Dim inner_size) {
   return outer.linear() && inner.linear() && outer.stride == inner.stride * inner_size;
 }
 
+Stages with_clamps_fused(Stages stages) {
+  Stages fused;
+  bool may_fuse = false;
+  for (Stage& stage : stages) {
+    const std::optional<simd::Clamp> clamp = may_fuse ? as_clamp(stage) : std::nullopt;
+    may_fuse = stage.operand.has_value();
+    clamp ? void(fused.back().clamp = *clamp) : fused.push_back(std::move(stage));
+  }
+  return fused;
+}
+
 }  // namespace
+
+std::optional<simd::Clamp> as_clamp(const Stage& stage) {
+  const auto* unary = std::get_if<Unary>(&stage.layer);
+  if (unary != nullptr && unary->op == Unary::Op::relu) return simd::Clamp{.low = 0};
+  if (unary == nullptr || unary->op != Unary::Op::clip) return std::nullopt;
+  return simd::Clamp{unary->min.value_or(simd::Clamp{}.low), unary->max.value_or(simd::Clamp{}.high)};
+}
 
 template <class T>
 struct Pipeline<T>::Cursor {
@@ -57,7 +72,7 @@ struct Pipeline<T>::Cursor {
 
 template <class T>
 Pipeline<T>::Pipeline(const View& source, Stages stages, View destination)
-    : source_(source), stages_(std::move(stages)), destination_(std::move(destination)) {
+    : source_(source), stages_(with_clamps_fused(std::move(stages))), destination_(std::move(destination)) {
   if (element_count(destination_.shape) == 0) return;
   const Shape shape = destination_.shape;
   const Dims order = destination_.memory_order();
@@ -152,21 +167,26 @@ template <class T>
 void Pipeline<T>::run(Dim begin, Dim end) const {
   if (begin == end) return;
   const auto& math = simd::elementwise<T>();
-  alignas(64) Buffer<T> current;
-  alignas(64) Buffer<T> other;
+  alignas(64) RunBuffer<T> current;
+  alignas(64) RunBuffer<T> other;
   const bool quantizes = destination_.scale || destination_.zero_point;
   for (Cursor at(destination_.shape, begin); begin < end; begin += at.count, at.advance()) {
     at.count = std::min({kLongestRun, end - begin, at.shape.back() - at.index[at.last()]});
     T* const direct =
         quantizes ? nullptr : contiguous<T>(destination_.stored, at.run_in(destination_.stored));
-    const T* values = read(source_, at, direct != nullptr && stages_.empty() ? direct : current.data());
+    const auto run_in = [&](const Plane& plane) { return at.run_in(plane); };
+    const T* values =
+        load_real(source_, run_in, direct != nullptr && stages_.empty() ? direct : current.data());
     for (const Stage& stage : stages_) {
       T* const result = direct != nullptr && &stage == &stages_.back() ? direct : current.data();
       if (const auto* unary = std::get_if<Unary>(&stage.layer)) {
         math.unary(*unary, values, result, at.count);
+      } else if (const View& operand = *stage.operand; operand.scale || operand.zero_point) {
+        math.combine(std::get<Binary>(stage.layer).op, values,
+                     {load_real(operand, run_in, other.data()), false}, stage.clamp, result, at.count);
       } else {
-        math.binary(std::get<Binary>(stage.layer).op, values, read(*stage.operand, at, other.data()), result,
-                    at.count);
+        combine(std::get<Binary>(stage.layer).op, values, operand.stored, run_in(operand.stored), result,
+                stage.clamp);
       }
       values = result;
     }
@@ -179,26 +199,9 @@ void Pipeline<T>::run(Dim begin, Dim end) const {
 }
 
 template <class T>
-const T* Pipeline<T>::read(const View& view, const Cursor& at, T* buffer) const {
-  const T* values = load(view.stored, at.run_in(view.stored), buffer);
-  const auto apply = [&](Binary::Op op, const Plane& parameter) {
-    alignas(64) Buffer<T> parameters;
-    simd::elementwise<T>().binary(op, values, load(parameter, at.run_in(parameter), parameters.data()),
-                                  buffer, at.count);
-    values = buffer;
-  };
-  if (view.zero_point) apply(Binary::Op::sub, *view.zero_point);
-  if (view.scale) apply(Binary::Op::mul, *view.scale);
-  return values;
-}
-
-template <class T>
 void Pipeline<T>::write(const T* values, const Cursor& at, T* buffer) const {
   const auto apply = [&](Binary::Op op, const Plane& parameter) {
-    alignas(64) Buffer<T> parameters;
-    simd::elementwise<T>().binary(op, values, load(parameter, at.run_in(parameter), parameters.data()),
-                                  buffer, at.count);
-    values = buffer;
+    combine(op, std::exchange(values, buffer), parameter, at.run_in(parameter), buffer);
   };
   if (destination_.scale) apply(Binary::Op::div, *destination_.scale);
   if (destination_.zero_point) apply(Binary::Op::add, *destination_.zero_point);

@@ -10,10 +10,14 @@ namespace ulpbench::openmp {
 struct Stage {
   std::variant<Unary, Binary> layer;
   std::optional<View> operand;  ///< A binary layer's second operand.
+  simd::Clamp clamp;            ///< What a binary layer has taken over from the stage after it.
 };
 using Stages = std::vector<Stage>;
 
 inline Stage binary_stage(Binary::Op op, View operand) { return {Binary{op}, std::move(operand)}; }
+
+/// For a relu or a clip.
+std::optional<simd::Clamp> as_clamp(const Stage& stage);
 
 template <class T>
 class Pipeline {
@@ -34,7 +38,7 @@ class Pipeline {
   void simplify_axes();
   [[nodiscard]] std::optional<Dim> transposed_axis() const;
   void transpose(Dim axis) const;
-  const T* read(const View& view, const Cursor& at, T* buffer) const;
+
   void write(const T* values, const Cursor& at, T* buffer) const;
 
   View source_;

@@ -68,6 +68,12 @@ void Plan<T>::add(const View& source, Stages stages, const View& destination) {
 }
 
 template <class T>
+void Plan<T>::add_staging(Step step) {
+  staged_ = true;
+  add(std::move(step));
+}
+
+template <class T>
 typename Plan<T>::Step Plan<T>::set_aside(const std::function<void()>& add_steps) {
   std::vector<Step> steps = std::exchange(steps_, {});
   add_steps();
@@ -91,22 +97,41 @@ const T* Plan<T>::dense(const View& view) {
 }
 
 template <class T>
-Result<T> Plan<T>::result_at(const View& array, Stages stages) {
-  if (stages.empty()) return {array.stored.first<T>(), nullptr};
-  return {array.stored.first<T>(), std::make_shared<Pipeline<T>>(array, std::move(stages), array)};
-}
-
-template <class T>
-Result<T> Plan<T>::result(const View& destination, Stages stages) {
-  if (destination.is_dense<T>()) return result_at(destination, std::move(stages));
+T* Plan<T>::result(const View& destination) {
+  if (destination.is_dense<T>()) return destination.stored.first<T>();
   staged_ = true;
   const View array = scratch(destination.shape);
   stores_.emplace_back(array, Stages{}, destination);
-  return result_at(array, std::move(stages));
+  return array.stored.first<T>();
 }
 
 template <class T>
-Result<T> Plan<T>::result_in_order(const Dims& order, Stages stages) {
+template <class U>
+Result<U> Plan<T>::finished_result(const View& destination, Stages stages) {
+  const bool is_direct = destination.is_dense<U>();
+  const View array =
+      is_direct ? destination
+                : View::dense(allocate_in<U>(arena, element_count(destination.shape)), destination.shape);
+  Result<U> result{array.stored.first<U>()};
+  staged_ = staged_ || !is_direct;
+  View finished = destination;
+  // A transposition is quicker whole, and as a plain copy.
+  if (!destination.is_in_order()) {
+    finished = std::is_same_v<U, T> ? array : scratch(destination.shape);
+    stores_.emplace_back(finished, Stages{}, destination);
+  }
+  if (finished.stored.data == array.stored.data) {
+    if (stages.empty()) return result;
+    if (stages.size() == 1 && std::is_same_v<U, T>) result.clamp = as_clamp(stages[0]);
+  }
+  result.epilogue = [pipeline = std::make_shared<const Pipeline<T>>(array, std::move(stages), finished)](
+                        Dim begin, Dim end) { pipeline->run(begin, end); };
+  return result;
+}
+
+template <class T>
+template <class U>
+Result<U> Plan<T>::result_in_order(const Dims& order, Stages stages) {
   for (Stage& stage : stages) {
     if (stage.operand) stage.operand = stage.operand->broadcast_to(problem.output().shape).permuted(order);
   }
@@ -117,10 +142,16 @@ Result<T> Plan<T>::result_in_order(const Dims& order, Stages stages) {
     exports_.emplace_back(arranged, Stages{}, destination);
     destination = arranged;
   }
-  return result(destination, std::move(stages));
+  return finished_result<U>(destination, std::move(stages));
 }
 
 template class Plan<float>;
 template class Plan<double>;
+template Result<float> Plan<float>::finished_result(const View&, Stages);
+template Result<double> Plan<double>::finished_result(const View&, Stages);
+template Result<simd::Pair> Plan<double>::finished_result(const View&, Stages);
+template Result<float> Plan<float>::result_in_order(const Dims&, Stages);
+template Result<double> Plan<double>::result_in_order(const Dims&, Stages);
+template Result<simd::Pair> Plan<double>::result_in_order(const Dims&, Stages);
 
 }  // namespace ulpbench::openmp

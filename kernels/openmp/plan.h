@@ -5,15 +5,23 @@
 
 namespace ulpbench::openmp {
 
+/// Uninitialised.
+template <class T>
+T* allocate_in(Arena& arena, Dim count) {
+  return reinterpret_cast<T*>(arena.allocate(count * Dim{sizeof(T)}));
+}
+
 /// A dense array for a core to fill, and the stages that follow it.
 template <class T>
 struct Result {
   T* data;
-  std::shared_ptr<const Pipeline<T>> epilogue;
+  std::function<void(Dim, Dim)> epilogue;
+  /// Set if that is all that the epilogue does. A core may then apply it in registers, and not call finish.
+  std::optional<simd::Clamp> clamp;
 
   /// The core calls this on each piece as it completes it, while the piece is still in cache.
   void finish(const T* first, Dim count) const {
-    if (epilogue) epilogue->run(first - data, first - data + count);
+    if (epilogue) epilogue(first - data, first - data + count);
   }
 };
 
@@ -23,9 +31,10 @@ class Plan final : public Kernel {
  public:
   using Step = std::function<void()>;
 
-  Plan(const Problem& to_compute, Arena& arena) : problem(to_compute), arena_(arena) {}
+  Plan(const Problem& to_compute, Arena& memory) : problem(to_compute), arena(memory) {}
 
   const Problem& problem;
+  Arena& arena;
   std::string core;  ///< Names the implementation. A step may change it.
 
   void run() override;
@@ -43,12 +52,13 @@ class Plan final : public Kernel {
   /// The input, laid out with its axes in `order` if may_prepack allows it.
   View input_preferring(size_t index, const Dims& order);
 
-  /// Uninitialised.
-  T* allocate(Dim count) { return reinterpret_cast<T*>(arena_.allocate(count * Dim{sizeof(T)})); }
+  T* allocate(Dim count) { return allocate_in<T>(arena, count); }
   View scratch(const Shape& shape) { return View::dense(allocate(element_count(shape)), shape); }
   View scalar(double value);
 
   void add(Step step) { steps_.push_back(std::move(step)); }
+  /// A step that only brings an operand into the core's form.
+  void add_staging(Step step);
   void add(const View& source, Stages stages, const View& destination);
 
   /// The steps that `add_steps` adds, as one step that is not part of the plan.
@@ -61,15 +71,17 @@ class Plan final : public Kernel {
 
   /// Where a core writes the elements of `destination` in row-major order. If that is not the destination
   /// itself, they are stored there after all steps.
-  Result<T> result(const View& destination, Stages stages = {});
+  T* result(const View& destination);
+  /// The same, with stages between, for a core of type U that calls finish on every piece.
+  template <class U>
+  Result<U> finished_result(const View& destination, Stages stages);
   /// The same for the first output with its axes in `order`; `stages` are in the output's own axes.
-  Result<T> result_in_order(const Dims& order, Stages stages);
+  template <class U = T>
+  Result<U> result_in_order(const Dims& order, Stages stages);
 
  private:
-  Result<T> result_at(const View& array, Stages stages);
   void choose(const Tensor& tensor, const Dims& order);
 
-  Arena& arena_;
   std::vector<Step> steps_;
   std::vector<Pipeline<T>> stores_;
   std::vector<Pipeline<T>> exports_;

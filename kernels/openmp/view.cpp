@@ -80,9 +80,9 @@ View View::of(const Operand& operand) {
   return view;
 }
 
-View View::row_major(const void* data, std::optional<DType> dtype, const Shape& shape) {
+View View::row_major(const void* data, simd::ElementType type, const Shape& shape) {
   View view{shape,
-            {static_cast<std::byte*>(const_cast<void*>(data)), dtype, std::vector<Offsets>(shape.size())}};
+            {static_cast<std::byte*>(const_cast<void*>(data)), type, std::vector<Offsets>(shape.size())}};
   Dim stride = 1;
   for (Dim axis = rank(shape) - 1; axis >= 0; --axis) {
     view.stored.axes[axis].stride = stride;
@@ -178,6 +178,18 @@ Dims View::memory_order() const {
     return shape[axis] > 1 ? stored.axes[axis][1] - stored.axes[axis][0] : kMaxElements;
   });
   return order;
+}
+
+bool View::is_in_order() const {
+  Dims order = memory_order();
+  std::erase_if(order, [&](Dim axis) { return shape[axis] <= 1; });
+  return std::ranges::is_sorted(order);
+}
+
+View View::per_channel(Dim tensor_rank) const {
+  View view = *this;
+  while (rank(view.shape) < tensor_rank - 1) view = view.unsqueezed(1);
+  return view;
 }
 
 Dims identity_order(Dim rank) {

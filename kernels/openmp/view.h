@@ -5,6 +5,7 @@
 #include <functional>
 #include <type_traits>
 
+#include "kernels/openmp/simd/routines.h"
 #include "reference/tensor/tensor.h"
 
 namespace ulpbench::openmp {
@@ -23,17 +24,23 @@ struct Offsets {
   static Offsets from(Dim count, const std::function<Dim(Dim)>& term);
 };
 
+template <class T>
+constexpr simd::ElementType element_type() {
+  if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? simd::ElementType(DType::f32) : simd::OwnType::f64;
+  return sizeof(T) == 4 ? simd::ElementType(DType::s32) : simd::OwnType::s16;
+}
+
 /// Elements in memory.
 struct Plane {
   std::byte* data = nullptr;
-  std::optional<DType> dtype;  ///< Absent for f64 scratch.
+  simd::ElementType type;
   std::vector<Offsets> axes;
   Dim origin = 0;
   double outside = 0;  ///< What padding reads as.
 
   template <class T>
   [[nodiscard]] bool holds() const {
-    return std::is_same_v<T, float> ? dtype == DType::f32 : !dtype;
+    return type == element_type<T>();
   }
   template <class T>
   [[nodiscard]] T* first() const {
@@ -53,7 +60,7 @@ struct View {
   /// A row-major array.
   template <class T>
   static View dense(const T* data, const Shape& shape) {
-    return row_major(data, std::is_same_v<T, float> ? std::optional(DType::f32) : std::nullopt, shape);
+    return row_major(data, element_type<T>(), shape);
   }
 
   /// Axis i of the result is axis order[i] of this view.
@@ -82,9 +89,14 @@ struct View {
 
   /// The axes from the outermost in memory to the innermost.
   [[nodiscard]] Dims memory_order() const;
+  /// Whether that order is the axes' own.
+  [[nodiscard]] bool is_in_order() const;
+
+  /// Values along the second axis, as a view that broadcasts to a tensor of that rank.
+  [[nodiscard]] View per_channel(Dim tensor_rank) const;
 
  private:
-  static View row_major(const void* data, std::optional<DType> dtype, const Shape& shape);
+  static View row_major(const void* data, simd::ElementType type, const Shape& shape);
   [[nodiscard]] bool all_linear() const;
   [[nodiscard]] bool has_row_major_strides() const;
 };

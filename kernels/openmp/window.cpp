@@ -103,9 +103,10 @@ void add_channelwise_window(Plan<T>& plan, const ChannelwiseWindow<T>& window, c
                    .weights = window.weights,
                    .bias = window.bias,
                    .divisor = static_cast<T>(window.count_include_pad ? with_padding : std::ssize(taps)),
+                   .clamp = result.clamp.value_or(simd::Clamp{}),
                    .y = y + stretch.first_output * window.channels});
             }
-            result.finish(y, row_size);
+            if (!result.clamp) result.finish(y, row_size);
           }
         });
   });

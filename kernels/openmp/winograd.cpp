@@ -23,20 +23,43 @@ constexpr double kLeastEvenness = 0.45;
 /// ...and no product may come near overflow or underflow.
 constexpr double kLargestNorm = 1e15;
 
+/// Tiles that a thread takes through all three steps at once: enough strips to repay fetching the filters.
+constexpr Dim kFewestTilesAtOnce = 24;
+/// Keeps the rows of a strip out of each other's cache sets.
+constexpr Dim kRowPadding = 16;
+
 template <class T>
 bool is_narrow(const T* data, Dim rows, Dim length) {
-  double least = kLargestNorm;
+  double least = kLargestNorm * kLargestNorm;
   double most = 0;
   bool even = true;
+  const auto fold = simd::rows<T>().fold;
 #pragma omp parallel for reduction(min : least) reduction(max : most) reduction(&& : even)
   for (Dim row = 0; row < rows; ++row) {
-    const double norm = std::sqrt(simd::rows<T>().fold(simd::Fold::squares, data + row * length, length));
-    const double magnitudes = simd::rows<T>().fold(simd::Fold::magnitudes, data + row * length, length);
-    even = even && magnitudes >= kLeastEvenness * norm * std::sqrt(length);
-    least = std::min(least, norm);
-    most = std::max(most, norm);
+    if (!even) continue;
+    const double squares = fold(simd::Fold::squares, data + row * length, length);
+    const double magnitudes = fold(simd::Fold::magnitudes, data + row * length, length);
+    even = magnitudes * magnitudes >= kLeastEvenness * kLeastEvenness * squares * static_cast<double>(length);
+    least = std::min(least, squares);
+    most = std::max(most, squares);
   }
-  return even && most <= kWidestSpread * least && most < kLargestNorm && least > 1 / kLargestNorm;
+  return even && std::sqrt(most / least) <= kWidestSpread && std::sqrt(most) < kLargestNorm &&
+         std::sqrt(least) > 1 / kLargestNorm;
+}
+
+/// Sparse filters could miss just the channels that a sparse pixel has, where their neighbours do not.
+template <class T>
+bool has_few_zeros(const T* data, Dim rows, Dim length) {
+  constexpr T kNegligible = 0x1p-10;
+  bool few = true;
+#pragma omp parallel for reduction(&& : few)
+  for (Dim row = 0; row < rows; ++row) {
+    const T* const first = data + row * length;
+    const T small =
+        kNegligible * simd::rows<T>().fold(simd::Fold::magnitudes, first, length) / static_cast<T>(length);
+    few = few && std::count_if(first, first + length, [&](T w) { return std::abs(w) < small; }) <= length / 8;
+  }
+  return few;
 }
 
 /// u [16, filters, channels] = G w G'
@@ -56,6 +79,14 @@ void transform_filters(const WinogradConv<T>& conv, T* u) {
   });
 }
 
+/// With few tiles, all of them: then the threads share out each step, and each reads only its share of the
+/// filters.
+Dim tiles_at_once(Dim tiles, Dim bytes_per_tile) {
+  const Dim fitting = std::max(kFewestTilesAtOnce, block_bytes() / bytes_per_tile / 6 * 6);
+  if (tiles < 2 * kFewestTilesAtOnce * thread_count()) return tiles;
+  return ceil_div(tiles, ceil_div(tiles, fitting * thread_count()) * thread_count());
+}
+
 template <class T>
 class Winograd {
  public:
@@ -65,34 +96,41 @@ class Winograd {
         tiles_down_(ceil_div(conv.height.output, 2)),
         tiles_across_(ceil_div(conv.width.output, 2)),
         tiles_(conv.batch * tiles_down_ * tiles_across_),
+        v_stride_(kPoints * conv.channels + kRowPadding),
+        m_stride_(kPoints * conv.filters + kRowPadding),
+        block_(tiles_at_once(tiles_, (v_stride_ + m_stride_) * Dim{sizeof(T)})),
         zeros_(plan.allocate(conv.channels)),
         discarded_(plan.allocate(thread_count() * conv.filters)),
         u_(plan.allocate(kPoints * conv.filters * conv.channels)),
-        v_(plan.allocate(tiles_ * kPoints * conv.channels)),
-        m_(plan.allocate(tiles_ * kPoints * conv.filters)),
+        v_(plan.allocate(std::min(tiles_, block_ * thread_count()) * v_stride_)),
+        m_(plan.allocate(std::min(tiles_, block_ * thread_count()) * m_stride_)),
         prepacked_(plan.may_prepack(1)),
-        products_({evenly_spaced(tiles_, kPoints * conv.channels),
+        products_({evenly_spaced(block_, v_stride_),
                    {{0, conv.channels}},
                    conv.filters,
                    1,
                    conv.channels,
-                   kPoints * conv.filters},
-                  batch(), prepacked_ ? Packing::ahead : Packing::by_block, plan) {
+                   m_stride_},
+                  batch(), Packing::ahead, plan.arena) {
     std::fill_n(zeros_, conv.channels, T{0});
-    if (!prepacked_) return;
-    filters_suit_ = prepare_filters();
-    if (filters_suit_) products_.pack();
+    filters_suit_ = prepacked_ && prepare_filters();
   }
 
   /// Returns false, and writes nothing, if the data does not suit.
   [[nodiscard]] bool run() const {
-    if (!is_narrow(conv_.x, conv_.batch * conv_.height.input * conv_.width.input, conv_.channels) ||
-        !(prepacked_ ? filters_suit_ : prepare_filters())) {
+    if ((prepacked_ && !filters_suit_) ||
+        !is_narrow(conv_.x, conv_.batch * conv_.height.input * conv_.width.input, conv_.channels) ||
+        (!prepacked_ && !prepare_filters())) {
       return false;
     }
-    for_each_item(tiles_, kPoints * conv_.channels, [&](Dim tile) { transform_input(tile); });
+    if (block_ < tiles_) {
+      for_each_item(ceil_div(tiles_, block_), block_ * v_stride_,
+                    [&](Dim block) { run_block(block * block_); });
+      return true;
+    }
+    for_each_item(tiles_, v_stride_, [&](Dim tile) { transform_input(tile, v_ + tile * v_stride_); });
     products_.run();
-    for_each_item(tiles_, kPoints * conv_.filters, [&](Dim tile) { transform_output(tile); });
+    for_each_item(tiles_, m_stride_, [&](Dim tile) { transform_output(m_ + tile * m_stride_, tile); });
     return true;
   }
 
@@ -107,40 +145,58 @@ class Winograd {
   }
 
   [[nodiscard]] bool prepare_filters() const {
-    if (!is_narrow(conv_.w, conv_.filters * kTaps, conv_.channels)) return false;
+    if (!is_narrow(conv_.w, conv_.filters * kTaps, conv_.channels) ||
+        !has_few_zeros(conv_.w, conv_.filters * kTaps, conv_.channels))
+      return false;
     transform_filters(conv_, u_);
+    products_.pack();
     return true;
   }
 
-  /// The pixel at (down, across) from a tile's corner in an image of that size, if the image has it.
-  [[nodiscard]] std::optional<Dim> pixel(Dim tile, Dim down, Dim across, Dim height, Dim width) const {
-    const Dim row = tile / tiles_across_ % tiles_down_ * 2 + down;
-    const Dim column = tile % tiles_across_ * 2 + across;
-    if (row < 0 || row >= height || column < 0 || column >= width) return std::nullopt;
-    return (tile / (tiles_across_ * tiles_down_) * height + row) * width + column;
+  void run_block(Dim first) const {
+    const Dim count = std::min(block_, tiles_ - first);
+    T* const v = v_ + thread_index() * block_ * v_stride_;
+    T* const m = m_ + thread_index() * block_ * m_stride_;
+    for (Dim i = 0; i < count; ++i) transform_input(first + i, v + i * v_stride_);
+    for (Dim point = 0; point < kPoints; ++point)
+      products_.run_rows(point, v + point * conv_.channels, 0, count, m + point * conv_.filters);
+    for (Dim i = 0; i < count; ++i) transform_output(m + i * m_stride_, first + i);
   }
 
-  void transform_input(Dim tile) const {
-    std::array<const T*, kPoints> pixels;
-    for (Dim i = 0; i < kPoints; ++i) {
-      const auto at = pixel(tile, i / 4 - conv_.height.pad_begin, i % 4 - conv_.width.pad_begin,
-                            conv_.height.input, conv_.width.input);
-      pixels[i] = at ? conv_.x + *at * conv_.channels : zeros_;
+  /// For each pixel of the square of kSide that starts `up` and `left` of the tile: its channels in `image`,
+  /// or else `outside`.
+  template <Dim kSide, class Pointer>
+  std::array<Pointer, kSide * kSide> pixels_of(Dim tile, Dim up, Dim left, Pointer image,
+                                               const std::array<Dim, 3>& size, Pointer outside) const {
+    const auto [height, width, channels] = size;
+    const Dim top = tile / tiles_across_ % tiles_down_ * 2 - up;
+    const Dim first = tile % tiles_across_ * 2 - left;
+    const Dim image_row = tile / (tiles_across_ * tiles_down_) * height;
+    std::array<Pointer, kSide * kSide> pixels;
+    for (Dim i = 0; i < kSide * kSide; ++i) {
+      const Dim row = top + i / kSide;
+      const Dim column = first + i % kSide;
+      const bool inside = row >= 0 && row < height && column >= 0 && column < width;
+      pixels[i] = inside ? image + ((image_row + row) * width + column) * channels : outside;
     }
-    simd::window<T>().winograd_input(pixels.data(), conv_.channels, v_ + tile * kPoints * conv_.channels);
+    return pixels;
   }
 
-  void transform_output(Dim tile) const {
+  void transform_input(Dim tile, T* points) const {
+    const auto pixels =
+        pixels_of<4, const T*>(tile, conv_.height.pad_begin, conv_.width.pad_begin, conv_.x,
+                               {conv_.height.input, conv_.width.input, conv_.channels}, zeros_);
+    simd::window<T>().winograd_input(pixels.data(), conv_.channels, points);
+  }
+
+  void transform_output(const T* points, Dim tile) const {
     T* const discarded = discarded_ + thread_index() * conv_.filters;
-    std::array<T*, 4> pixels;
-    for (Dim i = 0; i < 4; ++i) {
-      const auto at = pixel(tile, i / 2, i % 2, conv_.height.output, conv_.width.output);
-      pixels[i] = at ? result_.data + *at * conv_.filters : discarded;
-    }
-    simd::window<T>().winograd_output(m_ + tile * kPoints * conv_.filters, conv_.filters, conv_.bias,
-                                      pixels.data());
+    const auto pixels = pixels_of<2>(tile, 0, 0, result_.data,
+                                     {conv_.height.output, conv_.width.output, conv_.filters}, discarded);
+    simd::window<T>().winograd_output(points, conv_.filters, conv_.bias,
+                                      result_.clamp.value_or(simd::Clamp{}), pixels.data());
     for (const T* done : pixels) {
-      if (done != discarded) result_.finish(done, conv_.filters);
+      if (done != discarded && !result_.clamp) result_.finish(done, conv_.filters);
     }
   }
 
@@ -149,6 +205,9 @@ class Winograd {
   Dim tiles_down_;
   Dim tiles_across_;
   Dim tiles_;
+  Dim v_stride_;
+  Dim m_stride_;
+  Dim block_;
   T* zeros_;
   T* discarded_;
   T* u_;  ///< Transformed filters.
@@ -159,19 +218,34 @@ class Winograd {
   Products<T> products_;
 };
 
+/// Counts in multiply-adds for each channel and filter.
+bool saves_work(const Shape& y, Dim channels, bool prepacked) {
+  constexpr double kTransformCost = 16;  // For each point and channel, or point and filter.
+  constexpr double kFilterCost =
+      100;  // Of a point of a filter: fetching it, and in each run testing and transforming it.
+  constexpr double kFetchCost = 4;
+  const auto tiles = static_cast<double>(y[0] * ceil_div(y[2], 2) * ceil_div(y[3], 2));
+  const double transforms =
+      kTransformCost / static_cast<double>(channels) + kTransformCost / static_cast<double>(y[1]);
+  return kPoints * (tiles * (1 + transforms) + (prepacked ? kFetchCost : kFilterCost)) <
+         static_cast<double>(kTaps * y[0] * y[2] * y[3]);
+}
+
 }  // namespace
 
 bool suits_winograd(const Conv& conv, const Problem& problem) {
   const Shape& x = problem.input(0).shape;
   const Shape& w = problem.input(1).shape;
-  if (conv.algorithm != Conv::Algorithm::winograd || conv.group != 1 || rank(x) != 4) return false;
+  if (conv.algorithm == Conv::Algorithm::direct || conv.group != 1 || rank(x) != 4) return false;
   // With more padding than this, some windows hold too few pixels to bear their tile's error.
   const auto fits = [](const WindowAxis& axis) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.pad_begin <= 1 &&
            axis.pad_end <= 1 && axis.input >= 2;
   };
   return x[1] >= kFewestChannels && !multiplies_integers(problem) &&
-         std::ranges::all_of(conv.axes(x, w), fits);
+         std::ranges::all_of(conv.axes(x, w), fits) &&
+         (conv.algorithm == Conv::Algorithm::winograd ||
+          saves_work(problem.output().shape, x[1], problem.input(1).layout.any));
 }
 
 template <class T>

@@ -8,7 +8,8 @@
 
 namespace ulpbench::openmp {
 
-/// Whether the case asks for it, and is an ungrouped, dense, 2-D 3x3 convolution with enough channels.
+/// Whether it is an ungrouped, dense, 2-D 3x3 convolution with enough channels; and the case asks for
+/// Winograd, or leaves the choice and is large enough to gain.
 bool suits_winograd(const Conv& conv, const Problem& problem);
 
 template <class T>

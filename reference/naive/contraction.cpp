@@ -50,6 +50,9 @@ Contraction::Contraction(const Input& a, const Input& b, bool scales_factor_out,
                            [&](Dim position) { return position == kPadding ? 0 : input.stored[position]; });
     return;
   }
+  // Fetched first, in a loop short enough for many cache misses to be under way at once.
+  for (const Dim position : positions)
+    __builtin_prefetch(input.stored.codes.data() + std::max<Dim>(position, 0), 0, 1);
   for (const Dim position : positions) {
     if (position == kPadding) {
       row.factors.push({});

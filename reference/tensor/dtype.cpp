@@ -63,11 +63,13 @@ double round_to_narrow(DType dtype, double value) {
 
 Code encode_narrow(DType dtype, double value) {
   const DTypeTraits& type = traits(dtype);
-  const double rounded = round_to(dtype, value);
   if (is_integer(dtype)) {
     const Code mask = ~Code{0} >> (32 - type.bits);
-    return std::isnan(value) ? 0 : static_cast<Code>(static_cast<int64_t>(rounded)) & mask;
+    return std::isnan(value)
+               ? 0
+               : static_cast<Code>(std::lrint(std::min(std::max(value, type.lowest), type.highest))) & mask;
   }
+  const double rounded = round_to(dtype, value);
   const Code sign = std::signbit(value) ? sign_bit(type) : 0;
   if (std::isnan(value)) return sign | (sign_bit(type) - 1);
   if (std::isinf(rounded) && dtype != DType::f8_e4m3) return sign | all_ones_exponent(type);

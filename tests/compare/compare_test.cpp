@@ -67,6 +67,8 @@ BOOST_AUTO_TEST_CASE(only_a_slowdown_beyond_the_threshold_exits_1) {
 BOOST_AUTO_TEST_CASE(samples_back_to_back_or_a_slower_machine_prove_nothing) {
   BOOST_TEST(compare({{}}, {{.time = 200, .passes = "[0, 0, 0, 0, 0, 0]"}}).status == 0);
   BOOST_TEST(compare({{}}, {{.time = 200, .calibration = 100}}).status == 0);
+  BOOST_TEST(said(0, "verdict") == "same");
+  BOOST_TEST(compare({{}}, {{.calibration = 25}}).status == 0);
   BOOST_TEST(said(0, "verdict") == "too_noisy");
   BOOST_TEST(compare({{}}, {{.time = 400, .calibration = 100}}).status == 1);
 }

@@ -62,11 +62,16 @@ void unary(const Unary& layer, const T* x, T* y, Dim count) {
 }
 
 template <class T>
-void binary(Binary::Op op, const T* a, const T* b, T* y, Dim count) {
+void combine(Binary::Op op, const T* a, Second<T> second, Clamp limits, T* y, Dim count) {
   using V = Vector<T>;
   using Op = Binary::Op;
+  const T* const b = second.values;
+  const Clamper<T> clamp(limits);
   const auto apply = [&](const auto& function) HWY_ATTR {
-    for_each_vector<T>(0, count, [=](auto at) HWY_ATTR { at.store(function(at.load(a), at.load(b)), y); });
+    if (second.repeats)
+      return map(a, y, count, [=, v = hn::Set(Tag<T>(), *b)](V u) HWY_ATTR { return clamp(function(u, v)); });
+    for_each_vector<T>(0, count,
+                       [=](auto at) HWY_ATTR { at.store(clamp(function(at.load(a), at.load(b))), y); });
   };
   switch (op) {
     case Op::add: return apply([](V u, V v) HWY_ATTR { return u + v; });
@@ -78,12 +83,13 @@ void binary(Binary::Op op, const T* a, const T* b, T* y, Dim count) {
     case Op::prelu: return apply([](V u, V v) HWY_ATTR { return if_negative(u, u * v); });
     case Op::pow:
       // exp(b log a) in f32 would lose up to six bits.
-      for (Dim i = 0; i < count; ++i) y[i] = std::pow(a[i], b[i]);
+      for (Dim i = 0; i < count; ++i) y[i] = std::pow(a[i], b[second.repeats ? 0 : i]);
+      map(y, y, count, clamp);
   }
 }
 
 void fill_elementwise(ForBothTypes<ElementwiseRoutines>* tables) {
-  *tables = {{unary<float>, binary<float>}, {unary<double>, binary<double>}};
+  *tables = {{unary<float>, combine<float>}, {unary<double>, combine<double>}};
 }
 
 }  // namespace ulpbench::openmp::simd::HWY_NAMESPACE

@@ -42,16 +42,6 @@ HWY_INLINE Floats polynomial(Floats x, float constant, Rest... rest) {
   }
 }
 
-/// These keep a NaN in x.
-template <class V>
-HWY_INLINE V at_most(V x, double limit) {
-  return hn::IfThenElse(x > splat(x, limit), splat(x, limit), x);
-}
-template <class V>
-HWY_INLINE V at_least(V x, double limit) {
-  return hn::IfThenElse(x < splat(x, limit), splat(x, limit), x);
-}
-
 HWY_INLINE Floats power_of_two(Integers exponent) {
   return hn::BitCast(Tag<float>(), hn::ShiftLeft<23>(exponent + hn::Set(Tag<int32_t>(), 127)));
 }
@@ -134,14 +124,20 @@ HWY_INLINE Doubles erf(Doubles x) {
 
 /// The standard normal distribution function.
 HWY_INLINE Floats normal_cdf(Floats x) {
-  const Floats t = at_most(hn::Abs(x), 15);
-  // The polynomial is ln(erfc(t / sqrt 2)) / t.
-  const Floats tail =
-      splat(x, 0.5) *
-      exp_without_overflow(t * polynomial(t, -0.79788554F, -0.31829706F, -0.036390685F, 0.0048913276F,
-                                          -7.63444e-05F, -0.000149926F, 3.839924e-05F, -4.91176e-06F,
-                                          3.5286308e-07F, -1.3450032e-08F, 2.1124734e-10F));
-  return hn::IfThenElse(x < splat(x, 0), tail, splat(x, 1) - tail);
+  constexpr float kEnd = 12.8F;  // Soon after, the tail is no normal number.
+  const Floats t = at_most(hn::Abs(x), kEnd);
+  // The polynomial is log2(erfc(t / sqrt 2)) / t, in two halves that do not wait for each other.
+  const Floats square = t * t;
+  const Floats slope = hn::MulAdd(
+      polynomial(square, -0.4591951F, 0.0071342583F, -0.00017398053F, -4.550037e-06F, -5.2320535e-09F), t,
+      polynomial(square, -1.1511064F, -0.052542634F, -0.00018626734F, 4.176049e-05F, 2.451467e-07F));
+  const Floats rounder = splat(x, 0x1.8p23 - 1);  // With the halving of erfc.
+  const Floats shifted = hn::MulAdd(t, slope, rounder);
+  const Floats power = polynomial(hn::MulAdd(t, slope, rounder - shifted), 1.0F, 0.693147F, 0.24022247F,
+                                  0.055507112F, 0.009671294F, 0.0013269406F);
+  const Floats tail = hn::BitCast(Tag<float>(), hn::BitCast(Tag<int32_t>(), power) +
+                                                    hn::ShiftLeft<23>(hn::BitCast(Tag<int32_t>(), shifted)));
+  return hn::IfThenElse(x < splat(x, 0), hn::IfThenElseZero(t < splat(x, kEnd), tail), splat(x, 1) - tail);
 }
 HWY_INLINE Doubles normal_cdf(Doubles x) {
   return each_lane(x, [](double lane) { return std::erfc(-lane / std::numbers::sqrt2) / 2; });

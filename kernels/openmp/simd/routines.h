@@ -2,10 +2,12 @@
 // and --isa allows. No routine touches memory beyond its spans, and all follow IEEE on NaN and infinity.
 #pragma once
 
+#include <limits>
 #include <span>
 #include <tuple>
 
 #include "reference/layers/elementwise.h"
+#include "reference/tensor/dtype.h"
 
 namespace ulpbench::openmp::simd {
 
@@ -19,11 +21,41 @@ Tables filled_by(void (*fill)(Tables*)) {
   return tables;
 }
 
+/// Types that scratch memory has, and no tensor.
+enum class OwnType : uint8_t { f64, s16 };
+using ElementType = std::variant<DType, OwnType>;
+
+/// Two s16 that are neighbours along a sum; in a result, their sum of products as s32.
+using Pair = int32_t;
+
+/// Between T and consecutive elements, from number `first` on, that fill whole bytes.
+template <class T>
+struct ConversionRoutines {
+  void (*decode)(ElementType type, const std::byte* data, Dim first, Dim count, T* values);
+  void (*encode)(const T* values, ElementType type, std::byte* data, Dim first, Dim count);
+};
+
+/// A relu or a clip, which a routine applies before it stores. NaN stays.
+struct Clamp {
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+};
+
+template <class T>
+struct Second {
+  const T* values;
+  bool repeats;  ///< There is one value for all.
+};
+
 /// `y` may be an input.
 template <class T>
 struct ElementwiseRoutines {
   void (*unary)(const Unary& unary, const T* x, T* y, Dim count);
-  void (*binary)(Binary::Op op, const T* a, const T* b, T* y, Dim count);
+  void (*combine)(Binary::Op op, const T* a, Second<T> b, Clamp clamp, T* y, Dim count);
+
+  void binary(Binary::Op op, const T* a, const T* b, T* y, Dim count) const {
+    combine(op, a, {b, false}, {}, y, count);
+  }
 };
 
 enum class Fold : uint8_t { sum, squares, magnitudes, max, min };
@@ -53,19 +85,38 @@ struct Segment {
   Dim length;
 };
 
-/// The microkernel's contract: C = (accumulate ? C : 0) + A B + bias, for 1 to strip_height rows.
+/// B as panels of panel_width columns, each of which may be read whole.
+template <class T>
+struct Panels {
+  const T* first;
+  Dim row_step;
+  Dim panel_step;
+};
+
+/// The microkernel's contract: C = clamp((accumulate ? C : bias) + A B), for 1 to strip_height rows.
 template <class T>
 struct Strip {
   const T* a;
   const Dim* row_offsets;
   Dim rows;
+  Dim rows_after;  ///< That row_offsets also has, and that will be wanted next.
   std::span<const Segment> segments;
-  Dim depth;   ///< The segments' total length.
-  const T* b;  ///< As `pack` leaves it.
+  Panels<T> b;
   Dim columns;
   T* c;
   Dim c_row_stride;
   const T* bias;  ///< May be null.
+  bool accumulate;
+  Clamp clamp;
+};
+
+constexpr Dim kDotsAtOnce = 4;
+
+template <class T>
+struct Dots {
+  std::array<const T*, kDotsAtOnce> rows;
+  Dim count;
+  Dim depth;
   bool accumulate;
 };
 
@@ -74,6 +125,8 @@ struct GemmRoutines {
   Dim strip_height;
   Dim panel_width;
   void (*multiply)(const Strip<T>& strip);
+  /// y[i] = rows[i] . x; not for pairs.
+  void (*dots)(const Dots<T>& dots, const T* x, T* y);
   /// Writes [panels, depth, panel_width], with zeros after the last column.
   void (*pack)(const T* b, Dim row_stride, Dim column_stride, Dim depth, Dim columns, T* panels);
   /// y[j * y_stride + i] = x[i * x_stride + j]
@@ -93,6 +146,7 @@ struct WindowRun {
   const T* weights;  ///< [taps, channels]
   const T* bias;     ///< May be null.
   T divisor;
+  Clamp clamp;
   T* y;
 };
 
@@ -104,7 +158,7 @@ struct WindowRoutines {
   /// From a tile's 4x4 pixels to [16, channels].
   void (*winograd_input)(const T* const* pixels, Dim channels, T* points);
   /// From [16, channels] to a tile's 2x2 pixels. `bias` may be null.
-  void (*winograd_output)(const T* points, Dim channels, const T* bias, T* const* pixels);
+  void (*winograd_output)(const T* points, Dim channels, const T* bias, Clamp clamp, T* const* pixels);
 };
 
 /// For measuring the machine.
@@ -118,12 +172,18 @@ struct ProbeRoutines {
 const ProbeRoutines& probes();
 const ForBothTypes<ElementwiseRoutines>& elementwise_tables();
 const ForBothTypes<RowRoutines>& row_tables();
-const ForBothTypes<GemmRoutines>& gemm_tables();
+const ForBothTypes<ConversionRoutines>& conversion_tables();
+using GemmTables = std::tuple<GemmRoutines<float>, GemmRoutines<double>, GemmRoutines<Pair>>;
+const GemmTables& gemm_tables();
 const ForBothTypes<WindowRoutines>& window_tables();
 
 template <class T>
 const ElementwiseRoutines<T>& elementwise() {
   return std::get<ElementwiseRoutines<T>>(elementwise_tables());
+}
+template <class T>
+const ConversionRoutines<T>& conversions() {
+  return std::get<ConversionRoutines<T>>(conversion_tables());
 }
 template <class T>
 const RowRoutines<T>& rows() {

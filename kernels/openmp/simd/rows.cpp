@@ -73,13 +73,24 @@ void fold_columns(Fold kind, const T* x, Dim rows, Dim row_stride, T* y, Dim col
   const auto apply = [&](double identity, const auto& term, const auto& join) HWY_ATTR {
     std::fill_n(y, columns, static_cast<T>(identity));
     for (Dim first = 0; first < rows; first += kTermsPerBlock) {
-      for_each_vector<T>(0, columns, [&](auto at) HWY_ATTR {
-        V block = splat(hn::Zero(Tag<T>()), identity);
+      const auto fold_block = [&]<int kVectors>(auto at) HWY_ATTR {
+        V block[kVectors];
+#pragma GCC unroll 8
+        for (V& each : block) each = splat(hn::Zero(Tag<T>()), identity);
         for (Dim row = first; row < std::min(rows, first + kTermsPerBlock); ++row) {
-          block = join(block, term(at.load(x + row * row_stride)));
+#pragma GCC unroll 8
+          for (int v = 0; v < kVectors; ++v)
+            block[v] = join(block[v], term(at.load(x + row * row_stride + v * kLanes<T>)));
         }
-        at.store(join(at.load(y), block), y);
-      });
+#pragma GCC unroll 8
+        for (int v = 0; v < kVectors; ++v)
+          at.store(join(at.load(y + v * kLanes<T>), block[v]), y + v * kLanes<T>);
+      };
+      constexpr int kVectorsAtOnce = 8;
+      Dim column = 0;
+      for (; column + kVectorsAtOnce * kLanes<T> <= columns; column += kVectorsAtOnce * kLanes<T>)
+        fold_block.template operator()<kVectorsAtOnce>(Whole<T>{column});
+      for_each_vector<T>(column, columns, [&](auto at) HWY_ATTR { fold_block.template operator()<1>(at); });
     }
   };
   const auto same = [](V v) HWY_ATTR { return v; };
@@ -119,13 +130,14 @@ void softmax(const T* x, T* y, Dim count, bool logarithm) {
 /// Two passes: the one-pass formula for the variance cancels when the mean is large.
 template <class T>
 Statistics<T> statistics(const T* x, Dim count, float epsilon, bool centred) {
-  const auto size = static_cast<double>(count);
-  const T mean = centred ? static_cast<T>(fold(Fold::sum, x, count) / size) : T{0};
+  const double share = 1 / static_cast<double>(count);
+  const T mean =
+      centred ? static_cast<T>(sum_of<T>(count, [x](auto at) HWY_ATTR { return at.load(x); }) * share) : T{0};
   const double squares = sum_of<T>(count, [=](auto at) HWY_ATTR {
     const Vector<T> deviation = at.load(x) - hn::Set(Tag<T>(), mean);
     return deviation * deviation;
   });
-  return {mean, static_cast<T>(1 / std::sqrt(squares / size + epsilon))};
+  return {mean, static_cast<T>(1 / std::sqrt(squares * share + epsilon))};
 }
 
 template <class T>

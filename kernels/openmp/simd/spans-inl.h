@@ -39,12 +39,17 @@ struct Whole {
   HWY_INLINE Vector<T> or_else(Vector<T> v, Vector<T> /*filler*/) const { return v; }
 };
 
-/// The last few elements. They go through the stack, since a masked load may fault at the end of a page.
+/// The last few elements. A masked load may fault at the end of a page, so before Highway 1.1 they go through
+/// the stack.
 template <class T>
 struct Tail {
   Dim first;
   Dim count;
 
+#if HWY_MAJOR * 100 + HWY_MINOR >= 101
+  HWY_INLINE Vector<T> load(const T* span) const { return hn::LoadN(Tag<T>(), span + first, count); }
+  HWY_INLINE void store(Vector<T> v, T* span) const { hn::StoreN(v, Tag<T>(), span + first, count); }
+#else
   HWY_INLINE Vector<T> load(const T* span) const {
     HWY_ALIGN T lanes[kLanes<T>] = {};
     for (Dim i = 0; i < kLanes<T>; ++i) {
@@ -59,6 +64,7 @@ struct Tail {
       if (i < count) span[first + i] = lanes[i];
     }
   }
+#endif
   /// `filler` in the lanes past the end.
   HWY_INLINE Vector<T> or_else(Vector<T> v, Vector<T> filler) const {
     return hn::IfThenElse(hn::FirstN(Tag<T>(), count), v, filler);
@@ -76,6 +82,39 @@ template <class T, class Function>
 HWY_INLINE void map(const T* x, T* y, Dim count, const Function& function) {
   for_each_vector<T>(0, count, [&](auto at) HWY_ATTR { at.store(function(at.load(x)), y); });
 }
+
+/// These keep a NaN in x. On x86, Max and Min give their second operand if either is NaN.
+constexpr bool kSecondWinsOnNan = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4;
+
+template <class V>
+HWY_INLINE V at_most(V x, V limit) {
+  return kSecondWinsOnNan ? hn::Min(limit, x) : hn::IfThenElse(x > limit, limit, x);
+}
+template <class V>
+HWY_INLINE V at_least(V x, V limit) {
+  return kSecondWinsOnNan ? hn::Max(limit, x) : hn::IfThenElse(x < limit, limit, x);
+}
+template <class V>
+HWY_INLINE V at_most(V x, double limit) {
+  return at_most(x, splat(x, limit));
+}
+template <class V>
+HWY_INLINE V at_least(V x, double limit) {
+  return at_least(x, splat(x, limit));
+}
+
+/// Leaves integers alone.
+template <class T>
+struct Clamper {
+  HWY_INLINE explicit Clamper(Clamp stated) : limits(stated) {}
+
+  HWY_INLINE Vector<T> operator()(Vector<T> x) const {
+    if constexpr (std::is_floating_point_v<T>) return at_most(at_least(x, limits.low), limits.high);
+    return x;
+  }
+
+  Clamp limits;
+};
 
 /// Unlike Highway's Max and Min, these return NaN if either operand is NaN.
 template <class V>

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <limits>
 
 #include "kernels/openmp/simd/compiled_targets.h"
@@ -12,44 +13,90 @@
 HWY_BEFORE_NAMESPACE();
 namespace ulpbench::openmp::simd::HWY_NAMESPACE {
 
-/// Pixels done together: they share each weight's load and hide each other's latency.
-constexpr int kPixelsAtOnce = 6;
-
-template <class T, WindowOp kOp, int kPixels>
-HWY_INLINE void slide_pixels(const WindowRun<T> run, Dim first) {
-  const Tag<T> d;
-  for_each_vector<T>(0, run.channels, [&](auto at) HWY_ATTR {
-    Vector<T> start = hn::Set(d, kOp == WindowOp::max ? -std::numeric_limits<T>::infinity() : T{0});
-    if (run.bias != nullptr) start = at.load(run.bias);
-    Vector<T> results[kPixels];
-#pragma GCC unroll 8
-    for (int p = 0; p < kPixels; ++p) results[p] = start;
-    for (Dim tap = 0; tap < std::ssize(run.taps); ++tap) {
-      const T* const x = run.taps[tap] + first * run.input_step;
-      const Vector<T> weight =
-          kOp == WindowOp::weighted_sum ? at.load(run.weights + tap * run.channels) : start;
-#pragma GCC unroll 8
-      for (int p = 0; p < kPixels; ++p) {
-        const Vector<T> value = at.load(x + p * run.input_step);
-        if constexpr (kOp == WindowOp::max) results[p] = maximum(value, results[p]);
-        if constexpr (kOp == WindowOp::mean) results[p] = results[p] + value;
-        if constexpr (kOp == WindowOp::weighted_sum) results[p] = hn::MulAdd(value, weight, results[p]);
+/// Makes NaN of each maximum whose window holds one.
+template <class T>
+HWY_NOINLINE void restore_nans(const WindowRun<T>& run, Dim first_pixel, Dim pixels, Dim first_channel,
+                               Dim channels) {
+  for (const T* tap : run.taps) {
+    for (Dim pixel = first_pixel; pixel < first_pixel + pixels; ++pixel) {
+      for (Dim c = first_channel; c < std::min(run.channels, first_channel + channels); ++c) {
+        if (std::isnan(tap[pixel * run.input_step + c]))
+          run.y[pixel * run.channels + c] = std::numeric_limits<T>::quiet_NaN();
       }
     }
+  }
+}
+
+/// A tile of outputs: some vectors of channels from `at` on, in consecutive pixels. Its pixels share each
+/// weight's load, and all its results hide each other's latency.
+template <class T, WindowOp kOp, int kPixels, int kVectors, class At>
+HWY_INLINE void slide_tile(const WindowRun<T>& run, Dim first, At at) {
+  constexpr int kResults = kPixels * kVectors;
+  const Tag<T> d;
+  const Dim step = run.input_step;
+  Vector<T> results[kResults];
+  // Max may drop a NaN, but a sum keeps it, and runs on other units.
+  Vector<T> sums[kResults];
 #pragma GCC unroll 8
-    for (int p = 0; p < kPixels; ++p) {
-      at.store(kOp == WindowOp::mean ? results[p] / hn::Set(d, run.divisor) : results[p],
-               run.y + (first + p) * run.channels);
+  for (int i = 0; i < kResults; ++i) {
+    sums[i] = run.bias != nullptr ? at.load(run.bias + i % kVectors * kLanes<T>) : hn::Zero(d);
+    results[i] = hn::Set(d, -std::numeric_limits<T>::infinity());
+  }
+  const T* weights = run.weights;
+  for (const T* tap : run.taps) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kResults; ++i) {
+      const Dim channel = i % kVectors * kLanes<T>;
+      const Vector<T> value = at.load(tap + (first + i / kVectors) * step + channel);
+      if constexpr (kOp == WindowOp::max) results[i] = hn::Max(value, results[i]);
+      if constexpr (kOp == WindowOp::weighted_sum) {
+        sums[i] = hn::MulAdd(value, at.load(weights + channel), sums[i]);
+      } else {
+        sums[i] = sums[i] + value;
+      }
     }
-  });
+    if constexpr (kOp == WindowOp::weighted_sum) weights += run.channels;
+  }
+  const Clamper<T> clamp(run.clamp);
+  const Vector<T> divisor = hn::Set(d, run.divisor);
+  const Dim channels = run.channels;
+  T* const y = run.y + first * channels;
+  Vector<T> all = hn::Zero(d);
+#pragma GCC unroll 8
+  for (int i = 0; i < kResults; ++i) {
+    if constexpr (kOp != WindowOp::max) results[i] = kOp == WindowOp::mean ? sums[i] / divisor : sums[i];
+    at.store(clamp(results[i]), y + i / kVectors * channels + i % kVectors * kLanes<T>);
+    all = all + sums[i];
+  }
+  if (kOp == WindowOp::max && !hn::AllFalse(d, hn::IsNaN(all))) [[unlikely]]
+    restore_nans(run, first, kPixels, at.first, kVectors * kLanes<T>);
+}
+
+/// All the channels of some pixels. A last tile overlaps the one before it, which is quicker than a tail.
+template <class T, WindowOp kOp, int kPixels, int kVectors>
+HWY_NOINLINE void slide_pixels(const WindowRun<T>& run, Dim first) {
+  constexpr Dim kWidth = kVectors * kLanes<T>;
+  if (run.channels >= kWidth) {
+    for (Dim c = 0; c < run.channels; c += kWidth)
+      slide_tile<T, kOp, kPixels, kVectors>(run, first, Whole<T>{std::min(c, run.channels - kWidth)});
+  } else if constexpr (kPixels * kVectors > 1) {
+    for (Dim p = 0; p < kPixels; ++p) slide_pixels<T, kOp, 1, 1>(run, first + p);
+  } else {
+    slide_tile<T, kOp, 1, 1>(run, first, Tail<T>{0, run.channels});
+  }
 }
 
 template <class T, WindowOp kOp>
 void slide_as(const WindowRun<T>& run) {
+  // A maximum has two registers for each result.
+  constexpr int kWide = kOp == WindowOp::max ? 1 : 2;
   Dim pixel = 0;
-  for (; pixel + kPixelsAtOnce <= run.pixels; pixel += kPixelsAtOnce)
-    slide_pixels<T, kOp, kPixelsAtOnce>(run, pixel);
-  for (; pixel < run.pixels; ++pixel) slide_pixels<T, kOp, 1>(run, pixel);
+  if (run.channels >= 2 * kLanes<T>) {
+    for (; pixel + 2 * kWide <= run.pixels; pixel += 2 * kWide)
+      slide_pixels<T, kOp, 2 * kWide, 2>(run, pixel);
+  }
+  for (; pixel + 4 <= run.pixels; pixel += 4) slide_pixels<T, kOp, 4, 1>(run, pixel);
+  for (; pixel < run.pixels; ++pixel) slide_pixels<T, kOp, 1, 4>(run, pixel);
 }
 
 template <class T>
@@ -85,7 +132,8 @@ void winograd_input(const T* const* pixels, Dim channels, T* points) {
 
 /// A' m A, likewise.
 template <class T>
-void winograd_output(const T* points, Dim channels, const T* bias, T* const* pixels) {
+void winograd_output(const T* points, Dim channels, const T* bias, Clamp limits, T* const* pixels) {
+  const Clamper<T> clamp(limits);
   for_each_vector<T>(0, channels, [=](auto at) HWY_ATTR {
     Vector<T> rows[2][4];
     for (Dim j = 0; j < 4; ++j) {
@@ -95,8 +143,8 @@ void winograd_output(const T* points, Dim channels, const T* bias, T* const* pix
     }
     const Vector<T> offset = bias != nullptr ? at.load(bias) : hn::Zero(Tag<T>());
     for (Dim i = 0; i < 2; ++i) {
-      at.store(rows[i][0] + rows[i][1] + rows[i][2] + offset, pixels[2 * i]);
-      at.store(rows[i][1] - rows[i][2] - rows[i][3] + offset, pixels[2 * i + 1]);
+      at.store(clamp(rows[i][0] + rows[i][1] + rows[i][2] + offset), pixels[2 * i]);
+      at.store(clamp(rows[i][1] - rows[i][2] - rows[i][3] + offset), pixels[2 * i + 1]);
     }
   });
 }
