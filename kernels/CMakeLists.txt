@@ -27,6 +27,8 @@ add_library(ulpbench_openmp STATIC
   openmp/simd/window.cpp)
 target_link_libraries(ulpbench_openmp PUBLIC ulpbench_layers PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 compile_by_folder(ulpbench_openmp)
+# Without it, a loop that clamps or selects does not vectorize. No result changes.
+set_property(SOURCE openmp/simd/convert.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 
 add_library(ulpbench_onednn STATIC
   onednn/attention.cpp

@@ -15,12 +15,19 @@ Memory by_head(const Memory& memory, Dim kv_heads, Dim sharing) {
 }
 
 Memory causal_mask(const Attention::Sizes& size, Program& program) {
-  Memory mask = program.scratch({1, 1, 1, size.queries, size.keys});
+  Memory mask = program.scratch({1, 1, size.queries, size.keys});
   auto* const entries = reinterpret_cast<float*>(mask.data);
   for (Dim i = 0; i < size.queries * size.keys; ++i) {
     entries[i] = i % size.keys > i / size.keys ? -std::numeric_limits<float>::infinity() : 0;
   }
   return mask;
+}
+
+/// As a post-op, a mask sends the matmul to its reference implementation, hundreds of times slower.
+void add_mask(const Memory& scores, const Memory& mask, Program& program) {
+  program.add(describe<dnnl::binary>(Attributes(program).get(), dnnl::algorithm::binary_add, scores.desc,
+                                     mask.desc, scores.desc),
+              {{DNNL_ARG_SRC_0, scores}, {DNNL_ARG_SRC_1, mask}}, {{DNNL_ARG_DST, scores}});
 }
 
 }  // namespace
@@ -41,16 +48,14 @@ void build(const Attention& attention, Program& program) {
     scoring.append({dnnl::algorithm::eltwise_tanh});
     scoring.append(times(attention.softcap));
   }
-  if (problem.inputs[3]) {
-    need(problem.input(3).dtype != DType::u8, "oneDNN has no boolean mask here");
-    const Memory mask = program.input(3).with_rank(4);
-    scoring.append(dnnl::algorithm::binary_add,
-                   mask.dims()[1] == 1 ? by_head(mask, 1, 1) : by_head(mask, size.kv_heads, sharing));
-  }
-  if (attention.is_causal) scoring.append(dnnl::algorithm::binary_add, causal_mask(size, program));
   add_matmul(by_head(program.input(0), size.kv_heads, sharing),
              by_head(program.input(1), size.kv_heads, 1).permuted({0, 1, 2, 4, 3}), std::nullopt, scores,
              scoring, program);
+  if (problem.inputs[3]) {
+    need(problem.input(3).dtype != DType::u8, "oneDNN has no boolean mask here");
+    add_mask(scores.reshaped(size.scores()), program.input(3).with_rank(4), program);
+  }
+  if (attention.is_causal) add_mask(scores.reshaped(size.scores()), causal_mask(size, program), program);
 
   Attributes plain(program);
   add_softmax(dnnl::algorithm::softmax_accurate, 4, scores, scores, plain, program);

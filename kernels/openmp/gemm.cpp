@@ -18,9 +18,22 @@ constexpr Dim kDepthBytes = 2560;
 constexpr Dim kStripsPerBlockFetch = 3;
 constexpr Dim kPanelsPerStripFetch = 1;
 
+/// Enough to repay a task, and few enough for their pixels to stay in L1.
+constexpr Dim kStripsOfSmallGroups = 2;
+
 /// A block of a B that is streamed: no more rows than the hardware prefetches at once, and a page of each.
 constexpr Dim kStreamedRows = 8;
 constexpr Dim kStreamedColumns = 1024;
+
+/// Pieces of rows are too short for the hardware to see them coming. The plane has a tensor's type, and
+/// contiguous rows.
+void prefetch_row(const Plane& matrix, Dim row, Dim first, Dim count) {
+  constexpr Dim kLineBits = 512;
+  const Dim bits = traits(std::get<DType>(matrix.type)).bits;
+  const Dim start = (matrix.origin + matrix.axes[matrix.axes.size() - 2][row] + first) * bits;
+  for (Dim bit = start; bit < start + count * bits; bit += kLineBits)
+    __builtin_prefetch(matrix.data + bit / 8, 0, 2);
+}
 
 }  // namespace
 
@@ -47,6 +60,10 @@ Products<T>::Products(ProductShape shape, std::vector<Product<T>> batch, Packing
   if (batch_.empty()) return;
   cut_depth_blocks();
   choose_parts();
+  // The small groups of a convolution share the cache lines of their pixels.
+  rows_lead_ = packing == Packing::ahead && shape_.c_row_stride > shape_.columns &&
+               std::ssize(batch_) * depth_ * shape_.columns * Dim{sizeof(T)} <= block_bytes();
+  if (rows_lead_) row_parts_ = ceil_div(rows_, kStripsOfSmallGroups * kernel_.strip_height);
   if (packing == Packing::by_block) {
     const Dim size = blocks_.front().depth * ceil_div(panels_, column_parts_) * kernel_.panel_width;
     for (Dim thread = 0; thread < thread_count(); ++thread)
@@ -65,8 +82,11 @@ Products<T>::Products(ProductShape shape, std::vector<Product<T>> batch, Packing
 template <class T>
 void Products<T>::cut_depth_blocks() {
   for (const simd::Segment& segment : shape_.segments) depth_ += segment.length;
-  // A narrow B's rows lie so close that more of them make one stream.
-  const Dim limit = streams_b_ ? std::max(kStreamedRows, 2 * kStreamedColumns / shape_.columns)
+  // More rows of A need deeper blocks to repay loading their sums, a narrow B's rows make one stream, and
+  // decoded ones should stay in L1.
+  const Dim limit = streams_b_ ? std::max(shape_.coded_b && rows_ == 1 ? kStreamedRows / 2
+                                                                       : kStreamedRows * ceil_div(rows_, 2),
+                                          2 * kStreamedColumns / shape_.columns)
                                : kDepthBytes / Dim{sizeof(T)};
   const Dim deepest = ceil_div(depth_, std::max<Dim>(1, ceil_div(depth_, limit)));
   blocks_.emplace_back();
@@ -141,14 +161,15 @@ void Products<T>::run(const Result<T>& result) const {
   const Dim work =
       rows_ * shape_.columns * (depth_ / 8 + 1) / parts + depth_ * shape_.columns / column_parts_;
   for_each_item(std::ssize(batch_) * parts, work, [&](Dim task) {
-    const Product<T>& product = batch_[task / parts];
-    const Dim row_part = task / column_parts_ % row_parts_;
+    const Dim item = rows_lead_ ? task / column_parts_ % std::ssize(batch_) : task / parts;
+    const Dim row_part =
+        rows_lead_ ? task / column_parts_ / std::ssize(batch_) : task / column_parts_ % row_parts_;
+    const Product<T>& product = batch_[item];
     const Dim first_row = rows_ * row_part / row_parts_;
     const Dim rows = rows_ * (row_part + 1) / row_parts_ - first_row;
-    run_part(
-        with_columns({task / parts, product.a, first_row, rows, product.c + first_row * shape_.c_row_stride},
-                     task % column_parts_),
-        result);
+    run_part(with_columns({item, product.a, first_row, rows, product.c + first_row * shape_.c_row_stride},
+                          task % column_parts_),
+             result);
   });
 }
 
@@ -187,6 +208,9 @@ simd::Panels<T> Products<T>::panels_for(const Part& part, const DepthBlock& bloc
       const Dim stride = ceil_div(part.columns, width) * width;
       for (Dim k = 0; k < block.depth; ++k) {
         T* const row = buffer + k * stride;
+        if (block.first + k + kStreamedRows < depth_)
+          prefetch_row(shape_.coded_b->stored, block.first + k + kStreamedRows, part.first_column,
+                       part.columns);
         load_matrix_row(*shape_.coded_b, block.first + k, part.first_column, part.columns, row);
         std::fill(row + part.columns, row + stride, T{0});
       }
@@ -216,7 +240,7 @@ void Products<T>::multiply_block(const Part& part, const DepthBlock& block, cons
   // Strips of even height: a last strip of one or two rows could not hide the latency of its sums.
   for (Dim i = 0, row = 0; i < strips; ++i, row += strip.rows) {
     strip.rows = part.rows / strips + (i < part.rows % strips ? 1 : 0);
-    strip.rows_after = part.rows - row - strip.rows;
+
     strip.row_offsets = &shape_.row_offsets[part.first_row + row];
     strip.c = part.c + row * shape_.c_row_stride + part.first_column;
     kernel_.multiply(strip);

@@ -92,6 +92,8 @@ class Products {
   Dim rows_;
   Dim panels_;
   bool streams_b_;  ///< B is not packed, for A has few rows.
+  bool rows_lead_ =
+      false;  ///< Tasks go through all the products for a few rows, and then on to the next rows.
   Dim depth_ = 0;
   std::vector<DepthBlock> blocks_;
   Dim row_parts_ = 1;

@@ -10,6 +10,10 @@ namespace {
 /// The passes that a row takes, counted as element operations.
 constexpr Dim kRowWork = 4;
 
+/// Rows whose statistics are taken together, if they also stay in the cache.
+constexpr Dim kRowsAtOnce = 16;
+constexpr Dim kElementsInL1 = 2048;
+
 /// A scale or bias of layer_norm, with a value for each element of a row.
 template <class T>
 struct RowValues {
@@ -133,18 +137,18 @@ void build(const LayerNorm& norm, Plan<T>& plan) {
   plan.add([=] {
     const auto& math = simd::rows<T>();
     share_out(rows, kRowWork * length, [&](Dim begin, Dim end) {
-      const auto statistics_of = [&](Dim row) {
-        return math.statistics(x + row * length, length, norm.epsilon, !norm.rms);
-      };
-      // One row ahead, so that normalizing does not wait for a square root.
-      simd::Statistics<T> next = statistics_of(begin);
-      for (Dim row = begin; row < end; ++row) {
-        const simd::Statistics<T> statistics = next;
-        if (row + 1 < end) next = statistics_of(row + 1);
-        math.normalize(x + row * length, statistics, scale.of_row(row), shift.of_row(row),
-                       outputs[0] + row * length, length);
-        if (outputs[1] != nullptr) outputs[1][row] = statistics.mean;
-        if (outputs[2] != nullptr) outputs[2][row] = statistics.inverse_deviation;
+      std::array<simd::Statistics<T>, kRowsAtOnce> statistics;
+      const Dim at_once = std::clamp<Dim>(kElementsInL1 / std::max<Dim>(length, 1), 1, kRowsAtOnce);
+      for (Dim row = begin; row < end;) {
+        const std::span batch = std::span(statistics).first(std::min(at_once, end - row));
+        math.statistics(x + row * length, length, norm.epsilon, !norm.rms, batch);
+        for (const simd::Statistics<T> own : batch) {
+          math.normalize(x + row * length, own, scale.of_row(row), shift.of_row(row),
+                         outputs[0] + row * length, length);
+          if (outputs[1] != nullptr) outputs[1][row] = own.mean;
+          if (outputs[2] != nullptr) outputs[2][row] = own.inverse_deviation;
+          ++row;
+        }
       }
     });
   });
@@ -162,8 +166,8 @@ void build(const GroupNorm& norm, Plan<T>& plan) {
             shift = plan.dense(plan.input(2)), y = plan.result(plan.output())] {
     const auto& math = simd::rows<T>();
     for_each_item(rows, kRowWork * channels * pixels, [&](Dim row) {
-      const auto statistics =
-          math.statistics(x + row * channels * pixels, channels * pixels, norm.epsilon, true);
+      simd::Statistics<T> statistics;
+      math.statistics(x + row * channels * pixels, channels * pixels, norm.epsilon, true, {&statistics, 1});
       for (Dim c = 0; c < channels; ++c) {
         const Dim first = (row * channels + c) * pixels;
         const Dim channel = row % groups * channels + c;

@@ -76,9 +76,11 @@ void Plan<T>::add_staging(Step step) {
 template <class T>
 typename Plan<T>::Step Plan<T>::set_aside(const std::function<void()>& add_steps) {
   std::vector<Step> steps = std::exchange(steps_, {});
+  const bool staged_before = staged_;
   add_steps();
   std::swap(steps, steps_);
-  return [steps = std::move(steps)] {
+  return [this, steps = std::move(steps), staged = std::exchange(staged_, staged_before)] {
+    staged_ = staged_ || staged;
     for (const Step& step : steps) step();
   };
 }

@@ -79,9 +79,11 @@ BOOST_AUTO_TEST_CASE(folders_and_includes_load_each_file_once) {
 BOOST_AUTO_TEST_CASE(the_shipped_suites_cover_every_layer_and_survive_the_trip_to_a_worker) {
   std::set<std::string_view> layers;
   for (const Case& test : load_cases({{shipped_suites_folder()}})) {
-    layers.insert(name_of(test.problem.layer));
-    const std::string text = problem_text(test.problem);
-    BOOST_REQUIRE_EQUAL(problem_text(parse_case(text).problem), text);
+    for (const Problem* problem : test.problems()) {
+      layers.insert(name_of(problem->layer));
+      const std::string text = problem_text(*problem);
+      BOOST_REQUIRE_EQUAL(problem_text(parse_case(text).problem), text);
+    }
   }
   BOOST_TEST(layers.size() == all_layers().size());
 }

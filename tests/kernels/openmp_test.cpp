@@ -78,6 +78,29 @@ BOOST_AUTO_TEST_CASE(winograd_runs_only_on_data_that_it_is_accurate_on) {
   BOOST_TEST(cores == "winograd_2x3 direct_gemm direct_gemm direct_gemm ");
 }
 
+// Sizes just past each point at which a product changes its method, which the shipped suites' small cases
+// stay below.
+BOOST_AUTO_TEST_CASE(it_passes_across_the_edges_of_its_blocks) {
+  write("s.json", R"({"defaults": {"layer": "matmul"}, "cases": [
+      {"matrix": {"m": [1, 2, 12, 13], "n": [1, 2067], "layout": ["ab", "ba", "any"], "type": ["f32", "bf16", "f16"]}, "post_ops": [{"layer": "relu"}],
+       "inputs": [{"shape": ["$m", 131]}, {"shape": [131, "$n"], "layout": "$layout", "dtype": "$type"}, {"shape": ["$n"]}]},
+      {"matrix": {"m": [1, 13], "layout": ["ab", "ba"], "type": ["s4", "u4", "s8"]},
+       "inputs": [{"shape": ["$m", 2176]}, {"shape": [2176, 70], "layout": "$layout", "dtype": "$type", "quant": {"scale": {"shape": [17, 70]}, "zero_point": 3}}]},
+      {"matrix": {"k": [1281, 33026], "zero": [0, 40000]}, "outputs": [{"quant": {"scale": 1}}],
+       "inputs": [{"shape": [2, "$k"], "dtype": "u8", "fill": {"kind": "integers", "min": 254, "max": 255}, "quant": {"zero_point": "$zero"}},
+                  {"shape": ["$k", 17], "dtype": "u8", "fill": {"kind": "integers", "min": 255, "max": 255}}]},
+      {"layer": "conv", "params": {"pads": [1, 1, 1, 1], "algorithm": "winograd"}, "matrix": {"side": [7, 37], "layout": ["any", "ohwi"], "then": ["relu", "tanh"]},
+       "inputs": [{"shape": [1, 67, "$side", "$side"]}, {"shape": [35, 67, 3, 3], "layout": "$layout", "fill": {"kind": "normal", "std": 0.05}}], "post_ops": [{"layer": "$then"}]},
+      {"layer": "attention", "params": {"is_causal": 1}, "matrix": {"q": [3, 4, 101]},
+       "inputs": [{"shape": [2, 8, "$q", 20]}, {"shape": [2, 2, 103, 20]}, {"shape": [2, 2, 103, 21]}, {"shape": [2, 1, 1, 103]}]},
+      {"layer": "softmax", "params": {"axis": 0}, "in_place": true, "inputs": [{"shape": [70, 259]}]}]})");
+  for (const int threads : {1, 3}) {
+    const Outcome outcome = shell(fmt::format(
+        "ulpbench run s.json --backend openmp --threads {} --strict --no-timing --no-save --quiet", threads));
+    BOOST_TEST(outcome.status == 0, outcome.out << outcome.err);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

@@ -1,5 +1,5 @@
 // How each type's bits stand for a number, written so that loops over them vectorize. Highway's own narrow
-// conversions are not used: version 1.0.3 truncates bf16, and mangles f16 below AVX2.
+// conversions would not do: version 1.0.3 truncates bf16, and mangles f16 below AVX2.
 #pragma once
 
 #include <algorithm>
@@ -66,6 +66,9 @@ struct NarrowFloat {
   }
 };
 
+using Half = NarrowFloat<uint16_t, 5, 10, true>;
+using BrainFloat = NarrowFloat<uint16_t, 8, 7, true>;
+
 template <class Bits, int kBits, bool kSigned>
 struct Integer {
   using Unit = Bits;
@@ -92,8 +95,8 @@ inline void with_format(ElementType type, const Visit& visit) {
   if (type == ElementType(OwnType::s16)) return visit(Integer<int16_t, 16, true>{});
   switch (std::get<DType>(type)) {
     case DType::f32: return visit(Plain<float>{});
-    case DType::f16: return visit(NarrowFloat<uint16_t, 5, 10, true>{});
-    case DType::bf16: return visit(NarrowFloat<uint16_t, 8, 7, true>{});
+    case DType::f16: return visit(Half{});
+    case DType::bf16: return visit(BrainFloat{});
     case DType::f8_e4m3: return visit(NarrowFloat<uint8_t, 4, 3, false>{});
     case DType::f8_e5m2: return visit(NarrowFloat<uint8_t, 5, 2, true>{});
     case DType::s32: return visit(Integer<int32_t, 32, true>{});

@@ -34,7 +34,13 @@ HWY_INLINE Vector<Pair> multiply_add(Vector<Pair> a, Vector<Pair> b, Vector<Pair
   Vector<Pair> other = hn::Zero(d);
   const Vector<Pair> one = hn::ReorderWidenMulAccumulate(d, hn::BitCast(Tag<int16_t>(), a),
                                                          hn::BitCast(Tag<int16_t>(), b), hn::Zero(d), other);
-  return sum + hn::RearrangeToOddPlusEven(one, other);
+  const Vector<Pair> products = hn::RearrangeToOddPlusEven(one, other);
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  asm("vpaddd %1, %0, %0" : "+v"(sum.raw) : "v"(products.raw));  // With +, g++ copies each sum at each step.
+  return sum;
+#else
+  return sum + products;
+#endif
 #endif
 }
 
@@ -53,67 +59,77 @@ HWY_NOINLINE void store_partial_tile(const Strip<T>& strip, const T* sums, Dim w
   });
 }
 
-/// One tile of C, from `column` on. It may span several panels of B, of which `b` is the first.
 template <class T, int kRows, int kVectors>
-HWY_NOINLINE void multiply_tile(const Strip<T>& strip, const T* b, Dim column) {
-  constexpr Dim kWidth = kVectors * kLanes<T>;
-  const Tag<T> d;
-  T* const c = strip.c + column;
-  const Dim stride = strip.c_row_stride;
-  Vector<T> sums[kRows][kVectors];
-#pragma GCC unroll 24
-  for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(d);
-#pragma GCC unroll 6
-  for (int r = 0; r < kRows; ++r) __builtin_prefetch(c + r * stride);
+using Tile = Vector<T>[kRows][kVectors];
 
-  const Dim row_step = strip.b.row_step;
-  const Dim panel_step = strip.b.panel_step;
-  for (const Segment& segment : strip.segments) {
-    const T* a[kRows];
-#pragma GCC unroll 6
-    for (int r = 0; r < kRows; ++r) a[r] = strip.a + strip.row_offsets[r] + segment.offset;
-#pragma GCC unroll 4
-    for (Dim k = 0; k < segment.length; ++k, b += row_step) {
-      Vector<T> row[kVectors];
+/// Adds the products of one segment. A tile may span several panels of B. Returns B's next row.
+template <class T, int kRows, int kVectors>
+HWY_INLINE const T* add_segment(const T* const (&rows)[kRows], Segment segment, Panels<T> b,
+                                Tile<T, kRows, kVectors>& sums) {
+  const Tag<T> d;
+#pragma GCC unroll 2
+  for (Dim k = segment.offset; k < segment.offset + segment.length; ++k, b.first += b.row_step) {
+    Vector<T> row[kVectors];
 #pragma GCC unroll 16
-      for (int v = 0; v < kVectors; ++v)
-        row[v] = hn::LoadU(d, b + v / kTileVectors * panel_step + v % kTileVectors * kLanes<T>);
+    for (int v = 0; v < kVectors; ++v)
+      row[v] = hn::LoadU(d, b.first + v / kTileVectors * b.panel_step + v % kTileVectors * kLanes<T>);
 #pragma GCC unroll 6
-      for (int r = 0; r < kRows; ++r) {
-        const Vector<T> element = hn::Set(d, a[r][k]);
+    for (int r = 0; r < kRows; ++r) {
+      const Vector<T> element = hn::Set(d, rows[r][k]);
 #pragma GCC unroll 16
-        for (int v = 0; v < kVectors; ++v) sums[r][v] = multiply_add(element, row[v], sums[r][v]);
-      }
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = multiply_add(element, row[v], sums[r][v]);
     }
   }
-
-  if (strip.columns - column < kWidth) {
-    HWY_ALIGN T tile[kRows * kWidth];
-#pragma GCC unroll 24
-    for (int i = 0; i < kRows * kVectors; ++i)
-      hn::Store(sums[i / kVectors][i % kVectors], d, tile + i * kLanes<T>);
-    return store_partial_tile(strip, tile, kWidth, column);
-  }
-  static constexpr std::array<T, kWidth> kZeros{};
-  const T* const bias = strip.bias != nullptr ? strip.bias + column : kZeros.data();
-  const T* const start = strip.accumulate ? c : bias;
-  const Dim start_stride = strip.accumulate ? stride : 0;
-  const Clamper<T> clamp(strip.clamp);
-#pragma GCC unroll 24
-  for (int i = 0; i < kRows * kVectors; ++i) {
-    const Whole<T> at{i % kVectors * kLanes<T>};
-    at.store(clamp(sums[i / kVectors][i % kVectors] + at.load(start + i / kVectors * start_stride)),
-             c + i / kVectors * stride);
-  }
+  return b.first;
 }
 
-/// Asks for one row of the next strip. A strip is too short for the hardware to see it coming.
-template <class T>
-HWY_INLINE void prefetch_row(const Strip<T>& strip, Dim row) {
-  constexpr Dim kLine = 64 / sizeof(T);
-  if (row >= std::min(strip.rows, strip.rows_after) || strip.segments.size() != 1) return;
-  const T* const next = strip.a + strip.row_offsets[strip.rows + row] + strip.segments[0].offset;
-  for (Dim k = 0; k < strip.segments[0].length; k += kLine) __builtin_prefetch(next + k, 0, 2);
+/// Calls `visit(sum, row, first column)` for each vector of the tile.
+template <class T, int kRows, int kVectors, class Visit>
+HWY_INLINE void for_each_sum(Tile<T, kRows, kVectors>& sums, const Visit& visit) {
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kVectors; ++i)
+    visit(sums[i / kVectors][i % kVectors], i / kVectors, i % kVectors * kLanes<T>);
+}
+
+/// Tiles of one width, from `column` until `end`.
+template <class T, int kRows, int kVectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strip<T>& strip, Dim column, Dim end) {
+  constexpr Dim kWidth = kVectors * kLanes<T>;
+  const Tag<T> d;
+  const T* rows[kRows];
+#pragma GCC unroll 6
+  for (int r = 0; r < kRows; ++r) rows[r] = strip.a + strip.row_offsets[r];
+  const Dim stride = strip.c_row_stride;
+  const bool clamps = strip.clamp.low != Clamp{}.low || strip.clamp.high != Clamp{}.high;
+
+  for (; column < end; column += kWidth) {
+    T* const c = strip.c + column;
+    Tile<T, kRows, kVectors> sums;
+    const auto each = [&](const auto& visit) HWY_ATTR { for_each_sum<T, kRows, kVectors>(sums, visit); };
+    each([&](Vector<T>& sum, Dim r, Dim first) HWY_ATTR {
+      sum = hn::Zero(d);
+      if (first == 0) __builtin_prefetch(c + r * stride);
+    });
+    Panels<T> b = strip.b;
+    b.first += column / kPanelWidth<T> * b.panel_step;
+    for (const Segment segment : strip.segments)
+      b.first = add_segment<T, kRows, kVectors>(rows, segment, b, sums);
+
+    if (strip.columns - column < kWidth) {
+      HWY_ALIGN T tile[kRows * kWidth];
+      each([&](Vector<T> sum, Dim r, Dim first) HWY_ATTR { hn::Store(sum, d, tile + r * kWidth + first); });
+      return store_partial_tile(strip, tile, kWidth, column);
+    }
+    if (strip.accumulate) {
+      each([&](Vector<T>& sum, Dim r, Dim first)
+               HWY_ATTR { sum = sum + hn::LoadU(d, c + r * stride + first); });
+    } else if (const T* const bias = strip.bias) {
+      each([&](Vector<T>& sum, Dim, Dim first) HWY_ATTR { sum = sum + hn::LoadU(d, bias + column + first); });
+    }
+    if (clamps)
+      each([clamp = Clamper<T>(strip.clamp)](Vector<T>& sum, Dim, Dim) HWY_ATTR { sum = clamp(sum); });
+    each([&](Vector<T> sum, Dim r, Dim first) HWY_ATTR { hn::StoreU(sum, d, c + r * stride + first); });
+  }
 }
 
 template <class T, int kRows = kTileRows>
@@ -121,23 +137,14 @@ void multiply(const Strip<T>& strip) {
   if constexpr (kRows > 1) {
     if (strip.rows < kRows) return multiply<T, kRows - 1>(strip);
   }
+  constexpr Dim kWidth = kPanelWidth<T>;
   // Few rows take several panels at once, to have enough sums, and enough streams from memory.
   constexpr int kPanels = kRows <= 2 ? 4 / kRows : 1;
-  const T* b = strip.b.first;
-  for (Dim column = 0, tile = 0; column < strip.columns; ++tile) {
-    const Dim left = strip.columns - column;
-    const Dim panels = left >= kPanels * kPanelWidth<T> ? kPanels : 1;
-    prefetch_row(strip, tile);
-    if (panels > 1) {
-      multiply_tile<T, kRows, kPanels * kTileVectors>(strip, b, column);
-    } else if (left > kPanelWidth<T> / 2) {
-      multiply_tile<T, kRows, kTileVectors>(strip, b, column);
-    } else {
-      multiply_tile<T, kRows, kTileVectors / 2>(strip, b, column);
-    }
-    column += panels * kPanelWidth<T>;
-    b += panels * strip.b.panel_step;
-  }
+  const Dim wide = kPanels > 1 ? strip.columns / (kPanels * kWidth) * kPanels * kWidth : 0;
+  const Dim usual = (strip.columns + kWidth / 2 - 1) / kWidth * kWidth;
+  if (wide > 0) multiply_tiles<T, kRows, kPanels * kTileVectors>(strip, 0, wide);
+  if (usual > wide) multiply_tiles<T, kRows, kTileVectors>(strip, wide, usual);
+  if (strip.columns > usual) multiply_tiles<T, kRows, kTileVectors / 2>(strip, usual, strip.columns);
 }
 
 template <class T>

@@ -1,5 +1,6 @@
 // Elementary functions over the whole f32 range. Highway's own are wrong outside a documented range.
 // The polynomials are minimax fits with f32 coefficients, lowest power first. f64 lanes go to libm.
+// "Swept" is the largest error of a normal result over all 2^32 inputs on AVX2, from `ulpbench sweep`.
 #if defined(ULPBENCH_SIMD_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef ULPBENCH_SIMD_MATH_INL_H
 #undef ULPBENCH_SIMD_MATH_INL_H
@@ -74,10 +75,11 @@ HWY_INLINE Doubles exp_without_overflow(Doubles x) {
   return each_lane(x, [](double lane) { return std::exp(lane); });
 }
 
+/// Swept: 1.03 ULP.
 HWY_INLINE Floats exp(Floats x) { return exp_without_overflow(at_most(x, 89)); }
 HWY_INLINE Doubles exp(Doubles x) { return exp_without_overflow(x); }
 
-/// For |x| <= 80.
+/// For |x| <= 80. Swept in elu: 0.95 ULP.
 HWY_INLINE Floats expm1(Floats x) {
   const SplitExp split = split_exp(x);
   const Floats scale = power_of_two(split.exponent);
@@ -87,6 +89,7 @@ HWY_INLINE Doubles expm1(Doubles x) {
   return each_lane(x, [](double lane) { return std::expm1(lane); });
 }
 
+/// Swept: 0.88 ULP.
 HWY_INLINE Floats log(Floats x) {
   const Tag<int32_t> integers;
   const auto subnormal = x < splat(x, 0x1p-126);
@@ -107,6 +110,7 @@ HWY_INLINE Doubles log(Doubles x) {
   return each_lane(x, [](double lane) { return std::log(lane); });
 }
 
+/// Swept: 0.99 ULP.
 HWY_INLINE Floats erf(Floats x) {
   const Floats t = at_most(hn::Abs(x), 4);
   const Floats small = hn::MulAdd(t,
@@ -122,7 +126,8 @@ HWY_INLINE Doubles erf(Doubles x) {
   return each_lane(x, [](double lane) { return std::erf(lane); });
 }
 
-/// The standard normal distribution function.
+/// The standard normal distribution function. Swept in gelu: 0.26 of the tolerance, which in the negative
+/// tail is absolute.
 HWY_INLINE Floats normal_cdf(Floats x) {
   constexpr float kEnd = 12.8F;  // Soon after, the tail is no normal number.
   const Floats t = at_most(hn::Abs(x), kEnd);
@@ -143,18 +148,21 @@ HWY_INLINE Doubles normal_cdf(Doubles x) {
   return each_lane(x, [](double lane) { return std::erfc(-lane / std::numbers::sqrt2) / 2; });
 }
 
+/// Swept: 2.57 ULP.
 template <class V>
 HWY_INLINE V tanh(V x) {
   const V grown = expm1(splat(x, 2) * at_most(hn::Abs(x), 20));
   return hn::CopySignToAbs(grown / (grown + splat(x, 2)), x);
 }
 
+/// Swept: 2.4 ULP.
 template <class V>
 HWY_INLINE V sigmoid(V x) {
   const V small = exp_without_overflow(hn::Neg(hn::Abs(x)));
   return hn::IfThenElse(x < splat(x, 0), small, splat(x, 1)) / (splat(x, 1) + small);
 }
 
+/// Swept: 2.03 ULP.
 template <class V>
 HWY_INLINE V softplus(V x) {
   const V small = exp_without_overflow(hn::Neg(hn::Abs(x)));
@@ -163,7 +171,8 @@ HWY_INLINE V softplus(V x) {
   return at_least(x, 0) + (log(sum) + (small - (sum - splat(x, 1))) / sum);
 }
 
-/// x tanh(softplus x), where tanh(ln(1 + e)) = e (e + 2) / (e (e + 2) + 2).
+/// x tanh(softplus x), where tanh(ln(1 + e)) = e (e + 2) / (e (e + 2) + 2). Swept: 47 ULP, where e is
+/// subnormal.
 template <class V>
 HWY_INLINE V mish(V x) {
   const V e = exp_without_overflow(at_most(x, 20));
@@ -171,7 +180,7 @@ HWY_INLINE V mish(V x) {
   return x * (product / (product + splat(x, 2)));
 }
 
-/// (1 + tanh z) / 2 = sigmoid(2 z)
+/// (1 + tanh z) / 2 = sigmoid(2 z). Swept: 214 ULP, far out in the negative tail.
 template <class V>
 HWY_INLINE V gelu_tanh(V x) {
   const double linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;

@@ -72,8 +72,8 @@ struct RowRoutines {
   T (*fold)(Fold fold, const T* x, Dim count);
   void (*fold_columns)(Fold fold, const T* x, Dim rows, Dim row_stride, T* y, Dim columns);
   void (*softmax)(const T* x, T* y, Dim count, bool logarithm);
-  /// The mean is taken to be 0 unless `centred`.
-  Statistics<T> (*statistics)(const T* x, Dim count, float epsilon, bool centred);
+  /// Of consecutive rows of `count`. The mean is taken to be 0 unless `centred`.
+  void (*statistics)(const T* x, Dim count, float epsilon, bool centred, std::span<Statistics<T>> rows);
   /// `shift` may be null.
   void (*normalize)(const T* x, Statistics<T> statistics, const T* scale, const T* shift, T* y, Dim count);
   void (*normalize_channel)(const T* x, Statistics<T> statistics, T scale, T shift, T* y, Dim count);
@@ -99,7 +99,7 @@ struct Strip {
   const T* a;
   const Dim* row_offsets;
   Dim rows;
-  Dim rows_after;  ///< That row_offsets also has, and that will be wanted next.
+
   std::span<const Segment> segments;
   Panels<T> b;
   Dim columns;

@@ -127,17 +127,25 @@ void softmax(const T* x, T* y, Dim count, bool logarithm) {
   map(y, y, count, [=](V v) HWY_ATTR { return v * factor; });
 }
 
-/// Two passes: the one-pass formula for the variance cancels when the mean is large.
+/// Two passes: the one-pass formula for the variance cancels when the mean is large. Each pass goes over all
+/// the rows, so that a short one need not wait for its own result.
 template <class T>
-Statistics<T> statistics(const T* x, Dim count, float epsilon, bool centred) {
+void statistics(const T* x, Dim count, float epsilon, bool centred, std::span<Statistics<T>> rows) {
   const double share = 1 / static_cast<double>(count);
-  const T mean =
-      centred ? static_cast<T>(sum_of<T>(count, [x](auto at) HWY_ATTR { return at.load(x); }) * share) : T{0};
-  const double squares = sum_of<T>(count, [=](auto at) HWY_ATTR {
-    const Vector<T> deviation = at.load(x) - hn::Set(Tag<T>(), mean);
-    return deviation * deviation;
-  });
-  return {mean, static_cast<T>(1 / std::sqrt(squares * share + epsilon))};
+  for (const T* row = x; Statistics<T>& each : rows) {
+    each.mean =
+        centred ? static_cast<T>(sum_of<T>(count, [row](auto at) HWY_ATTR { return at.load(row); }) * share)
+                : T{0};
+    row += count;
+  }
+  for (const T* row = x; Statistics<T>& each : rows) {
+    const double squares = sum_of<T>(count, [row, mean = each.mean](auto at) HWY_ATTR {
+      const Vector<T> deviation = at.load(row) - hn::Set(Tag<T>(), mean);
+      return deviation * deviation;
+    });
+    each.inverse_deviation = static_cast<T>(1 / std::sqrt(squares * share + epsilon));
+    row += count;
+  }
 }
 
 template <class T>
