@@ -10,23 +10,22 @@
 namespace ulpbench::cli {
 namespace {
 
+// CLI11 wraps this at 80 columns, and some versions squeeze its spaces.
 constexpr const char* kExamples = R"(Examples:
-  ulpbench run smoke                              check and time both back ends
-  ulpbench run regression --no-timing --junit report.xml
-  ulpbench run my-suite.json --backend onednn --filter 'conv*' --isa avx2 --threads 1
-  ulpbench list                                   the layers and their parameters
-  ulpbench dump smoke --filter relu --out data    inputs as .npy, for a kernel that runs elsewhere...
-  ulpbench check smoke --filter relu y.npy        ...and the verdict on its output
-  ulpbench run onednn-faults --no-timing --save-failures bugs
-  ulpbench shrink bugs/mul-unwritten/case.json --backend onednn --out small
-  ulpbench fuzz --backend onednn --seconds 40 --out found
-  ulpbench sweep tanh --backend onednn --range -1:1
-  ulpbench import verbose.log --out model.json    your model's layers...
-  ulpbench run model.json --plugin mine.so        ...on your kernels too
-  ulpbench import model.onnx --graph --dim batch=1 --out model.json
-  ulpbench compare before.json after.json         what got slower, beyond the noise
-  ulpbench ab headline --old onednn --new openmp  the same, from one alternating run
-  ulpbench report results --out report.html
+ulpbench run smoke
+ulpbench run regression --no-timing --junit report.xml
+ulpbench run my-suite.json --backend onednn --filter 'conv*' --isa avx2
+ulpbench dump smoke --filter relu --out data
+ulpbench check smoke --filter relu y.npy
+ulpbench run onednn-faults --no-timing --save-failures bugs
+ulpbench shrink bugs/mul-unwritten/case.json --backend onednn --out small
+ulpbench fuzz --backend onednn --seconds 40 --out found
+ulpbench sweep tanh --backend onednn --range -1:1
+ulpbench import model.onnx --graph --dim batch=1 --out model.json
+ulpbench run model.json --plugin mine.so
+ulpbench compare before.json after.json
+ulpbench ab headline --old onednn --new openmp
+ulpbench report results --out report.html
 
 Exit status: 0 all is well; 1 a kernel failed or regressed, or nothing was verified; 2 the command line or a file is wrong.)";
 
@@ -343,7 +342,6 @@ void resolve_backends(Arguments& arguments) {
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv, const BackendEntries& backends) {
   Arguments arguments{.program = argv[0]};
   CLI::App app("Checks neural-network kernels against a naive reference, and times them.", "ulpbench");
-  app.footer(kExamples);
   app.set_version_flag("--version", "ulpbench " + std::string(program_version()));
   app.require_subcommand(1);
   std::vector<std::string_view> commands;
@@ -392,6 +390,8 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   CLI::App& merge = add_command(Command::merge, "merge", "Join the shards of a run");
   add_results_and_out(merge, arguments, "The results file to write");
   add_path(merge, "--junit", arguments.junit, "Also write JUnit XML");
+
+  app.footer(kExamples);  // Only now, or each command would inherit it.
 
   if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
     reject_unknown("command", argv[1], commands);
