@@ -15,8 +15,8 @@ constexpr const char* kExamples = R"(Examples:
 ulpbench run smoke
 ulpbench run regression --no-timing --junit report.xml
 ulpbench run my-suite.json --backend onednn --filter 'conv*' --isa avx2
-ulpbench dump smoke --filter relu --out data
-ulpbench check smoke --filter relu y.npy
+ulpbench dump smoke --filter matmul --out data
+ulpbench check smoke --filter matmul y.npy
 ulpbench run onednn-faults --no-timing --save-failures bugs
 ulpbench shrink bugs/mul-unwritten/case.json --backend onednn --out small
 ulpbench fuzz --backend onednn --seconds 40 --out found

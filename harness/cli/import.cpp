@@ -66,7 +66,10 @@ int import_suite(const Arguments& arguments) {
             "--out: the suite would replace its source {}", shown_path(source));
   };
   require_kept(arguments.source);
-  require_writable(arguments.out);
+  const std::filesystem::path out = arguments.out;
+  require(out.extension() == ".json" || !std::filesystem::is_regular_file(out),
+          "--out: {} exists and is no .json file, so a suite will not replace it", shown_path(out));
+  require_writable(out);
   importing::Collection collection;
   for (const auto& nested : within(shown, [&] { return read_source(arguments, collection); }))
     require_kept(nested);

@@ -9,6 +9,9 @@ namespace ulpbench::cli {
 
 int report(const Arguments& arguments) {
   const std::vector<std::filesystem::path> files = results_files(arguments.results);
+  // As in `--out *.json`, where the page's own name is forgotten.
+  require(std::filesystem::path(arguments.out).extension() != ".json",
+          "--out: {} is named as a results file, but a report is HTML", shown_path(arguments.out));
   require_outputs({arguments.out}, files);
   write_atomically(arguments.out, report_page(files));
   print_line("wrote " + printable(shown_path(arguments.out)));

@@ -1,13 +1,14 @@
 #include "harness/cli/session.h"
-#include <algorithm>
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <exception>
 #include <set>
 
 #include "harness/cli/terminal.h"
 #include "harness/suite/files.h"
+#include "harness/suite/graph.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::cli {
@@ -46,8 +47,15 @@ void measure_machine(Results& results) {
 std::vector<std::filesystem::path> files_read(const Arguments& arguments, const std::vector<Case>& cases) {
   std::set<std::filesystem::path> inputs(arguments.known_issues.begin(), arguments.known_issues.end());
   inputs.insert(arguments.output_files.begin(), arguments.output_files.end());
+  const auto add_data_files = [&](const Case& test) {
+    for (const auto& [tensor, source] : test.sources) {
+      if (const auto* file = std::get_if<std::filesystem::path>(&source)) inputs.insert(*file);
+    }
+  };
   for (const Case& test : cases) {
     inputs.insert(test.file);
+    add_data_files(test);
+    if (test.graph) std::ranges::for_each(test.graph->nodes, add_data_files, &GraphNode::test);
     if (test.origin) inputs.insert(test.file.parent_path() / kBundleFailure);
   }
   return {inputs.begin(), inputs.end()};

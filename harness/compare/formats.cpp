@@ -63,7 +63,7 @@ Cells cells_of(const ContrastRow& row, double threshold) {
           ratio ? fmt::format("{:.3f}", ratio->value) : "",
           ratio && ratio->interval.high < 1000
               ? fmt::format("{:.2f} to {:.2f}", ratio->interval.low, ratio->interval.high)
-              : "",
+              : (ratio ? "very wide" : ""),
           std::string(ratio ? name_of(ratio->change) : ""),
           notes_on(row, threshold)};
 }

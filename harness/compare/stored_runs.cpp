@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "harness/results/results_reader.h"
 #include "harness/suite/files.h"
@@ -23,8 +24,11 @@ struct Series {
 
 struct Side {
   explicit Side(const std::vector<std::filesystem::path>& files) {
+    std::set<std::filesystem::path> seen;
     for (const std::filesystem::path& file : files) {
       runs.push_back(read_results(file));
+      require(seen.insert(std::filesystem::weakly_canonical(file)).second,
+              "{} stands twice on one side, where it would count as two runs", shown_path(file));
       name += (name.empty() ? "" : ", ") + shown_path(file);
       Differences differences = hardware_differences(runs.front().machine, runs.back().machine);
       for (const Difference& each : setup_differences(runs.front(), runs.back(), true)) {
@@ -144,7 +148,8 @@ Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
   for (const auto& [by_name, by_definition] : {std::pair{true, true}, {false, true}, {true, false}})
     match(before, after, by_threads, by_name, by_definition);
   require(std::ranges::count(after.series, nullptr, &Series::partner) < std::ssize(after.series),
-          "{} and {} have no case on the same back end in common", before.name, after.name);
+          "{} and {} have no case on the same back end in common, by name or by definition", before.name,
+          after.name);
 
   Contrast contrast{before.name, after.name, threshold};
   const auto note = [&](const Differences& differences) {

@@ -1,8 +1,8 @@
 #include "harness/import/primitive.h"
-#include <span>
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 
 #include "reference/support/error.h"
 

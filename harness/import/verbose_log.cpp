@@ -1,7 +1,7 @@
 #include "harness/import/verbose_log.h"
-#include <span>
 
 #include <algorithm>
+#include <span>
 
 #include "reference/support/error.h"
 

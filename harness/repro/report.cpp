@@ -1,7 +1,8 @@
 #include "harness/repro/report.h"
-#include <algorithm>
 
 #include <fmt/format.h>
+
+#include <algorithm>
 
 #include "harness/repro/reruns.h"
 #include "harness/repro/standalone.h"

@@ -1,9 +1,9 @@
 #include "harness/repro/reshape.h"
-#include <utility>
 
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <utility>
 
 #include "reference/naive/array.h"
 #include "reference/support/error.h"

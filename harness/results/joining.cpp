@@ -45,8 +45,8 @@ Results merge_shards(const std::vector<std::filesystem::path>& files) {
   Results whole = parts.begin()->second.without_rows();
   const int count = whole.shard->count;
   for (int index = 1; index <= count; ++index)
-    require(parts.contains(index), "shard {} of {} is missing; {} in all", index, count,
-            count - std::ssize(parts));
+    require(parts.contains(index), "shard {} of {} is missing; there are files for {}", index, count,
+            parts.size());
   whole.shard.reset();
   whole.complete = true;
   for (auto& [index, part] : parts) {

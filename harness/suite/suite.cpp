@@ -43,6 +43,8 @@ fs::path find_suite(const std::string& name) {
     if (*relative.begin() != "known-issues") names.insert(relative);
   }
   require(fs::path(name).extension().empty() && !name.starts_with('/'), "{}: no such file or folder", name);
+  require(!names.empty(), "{}: no such file or folder, and the shipped suites are not at {}", name,
+          shown_path(shipped));
   reject_unknown("file, folder or shipped suite", name, {names.begin(), names.end()});
 }
 

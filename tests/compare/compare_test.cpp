@@ -126,6 +126,7 @@ BOOST_AUTO_TEST_CASE(a_side_may_be_several_runs) {
   BOOST_TEST(shell("ulpbench compare old slow.json").status == 1);
   BOOST_TEST(shell("ulpbench compare old slow.json,fast.json").status == 0);
   BOOST_TEST(shell("ulpbench compare --old old/1.json old/2.json --new slow.json").status == 1);
+  BOOST_TEST(contains(shell("ulpbench compare --old old old/1.json --new slow.json").err, "stands twice"));
 }
 
 BOOST_AUTO_TEST_CASE(names_stay_text_in_markdown) {
@@ -153,6 +154,24 @@ BOOST_AUTO_TEST_CASE(a_wrong_file_exits_2_with_the_cause) {
     }
   }
   BOOST_TEST(contains(shell("ulpbench compare good.json good.json --json good.json").err, "already reads"));
+}
+
+BOOST_AUTO_TEST_CASE(a_misplaced_output_replaces_no_data) {
+  save("1.json", {{}});
+  save("2.json", {{}});
+  write("model.onnx", "a model");
+  write("s.json", R"({"layer": "relu", "inputs": [{"shape": [3]}]})");
+  BOOST_REQUIRE(shell("ulpbench dump s.json --out .").status == 0);
+  write("s.json", R"({"name": "g", "inputs": [{"name": "x", "shape": [1]}], "outputs": ["y"],
+    "nodes": [{"layer": "add", "inputs": ["x", {"shape": [3], "file": "input_0.npy"}], "outputs": ["y"]}]})");
+  for (const auto& [command, file] : {std::pair{"report --out [12].json", "1.json"},
+                                      {"import 'benchdnn --ip mb1ic1oc1' --out model.onnx", "model.onnx"},
+                                      {"run s.json --no-timing --json input_0.npy", "input_0.npy"}}) {
+    const std::string before = read(file);
+    const Outcome outcome = shell(std::string("ulpbench ") + command);
+    BOOST_TEST((outcome.status == 2 && contains(outcome.err, file)));
+    BOOST_TEST((read(file) == before));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(ab_takes_each_kind_of_side) {

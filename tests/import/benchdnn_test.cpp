@@ -75,11 +75,11 @@ BOOST_AUTO_TEST_CASE(a_file_of_bare_problems_needs_a_driver_only_where_it_is_amb
 }
 
 BOOST_AUTO_TEST_CASE(the_suite_replaces_none_of_its_sources) {
-  write("top", "--eltwise --batch=shapes");
-  write("shapes", "2x3");
-  for (const char* out : {"top", "./shapes"})
+  write("top", "--eltwise --batch=shapes.json");
+  write("shapes.json", "2x3");
+  for (const char* out : {"top", "./shapes.json"})
     BOOST_TEST(shell(fmt::format("ulpbench import top --out {}", out)).status == 2);
-  BOOST_TEST(read("shapes") == "2x3");
+  BOOST_TEST(read("shapes.json") == "2x3");
 }
 
 BOOST_AUTO_TEST_CASE(a_broken_batch_names_its_cause) {

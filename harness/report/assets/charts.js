@@ -31,7 +31,8 @@ function plot(allSeries, {xLabel, yLabel, xLog = false, yLog = false, wholeX = f
   if (!points.length) return html('p', {}, 'Nothing to draw.');
   const x = axis(points.map(point => point[0]), xLog, left, width - 10);
   const y = axis(points.map(point => point[1]), yLog, bottom, 8);
-  const named = series.filter(each => !each.guide);
+  // Sorted, so that a back end has the same colour in each chart.
+  const named = series.filter(each => !each.guide).sort((a, b) => a.name.localeCompare(b.name));
   const draw = each => {
     const colour = each.guide ? '#8a93a5' : colourOf(named.indexOf(each));
     const corners = each.points.map(point => [x.at(point[0]), y.at(point[1])]);
@@ -56,7 +57,7 @@ function plot(allSeries, {xLabel, yLabel, xLog = false, yLog = false, wholeX = f
 
 // Bars from 1, on a scale of logarithms. Of many, only both ends are shown.
 function ratioBars(items) {
-  const [most, pitch, left, right] = [40, 13, 230, 560];
+  const [most, pitch, left, right] = [40, 13, 230, 535];
   const sorted = items.slice().sort((a, b) => b.value - a.value);
   const shown = sorted.length > most ? [...sorted.slice(0, most / 2), ...sorted.slice(-most / 2)] : sorted;
   const x = axis([0.8, 1.25, ...shown.map(item => item.value)], true, left, right);
@@ -64,7 +65,7 @@ function ratioBars(items) {
     svg('text', {x: left - 6, y: 10, 'text-anchor': 'end'}, name.length > 36 ? `${name.slice(0, 35)}…` : name),
     svg('rect', {x: Math.min(x.at(1), x.at(value)), width: Math.abs(x.at(value) - x.at(1)) + 0.5, y: 1.5, height: pitch - 3,
                  fill: value >= 1 ? 'var(--good)' : 'var(--bad)'}),
-    svg('text', {x: Math.max(x.at(1), x.at(value)) + 5, y: 10}, `${value.toFixed(2)}×`));
+    svg('text', {x: Math.max(x.at(1), x.at(value)) + 5, y: 10}, `${value.toFixed(value < 100 ? 2 : 0)}×`));
   return html('div', {},
     html('p', {}, `Geometric mean ${geometricMean(items.map(item => item.value)).toFixed(2)}× over ${items.length} case(s)`,
          shown.length < items.length && `; the ${most / 2} at each end are shown`),
@@ -74,7 +75,7 @@ function ratioBars(items) {
 // On a scale of logarithms, so that a few bad elements show beside millions of good ones.
 function histogram(counts) {
   const tallest = Math.log1p(Math.max(1, ...counts));
-  const endOf = end => end < 1000 ? String(end) : `2^${Math.log2(end)}`;
+  const endOf = end => end < 2 ** 10 ? String(end) : end < 2 ** 20 ? `${end / 2 ** 10}K` : `${end / 2 ** 20}M`;
   return svg('svg', {viewBox: '0 0 363 110', class: 'histogram'}, counts.map((count, i) => {
     const height = 78 * Math.log1p(count) / tallest;
     return svg('g', {transform: `translate(${i * 33} 0)`, 'text-anchor': 'middle'}, svg('title', {}, `${count} element(s)`),
@@ -86,7 +87,8 @@ function histogram(counts) {
 
 function missMap({rows, columns, misses}) {
   const [down, across] = [Math.min(rows, 32), Math.min(columns, 32)];
-  const canvas = html('canvas', {width: across, height: down});
+  const side = cells => `${Math.min(192, 16 * cells)}px`;
+  const canvas = html('canvas', {width: across, height: down, style: `width: ${side(across)}; height: ${side(down)}`});
   const pen = canvas.getContext('2d');
   misses.forEach((count, cell) => {
     pen.fillStyle = `rgb(214 47 53 / ${count ? Math.min(1, 0.3 + 0.7 * count * down * across / rows / columns) : 0})`;
