@@ -5,6 +5,7 @@
 #include "harness/results/joining.h"
 #include "harness/suite/case_writer.h"
 #include "harness/suite/files.h"
+#include "harness/timing/clock.h"
 
 namespace ulpbench::cli {
 namespace {
@@ -29,9 +30,19 @@ int run_and_report(const Arguments& arguments, std::vector<Case> cases) {
   if (arguments.resume && std::filesystem::exists(arguments.json))
     resume_from(arguments.json, cases, results);
   if (arguments.run.timing) measure_machine(results);
+  // A shared machine can be slow for seconds on end, so it is measured again at doubling intervals.
+  constexpr double kFirstRepeatSeconds = 4;
+  const Stopwatch stopwatch;
+  double next_measurement = kFirstRepeatSeconds;
+  const auto between_cases = [&] {
+    if (arguments.run.timing && stopwatch.seconds() > next_measurement) {
+      measure_machine(results);
+      next_measurement = 2 * stopwatch.seconds();
+    }
+    reports.checkpoint(results);
+  };
   Passes passes(arguments, cases, runner, results);
-  return reports.fill(
-      results, [&] { passes.run([&] { reports.checkpoint(results); }); }, [&] { print_summary(results); });
+  return reports.fill(results, [&] { passes.run(between_cases); }, [&] { print_summary(results); });
 }
 
 }  // namespace

@@ -32,11 +32,15 @@ Results describe_run(const Arguments& arguments, std::vector<BackendInfo> backen
 }
 
 void measure_machine(Results& results) {
+  std::set<int> done = {0};  // The recorded back end has no threads.
+  std::vector<Roofline>& rooflines = results.machine.rooflines;
   for (const BackendInfo& backend : results.backends) {
-    if (backend.threads == 0 || results.machine.roofline_for(backend.threads) != nullptr) continue;
+    if (!done.insert(backend.threads).second) continue;
     try {
-      results.machine.rooflines.push_back(
-          Worker("openmp", {.threads = backend.threads, .for_timing = true}).measure_roofline());
+      const Roofline now =
+          Worker("openmp", {.threads = backend.threads, .for_timing = true}).measure_roofline();
+      const auto earlier = std::ranges::find(rooflines, backend.threads, &Roofline::threads);
+      earlier == rooflines.end() ? rooflines.push_back(now) : earlier->keep_best(now);
     } catch (const NoResult& failure) {
       print_error(fmt::format("the machine's roofline could not be measured: {}", failure.what()));
       return;

@@ -12,7 +12,7 @@ KnownIssues stated_known_issues(const Arguments& arguments);
 /// With no rows yet.
 Results describe_run(const Arguments& arguments, std::vector<BackendInfo> backends);
 
-/// Adds the roofline for each of the run's thread counts.
+/// Measures the roofline for each of the run's thread counts, and keeps the best so far.
 void measure_machine(Results& results);
 
 std::vector<std::filesystem::path> files_read(const Arguments& arguments, const std::vector<Case>& cases);

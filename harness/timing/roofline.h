@@ -16,6 +16,9 @@ struct Roofline {
   double peak_gflops = 0;
   std::vector<MemoryLevel> levels;  ///< The smallest first.
 
+  /// Takes over each rate that another measurement of the same machine found higher.
+  void keep_best(const Roofline& other);
+
   /// The least time for that work, with the data in the smallest level that holds it, or if `cold` in main
   /// memory.
   [[nodiscard]] double least_ns(double operations, double bytes, bool cold) const;

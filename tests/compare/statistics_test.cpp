@@ -65,6 +65,14 @@ BOOST_AUTO_TEST_CASE(the_roofline_is_the_slower_of_arithmetic_and_memory) {
   BOOST_TEST(roofline.least_ns(100, 2000, false) == 200);
 }
 
+BOOST_AUTO_TEST_CASE(a_roofline_keeps_the_best_of_each_rate) {
+  Roofline roofline{1, 100, {{1, 1000, 200}, {0, INFINITY, 10}}};
+  roofline.keep_best({1, 125, {{1, 1000, 100}, {0, INFINITY, 20}}});
+  BOOST_TEST(roofline.least_ns(5000, 800, false) == 40);
+  BOOST_TEST(roofline.least_ns(100, 800, false) == 4);
+  BOOST_TEST(roofline.least_ns(100, 800, true) == 40);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

@@ -142,6 +142,20 @@ void multiply(const Strip<T>& strip) {
   constexpr int kPanels = kRows <= 2 ? 4 / kRows : 1;
   const Dim wide = kPanels > 1 ? strip.columns / (kPanels * kWidth) * kPanels * kWidth : 0;
   const Dim usual = (strip.columns + kWidth / 2 - 1) / kWidth * kWidth;
+  if constexpr (kRows == kTileRows) {
+    // Half a panel has too few sums to hide their latency, so it joins the panel before it, in half the rows.
+    if (strip.columns > usual && usual > 0) {
+      if (usual > kWidth) multiply_tiles<T, kRows, kTileVectors>(strip, 0, usual - kWidth);
+      Strip<T> half = strip;
+      half.rows = kRows / 2;
+      for (int i = 0; i < 2; ++i) {
+        half.row_offsets = strip.row_offsets + i * half.rows;
+        half.c = strip.c + i * half.rows * strip.c_row_stride;
+        multiply_tiles<T, kRows / 2, kTileVectors * 3 / 2>(half, usual - kWidth, strip.columns);
+      }
+      return;
+    }
+  }
   if (wide > 0) multiply_tiles<T, kRows, kPanels * kTileVectors>(strip, 0, wide);
   if (usual > wide) multiply_tiles<T, kRows, kTileVectors>(strip, wide, usual);
   if (strip.columns > usual) multiply_tiles<T, kRows, kTileVectors / 2>(strip, usual, strip.columns);
