@@ -24,7 +24,9 @@ refuses() {
 
 exits_1() { "$@" >/dev/null || (($? == 1)); }
 
-echo '{"name": "r$n", "layer": "relu", "calls": 2, "matrix": {"n": [2, 3]}, "inputs": [{"shape": ["$n", 5]}]}' >small.json
+cat >small.json <<'END'
+{"name": "r$n", "layer": "relu", "calls": 2, "matrix": {"n": [2, 3]}, "inputs": [{"shape": ["$n", 5]}]}
+END
 quick=(--repetitions 2 --sample-ms 0.1)
 exits_1 ulpbench_faulty run small.json --backend openmp,wrong,segfaults,recorded --threads 1,2 "${quick[@]}" \
   --diagnose --save-failures bugs --json failures.json

@@ -1,5 +1,7 @@
 #include "harness/results/results.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace ulpbench {

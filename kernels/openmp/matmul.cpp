@@ -62,7 +62,7 @@ const T* matrix_in_batch(const View& view, const Shape& y, Dim item) {
 /// `m` has views of U.
 template <class U, class T>
 void add_batch(Plan<T>& plan, const Matrices& m, const U* bias, Packing packing, const Result<U>& result,
-               std::optional<View> coded_b = {}) {
+               const std::optional<View>& coded_b = {}) {
   std::vector<Product<U>> batch;
   for (Dim item = 0; item < m.items(); ++item) {
     batch.push_back({matrix_in_batch<U>(m.a, m.y.shape, item),
@@ -76,7 +76,7 @@ void add_batch(Plan<T>& plan, const Matrices& m, const U* bias, Packing packing,
                 .b_row_stride = m.b.stored.axes[m.row_axis()].stride,
                 .b_column_stride = m.b.stored.axes.back().stride,
                 .c_row_stride = m.columns(),
-                .coded_b = std::move(coded_b)},
+                .coded_b = coded_b},
                std::move(batch), packing, result);
 }
 

@@ -122,7 +122,7 @@ class OnnxImport {
     constexpr Dim kMostLiterals = 64;
     if (element_count(*tensor.shape) <= kMostLiterals) return tensor.values();
     const fs::path folder = fs::path(options_.suite).replace_extension(".data");
-    const fs::path file = folder / fmt::format("{}-{}.npy", files_++, plain_file_name(name));
+    fs::path file = folder / fmt::format("{}-{}.npy", files_++, plain_file_name(name));
     collection_.offer_file(file, [tensor] {
       try {
         return npy_bytes(*tensor.shape, tensor.values());

@@ -12,8 +12,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace ulpbench::openmp::simd::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 /// Highway's type for the formats that one instruction widens.
 hwy::float16_t promoted(Half);
 hwy::bfloat16_t promoted(BrainFloat);
@@ -29,6 +27,7 @@ HWY_INLINE Dim decode_vectors([[maybe_unused]] const typename Format::Unit* unit
                               [[maybe_unused]] T* values) {
   Dim i = 0;
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  namespace hn = hwy::HWY_NAMESPACE;
   constexpr Dim kLanes = 8;
   const hn::FixedTag<float, kLanes> d;
   const hn::RebindToSigned<decltype(d)> integers;
