@@ -35,21 +35,27 @@ HWY_INLINE void slide_tile(const WindowRun<T>& run, Dim first, At at) {
   const Tag<T> d;
   const Dim step = run.input_step;
   Vector<T> results[kResults];
-  // Max may drop a NaN, but a sum keeps it, and runs on other units.
-  Vector<T> sums[kResults];
+  // Max may drop a NaN, but a sum keeps it, and runs on other units. One sum serves two maxima.
+  constexpr int kSums = kOp == WindowOp::max ? (kResults + 1) / 2 : kResults;
+  Vector<T> sums[kSums];
 #pragma GCC unroll 8
   for (int i = 0; i < kResults; ++i) {
-    sums[i] = run.bias != nullptr ? at.load(run.bias + i % kVectors * kLanes<T>) : hn::Zero(d);
+    const bool has_bias = kOp == WindowOp::weighted_sum && run.bias != nullptr;
+    sums[i % kSums] = has_bias ? at.load(run.bias + i % kVectors * kLanes<T>) : hn::Zero(d);
     results[i] = hn::Set(d, -std::numeric_limits<T>::infinity());
   }
   const T* weights = run.weights;
   for (const T* tap : run.taps) {
+    [[maybe_unused]] Vector<T> previous = hn::Zero(d);
 #pragma GCC unroll 8
     for (int i = 0; i < kResults; ++i) {
       const Dim channel = i % kVectors * kLanes<T>;
       const Vector<T> value = at.load(tap + (first + i / kVectors) * step + channel);
-      if constexpr (kOp == WindowOp::max) results[i] = hn::Max(value, results[i]);
-      if constexpr (kOp == WindowOp::weighted_sum) {
+      if constexpr (kOp == WindowOp::max) {
+        results[i] = hn::Max(value, results[i]);
+        if (i % 2 == 1 || i + 1 == kResults) sums[i / 2] = sums[i / 2] + (previous + value);
+        previous = value;
+      } else if constexpr (kOp == WindowOp::weighted_sum) {
         sums[i] = hn::MulAdd(value, at.load(weights + channel), sums[i]);
       } else {
         sums[i] = sums[i] + value;
@@ -66,7 +72,7 @@ HWY_INLINE void slide_tile(const WindowRun<T>& run, Dim first, At at) {
   for (int i = 0; i < kResults; ++i) {
     if constexpr (kOp != WindowOp::max) results[i] = kOp == WindowOp::mean ? sums[i] / divisor : sums[i];
     at.store(clamp(results[i]), y + i / kVectors * channels + i % kVectors * kLanes<T>);
-    all = all + sums[i];
+    if (i < kSums) all = all + sums[i % kSums];
   }
   if (kOp == WindowOp::max && !hn::AllFalse(d, hn::IsNaN(all))) [[unlikely]]
     restore_nans(run, first, kPixels, at.first, kVectors * kLanes<T>);
@@ -88,12 +94,9 @@ HWY_NOINLINE void slide_pixels(const WindowRun<T>& run, Dim first) {
 
 template <class T, WindowOp kOp>
 void slide_as(const WindowRun<T>& run) {
-  // A maximum has two registers for each result.
-  constexpr int kWide = kOp == WindowOp::max ? 1 : 2;
   Dim pixel = 0;
   if (run.channels >= 2 * kLanes<T>) {
-    for (; pixel + 2 * kWide <= run.pixels; pixel += 2 * kWide)
-      slide_pixels<T, kOp, 2 * kWide, 2>(run, pixel);
+    for (; pixel + 4 <= run.pixels; pixel += 4) slide_pixels<T, kOp, 4, 2>(run, pixel);
   }
   for (; pixel + 4 <= run.pixels; pixel += 4) slide_pixels<T, kOp, 4, 1>(run, pixel);
   for (; pixel < run.pixels; ++pixel) slide_pixels<T, kOp, 1, 4>(run, pixel);
