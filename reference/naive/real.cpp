@@ -24,11 +24,14 @@ Real library_function(const Function& function, Real a, double value, double slo
 }  // namespace
 
 Real max(Real a, Real b) {
+  constexpr double kSignOfZeroUnknown = 0x1p-400;
   const double value = std::isnan(a.value) || a.value > b.value ? a.value : b.value;
   if (!a.bounded() || !b.bounded()) return {value, a.error + b.error};
   if (!std::isfinite(value)) return {value, 0};
   const auto reach = [&](Real operand) { return operand.error - (value - operand.value) / kErrorFactor; };
-  return {value, std::max(reach(a), reach(b))};
+  // Of +0 and -0 a kernel may take either, which only a pole can tell. This error is far below any f32.
+  const bool either_zero = a.value == b.value && std::signbit(a.value) != std::signbit(b.value);
+  return {value, std::max({reach(a), reach(b), either_zero ? kSignOfZeroUnknown : 0})};
 }
 
 Real sqrt(Real a) {

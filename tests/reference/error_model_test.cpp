@@ -97,6 +97,15 @@ BOOST_AUTO_TEST_CASE(pow_and_div_are_not_judged_where_they_jump) {
   BOOST_TEST(power({-2}, {3}).error < 1e-6);
 }
 
+BOOST_AUTO_TEST_CASE(the_maximum_of_both_zeros_may_have_either_sign) {
+  const auto reciprocal = [](Real x) { return naive::apply(Binary{Binary::Op::pow}, x, {-1}); };
+  BOOST_TEST(std::isnan(reciprocal(naive::max({0.0}, {-0.0})).error));
+  BOOST_TEST(std::isnan(reciprocal(naive::max(naive::min({0.0}, {-0.0}), {-1})).error));
+  BOOST_TEST(reciprocal(naive::max({-0.0}, {-1})).error == 0);
+  BOOST_TEST(naive::max(naive::max({0.0}, {-0.0}), {1}).error == 0);
+  BOOST_TEST(naive::max({0.0}, {-0.0}).error < 1e-100);
+}
+
 BOOST_AUTO_TEST_CASE(equal_values_may_get_a_variance_from_the_rounding_of_their_mean) {
   // A mean that is one ULP off, 2^-17, gives 1 / sqrt(2^-34 + epsilon).
   const Real inverse = reference_of(R"({"layer": "layer_norm", "outputs": [{}, {}, {}],
