@@ -92,11 +92,11 @@ int ab(const Arguments& arguments) {
   Contrast contrast{name(arguments.old_side[0], old_side), name(arguments.new_side[0], new_side),
                     arguments.threshold.value_or(kDefaultThreshold)};
   contrast.rows = alternate(cases, old_side, new_side, contrast.threshold, arguments.rounds, report_progress);
-  const int status = deliver(arguments, contrast);
-  if (std::ranges::any_of(contrast.rows, [](const ContrastRow& row) { return row.ratio.has_value(); }))
-    return status;
-  print_error("no case could be timed on both sides");
-  return kFailed;
+  require(
+      contrast.has_regression() ||
+          std::ranges::any_of(contrast.rows, [](const ContrastRow& row) { return row.ratio.has_value(); }),
+      "no case could be timed on both sides; `run` shows which each one supports and passes");
+  return deliver(arguments, contrast);
 }
 
 }  // namespace ulpbench::cli

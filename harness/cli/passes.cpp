@@ -46,8 +46,12 @@ void Passes::visit(size_t index, int pass) {
         kept, [&](const Row& row) { return row.timing && row.timing->samples.back().pass < wanted; });
   };
   // A results file does not hold the chain that a graph ran as.
-  if (pass == 0 && test.graph && lacks(arguments_.run.passes - 1))
-    std::ranges::move(check(test), kept.begin());
+  if (pass == 0 && test.graph && lacks(arguments_.run.passes - 1)) {
+    std::vector<Row> fresh = check(test);
+    for (size_t i = 0; i < width; ++i) {
+      if (kept[i].timing) kept[i] = std::move(fresh[i]);  // A failure stands, even if it does not recur.
+    }
+  }
   if (!lacks(pass)) return;
   std::vector<Row> rows(kept.begin(), kept.end());  // An interruption must leave whole passes.
   runner_.time_again(test, rows, pass);

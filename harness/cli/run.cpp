@@ -1,4 +1,6 @@
 // The commands that give verdicts: run, and check, which is a run of recorded outputs.
+#include <boost/container_hash/hash.hpp>
+
 #include "harness/cli/commands.h"
 #include "harness/cli/passes.h"
 #include "harness/cli/table.h"
@@ -9,6 +11,17 @@
 
 namespace ulpbench::cli {
 namespace {
+
+/// Only ever compared with one from the same program, so any hash will do.
+std::string digest_of_build(const WorkerOptions& options) {
+  std::vector<std::filesystem::path> files = {"/proc/self/exe"};
+  for (const auto& [name, file] : options.plugins) files.push_back(file);
+  if (!options.onednn_library.empty()) files.push_back(options.onednn_library);
+  size_t digest = 0;
+  for (const std::filesystem::path& file : files)
+    boost::hash_combine(digest, std::hash<std::string>()(read_file(file, std::numeric_limits<Dim>::max())));
+  return fmt::format("{:016x}", digest);
+}
 
 int run_and_report(const Arguments& arguments, std::vector<Case> cases) {
   const std::string digest = digest_of_selection(cases);
@@ -25,6 +38,7 @@ int run_and_report(const Arguments& arguments, std::vector<Case> cases) {
   Results results = describe_run(arguments, runner.backends());
   results.fallback = runner.fallback();
   results.selection_digest = digest;
+  results.build = digest_of_build(arguments.run.worker);
   results.shard = arguments.shard;
   results.cases_selected = cases.size();
   if (arguments.resume && std::filesystem::exists(arguments.json))

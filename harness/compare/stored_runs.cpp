@@ -142,6 +142,11 @@ Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
                       const std::vector<std::filesystem::path>& new_files, double threshold) {
   Side before(old_files);
   Side after(new_files);
+  // One bad old run must not excuse a new failure, nor hide the other runs' times.
+  const auto failed = [](const auto& run) { return run.second->failed(); };
+  for (Series& series : before.series) {
+    if (!std::ranges::all_of(series.runs, failed)) std::erase_if(series.runs, failed);
+  }
   const Results& old_run = before.runs.front();
   const Results& new_run = after.runs.front();
   const bool by_threads = !old_run.options.thread_counts.empty() || !new_run.options.thread_counts.empty();
@@ -180,6 +185,11 @@ Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
     if (!std::ranges::all_of(side->runs, &Results::complete))
       contrast.warnings.push_back(side->name + " was cut short; run --resume finishes it");
   }
+  if (std::ranges::any_of(contrast.rows, [](const ContrastRow& row) {
+        return row.ratio && std::isinf(row.ratio->interval.high);
+      }))
+    contrast.warnings.emplace_back(
+        "one pass cannot show its noise, so gets no verdict; run with more --passes");
   return contrast;
 }
 

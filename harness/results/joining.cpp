@@ -65,6 +65,8 @@ void resume_from(const std::filesystem::path& file, const std::vector<Case>& cas
     require(earlier.shard == run.shard && earlier.shard_machines.empty(), "it is of another --shard");
     require_same_run(earlier, run, "this run", true);
     require_no(hardware_differences(earlier.machine, run.machine), "this machine");
+    require(earlier.build == run.build,
+            "its verdicts are on another build of the program, a plugin or oneDNN");
     const size_t width = run.backends.size();
     bool fits = earlier.rows.size() % width == 0 && earlier.rows.size() <= cases.size() * width;
     for (size_t i = 0; fits && i < earlier.rows.size(); ++i)

@@ -30,6 +30,7 @@ struct Results {
   size_t cases_selected = 0;
   bool complete = false;  ///< False if the run was cut short.
   double seconds = 0;
+  std::string build;                    ///< A digest of the program and of what its options load.
   std::vector<Machine> shard_machines;  ///< In a merged file.
   std::vector<Row> rows;
 

@@ -182,7 +182,7 @@ BackendInfo backend_in(const std::optional<Node>& backends, const std::string& n
 
 /// One for each back end and thread count, in the order of a case's rows.
 void read_software(const Node& software, Results& results) {
-  read_keys(software, "ulpbench", results.program, "compiler", results.compiler);
+  read_keys(software, "ulpbench", results.program, "compiler", results.compiler, "build", results.build);
   const std::optional<Node> backends = software.find("backends");
   std::set<std::pair<std::string, int>> seen;
   for (Row& row : results.rows) {

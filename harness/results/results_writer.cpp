@@ -61,9 +61,12 @@ Json environment(const Results& results) {
                               {"isa", backend.isa},
                               {"threads", backend.threads}};
   }
-  return {
-      {"machine", machine_json(results.machine)},
-      {"software", {{"ulpbench", results.program}, {"compiler", results.compiler}, {"backends", backends}}}};
+  return {{"machine", machine_json(results.machine)},
+          {"software",
+           {{"ulpbench", results.program},
+            {"compiler", results.compiler},
+            {"build", results.build},
+            {"backends", backends}}}};
 }
 
 Json options_json(const Results& results) {

@@ -65,7 +65,8 @@ BOOST_AUTO_TEST_CASE(only_a_slowdown_beyond_the_threshold_exits_1) {
 }
 
 BOOST_AUTO_TEST_CASE(samples_back_to_back_or_a_slower_machine_prove_nothing) {
-  BOOST_TEST(compare({{}}, {{.time = 200, .passes = "[0, 0, 0, 0, 0, 0]"}}).status == 0);
+  const Outcome one_pass = compare({{}}, {{.time = 200, .passes = "[0, 0, 0, 0, 0, 0]"}});
+  BOOST_TEST((one_pass.status == 0 && contains(one_pass.out, "more --passes")));
   BOOST_TEST(compare({{}}, {{.time = 200, .calibration = 100}}).status == 0);
   BOOST_TEST(said(0, "verdict") == "same");
   BOOST_TEST(compare({{}}, {{.calibration = 25}}).status == 0);
@@ -127,6 +128,10 @@ BOOST_AUTO_TEST_CASE(a_side_may_be_several_runs) {
   BOOST_TEST(shell("ulpbench compare old slow.json,fast.json").status == 0);
   BOOST_TEST(shell("ulpbench compare --old old/1.json old/2.json --new slow.json").status == 1);
   BOOST_TEST(contains(shell("ulpbench compare --old old old/1.json --new slow.json").err, "stands twice"));
+  save("old/3.json", {{.status = "timeout"}});
+  save("wrong.json", {{.status = "fail"}});
+  for (const char* worse : {"slow.json", "wrong.json"})
+    BOOST_TEST(shell(std::string("ulpbench compare old ") + worse).status == 1);
 }
 
 BOOST_AUTO_TEST_CASE(names_stay_text_in_markdown) {
@@ -186,6 +191,7 @@ BOOST_AUTO_TEST_CASE(ab_takes_each_kind_of_side) {
   }
   const Outcome failure = shell(ab + "--old sound --new wrong");
   BOOST_TEST((failure.status == 1 && contains(failure.out, "NEW FAILURE")));
+  BOOST_TEST(contains(shell(ab + "--old wrong --new wrong").err, "no case could be timed"));
   BOOST_TEST(contains(shell(ab + "--old openmp --new absent").err, "neither a back end nor a file"));
   BOOST_TEST(shell(ab + "--old openmp --new openmp@/bin/true").status == 2);
 }

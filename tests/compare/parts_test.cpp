@@ -88,10 +88,27 @@ BOOST_AUTO_TEST_CASE(resume_keeps_what_was_measured_and_adds_the_rest) {
   for (Row& row : cut.rows) row.timing->samples = {{1, 12345, 1, 1, 0}};
   write("r.json", results_json(cut));
   BOOST_TEST(contains(run(options + " --seed 1").err, "--seed"));
+  BOOST_TEST(contains(shell("ulpbench run s.json --sample-ms 0.2 " + options).err, "another build"));
   BOOST_TEST(run(options).status == 0);
   const Results whole = results("r.json");
   BOOST_TEST((whole.complete && whole.rows.size() == 5 && whole.rows[1].timing->samples[0].wall_ns == 12345));
   for (const Row& row : whole.rows) BOOST_TEST(row.timing->samples.size() == 3);
+}
+
+BOOST_AUTO_TEST_CASE(resume_keeps_a_graphs_failure_that_does_not_recur) {
+  write("s.json", R"({"name": "g", "inputs": [{"name": "x", "shape": [8]}], "outputs": ["y"],
+    "nodes": [{"layer": "relu", "inputs": ["x"], "outputs": ["y"]}]})");
+  const std::string options = "--backend onednn,openmp --repetitions 2 --resume r.json";
+  BOOST_REQUIRE(run(options).status == 0);
+  Results cut = results("r.json");
+  cut.complete = false;
+  cut.rows[0].verdict.status = Status::crash;
+  cut.rows[0].timing.reset();
+  cut.rows[0].nodes.clear();
+  cut.rows[1].timing->samples.resize(1);
+  write("r.json", results_json(cut));
+  BOOST_TEST(run(options).status == 1);
+  BOOST_TEST(results("r.json").rows[1].timing->samples.size() == 2);
 }
 
 BOOST_AUTO_TEST_CASE(a_killed_run_leaves_a_checkpoint) {
