@@ -242,6 +242,8 @@ void Products<T>::multiply_block(const Part& part, const DepthBlock& block, cons
     strip.rows = part.rows / strips + (i < part.rows % strips ? 1 : 0);
 
     strip.row_offsets = &shape_.row_offsets[part.first_row + row];
+    const bool next_is_whole = row + strip.rows + kernel_.strip_height <= part.rows;
+    strip.next_row_offsets = next_is_whole && block.depth > 0 ? strip.row_offsets + strip.rows : nullptr;
     strip.c = part.c + row * shape_.c_row_stride + part.first_column;
     kernel_.multiply(strip);
     if (!is_last || !result.epilogue || result.clamp) continue;

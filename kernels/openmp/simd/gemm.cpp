@@ -110,6 +110,11 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strip<T>& strip, Dim column, 
       sum = hn::Zero(d);
       if (first == 0) __builtin_prefetch(c + r * stride);
     });
+    // Each of the last tiles fetches one row of the next strip, which otherwise starts by waiting for L3.
+    if (const Dim left = (end - column - 1) / kWidth; left < kTileRows && strip.next_row_offsets != nullptr) {
+      const Segment segment = strip.segments.front();
+      prefetch(strip.a + strip.next_row_offsets[left] + segment.offset, segment.length);
+    }
     Panels<T> b = strip.b;
     b.first += column / kPanelWidth<T> * b.panel_step;
     for (const Segment segment : strip.segments)

@@ -99,7 +99,7 @@ struct Strip {
   const T* a;
   const Dim* row_offsets;
   Dim rows;
-
+  const Dim* next_row_offsets;  ///< Of a whole strip to prefetch. May be null.
   std::span<const Segment> segments;
   Panels<T> b;
   Dim columns;
@@ -148,6 +148,8 @@ struct WindowRun {
   T divisor;
   Clamp clamp;
   T* y;
+  const T* upcoming;        ///< Input to prefetch for the next row of outputs.
+  Dim upcoming_per_output;  ///< How much of it for each output element of this run.
 };
 
 constexpr Dim kWinogradPoints = 16;

@@ -29,6 +29,13 @@ HWY_INLINE V splat(V /*like*/, double value) {
   return hn::Set(d, static_cast<hn::TFromD<decltype(d)>>(value));
 }
 
+/// Into the L2 cache. It never faults, so the span may reach past its buffer.
+template <class T>
+HWY_INLINE void prefetch(const T* span, Dim count) {
+  constexpr Dim kLine = 64 / sizeof(T);
+  for (Dim i = 0; i < count; i += kLine) __builtin_prefetch(span + i, 0, 2);
+}
+
 /// A whole vector of a span.
 template <class T>
 struct Whole {
