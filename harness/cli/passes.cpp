@@ -37,7 +37,7 @@ void Passes::visit(size_t index, int pass) {
   const Case& test = cases_[index];
   const size_t width = results_.backends.size();
   if (results_.rows.size() == index * width) {
-    std::ranges::move(check(test), std::back_inserter(results_.rows));
+    std::ranges::move(check(index), std::back_inserter(results_.rows));
     return;
   }
   const std::span kept = std::span(results_.rows).subspan(index * width, width);
@@ -47,7 +47,7 @@ void Passes::visit(size_t index, int pass) {
   };
   // A results file does not hold the chain that a graph ran as.
   if (pass == 0 && test.graph && lacks(arguments_.run.passes - 1)) {
-    std::vector<Row> fresh = check(test);
+    std::vector<Row> fresh = check(index);
     for (size_t i = 0; i < width; ++i) {
       if (kept[i].timing) kept[i] = std::move(fresh[i]);  // A failure stands, even if it does not recur.
     }
@@ -61,8 +61,24 @@ void Passes::visit(size_t index, int pass) {
   std::ranges::move(rows, kept.begin());
 }
 
-std::vector<Row> Passes::check(const Case& test) {
-  Trial trial(test, arguments_.run.seed);
+/// Checking leaves a core idle at times. Nothing may run beside a timing, and memory is for one large case.
+void Passes::draw_inputs_ahead(size_t index) {
+  constexpr double kFewestBytes = 1 << 18;
+  constexpr double kMostElements = 1 << 25;
+  if (arguments_.run.timing || index == cases_.size() || cases_[index].graph) return;
+  const Case& test = cases_[index];
+  double elements = 0;
+  for (const Tensor* tensor : test.problem.tensors_read())
+    elements += static_cast<double>(element_count(tensor->shape));
+  if (test.problem.bytes_moved() < kFewestBytes || elements > kMostElements) return;
+  next_inputs_ =
+      std::async(std::launch::async, [&test, seed = arguments_.run.seed] { return test.input_values(seed); });
+}
+
+std::vector<Row> Passes::check(size_t index) {
+  const Case& test = cases_[index];
+  Trial trial(test, arguments_.run.seed, next_inputs_.valid() ? next_inputs_.get() : ValuesByName{});
+  draw_inputs_ahead(index + 1);
   std::vector<Outcome> outcomes = runner_.run(trial, arguments_.run.timing);
   if (test.origin) note_replay(*test.origin, results_, outcomes);
   const auto failures =

@@ -2,6 +2,8 @@
 // time. So a case's samples are spread over the whole run, and show the noise that lies between runs.
 #pragma once
 
+#include <future>
+
 #include "harness/cli/session.h"
 #include "harness/repro/reruns.h"
 
@@ -18,7 +20,8 @@ class Passes {
 
  private:
   void visit(size_t index, int pass);
-  std::vector<Row> check(const Case& test);
+  std::vector<Row> check(size_t index);
+  void draw_inputs_ahead(size_t index);
   void follow_up(Trial& trial, Outcome& failure, const BackendInfo& backend, bool name_backend);
   void follow_up_node(const WrongNode& node, Row& row, bool name_backend) const;
 
@@ -27,6 +30,7 @@ class Passes {
   Runner& runner_;
   Results& results_;
   Rerunner rerunner_{arguments_.run};
+  std::future<ValuesByName> next_inputs_;
 };
 
 }  // namespace ulpbench::cli

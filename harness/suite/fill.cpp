@@ -146,11 +146,23 @@ class Generator {
     if (is_normal) draw_standard_normals(std::span(draws).first(count), normals);
     if (fill_.kind == Fill::Kind::normal && fill_.sign == Fill::Sign::as_drawn && dtype_ == DType::f32)
       return scale_to_f32(normals.data(), fill_.mean, fill_.deviation, codes);
+    if (fill_.kind == Fill::Kind::integers && fill_.sign == Fill::Sign::as_drawn && is_integer(dtype_))
+      return fill_integers(draws, codes);
     for (Dim i = 0; i < count; ++i)
       codes[i] = finish(draw(draws[i], first + i, is_normal ? normals[i] : 0), draws[i]);
   }
 
  private:
+  /// The usual fill of integer types, in a loop of its own.
+  void fill_integers(Batch<Draws>& draws, std::span<Code> codes) const {
+    const DTypeTraits type = traits(dtype_);
+    for (size_t i = 0; i < codes.size(); ++i) codes[i] = encode_integer(type, draw_integer(draws[i]));
+  }
+
+  double draw_integer(Draws& draws) const {
+    return fill_.min + whole_part((fill_.max - fill_.min + 1) * draws.unit());
+  }
+
   Code finish(double value, Draws& draws) const {
     if (fill_.sign == Fill::Sign::positive) value = std::abs(value);
     if (fill_.sign == Fill::Sign::random && (draws.bits() & 1) != 0) value = -value;
@@ -166,7 +178,7 @@ class Generator {
       case Fill::Kind::uniform: return fill_.min + (fill_.max - fill_.min) * draws.unit();
       case Fill::Kind::log_uniform:
         return fill_.min * portable_exp(portable_log(fill_.max / fill_.min) * draws.unit());
-      case Fill::Kind::integers: return fill_.min + whole_part((fill_.max - fill_.min + 1) * draws.unit());
+      case Fill::Kind::integers: return draw_integer(draws);
       case Fill::Kind::constant: return fill_.value;
       case Fill::Kind::special: return special(index, normal);
     }

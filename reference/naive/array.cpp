@@ -48,8 +48,7 @@ Input::Input(const Operand& operand, const ValuesByName& values, const ErrorsByN
     errors = found->second.data();
 }
 
-Real Input::dequantized(Dim position) const {
-  const Real q = as_stored(position);
+Real Input::dequantized(Real q, Dim position) const {
   if (!scale) return q - Real{zero_point[position]};
   const Real s{scale[position]};
   return held_in_f32(zero_point ? q * s - Real{zero_point[position]} * s : q * s);

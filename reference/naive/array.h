@@ -81,11 +81,12 @@ class Input {
 
   /// Whether each element is exactly what is stored.
   [[nodiscard]] bool is_plain() const { return !scale && !zero_point && errors == nullptr; }
-  [[nodiscard]] Real as_stored(Dim position) const {
-    return {stored[position], errors != nullptr ? errors[position] : 0};
-  }
-  Real operator[](Dim position) const {
-    return scale || zero_point ? dequantized(position) : as_stored(position);
+  [[nodiscard]] double error_at(Dim position) const { return errors != nullptr ? errors[position] : 0; }
+  Real operator[](Dim position) const { return real_of(stored[position], position); }
+  /// The same, where the stored value has been read already.
+  [[nodiscard]] Real real_of(double value, Dim position) const {
+    const Real q{value, error_at(position)};
+    return scale || zero_point ? dequantized(q, position) : q;
   }
 
   /// The element that broadcasts to `position` in `target`.
@@ -94,7 +95,7 @@ class Input {
   }
 
  private:
-  [[nodiscard]] Real dequantized(Dim position) const;
+  [[nodiscard]] Real dequantized(Real q, Dim position) const;
 };
 
 }  // namespace ulpbench::naive

@@ -9,9 +9,8 @@ bool is_narrow_integer(const Input& input) {
   return is_integer(input.stored.dtype) && traits(input.stored.dtype).bits <= 8;
 }
 
-Contraction::Row::Quantized parts_of(const Input& input, Dim position) {
-  return {input.stored[position], input.scale ? input.scale[position] : 1,
-          input.zero_point ? input.zero_point[position] : 0};
+Contraction::Row::Quantized parts_of(const Input& input, double stored, Dim position) {
+  return {stored, input.scale ? input.scale[position] : 1, input.zero_point ? input.zero_point[position] : 0};
 }
 
 bool same_group(const Contraction::Row::Quantized& a, const Contraction::Row::Quantized& b) {
@@ -39,38 +38,37 @@ Contraction::Contraction(const Input& a, const Input& b, bool scales_factor_out,
       exact_(scales_factor_out && is_narrow_integer(a) && is_narrow_integer(b)),
       has_zero_point_(a.zero_point || b.zero_point) {}
 
-[[gnu::flatten]] void Contraction::gather(const Input& input, std::span<const Dim> positions,
-                                          Row& row) const {
-  row.factors.clear();
+void Contraction::gather(const Input& input, std::span<const Dim> positions, Row& row) const {
+  row.factors.values.resize(positions.size());
+  std::ranges::transform(positions, row.factors.values.begin(),
+                         [&](Dim position) { return position == kPadding ? 0 : input.stored[position]; });
+  interpret(input, positions, row);
+}
+
+[[gnu::flatten]] void Contraction::interpret(const Input& input, std::span<const Dim> positions,
+                                             Row& row) const {
+  std::vector<double>& values = row.factors.values;
+  row.factors.errors.clear();
   row.common_scale.reset();
   row.quantized.clear();
-  if (input.is_plain() && math_ == Math::strict && !has_zero_point_) {
-    row.factors.values.resize(positions.size());
-    std::ranges::transform(positions, row.factors.values.begin(),
-                           [&](Dim position) { return position == kPadding ? 0 : input.stored[position]; });
-    return;
-  }
-  // Fetched first, in a loop short enough for many cache misses to be under way at once.
-  for (const Dim position : positions)
-    __builtin_prefetch(input.stored.codes.data() + std::max<Dim>(position, 0), 0, 1);
-  for (const Dim position : positions) {
-    if (position == kPadding) {
-      row.factors.push({});
-    } else if (exact_) {
-      const Row::Quantized parts = parts_of(input, position);
-      row.factors.push({parts.stored - parts.zero_point, input.as_stored(position).error});
-      if (input.scale) row.common_scale = parts.scale;
-    } else {
-      row.factors.push(math_ == Math::strict ? input[position]
-                                             : rounded_for_products(input[position], math_));
+  if (!exact_ && has_zero_point_) {
+    Row::Quantized parts;
+    for (size_t k = 0; k < positions.size(); ++k) {
+      parts.stored = parts.zero_point;  // Padding stays in the group that it follows.
+      if (positions[k] != kPadding) parts = parts_of(input, values[k], positions[k]);
+      row.quantized.push_back(parts);
     }
   }
-  if (exact_ || !has_zero_point_) return;
-  Row::Quantized parts;
-  for (const Dim position : positions) {
-    parts.stored = parts.zero_point;  // Padding stays in the group that it follows.
-    if (position != kPadding) parts = parts_of(input, position);
-    row.quantized.push_back(parts);
+  if (input.is_plain() && math_ == Math::strict) return;
+  for (size_t k = 0; k < positions.size(); ++k) {
+    if (positions[k] == kPadding) continue;
+    if (exact_) {
+      const Row::Quantized parts = parts_of(input, values[k], positions[k]);
+      row.factors.set(k, {parts.stored - parts.zero_point, input.error_at(positions[k])});
+      if (input.scale) row.common_scale = parts.scale;
+    } else {
+      row.factors.set(k, rounded_for_products(input.real_of(values[k], positions[k]), math_));
+    }
   }
 }
 

@@ -11,10 +11,30 @@ struct Lines {
   Dim line_stride;
   Dim depth_stride;
 
-  void gather(const Contraction& contraction, Dim line, Dims& positions, Contraction::Row& row) const {
-    for (Dim k = 0; k < std::ssize(positions); ++k)
-      positions[k] = first + line * line_stride + k * depth_stride;
-    contraction.gather(input, positions, row);
+  [[nodiscard]] Dim position(Dim line, Dim k) const { return first + line * line_stride + k * depth_stride; }
+
+  /// Calls `visit(line, its elements)` for each line from `begin` until `end`.
+  template <class Visit>
+  void for_each(const Contraction& contraction, Dim begin, Dim end, Dim depth, const Visit& visit) const {
+    // Neighbouring columns share their cache lines, so they are read together.
+    const Dim most_at_once = line_stride == 1 ? 16 : 1;
+    std::vector<Code> band(depth * most_at_once);
+    Dims positions(depth);
+    Contraction::Row row;
+    for (Dim line = begin; line < end; line += most_at_once) {
+      const Dim width = std::min(most_at_once, end - line);
+      for (Dim k = 0; k < depth; ++k)
+        std::copy_n(&input.stored.codes[position(line, k)], width, &band[k * width]);
+      for (Dim i = 0; i < width; ++i) {
+        row.factors.values.resize(depth);
+        for (Dim k = 0; k < depth; ++k) {
+          positions[k] = position(line + i, k);
+          row.factors.values[k] = decode(input.stored.dtype, band[k * width + i]);
+        }
+        contraction.interpret(input, positions, row);
+        visit(line + i, row);
+      }
+    }
   }
 };
 
@@ -23,16 +43,12 @@ template <class Store>
 void multiply(const Contraction& contraction, const Lines& a, const Lines& b, Dim depth, const Store& store) {
   std::vector<Contraction::Row> rows(a.lines);
   parallel_ranges(a.lines, depth * 4, [&](Dim begin, Dim end) {
-    Dims positions(depth);
-    for (Dim m = begin; m < end; ++m) a.gather(contraction, m, positions, rows[m]);
+    a.for_each(contraction, begin, end, depth, [&](Dim m, const Contraction::Row& row) { rows[m] = row; });
   });
   parallel_ranges(b.lines, depth * 4 + a.lines * (depth / 2 + kElementCost), [&](Dim begin, Dim end) {
-    Dims positions(depth);
-    Contraction::Row column;
-    for (Dim n = begin; n < end; ++n) {
-      b.gather(contraction, n, positions, column);
+    b.for_each(contraction, begin, end, depth, [&](Dim n, const Contraction::Row& column) {
       for (Dim m = 0; m < a.lines; ++m) store(m, n, rows[m], column);
-    }
+    });
   });
 }
 

@@ -50,11 +50,6 @@ Moments moments_of_errors(const Factors& a, const Factors& b) {
 
 }  // namespace
 
-void Factors::clear() {
-  values.clear();
-  errors.clear();
-}
-
 Sum& Sum::add(Real term) {
   ++count_;
   value_ += term.value;

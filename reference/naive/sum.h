@@ -16,13 +16,17 @@ struct Factors {
   std::vector<double> values;
   std::vector<double> errors;  ///< Empty while every value is exact.
 
-  void clear();
   void push(Real factor) {
     if (factor.error != 0 || !errors.empty()) {
       errors.resize(values.size());
       errors.push_back(factor.error);
     }
     values.push_back(factor.value);
+  }
+  void set(size_t i, Real factor) {
+    if (factor.error != 0 && errors.empty()) errors.resize(values.size());
+    if (!errors.empty()) errors[i] = factor.error;
+    values[i] = factor.value;
   }
   Real operator[](size_t i) const { return {values[i], errors.empty() ? 0 : errors[i]}; }
 };

@@ -63,12 +63,7 @@ double round_to_narrow(DType dtype, double value) {
 
 Code encode_narrow(DType dtype, double value) {
   const DTypeTraits& type = traits(dtype);
-  if (is_integer(dtype)) {
-    const Code mask = ~Code{0} >> (32 - type.bits);
-    return std::isnan(value)
-               ? 0
-               : static_cast<Code>(std::lrint(std::min(std::max(value, type.lowest), type.highest))) & mask;
-  }
+  if (is_integer(dtype)) return std::isnan(value) ? 0 : encode_integer(type, value);
   const double rounded = round_to(dtype, value);
   const Code sign = std::signbit(value) ? sign_bit(type) : 0;
   if (std::isnan(value)) return sign | (sign_bit(type) - 1);

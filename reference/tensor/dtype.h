@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <string_view>
 
@@ -53,6 +54,12 @@ inline double ulp_at(DType dtype, double value) {
   const int exponent = std::max(static_cast<int>((std::bit_cast<uint64_t>(value) >> 52) & 0x7ff) - kBias,
                                 traits(dtype).min_exponent);
   return std::bit_cast<double>(static_cast<uint64_t>(exponent - traits(dtype).mantissa_bits + kBias) << 52);
+}
+
+/// For a value that is not NaN.
+inline Code encode_integer(const DTypeTraits& type, double value) {
+  const Code mask = ~Code{0} >> (32 - type.bits);
+  return static_cast<Code>(std::lrint(std::min(std::max(value, type.lowest), type.highest))) & mask;
 }
 
 double round_to_narrow(DType dtype, double value);
