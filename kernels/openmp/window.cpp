@@ -40,23 +40,6 @@ Dim coordinate_of(const WindowAxis& axis, const Stretch& stretch, Dim tap) {
   return stretch.first_output * axis.stride - axis.pad_begin + tap * axis.dilation;
 }
 
-/// The pixels of an image that the next row of outputs is the first to read.
-struct Upcoming {
-  Dim first_pixel = 0;
-  Dim per_output = 0;
-};
-
-Upcoming upcoming_after(const Window3d& axes, const std::array<Stretch, 3>& at) {
-  const auto& [depth, height, width] = axes;
-  const Dim plane = coordinate_of(depth, at[0], depth.kernel - 1);
-  const Dim row = coordinate_of(height, at[1], height.kernel - 1) + 1;
-  const bool skips_input = height.stride > height.kernel || width.stride > width.kernel;
-  if (skips_input || plane < 0 || plane >= depth.input || row < 0 || row + height.stride > height.input ||
-      width.output * width.stride > width.input + width.stride)
-    return {};
-  return {(plane * height.input + row) * width.input, height.stride * width.stride};
-}
-
 /// Lists the input of each tap for the first window of the stretches. Pooling leaves out the taps in the
 /// padding; a convolution points them at `zeros`.
 template <class T>
@@ -106,11 +89,9 @@ void add_channelwise_window(Plan<T>& plan, const ChannelwiseWindow<T>& window, c
             std::array<Stretch, 3> at = {stretch_at(depth, row % rows_per_image / height.output),
                                          stretch_at(height, row % height.output)};
             T* const y = result.data + row * row_size;
-            const T* const image = window.x + row / rows_per_image * image_size;
-            const Upcoming upcoming = upcoming_after(window.axes, at);
             for (const Stretch& stretch : stretches) {
               at[2] = stretch;
-              list_taps<T>(window, image, at, zeros, taps);
+              list_taps<T>(window, window.x + row / rows_per_image * image_size, at, zeros, taps);
               const Dim with_padding =
                   at[0].taps_with_padding * at[1].taps_with_padding * at[2].taps_with_padding;
               simd::window<T>().slide(
@@ -123,10 +104,7 @@ void add_channelwise_window(Plan<T>& plan, const ChannelwiseWindow<T>& window, c
                    .bias = window.bias,
                    .divisor = static_cast<T>(window.count_include_pad ? with_padding : std::ssize(taps)),
                    .clamp = result.clamp.value_or(simd::Clamp{}),
-                   .y = y + stretch.first_output * window.channels,
-                   .upcoming = image + (upcoming.first_pixel + stretch.first_output * upcoming.per_output) *
-                                           window.channels,
-                   .upcoming_per_output = upcoming.per_output});
+                   .y = y + stretch.first_output * window.channels});
             }
             if (!result.clamp) result.finish(y, row_size);
           }

@@ -148,8 +148,6 @@ struct WindowRun {
   T divisor;
   Clamp clamp;
   T* y;
-  const T* upcoming;        ///< Input to prefetch for the next row of outputs.
-  Dim upcoming_per_output;  ///< How much of it for each output element of this run.
 };
 
 constexpr Dim kWinogradPoints = 16;

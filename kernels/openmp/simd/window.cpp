@@ -83,13 +83,8 @@ template <class T, WindowOp kOp, int kPixels, int kVectors>
 HWY_NOINLINE void slide_pixels(const WindowRun<T>& run, Dim first) {
   constexpr Dim kWidth = kVectors * kLanes<T>;
   if (run.channels >= kWidth) {
-    // Tiles hop between pixels, so the hardware does not see that the image is read in order.
-    const Dim share = kPixels * kWidth * run.upcoming_per_output;
-    const T* upcoming = run.upcoming + first * run.channels * run.upcoming_per_output;
-    for (Dim c = 0; c < run.channels; c += kWidth, upcoming += share) {
-      prefetch(upcoming, share);
+    for (Dim c = 0; c < run.channels; c += kWidth)
       slide_tile<T, kOp, kPixels, kVectors>(run, first, Whole<T>{std::min(c, run.channels - kWidth)});
-    }
   } else if constexpr (kPixels * kVectors > 1) {
     for (Dim p = 0; p < kPixels; ++p) slide_pixels<T, kOp, 1, 1>(run, first + p);
   } else {
