@@ -1,13 +1,13 @@
 add_library(ulpbench_harness STATIC
+  support/cgroup.cpp
+  support/files.cpp
+  support/json_node.cpp
   suite/case.cpp
   suite/case_reader.cpp
   suite/case_writer.cpp
-  suite/cgroup.cpp
-  suite/files.cpp
   suite/fill.cpp
   suite/graph.cpp
   suite/graph_reader.cpp
-  suite/json_node.cpp
   suite/known_issues.cpp
   suite/matrix.cpp
   suite/npy.cpp
@@ -23,6 +23,7 @@ add_library(ulpbench_harness STATIC
   accuracy/end_to_end.cpp
   accuracy/judge.cpp
   accuracy/misses.cpp
+  accuracy/sweep.cpp
   timing/caches.cpp
   timing/probes.cpp
   timing/roofline.cpp
@@ -43,6 +44,7 @@ add_library(ulpbench_harness STATIC
   run/trial.cpp
   run/worker.cpp
   run/worker_main.cpp
+  results/benchmark_json.cpp
   results/differences.cpp
   results/environment.cpp
   results/joining.cpp
@@ -88,10 +90,10 @@ add_library(ulpbench_harness STATIC
   import/onnx/operators.cpp
   import/onnx/quantized.cpp
   import/onnx/tensor.cpp
-  sweep/sweep.cpp
   sweep/sweeper.cpp
   sweep/tally.cpp
   cli/arguments.cpp
+  cli/backends.cpp
   cli/cli.cpp
   cli/compare.cpp
   cli/dump.cpp
@@ -99,14 +101,17 @@ add_library(ulpbench_harness STATIC
   cli/import.cpp
   cli/info.cpp
   cli/list.cpp
+  cli/manual.cpp
   cli/merge.cpp
   cli/option_values.cpp
   cli/passes.cpp
   cli/repeat_command.cpp
   cli/report.cpp
+  cli/reports.cpp
   cli/run.cpp
   cli/session.cpp
   cli/shrink.cpp
+  cli/summary.cpp
   cli/sweep.cpp
   cli/table.cpp
   cli/terminal.cpp)

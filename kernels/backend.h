@@ -1,5 +1,5 @@
 // The interface to the code under test. Back ends are an open set, and live only in worker processes.
-// There is no fallback from one to another or to the reference: a result names the code that ran.
+// None falls back on another or on the reference: a result names the code that ran, even under --fallback.
 #pragma once
 
 #include <functional>

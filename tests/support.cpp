@@ -4,7 +4,7 @@
 
 #include "harness/results/text.h"
 #include "harness/suite/case_reader.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 #include "reference/naive/reference.h"
 
 namespace ulpbench::testing {
@@ -45,6 +45,8 @@ boost::test_tools::predicate_result contains(std::string_view text, std::string_
   result.message() << "wanted <" << part << "> in <" << text << ">";
   return result;
 }
+
+fs::path sample(std::string_view name) { return fs::path(ULPBENCH_TESTS) / "samples" / name; }
 
 Sandbox::Sandbox() {
   std::string pattern = fs::temp_directory_path() / "ulpbench-test-XXXXXX";

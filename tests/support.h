@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "harness/accuracy/judge.h"
-#include "harness/suite/json_node.h"
+#include "harness/support/json_node.h"
 
 namespace ulpbench::testing {
 
@@ -22,6 +22,9 @@ Verdict verdict_on(std::string_view json, const std::vector<double>& output);
 std::string rejection_of(const std::function<void()>& action);
 
 boost::test_tools::predicate_result contains(std::string_view text, std::string_view part);
+
+/// A file or folder under tests/samples.
+std::filesystem::path sample(std::string_view name);
 
 struct Outcome {
   int status;

@@ -11,7 +11,6 @@
 namespace ulpbench {
 namespace {
 
-constexpr double kMostVerifiedBits = 24;
 /// Below this a check could hardly fail, unless every element is within kCloseUlp anyway.
 constexpr double kFewestVerifiedBits = 4;
 constexpr double kCloseUlp = 4;
@@ -66,12 +65,8 @@ struct Tally {
     size_t bin = 0;
     for (const double end : kUlpBins) bin += ulps > end ? 1 : 0;
     ++histogram[bin];
-    double used = distance == 0 ? 0 : distance / expectation.tolerance();
-    if (expectation.accepts(actual)) {
-      used = std::min(used, 1.0);
-    } else {
-      used =
-          std::max(used, std::nextafter(1.0, 2.0));  // A tie rounded the wrong way is exactly at the limit.
+    const double used = expectation.share_used(distance, expectation.accepts(actual));
+    if (used > 1) {
       ++mismatches;
       mark_miss(position);
       if (!std::isfinite(value) || !std::isfinite(actual)) ++special_mismatches;
@@ -171,6 +166,10 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
   for (size_t output = 0; output < expected.size(); ++output) {
     Tally tally = tally_output(expected[output], actual.at(output), tolerance);
     accuracy.elements += expected[output].size();
+    // A kind describes every miss, so outputs that fail in different ways are plainly wrong.
+    if (tally.mismatches > 0)
+      comparison.fault =
+          accuracy.mismatches == 0 || comparison.fault == tally.fault() ? tally.fault() : Fault::wrong_value;
     accuracy.mismatches += tally.mismatches;
     accuracy.not_judged += tally.not_judged;
     accuracy.max_ulp = std::max(accuracy.max_ulp, tally.max_ulp);
@@ -187,7 +186,6 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
     accuracy.worst = tally.worst;
     accuracy.map = tally.map;
     accuracy.tolerance_used = tally.tolerance_used;
-    comparison.fault = tally.fault();
   }
   return comparison;
 }

@@ -10,6 +10,8 @@ namespace ulpbench {
 /// A miss below this share of the value or of the output's rms, or within one ULP, is a loss of precision.
 constexpr double kSmallMiss = 1.0 / 64;
 
+constexpr double kMostVerifiedBits = 24;
+
 /// The element that uses the largest share of its tolerance.
 struct WorstElement {
   size_t output = 0;
@@ -38,7 +40,7 @@ struct Accuracy {
   Dim not_judged = 0;
   double max_ulp = 0;
   double tolerance_used = 0;
-  double verified_bits = 24;  ///< NaN in a sweep, whose values span too many binades for an rms.
+  double verified_bits = kMostVerifiedBits;  ///< NaN in a sweep, which spans too many binades for an rms.
   std::optional<WorstElement> worst;
   UlpHistogram histogram{};
   MissMap map;  ///< Of the worst element's output.

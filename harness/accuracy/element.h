@@ -27,6 +27,12 @@ class Expectation {
   [[nodiscard]] std::pair<double, double> accepted_range() const;
   /// 0 for a NaN or an overflow that is accepted, and infinite for one that is not.
   [[nodiscard]] double distance(double actual) const;
+  /// Of the tolerance. It is above 1 for any miss, even a tie that is rounded the wrong way.
+  [[nodiscard]] double share_used(double apart, bool accepted) const {
+    constexpr double kJustPast = 1 + std::numeric_limits<double>::epsilon();
+    const double share = apart == 0 ? 0 : apart / tolerance();
+    return accepted ? std::min(1.0, share) : std::max(kJustPast, share);
+  }
 
  private:
   [[nodiscard]] bool accepts_as_overflow(double actual) const;

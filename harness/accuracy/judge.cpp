@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/timing/clock.h"
+#include "harness/support/clock.h"
 #include "reference/naive/reference.h"
 
 namespace ulpbench {

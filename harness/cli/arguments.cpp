@@ -2,32 +2,17 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <sstream>
 
+#include "harness/cli/backends.h"
+#include "harness/cli/manual.h"
 #include "harness/cli/option_values.h"
+#include "harness/cli/terminal.h"
 #include "harness/results/environment.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::cli {
 namespace {
-
-// CLI11 wraps this at 80 columns, and some versions squeeze its spaces.
-constexpr const char* kExamples = R"(Examples:
-ulpbench run smoke
-ulpbench run regression --no-timing --junit report.xml
-ulpbench run my-suite.json --backend onednn --filter 'conv*' --isa avx2
-ulpbench dump smoke --filter matmul --out data
-ulpbench check smoke --filter matmul y.npy
-ulpbench run onednn-faults --no-timing --save-failures bugs
-ulpbench shrink bugs/mul-unwritten/case.json --backend onednn --out small
-ulpbench fuzz --backend onednn --seconds 40 --out found
-ulpbench sweep tanh --backend onednn --range -1:1
-ulpbench import model.onnx --graph --dim batch=1 --out model.json
-ulpbench run model.json --plugin mine.so
-ulpbench compare before.json after.json
-ulpbench ab headline --old onednn --new openmp
-ulpbench report results --out report.html
-
-Exit status: 0 all is well; 1 a kernel failed or regressed, or nothing was verified; 2 the command line or a file is wrong.)";
 
 constexpr double kMostSeconds = 1e6;
 
@@ -88,8 +73,9 @@ void add_plugins(CLI::App& app, Arguments& arguments) {
 
 void add_worker_options(CLI::App& app, Arguments& arguments, bool takes_one = false) {
   WorkerOptions& worker = arguments.run.worker;
-  add_repeatable(app, "--backend", arguments.run.backends, takes_one ? "NAME" : "NAMES",
-                 takes_one ? "onednn or openmp" : "onednn, openmp or recorded (default onednn,openmp)")
+  add_repeatable(
+      app, "--backend", arguments.run.backends, takes_one ? "NAME" : "NAMES",
+      takes_one ? "onednn or openmp" : "onednn, openmp, plugin or recorded (default onednn,openmp)")
       ->delimiter(',');
   add_plugins(app, arguments);
   add_path(app, "--onednn-library", worker.onednn_library, "Load this libdnnl.so, of the same major version");
@@ -298,51 +284,13 @@ void add_results_and_out(CLI::App& app, Arguments& arguments, const std::string&
   add_path(app, "--out", arguments.out, help)->required();
 }
 
-void add_plugin_entry(const std::string& file, Arguments& arguments) {
-  const BackendInfo info = probe_plugin(file);
-  const bool taken = folded(info.library) == kRecordedBackend ||
-                     std::ranges::count(arguments.known_backends, folded(info.library),
-                                        [](const BackendEntry& entry) { return folded(entry.name); }) > 0;
-  require(!taken, "--plugin {}: another back end is called {}", file, info.library);
-  const auto has_layer = [layers = info.declared_layers](const Layer& layer) {
-    return std::ranges::count(layers, name_of(layer)) > 0;
-  };
-  arguments.known_backends.push_back({info.library, nullptr, has_layer});
-  arguments.run.worker.plugins[info.library] = file;
-}
-
-/// A plugin always runs. The built-in ones join it by default only where back ends stand side by side.
-void resolve_backends(Arguments& arguments) {
-  std::vector<std::string>& names = arguments.run.backends;
-  const bool takes_defaults =
-      arguments.plugins.empty() || arguments.command == Command::run || arguments.command == Command::info;
-  std::vector<std::string_view> known;
-  std::vector<std::string> resolved;
-  for (const BackendEntry& entry : arguments.known_backends) {
-    known.emplace_back(entry.name);
-    if (names.empty() && entry.runs_by_default && takes_defaults) resolved.push_back(entry.name);
-  }
-  for (const BackendEntry& entry : arguments.known_backends) {
-    if (arguments.run.worker.plugins.contains(entry.name)) names.push_back(entry.name);
-  }
-  if (const std::string& fallback = arguments.run.worker.fallback;
-      !fallback.empty() && std::ranges::count(known, fallback) == 0)
-    within("--fallback", [&] { reject_unknown("back end", fallback, known); });
-  known.push_back(kRecordedBackend);
-  for (const std::string& name : names) {
-    const auto found = std::ranges::find(known, folded(name), folded);
-    if (found == known.end()) within("--backend", [&] { reject_unknown("back end", name, known); });
-    if (std::ranges::count(resolved, *found) == 0) resolved.emplace_back(*found);
-  }
-  names = resolved;
-}
-
 }  // namespace
 
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv, const BackendEntries& backends) {
   Arguments arguments{.program = argv[0]};
   CLI::App app("Checks neural-network kernels against a naive reference, and times them.", "ulpbench");
   app.set_version_flag("--version", "ulpbench " + std::string(program_version()));
+  const CLI::Option* const manual = app.add_flag("--man")->description("Print the manual page, in roff");
   app.require_subcommand(1);
   std::vector<std::string_view> commands;
   const auto add_command = [&](Command command, const char* name, const char* help) -> CLI::App& {
@@ -356,6 +304,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   list.add_option("SUITE", arguments.selection.suites, "A file, a folder, or a shipped suite");
   add_selection(list, arguments);
   add_plugins(list, arguments);
+  list.add_flag("--names", arguments.names_only, "Only the cases' names");
 
   CLI::App& info =
       add_command(Command::info, "info", "Show the CPU, instruction sets, threads and library versions");
@@ -391,15 +340,22 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   add_results_and_out(merge, arguments, "The results file to write");
   add_path(merge, "--junit", arguments.junit, "Also write JUnit XML");
 
-  app.footer(kExamples);  // Only now, or each command would inherit it.
+  // Only now, or each command would inherit it.
+  app.footer(fmt::format("Examples:\n{}\n\nExit status: {}", fmt::join(kExamples, "\n"), kExitStatuses));
 
   if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
     reject_unknown("command", argv[1], commands);
   }
+  if (argc == 2 && argv[1] == manual->get_name()) {
+    print_lines(manual_page(app));
+    return std::nullopt;
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    std::ostringstream text;
+    app.exit(request, text);
+    print_lines(text.str());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     reject("{}; see ulpbench --help", error.what());
@@ -411,9 +367,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
   require(arguments.run.timing || !arguments.run.worker.cold_cache,
           "--cold-cache is for timing, so it excludes --no-timing");
   arguments.run.passes = std::min(arguments.run.passes, arguments.run.repetitions);
-  arguments.known_backends = backends;
-  for (const std::string& file : arguments.plugins) add_plugin_entry(file, arguments);
-  resolve_backends(arguments);
+  resolve_backends(backends, arguments);
   require(arguments.run.worker.onednn_library.empty() ||
               std::ranges::count(arguments.run.backends, "onednn") > 0 ||
               arguments.run.worker.fallback == "onednn",

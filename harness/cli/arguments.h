@@ -1,4 +1,4 @@
-// The command line as plain data. CLI11 is slow to compile, so only arguments.cpp sees it.
+// The command line as plain data. CLI11 is slow to compile, so no header includes it.
 #pragma once
 
 #include "harness/run/runner.h"
@@ -37,6 +37,7 @@ struct Arguments {
   std::vector<std::string> known_issues;
   bool strict = false;
   bool quiet = false;
+  bool names_only = false;
   bool no_save = false;
   bool diagnose = false;
   std::string save_failures;

@@ -31,6 +31,7 @@ void stop_on_signals() {
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // nohup is respected.
   // A reader that stops reading must not cost the results.
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files is then reported like a full disk.
 }
 
 /// If a standard stream is closed, the next file to be opened would take its place and its output.

@@ -1,4 +1,4 @@
-// Each command returns the exit status, or throws InvalidInput before it has done any work.
+// Each command returns the exit status, or throws InvalidInput before it has changed any file.
 #pragma once
 
 #include "harness/cli/arguments.h"

@@ -1,24 +1,24 @@
 // The commands that set an old side against a new one: compare and ab.
 #include <algorithm>
-#include <sstream>
 
 #include "harness/cli/commands.h"
+#include "harness/cli/reports.h"
 #include "harness/cli/session.h"
-#include "harness/cli/table.h"
+#include "harness/cli/summary.h"
 #include "harness/cli/terminal.h"
 #include "harness/compare/alternation.h"
 #include "harness/compare/formats.h"
 #include "harness/compare/stored_runs.h"
 #include "harness/results/results_reader.h"
-#include "harness/suite/files.h"
+#include "harness/suite/runnable.h"
+#include "harness/support/files.h"
 
 namespace ulpbench::cli {
 namespace {
 
 int deliver(const Arguments& arguments, const Contrast& contrast) {
   const std::array renderers = {contrast_table, contrast_markdown, contrast_json};
-  std::istringstream lines(renderers.at(static_cast<size_t>(arguments.format))(contrast));
-  for (std::string line; std::getline(lines, line);) print_line(line);
+  print_lines(renderers.at(static_cast<size_t>(arguments.format))(contrast));
   if (!arguments.json.empty()) write_atomically(arguments.json, contrast_json(contrast));
   if (!arguments.markdown.empty()) write_atomically(arguments.markdown, contrast_markdown(contrast));
   return contrast.has_regression() ? kFailed : kAllWell;
@@ -77,9 +77,10 @@ int compare(const Arguments& arguments) {
 
 int ab(const Arguments& arguments) {
   constexpr double kDefaultThreshold = 0.05;
-  const std::vector<Case> cases = load_cases(arguments.selection);
+  auto [cases, files] = load_suites(arguments.selection);
   for (const Case& test : cases) require_runnable(test, arguments.run.seed, 2);
-  require_outputs({arguments.json, arguments.markdown}, files_read(arguments, cases));
+  files.insert(files.end(), {arguments.old_side.at(0), arguments.new_side.at(0)});
+  require_outputs({arguments.json, arguments.markdown}, files_read(arguments, files));
   Runner old_side(within("--old", [&] { return options_for_side(arguments, arguments.old_side.at(0)); }),
                   stated_known_issues(arguments));
   Runner new_side(within("--new", [&] { return options_for_side(arguments, arguments.new_side.at(0)); }),

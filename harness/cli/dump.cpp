@@ -1,17 +1,24 @@
 #include "harness/cli/commands.h"
+#include "harness/cli/reports.h"
 #include "harness/cli/terminal.h"
 #include "harness/repro/bundle.h"
-#include "harness/suite/files.h"
+#include "harness/suite/runnable.h"
+#include "harness/support/files.h"
 
 namespace ulpbench::cli {
 
 int dump(const Arguments& arguments) {
-  const Case test = load_one_case(arguments.selection);
+  const Suites suites = load_one_case(arguments.selection);
+  const Case& test = suites.cases.front();
   require_runnable(test, arguments.run.seed, 0);
   const std::filesystem::path folder = arguments.out;
   require_writable(folder / "expected_0.npy");
   Trial trial(test, arguments.run.seed);
-  for (const auto& file : write_arrays(folder, trial)) print_line("wrote " + printable(shown_path(file)));
+  FileSet files;
+  add_arrays(folder, trial, files);
+  require_outputs(files.paths(), suites.files);
+  files.commit();
+  for (const auto& file : files.paths()) print_line("wrote " + printable(shown_path(file)));
   return kAllWell;
 }
 

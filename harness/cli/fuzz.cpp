@@ -1,12 +1,12 @@
 #include <algorithm>
 #include "harness/cli/commands.h"
 #include "harness/cli/session.h"
-#include "harness/cli/table.h"
+#include "harness/cli/summary.h"
 #include "harness/cli/terminal.h"
 #include "harness/fuzz/fuzzer.h"
 #include "harness/repro/bundle.h"
 #include "harness/repro/reruns.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 #include "reference/support/error.h"
 #include "reference/support/parallel.h"
 
@@ -94,8 +94,9 @@ int fuzz(const Arguments& arguments) {
     throw;
   }
   summarize(fuzzer, folders);
-  const bool verified =
-      fuzzer.count(Status::pass) + fuzzer.count(Status::xfail) + fuzzer.count(Status::xpass) > 0;
+  bool verified = false;
+  for (size_t i = 0; i < kStatusNames.size(); ++i)
+    verified = verified || (is_verified(static_cast<Status>(i)) && fuzzer.count(static_cast<Status>(i)) > 0);
   if (!verified && folders.empty()) print_error("no case was verified");
   return verified && folders.empty() ? kAllWell : kFailed;
 }

@@ -7,7 +7,7 @@
 #include "harness/import/verbose_log.h"
 #include "harness/results/text.h"
 #include "harness/suite/case_writer.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 
 namespace ulpbench::cli {
 namespace {
@@ -82,13 +82,16 @@ int import_suite(const Arguments& arguments) {
                 "of benchdnn, as uncompressed UTF-8 text"
               : "nothing in it is usable");
 
-  if (const size_t files = within(shown, [&] { return collection.write_files(); })) {
+  FileSet files;
+  const size_t arrays = within(shown, [&] { return collection.add_files(files); });
+  files.add(out, suite_text(collection.cases(), fmt::format("Imported from {}{}.", shown, remarks)));
+  files.commit();
+  if (arrays > 0) {
     print_line(
-        fmt::format("wrote {} .npy file(s) into {}", files,
+        fmt::format("wrote {} .npy file(s) into {}", arrays,
                     printable(shown_path(std::filesystem::path(arguments.out).replace_extension(".data")))));
   }
-  write_atomically(arguments.out,
-                   suite_text(collection.cases(), fmt::format("Imported from {}{}.", shown, remarks)));
+
   Dim calls = 0;
   for (const Case& test : collection.cases()) calls += test.calls.value_or(1);
   print_line(fmt::format("wrote {}: {} case(s) for {} call(s)", printable(shown_path(arguments.out)),

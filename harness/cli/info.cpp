@@ -1,8 +1,8 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/session.h"
-#include "harness/cli/table.h"
+#include "harness/cli/summary.h"
 #include "harness/cli/terminal.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::cli {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "harness/cli/commands.h"
-#include "harness/cli/table.h"
+#include "harness/cli/summary.h"
 #include "harness/cli/terminal.h"
 #include "harness/results/results.h"
 #include "harness/suite/case_writer.h"
@@ -65,9 +65,11 @@ void list_cases(const std::vector<Case>& cases) {
 int list(const Arguments& arguments) {
   const Selection& selection = arguments.selection;
   if (selection.suites.empty()) {
-    require(selection.filters.empty() && selection.tags.empty(),
-            "--filter and --tag select cases, so they need a suite");
+    require(selection.filters.empty() && selection.tags.empty() && !arguments.names_only,
+            "--filter, --tag and --names are about cases, so they need a suite");
     list_layers(arguments.known_backends);
+  } else if (arguments.names_only) {
+    for (const Case& test : load_cases(selection)) print_line(printable(test.name));
   } else {
     list_cases(load_cases(selection));
   }

@@ -1,10 +1,10 @@
 #include "harness/cli/commands.h"
-#include "harness/cli/session.h"
-#include "harness/cli/table.h"
+#include "harness/cli/reports.h"
+#include "harness/cli/summary.h"
 #include "harness/cli/terminal.h"
 #include "harness/results/joining.h"
 #include "harness/results/results_reader.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 
 namespace ulpbench::cli {
 

@@ -8,7 +8,7 @@
 #include "harness/repro/bundle.h"
 #include "harness/repro/replay.h"
 #include "harness/suite/case_writer.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench::cli {
@@ -101,8 +101,12 @@ void Passes::follow_up(Trial& trial, Outcome& failure, const BackendInfo& backen
   if (arguments_.diagnose) rerunner_.rerun(trial, backend, failure.row);
   if (arguments_.save_failures.empty()) return;
   const std::string name = trial.test.name + (name_backend ? "-" + backend.name : "");
-  failure.row.bundle =
-      shown_path(add_bundle(arguments_.save_failures, name, trial, failure, runner_, results_));
+  try {
+    failure.row.bundle =
+        shown_path(add_bundle(arguments_.save_failures, name, trial, failure, runner_, results_));
+  } catch (const std::system_error& error) {
+    print_error(error.what());  // The failure itself must still reach the results.
+  }
 }
 
 void Passes::follow_up_node(const WrongNode& node, Row& row, bool name_backend) const {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/results/text.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 
 namespace ulpbench::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include "harness/cli/commands.h"
-#include "harness/cli/session.h"
+#include "harness/cli/reports.h"
 #include "harness/cli/terminal.h"
 #include "harness/report/page.h"
 #include "harness/results/results_reader.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 
 namespace ulpbench::cli {
 

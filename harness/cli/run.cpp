@@ -3,11 +3,13 @@
 
 #include "harness/cli/commands.h"
 #include "harness/cli/passes.h"
-#include "harness/cli/table.h"
+#include "harness/cli/reports.h"
+#include "harness/cli/summary.h"
 #include "harness/results/joining.h"
 #include "harness/suite/case_writer.h"
-#include "harness/suite/files.h"
-#include "harness/timing/clock.h"
+#include "harness/suite/runnable.h"
+#include "harness/support/clock.h"
+#include "harness/support/files.h"
 
 namespace ulpbench::cli {
 namespace {
@@ -23,14 +25,15 @@ std::string digest_of_build(const WorkerOptions& options) {
   return fmt::format("{:016x}", digest);
 }
 
-int run_and_report(const Arguments& arguments, std::vector<Case> cases) {
+int run_and_report(const Arguments& arguments, Suites suites) {
+  std::vector<Case>& cases = suites.cases;
   const std::string digest = digest_of_selection(cases);
   if (arguments.shard) cases = cases_of_shard(std::move(cases), *arguments.shard);
   const size_t workers =
       arguments.run.backends.size() * std::max<size_t>(arguments.run.thread_counts.size(), 1);
   for (const Case& test : cases) require_runnable(test, arguments.run.seed, workers);
   KnownIssues known_issues = stated_known_issues(arguments);
-  Reports reports(arguments, cases);
+  Reports reports(arguments, suites.files);
   if (!arguments.save_failures.empty())
     require_writable(std::filesystem::path(arguments.save_failures) / kBundleCase);
 
@@ -61,10 +64,11 @@ int run_and_report(const Arguments& arguments, std::vector<Case> cases) {
 
 }  // namespace
 
-int run(const Arguments& arguments) { return run_and_report(arguments, load_cases(arguments.selection)); }
+int run(const Arguments& arguments) { return run_and_report(arguments, load_suites(arguments.selection)); }
 
 int check(const Arguments& arguments) {
-  Case test = load_one_case(arguments.selection);
+  Suites suites = load_one_case(arguments.selection);
+  Case& test = suites.cases.front();
   const std::vector<Operand>& outputs = test.problem.outputs;
   require(arguments.output_files.size() == outputs.size(), "{}: has {} output(s), but {} file(s) are given",
           test.place(), outputs.size(), arguments.output_files.size());
@@ -75,7 +79,7 @@ int check(const Arguments& arguments) {
   Arguments replay = arguments;
   replay.run.backends = {std::string(kRecordedBackend)};
   replay.run.timing = false;
-  return run_and_report(replay, {std::move(test)});
+  return run_and_report(replay, std::move(suites));
 }
 
 }  // namespace ulpbench::cli

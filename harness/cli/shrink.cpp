@@ -2,11 +2,12 @@
 
 #include "harness/cli/commands.h"
 #include "harness/cli/session.h"
-#include "harness/cli/table.h"
+#include "harness/cli/summary.h"
 #include "harness/cli/terminal.h"
 #include "harness/repro/bundle.h"
 #include "harness/repro/reruns.h"
-#include "harness/suite/files.h"
+#include "harness/suite/runnable.h"
+#include "harness/support/files.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::cli {
@@ -29,7 +30,7 @@ Outcome first_failure(Trial& trial, Runner& runner) {
 
 int shrink(const Arguments& arguments) {
   constexpr double kDefaultSeconds = 600;
-  Case test = load_one_case(arguments.selection);
+  Case test = load_one_case(arguments.selection).cases.front();
   test.known_issues.reset();  // A known fault is as worth shrinking as a new one.
   require_runnable(test, arguments.run.seed, 1);
   const std::filesystem::path folder = arguments.out;

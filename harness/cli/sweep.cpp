@@ -1,7 +1,8 @@
 #include <algorithm>
 #include "harness/cli/commands.h"
+#include "harness/cli/reports.h"
 #include "harness/cli/session.h"
-#include "harness/cli/table.h"
+#include "harness/cli/summary.h"
 #include "harness/cli/terminal.h"
 #include "harness/suite/case_reader.h"
 #include "harness/sweep/sweeper.h"

@@ -6,11 +6,12 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <sstream>
 #include <system_error>
 #include <utility>
 
 #include "harness/results/text.h"
-#include "harness/timing/clock.h"
+#include "harness/support/clock.h"
 
 namespace ulpbench::cli {
 namespace {
@@ -55,6 +56,11 @@ void print_line(std::string_view line) {
   clear_progress();
   if (!write_text(stdout, fmt::format("{}\n", line.substr(0, line.find_last_not_of(' ') + 1))))
     output_error = errno;
+}
+
+void print_lines(const std::string& text) {
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) print_line(line);
 }
 
 void print_error(std::string_view message) {

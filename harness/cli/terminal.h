@@ -13,6 +13,7 @@ std::string coloured(Colour colour, std::string_view text);
 
 /// To standard output. A failure to write is remembered, not thrown, so that a run still saves its results.
 void print_line(std::string_view line);
+void print_lines(const std::string& text);
 void print_error(std::string_view message);
 
 /// Shows a line that the next output replaces, and only on a terminal outside CI.

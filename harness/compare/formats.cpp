@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/results/markdown.h"
-#include "harness/suite/json_node.h"
+#include "harness/support/json_node.h"
 
 namespace ulpbench {
 namespace {

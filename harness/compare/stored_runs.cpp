@@ -5,7 +5,7 @@
 #include <set>
 
 #include "harness/results/results_reader.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 
 namespace ulpbench {
 namespace {

@@ -65,8 +65,7 @@ void draw_types(Problem& problem, Dice& dice) {
   if (style < 25) {
     const DType bytes = dice.pick({u8, s8});
     set_main_inputs(bytes);
-    if (signature_of(problem.layer).takes_post_ops && problem.inputs.size() == 3)
-      problem.inputs[1]->dtype = s8;
+    if (is_contraction(problem.layer)) problem.inputs[1]->dtype = s8;
     output.dtype = dice.pick({f32, s32, s8, u8, bytes, bytes});
   } else if (style < 35) {
     output.dtype = dice.pick({f16, bf16, s32, f8_e4m3, f8_e5m2});
@@ -129,8 +128,7 @@ void draw_layouts(Problem& problem, Dice& dice) {
   const Dim odd_ones = dice.pick({0, 0, 20, 60});
   for (Operand* operand : problem.operands()) {
     const Shape& shape = operand->shape;
-    const bool is_weights = problem.inputs.size() > 2 && operand == &*problem.inputs[1] &&
-                            signature_of(problem.layer).takes_post_ops;
+    const bool is_weights = is_contraction(problem.layer) && operand == &*problem.inputs[1];
     const Dim groups = is_weights ? weight_groups(problem.layer, 1) : 0;
     if (dice.percent(is_weights ? 55 : 3)) {
       operand->layout = Layout::from_tag("any", shape);

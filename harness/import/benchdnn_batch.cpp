@@ -7,9 +7,9 @@
 
 #include "harness/import/benchdnn_options.h"
 #include "harness/import/descriptor.h"
-#include "harness/suite/files.h"
-#include "harness/suite/json_node.h"
 #include "harness/suite/matrix.h"
+#include "harness/support/files.h"
+#include "harness/support/json_node.h"
 
 namespace ulpbench::importing {
 namespace {

@@ -57,16 +57,21 @@ void read_weighted(OptionReader& options, const std::string& direction, Primitiv
   primitive.sources = {{types[0], options.take("stag", "any")}};
   primitive.weights = {types[1], options.take("wtag", "any")};
   primitive.destination = {types[2], options.take("dtag", "any")};
-  const std::string bias = options.take(
-      "bia-dt", options.take("bia_dt", direction == "FWD_B" && primitive.kind != "matmul" ? "f32" : "undef"));
+  std::string bias = options.take("bia-dt", options.take("bia_dt", "undef"));
+  if (direction == "fwdb" && primitive.kind != "matmul") bias = "f32";
   if (bias != "undef") primitive.bias = Memory{bias};
 }
 
 void read_unweighted(OptionReader& options, Primitive& primitive) {
   const std::string& kind = primitive.kind;
   if (is_among(kind, "pool eltwise bnorm lrn lnorm gnorm rnn")) {
-    const std::vector<std::string> types =
-        options.take_list("dt", types_of_configuration(options.take("cfg", "f32")), 2);
+    std::string configuration = types_of_configuration(options.take("cfg", "f32"));
+    if (kind == "rnn") {
+      // Its second type is the bias's.
+      require(is_among(configuration, "f32 bf16 f16 bf16:f32 f16:f32"), "int8 cells are not supported");
+      configuration = split(configuration, ':')[0];
+    }
+    const std::vector<std::string> types = options.take_list("dt", configuration, 2);
     const std::vector<std::string> tags = options.take_list("tag", "abx", 2);
     primitive.sources = {{types.front(), tags[0]}};
     primitive.weights = {types.front()};
@@ -84,10 +89,12 @@ void read_unweighted(OptionReader& options, Primitive& primitive) {
   }
   // oneDNN lays out a second operand of any layout like the first.
   if (has_two && primitive.sources[1].tag == "any") primitive.sources[1].tag = primitive.sources[0].tag;
-  const std::string tag =
-      options.take("dtag", kind == "reorder" ? "abx" : (kind == "resampling" ? tags[0] : "any"));
+  std::string tag = is_among(kind, "concat sum") ? "undef" : "any";
+  if (kind == "reorder" || kind == "resampling") tag = kind == "reorder" ? "abx" : tags[0];
   primitive.destination = {options.take("ddt", kind == "prelu" ? types[0] : "f32"),
-                           tag == "undef" ? "any" : tag};
+                           options.take("dtag", tag)};
+  // oneDNN then gets no description of the output, and gives it the first source's type.
+  if (primitive.destination.tag == "undef") primitive.destination = {types[0], "any"};
 }
 
 void read_strides(OptionReader& options, bool has_weights, Primitive& primitive) {
@@ -139,9 +146,9 @@ Primitive primitive_for(const std::string& driver, const Options& stated, const 
   within(driver, [&] {
     require(!sizes.empty(), "a problem has no sizes");
     OptionReader options(stated);
-    const std::string direction = options.take("dir", options.take("prop", "FWD_B"));
-    require(direction.starts_with("FWD"), "a backward pass");
-    const bool has_weights = is_among(driver, "conv deconv ip matmul");
+    const std::string direction = folded(options.take("dir", options.take("prop", "FWD_B")));
+    require(direction.starts_with("fwd"), "a backward pass");
+    const bool has_weights = primitive.has_weights();
     has_weights ? read_weighted(options, direction, primitive) : read_unweighted(options, primitive);
     read_strides(options, has_weights, primitive);
     override_batch(options.take("mb", "0"), primitive.descriptor);
@@ -153,7 +160,14 @@ Primitive primitive_for(const std::string& driver, const Options& stated, const 
       if (std::string value = options.take(name); !value.empty()) primitive.settings[name] = std::move(value);
     }
     if (driver == "sum") options.take("scales");
-    if (driver == "rnn") options.take("activation");
+    if (driver == "rnn") {
+      for (const char* unused_in_floats : {"activation", "scaling"}) options.take(unused_in_floats);
+      // Of two entries in a descriptor, the later counts.
+      for (const char* name : {"l", "t"}) {
+        if (const std::string size = options.take(name, "0"); size != "0")
+          primitive.descriptor += name + size;
+      }
+    }
     read_parameters(options.take("attr-scales"), primitive.scales);
     read_parameters(options.take("attr-zero-points"), primitive.zero_points);
     if (const std::string scale = options.take("attr-oscale"); !scale.empty())
@@ -165,10 +179,8 @@ Primitive primitive_for(const std::string& driver, const Options& stated, const 
       if (options.take(name).find_first_not_of("0:") != std::string::npos)
         primitive.changes.emplace_back("run-time sizes become fixed ones");
     }
-    for (const auto& [name, usual] : {std::pair{"attr-acc-mode", "strict"},
-                                      {"cross-engine", "none"},
-                                      {"scaling", "none"},
-                                      {"skip-nonlinear", "false"}}) {
+    for (const auto& [name, usual] :
+         {std::pair{"attr-acc-mode", "strict"}, {"cross-engine", "none"}, {"skip-nonlinear", "false"}}) {
       require(options.take(name, usual) == usual, "the option --{} is supported only as {}", name, usual);
     }
     options.require_all_read();

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/support/digits.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::importing {
 namespace {
 
 /// Two digits are easier to read.
-double rounded_scale(double value) { return std::stod(fmt::format("{:.2g}", value)); }
+double rounded_scale(double value) { return with_digits(value, 2); }
 
 void set_scale(Case& draft, const Tensor& scale, double size) {
   size = rounded_scale(
@@ -33,8 +34,7 @@ double stored_size(DType dtype) { return is_integer(dtype) ? traits(dtype).highe
 
 /// The inputs that are multiplied together, or else the first.
 std::vector<const Operand*> factors_of(const Problem& problem) {
-  const bool multiplies = (signature_of(problem.layer).takes_post_ops && problem.inputs.size() == 3) ||
-                          name_of(problem.layer) == "mul";
+  const bool multiplies = is_contraction(problem.layer) || name_of(problem.layer) == "mul";
   return multiplies ? std::vector{&problem.input(0), &problem.input(1)} : std::vector{&problem.input(0)};
 }
 

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "harness/suite/case_writer.h"
-#include "harness/suite/files.h"
-#include "harness/suite/graph.h"
+#include "harness/support/files.h"
+
 #include "harness/suite/matrix.h"
 #include "reference/support/parallel.h"
 
@@ -37,22 +37,14 @@ void Collection::count_case(Case test, const std::filesystem::path& suite) {
   ++*cases_[index].calls;
 }
 
-size_t Collection::write_files() const {
+size_t Collection::add_files(FileSet& set) const {
   std::set<std::filesystem::path> files;
-  const auto note_files = [&](const Case& test) {
-    for (const auto& [name, source] : test.sources) {
-      if (const auto* file = std::get_if<std::filesystem::path>(&source)) files.insert(*file);
-    }
-  };
-  for (const Case& test : cases_) {
-    note_files(test);
-    if (!test.graph) continue;
-    for (const GraphNode& node : test.graph->nodes) note_files(node.test);
+  for (const Case& test : cases_) files.merge(test.data_files());
+  for (const auto& file : files) {
+    const std::string content = offered_.at(file)();
+    require_writable(file);
+    set.add(file, content);
   }
-  // Reading can fail, and must not leave an earlier import with some of these files.
-  for (const auto& file : files) offered_.at(file)();
-  for (const auto& file : files) require_writable(file);
-  for (const auto& file : files) write_atomically(file, offered_.at(file)());
   return files.size();
 }
 

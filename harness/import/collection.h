@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "harness/import/translate.h"
+#include "harness/support/files.h"
 
 namespace ulpbench::importing {
 
@@ -36,8 +37,8 @@ class Collection {
   void offer_file(const std::filesystem::path& file, std::function<std::string()> content) {
     offered_[file] = std::move(content);
   }
-  /// Writes those that one does, and returns how many. Throws InvalidInput.
-  size_t write_files() const;
+  /// Adds those that one does, and returns how many. Throws InvalidInput.
+  size_t add_files(FileSet& set) const;
 
   [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
   [[nodiscard]] const Remarks& skipped() const { return skipped_; }

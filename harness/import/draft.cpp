@@ -33,6 +33,12 @@ Dim mask_for(const std::string& policy, Dim axes, int channel_mask) {
   return mask;
 }
 
+/// The layout that oneDNN gives a post-op's operand, if the choice is left to it.
+std::string tag_beside(const Layout& output, const Shape& operand) {
+  if (rank(operand) - std::ranges::count(operand, 1) <= 1 || output.tag.empty()) return "abx";
+  return output.any ? "any" : output.tag;
+}
+
 /// Without the kind of primitive in front, or what only a backward pass cares about behind.
 std::string_view bare_algorithm(std::string_view name) {
   for (const std::string_view prefix : {"eltwise_", "binary_"}) {
@@ -78,8 +84,7 @@ Unary unary_for(std::string_view name, float alpha, float beta) {
   reject("the algorithm {:.30} is not supported", name);
 }
 
-}  // namespace
-
+/// The tag for a tensor of this rank, in the letters a, b, c...
 std::string plain_tag(std::string tag, Dim axes) {
   const size_t rest = tag.find('x');
   if (rest == std::string::npos || tag == "x") return tag;
@@ -102,6 +107,8 @@ std::string plain_tag(std::string tag, Dim axes) {
   }
   return kept;
 }
+
+}  // namespace
 
 Shape masked(Shape shape, Dim mask) {
   require(mask >= 0 && mask >> rank(shape) == 0, "the mask {} names an axis that {} lacks", mask, shape);
@@ -131,7 +138,11 @@ void Draft::quantize(Operand& operand, std::string_view argument, const Shape& s
     if (found == stated.end()) continue;
     ++parameters_taken_;
     const Parameter& parameter = found->second;
-    Shape counts = masked(shape, mask_for(parameter.mask, rank(shape), channel_mask));
+    // In a matmul both policies mean the last axis, whatever the argument.
+    const bool is_matmul = std::holds_alternative<MatMul>(test.problem.layer);
+    Shape counts =
+        masked(shape, mask_for(is_matmul && parameter.mask == "per_dim_1" ? "per_oc" : parameter.mask,
+                               rank(shape), is_matmul ? 1 << (rank(shape) - 1) : channel_mask));
     require(parameter.groups.size() <= counts.size(), "groups {} do not fit {}", parameter.groups, shape);
     for (Dim back = 1; back <= rank(parameter.groups); ++back) {
       Dim& count = counts.end()[-back];
@@ -165,10 +176,7 @@ void Draft::add_weights(const Shape& shape, int channel_mask, const Axes& to_cas
           "strides on grouped or transposed weights are not supported");
   if (memory.tag != "any" && memory.strides.empty()) {
     memory.tag = Layout::from_tag(plain_tag(memory.tag, rank(shape)), shape).tag;
-    for (char& letter : memory.tag) {
-      const Dim axis = std::tolower(letter) - 'a' - swapped_axis;
-      if (swapped_axis >= 0 && (axis == 0 || axis == 1)) letter = static_cast<char>(letter + 1 - 2 * axis);
-    }
+    if (swapped_axis >= 0) memory.tag = with_axes_swapped(memory.tag, swapped_axis);
   }
   quantize(add_input(memory, to_case(shape)), "wei", shape, channel_mask, to_case);
 }
@@ -194,8 +202,8 @@ void Draft::add_output(const std::optional<Shape>& shape) {
   // Primitives that compute element by element give an output of any layout their source's.
   if (memory.tag == "any" && signature.runs_in_place && problem.input(0).shape == inferred)
     memory = {memory.dtype, source().tag, source().strides};
-  quantize(problem.outputs.emplace_back(operand("output_0", memory, inferred)), "dst", inferred,
-           std::holds_alternative<MatMul>(problem.layer) ? 1 << (rank(inferred) - 1) : 2, std::identity());
+  quantize(problem.outputs.emplace_back(operand("output_0", memory, inferred)), "dst", inferred, 2,
+           std::identity());
 }
 
 void Draft::add_post_op(Binary::Op op, const Memory& memory, const Shape& shape) {
@@ -221,6 +229,8 @@ void Draft::add_eltwise(std::string_view algorithm, double alpha, double beta, b
     if (name == "linear" && beta != 0) add_step(Binary::Op::add, beta, false);
     return;
   }
+  if ((name == "soft_relu" || name == "hardswish") && alpha == 0 && beta == 0)
+    changes.insert(fmt::format("{} without parameters becomes the usual function, as in oneDNN 2.x", name));
   const Unary unary = unary_for(name, static_cast<float>(alpha), static_cast<float>(beta));
   if (is_layer) {
     test.problem.layer = unary;
@@ -235,7 +245,7 @@ void Draft::add_stated_post_op(const std::vector<std::string>& parts) {
   };
   const std::string_view name = bare_algorithm(parts[0]);
   const Shape y = test.problem.output().shape;
-  const int channels = std::holds_alternative<MatMul>(test.problem.layer) ? 1 << (rank(y) - 1) : 2;
+  constexpr int kChannels = 2;  // For a post-op, per_oc is the second axis even of a batched matmul.
   if (name == "sum") {
     changes.insert("a sum post-op becomes an add of a separate tensor");
     Memory earlier = primitive.destination;
@@ -252,12 +262,13 @@ void Draft::add_stated_post_op(const std::vector<std::string>& parts) {
     if (const double zero = to_number(part(2, "0")); zero != 0)
       state(addend.zero_point, "_zero_point", DType::s32, zero);
   } else if (name == "prelu") {
-    add_post_op(Binary::Op::prelu, {.tag = "axb"}, masked(y, mask_for(part(1, "0"), rank(y), channels)));
+    add_post_op(Binary::Op::prelu, {.tag = "axb"}, masked(y, mask_for(part(1, "0"), rank(y), kChannels)));
   } else if (const auto* op = std::ranges::find(Binary::kNames, name);
              op != Binary::kNames.end() && name != "pow") {
-    Memory memory{part(1, "f32"), part(3, "abx"), parts.size() > 4 ? to_dims(parts[4]) : Dims{}};
-    add_post_op(static_cast<Binary::Op>(op - Binary::kNames.begin()), memory,
-                masked(y, mask_for(part(2, "0"), rank(y), channels)));
+    Memory memory{part(1, "f32"), part(3, "any"), parts.size() > 4 ? to_dims(parts[4]) : Dims{}};
+    const Shape shape = masked(y, mask_for(part(2, "0"), rank(y), kChannels));
+    if (memory.tag == "any") memory.tag = tag_beside(test.problem.output().layout, shape);
+    add_post_op(static_cast<Binary::Op>(op - Binary::kNames.begin()), memory, shape);
   } else {
     require(!name.starts_with("dw"), "a fused depthwise convolution is not supported");
     // Only a binary algorithm is followed by a type.

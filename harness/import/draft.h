@@ -52,9 +52,6 @@ class Draft {
   size_t parameters_taken_ = 0;
 };
 
-/// The tag for a tensor of this rank, in the letters a, b, c...
-std::string plain_tag(std::string tag, Dim axes);
-
 /// `shape` with 1 on each axis whose bit is not in the mask.
 Shape masked(Shape shape, Dim mask);
 

@@ -40,6 +40,13 @@ struct Primitive {
   bool in_place = false;
   std::vector<std::string> changes;  ///< How this already differs from what the source said.
 
+  [[nodiscard]] bool has_weights() const {
+    return kind == "conv" || kind == "deconv" || kind == "ip" || kind == "matmul";
+  }
+  /// Whether the setting is true or 1.
+  [[nodiscard]] bool flag(std::string_view name) const {
+    return setting(name) == "true" || setting(name) == "1";
+  }
   /// In lower case.
   [[nodiscard]] std::string setting(std::string_view name, std::string_view otherwise = "") const;
   [[nodiscard]] double number(std::string_view name, double otherwise) const;

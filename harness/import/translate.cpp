@@ -282,7 +282,7 @@ void rnn(Draft& draft) {
   const Dim hidden = sizes.size("dhc", sizes.size("sic"));
   const std::string direction = primitive.setting("direction", "left2right");
   require(sizes.size("l", 1) == 1 && sizes.size("dic", hidden) == hidden && sizes.size("sic") == hidden &&
-              !direction.ends_with("sum") && primitive.setting("with-projection", "false") == "false",
+              !direction.ends_with("sum") && !primitive.flag("with-projection"),
           "stacked layers, projections and summed directions are not supported");
   Lstm lstm;
   if (direction.ends_with("right2left")) lstm.direction = Lstm::Direction::reverse;
@@ -293,6 +293,7 @@ void rnn(Draft& draft) {
   const Dim batch = sizes.size("mb", 2);
   const Dim features = sizes.size("slc", hidden);
   const Memory data{.dtype = draft.source().dtype};
+  if (data.dtype != "f32") draft.changes.insert("an LSTM's bias and cell state become f32");
   draft.add_input(data, {sizes.size("t", 1), batch, features});
   for (const Dim columns : {features, hidden})
     draft.add_input({primitive.weights.dtype, "any"}, {passes, Lstm::kGates * hidden, columns});
@@ -300,7 +301,7 @@ void rnn(Draft& draft) {
   draft.test.problem.inputs.emplace_back();
   draft.add_input(data, {passes, batch, hidden});
   draft.add_input({}, {passes, batch, hidden});
-  if (primitive.setting("with-peephole", "false") == "true") draft.add_input({}, {passes, 3 * hidden});
+  if (primitive.flag("with-peephole")) draft.add_input({}, {passes, 3 * hidden});
   draft.add_output();
 }
 

@@ -99,8 +99,7 @@ void read_attribute(const std::string& text, Primitive& primitive) {
     read_parameters(value, primitive.zero_points);
   } else if (name == "attr-oscale") {
     // The one scale of 2.x. Along the output's channels it is the weights' scale.
-    const bool has_weights = primitive.kind == "conv" || primitive.kind == "deconv" ||
-                             primitive.kind == "ip" || primitive.kind == "matmul";
+    const bool has_weights = primitive.has_weights();
     read_parameters((has_weights ? "wei:" : "src:") + value, primitive.scales);
     if (has_weights && !value.starts_with('0')) primitive.scales["wei"].mask = "per_oc";
   } else if (name == "attr-post-ops") {
@@ -149,6 +148,12 @@ Primitive read_execution(std::string_view entry) {
   return primitive;
 }
 
+/// Whether sizes stand where the time should. The time itself may have a decimal comma.
+bool has_extra_fields(std::string_view time) {
+  const std::string_view numbers = time.substr(0, time.find_first_not_of("0123456789x:,"));
+  return std::ranges::count(numbers, ',') > (numbers.find('x') == std::string_view::npos ? 1 : 0);
+}
+
 }  // namespace
 
 bool holds_verbose_line(std::string_view text) { return find_prefix(text) != std::string_view::npos; }
@@ -174,7 +179,10 @@ void read_verbose_log(Lines& lines, Collection& collection) {
       const bool is_primitive = !lead.ends_with(",graph") && !lead.ends_with(",ukernel");
       key = is_primitive && end != std::string_view::npos ? fields.substr(0, end)
                                                           : (is_primitive ? "" : "graph");
+      const bool is_shifted = is_primitive && !key.empty() && has_extra_fields(fields.substr(end + 1));
+      if (is_shifted) key = "shifted";
       const auto read = [&] {
+        require(!is_shifted, "its parameters have decimal commas; run the workload with LC_ALL=C");
         require(is_primitive, "partitions of the graph API and microkernels are not supported");
         return read_execution(key);
       };

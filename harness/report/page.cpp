@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/results/results_reader.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 #include "report_assets.h"
 
 namespace ulpbench {

@@ -6,8 +6,8 @@
 #include "harness/repro/report.h"
 #include "harness/repro/standalone.h"
 #include "harness/suite/case_writer.h"
-#include "harness/suite/files.h"
 #include "harness/suite/npy.h"
+#include "harness/support/files.h"
 
 namespace ulpbench {
 namespace {
@@ -41,8 +41,9 @@ bool survives_as_literals(const Values& values) {
       values.codes, [&](Code code) { return code == plain_nan || !std::isnan(decode(values.dtype, code)); });
 }
 
-/// The case with its exact inputs and the recorded outputs. Writes the files of those outputs.
-Case frozen_case(const fs::path& folder, const Trial& trial, const std::vector<Values>& outputs) {
+/// The case with its exact inputs and the recorded outputs. Adds the files of those outputs.
+Case frozen_case(const fs::path& folder, const Trial& trial, const std::vector<Values>& outputs,
+                 FileSet& files) {
   Case frozen{.file = folder / kBundleCase,
               .seed = trial.seed,
               .tolerance = trial.test.kept_tolerance(),
@@ -54,7 +55,7 @@ Case frozen_case(const fs::path& folder, const Trial& trial, const std::vector<V
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Operand& output = frozen.problem.outputs[i];
     const fs::path file = folder / fmt::format("actual_{}.npy", i);
-    write_atomically(file, npy_bytes(output.shape, outputs[i]));
+    files.add(file, npy_bytes(output.shape, outputs[i]));
     frozen.sources[output.name] = outputs[i].size() <= kMostLiterals ? Source(outputs[i]) : file;
   }
   return frozen;
@@ -62,10 +63,9 @@ Case frozen_case(const fs::path& folder, const Trial& trial, const std::vector<V
 
 }  // namespace
 
-std::vector<fs::path> write_arrays(const fs::path& folder, Trial& trial) {
-  std::vector<fs::path> files;
+void add_arrays(const fs::path& folder, Trial& trial, FileSet& files) {
   const auto save = [&](const std::string& name, const std::string& bytes) {
-    write_atomically(files.emplace_back(folder / (name + ".npy")), bytes);
+    files.add(folder / (name + ".npy"), bytes);
   };
   const Problem& problem = trial.test.problem;
   for (const Tensor* tensor : problem.tensors_read())
@@ -82,7 +82,6 @@ std::vector<fs::path> write_arrays(const fs::path& folder, Trial& trial) {
     save(fmt::format("expected_{}", i), npy_bytes(output.shape, values));
     save(fmt::format("tolerance_{}", i), npy_bytes(output.shape, tolerances));
   }
-  return files;
 }
 
 void require_bundle_folder(const fs::path& folder) {
@@ -112,16 +111,18 @@ void write_bundle(const fs::path& folder, const std::string& case_name, Trial& t
   const std::optional<std::string> program =
       transcript ? standalone_program(*transcript, trial, failure, record.backends[0]) : std::nullopt;
 
-  for (const fs::path& file : bundle_files_in(folder)) fs::remove(file);
-  write_atomically(folder / kBundleFailure, results_json(record));
-  write_arrays(folder, trial);
-  Case frozen = frozen_case(folder, trial, failure.outputs);
+  FileSet files;
+  files.add(folder / kBundleFailure, results_json(record));
+  add_arrays(folder, trial, files);
+  Case frozen = frozen_case(folder, trial, failure.outputs, files);
   frozen.name = case_name;
   const std::string text = case_text(frozen);
-  if (program) write_atomically(folder / "repro.cpp", *program);
-  write_atomically(folder / "report.md", report_markdown(record, text, transcript, program.has_value()));
+  if (program) files.add(folder / "repro.cpp", *program);
+  files.add(folder / "report.md", report_markdown(record, text, transcript, program.has_value()));
   // Last, so that a folder with a case is a whole bundle.
-  write_atomically(frozen.file, text);
+  files.add(frozen.file, text);
+  for (const fs::path& file : bundle_files_in(folder)) fs::remove(file);
+  files.commit();
 }
 
 fs::path add_bundle(const fs::path& parent, const std::string& name, Trial& trial, const Outcome& failure,

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "harness/results/results.h"
+#include "harness/support/files.h"
 
 namespace ulpbench {
 
-/// Writes the inputs, the expected outputs and the tolerances as .npy, and returns the files.
-std::vector<std::filesystem::path> write_arrays(const std::filesystem::path& folder, Trial& trial);
+/// Adds the inputs, the expected outputs and the tolerances as .npy.
+void add_arrays(const std::filesystem::path& folder, Trial& trial, FileSet& files);
 
 /// Throws InvalidInput if a bundle cannot be written there, or would replace files that are no bundle's.
 void require_bundle_folder(const std::filesystem::path& folder);

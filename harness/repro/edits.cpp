@@ -6,6 +6,7 @@
 
 #include "harness/repro/reshape.h"
 #include "harness/suite/case_writer.h"
+#include "harness/support/digits.h"
 #include "reference/support/error.h"
 
 namespace ulpbench {
@@ -118,10 +119,6 @@ Edit simplify_values(const std::string& name, Dim begin, Dim end, Simpler simple
       if (length_of(decode(values.dtype, code)) < length_of(values[i])) values.codes[i] = code;
     }
   };
-}
-
-double with_digits(double value, int digits) {
-  return std::isfinite(value) ? std::stod(fmt::format("{:.{}g}", value, digits)) : value;
 }
 
 void add_value_edits(const std::string& name, Dim begin, Dim end, bool thorough, Edits& edits) {

@@ -7,7 +7,7 @@
 #include "harness/repro/reruns.h"
 #include "harness/repro/standalone.h"
 #include "harness/results/markdown.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 
 namespace ulpbench {
 

@@ -5,6 +5,7 @@
 #include "harness/repro/edits.h"
 #include "harness/suite/case_reader.h"
 #include "harness/suite/case_writer.h"
+#include "harness/suite/runnable.h"
 #include "harness/suite/suite.h"
 #include "reference/support/parallel.h"
 

@@ -10,7 +10,7 @@
 #include <fstream>
 #include <map>
 
-#include "harness/suite/cgroup.h"
+#include "harness/support/cgroup.h"
 #include "kernels/isa.h"
 #include "reference/support/error.h"
 #include "reference/support/parallel.h"

@@ -4,7 +4,7 @@
 
 #include "harness/results/differences.h"
 #include "harness/results/results_reader.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 
 namespace ulpbench {
 namespace {
@@ -51,6 +51,7 @@ Results merge_shards(const std::vector<std::filesystem::path>& files) {
   whole.complete = true;
   for (auto& [index, part] : parts) {
     whole.started = std::min(whole.started, part.started);
+    if (part.build != whole.build) whole.build.clear();  // Each machine may have built its own.
     whole.seconds += part.seconds;
     whole.cases_selected += part.cases_selected;
     whole.shard_machines.push_back(part.machine);

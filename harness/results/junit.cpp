@@ -30,6 +30,8 @@ void add_testcase(pugi::xml_node suite, const Row& row, const Results& results) 
   if (element == nullptr) return;
   pugi::xml_node outcome = testcase.append_child(element);
   set(outcome, "message", fmt::format("{}: {}", name_of(verdict.status), verdict.message));
+  // GitLab shows only the element's text.
+  outcome.text() = outcome.attribute("message").value();
   if (!is_failure(verdict.status, strict)) return;
   set(outcome, "type", verdict.fault ? name_of(*verdict.fault) : name_of(verdict.status));
   outcome.text() = fmt::format("{}\nrepeat: {}", printable(verdict.message), printable(row.command)).c_str();
@@ -42,8 +44,7 @@ std::string junit_xml(const Results& results) {
   pugi::xml_node declaration = document.append_child(pugi::node_declaration);
   set(declaration, "version", "1.0");
   set(declaration, "encoding", "UTF-8");
-  pugi::xml_node root = document.append_child("testsuites");
-  pugi::xml_node suite = root.append_child("testsuite");
+  pugi::xml_node suite = document.append_child("testsuites").append_child("testsuite");
   pugi::xml_node complete = suite.append_child("properties").append_child("property");
   set(complete, "name", "complete");
   set(complete, "value", results.complete ? "true" : "false");
@@ -53,15 +54,18 @@ std::string junit_xml(const Results& results) {
     add_testcase(suite, row, results);
     if (const char* element = outcome_element(row.verdict.status, results.strict)) ++counts[element];
   }
-  for (const pugi::xml_node element : {root, suite}) {
-    set(element, "name", "ulpbench");
-    set(element, "tests", std::to_string(results.rows.size()));
-    set(element, "failures", std::to_string(counts["failure"]));
-    set(element, "errors", std::to_string(counts["error"]));
-    set(element, "time", fmt::format("{:.3f}", results.seconds));
-  }
+  set(suite, "name", "ulpbench");
+  set(suite, "tests", std::to_string(results.rows.size()));
+  set(suite, "failures", std::to_string(counts["failure"]));
+  set(suite, "errors", std::to_string(counts["error"]));
   set(suite, "skipped", std::to_string(counts["skipped"]));
-  set(suite, "timestamp", results.started);
+  set(suite, "time", fmt::format("{:.3f}", results.seconds));
+  // Ant's schema allows no time zone, and requires the rest.
+  set(suite, "timestamp", results.started.substr(0, results.started.find('Z')));
+  set(suite, "package", "ulpbench");
+  set(suite, "id", "0");
+  set(suite, "hostname", "localhost");
+  for (const char* stream : {"system-out", "system-err"}) suite.append_child(stream);
 
   std::ostringstream text;
   document.save(text, "  ");

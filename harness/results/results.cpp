@@ -7,8 +7,8 @@
 namespace ulpbench {
 
 Results Results::without_rows() const {
-  return {started,   machine,          program, compiler, backends, fallback,
-          selection, selection_digest, shard,   options,  strict};
+  return {started, machine, program, compiler, backends, fallback, selection, selection_digest,
+          shard,   options, strict,  0,        false,    0,        build};
 }
 
 const Machine& Results::machine_of(const Row& row) const {

@@ -5,7 +5,7 @@
 #include <set>
 #include <sstream>
 
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 
 namespace ulpbench {
 namespace {

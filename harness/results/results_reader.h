@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/results/results.h"
-#include "harness/suite/json_node.h"
+#include "harness/support/json_node.h"
 
 namespace ulpbench {
 

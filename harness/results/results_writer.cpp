@@ -3,19 +3,14 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "harness/suite/files.h"
-#include "harness/suite/json_node.h"
-#include "harness/sweep/sweep.h"
+#include "harness/accuracy/sweep.h"
+#include "harness/support/files.h"
+#include "harness/support/json_node.h"
 
 namespace ulpbench {
 namespace {
 
 constexpr int kFormatVersion = 1;
-
-/// Digits beyond these are noise, and would double the file's size.
-Json figure(double value) {
-  return json_number(std::isfinite(value) ? std::stod(fmt::format("{:.7g}", value)) : value);
-}
 
 template <class Value>
 Json or_null(const std::optional<Value>& value) {
@@ -42,9 +37,10 @@ Json machine_json(const Machine& machine) {
     Json levels;
     for (const MemoryLevel& level : roofline.levels)
       levels.push_back(
-          {{"cache", level.cache}, {"bytes", json_number(level.bytes)}, {"gbps", figure(level.gbps)}});
-    json["rooflines"].push_back(
-        {{"threads", roofline.threads}, {"peak_gflops", figure(roofline.peak_gflops)}, {"levels", levels}});
+          {{"cache", level.cache}, {"bytes", json_number(level.bytes)}, {"gbps", json_figure(level.gbps)}});
+    json["rooflines"].push_back({{"threads", roofline.threads},
+                                 {"peak_gflops", json_figure(roofline.peak_gflops)},
+                                 {"levels", levels}});
   }
   return json;
 }
@@ -104,7 +100,7 @@ Json options_json(const Results& results) {
 Json accuracy_json(const Accuracy& accuracy) {
   Json json = {{"max_ulp", json_number(accuracy.max_ulp)},
                {"tolerance_used", json_number(accuracy.tolerance_used)},
-               {"verified_bits", figure(accuracy.verified_bits)},
+               {"verified_bits", json_figure(accuracy.verified_bits)},
                {"mismatches", accuracy.mismatches},
                {"elements", accuracy.elements},
                {"not_judged", accuracy.not_judged}};
@@ -117,26 +113,26 @@ Json accuracy_json(const Accuracy& accuracy) {
                      {"index", worst->index},
                      {"expected", json_number(worst->expected)},
                      {"actual", json_number(worst->actual)},
-                     {"ulp", figure(worst->ulp)},
-                     {"tolerance_ulp", figure(worst->tolerance_ulp)}};
+                     {"ulp", json_figure(worst->ulp)},
+                     {"tolerance_ulp", json_figure(worst->tolerance_ulp)}};
   }
   return json;
 }
 
 Json timing_json(const Timing& timing) {
-  Json json = {{"median_ns", figure(timing.median_ns())},
-               {"min_ns", figure(timing.min_ns())},
-               {"prepare_ns", figure(timing.prepare_ns)},
-               {"gflops", figure(timing.gflops())},
-               {"gbps", figure(timing.gbps())},
+  Json json = {{"median_ns", json_figure(timing.median_ns())},
+               {"min_ns", json_figure(timing.min_ns())},
+               {"prepare_ns", json_figure(timing.prepare_ns)},
+               {"gflops", json_figure(timing.gflops())},
+               {"gbps", json_figure(timing.gbps())},
                {"operations", timing.operations},
                {"bytes", timing.bytes}};
   for (const Sample& sample : timing.samples) {
-    json["samples_ns"].push_back(figure(sample.wall_ns));
+    json["samples_ns"].push_back(json_figure(sample.wall_ns));
     json["iterations"].push_back(sample.iterations);
     json["passes"].push_back(sample.pass);
-    json["cpu_ns"].push_back(figure(sample.cpu_ns));
-    json["calibration_ns"].push_back(figure(sample.calibration_ns));
+    json["cpu_ns"].push_back(json_figure(sample.cpu_ns));
+    json["calibration_ns"].push_back(json_figure(sample.calibration_ns));
   }
   return json;
 }
@@ -211,12 +207,12 @@ Json row_json(const Row& row, const Results& results, const Row* graph = nullptr
   if (row.sweep) json["sweep"] = sweep_json(*row.sweep);
   if (row.timing) json["timing"] = timing_json(*row.timing);
   if (const auto share = graph == nullptr ? results.roofline_share(row) : std::nullopt)
-    json["timing"]["roofline_share"] = figure(*share);
+    json["timing"]["roofline_share"] = json_figure(*share);
   if (const auto& error = row.end_to_end)
-    json["end_to_end"] = {{"max_error", figure(error->max_error)},
-                          {"relative_rms", figure(error->relative_rms)}};
+    json["end_to_end"] = {{"max_error", json_figure(error->max_error)},
+                          {"relative_rms", json_figure(error->relative_rms)}};
   for (const Row& node : row.nodes) json["nodes"].push_back(row_json(node, results, &row));
-  if (row.reference_ns) json["reference"] = {{"dtype", "f64"}, {"time_ns", figure(*row.reference_ns)}};
+  if (row.reference_ns) json["reference"] = {{"dtype", "f64"}, {"time_ns", json_figure(*row.reference_ns)}};
   return json;
 }
 
@@ -228,7 +224,7 @@ std::string results_json(const Results& results) {
   Json head = {{"version", kFormatVersion},
                {"complete", results.complete},
                {"started", results.started},
-               {"seconds", figure(results.seconds)}};
+               {"seconds", json_figure(results.seconds)}};
   head.update(environment(results));
   for (const Machine& machine : results.shard_machines) head["shards"].push_back(machine_json(machine));
   head["options"] = options_json(results);
@@ -239,7 +235,7 @@ std::string results_json(const Results& results) {
   for (const BackendInfo& backend : results.backends) {
     if (const auto total = results.weighted_total(backend)) {
       head["summary"]["weighted"][results.label_of(backend.name, backend.threads)] = {
-          {"total_ns", figure(total->nanoseconds)},
+          {"total_ns", json_figure(total->nanoseconds)},
           {"timed_calls", total->timed_calls},
           {"calls", total->calls}};
     }
@@ -251,34 +247,6 @@ std::string results_json(const Results& results) {
     text += (&row == &results.rows.front() ? "\n    " : ",\n    ") + json_text(row_json(row, results));
   }
   return text + "\n  ]\n}\n";
-}
-
-std::string benchmark_json(const Results& results) {
-  Json benchmarks = Json::array();
-  int family = 0;
-  for (const Row& row : results.rows) {
-    if (!row.timing) continue;
-    const std::string name = row.case_name + "/" + results.label_of(row.backend, row.threads);
-    int repetition = 0;
-    for (const Sample& sample : row.timing->samples) {
-      benchmarks.push_back({{"name", name},
-                            {"family_index", family},
-                            {"per_family_instance_index", 0},
-                            {"run_name", name},
-                            {"run_type", "iteration"},
-                            {"repetitions", row.timing->samples.size()},
-                            {"repetition_index", repetition++},
-                            {"threads", 1},
-                            {"iterations", sample.iterations},
-                            {"real_time", figure(sample.wall_ns)},
-                            {"cpu_time", figure(sample.cpu_ns)},
-                            {"time_unit", "ns"}});
-    }
-    ++family;
-  }
-  const Json context = {
-      {"date", results.started}, {"executable", "ulpbench"}, {"num_cpus", results.machine.cores}};
-  return json_text({{"context", context}, {"benchmarks", benchmarks}}, 1) + "\n";
 }
 
 }  // namespace ulpbench

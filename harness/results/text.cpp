@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/suite/json_node.h"
+#include "harness/support/json_node.h"
 
 namespace ulpbench {
 

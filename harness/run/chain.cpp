@@ -3,6 +3,9 @@
 namespace ulpbench {
 
 void Chain::load(Worker& worker, const ValuesByName& inputs) const {
+  // Also if a step throws, or the next case would go to the fallback.
+  const std::unique_ptr<Worker, void (*)(Worker*)> reset(&worker,
+                                                         [](Worker* own) { own->use_fallback(false); });
   for (const Step& step : steps) {
     ValuesByName given;
     Borrowed borrowed;
@@ -15,7 +18,6 @@ void Chain::load(Worker& worker, const ValuesByName& inputs) const {
     &step == &steps.front() ? worker.load(step.test.problem, values)
                             : worker.append(step.test.problem, values, borrowed);
   }
-  worker.use_fallback(false);
 }
 
 }  // namespace ulpbench

@@ -1,4 +1,4 @@
-// Messages between the harness and a worker, over a socket. Both ends are the same build of the program.
+// Messages between the harness and a worker, over a socket. Both ends have the same kProtocolVersion.
 #pragma once
 
 #include <exception>
@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "harness/timing/clock.h"
+#include "harness/support/clock.h"
 #include "reference/support/pages.h"
 
 namespace ulpbench {

@@ -30,9 +30,10 @@ bool differ(DType dtype, Code first, Code second) {
   return a != b && !(std::isnan(a) && std::isnan(b));
 }
 
-int severity(Status status) {
-  if (status == Status::fail) return 2;
-  return status == Status::inconclusive ? 1 : 0;
+/// Of two failures the grosser counts, so that a known small one cannot hide it.
+std::pair<int, double> severity(const Verdict& verdict) {
+  if (verdict.status == Status::fail) return {2, verdict.accuracy.value().tolerance_used};
+  return {verdict.status == Status::inconclusive ? 1 : 0, 0};
 }
 
 Checked judge_both(Execution first, Execution second, Judge& judge) {
@@ -41,7 +42,7 @@ Checked judge_both(Execution first, Execution second, Judge& judge) {
   const Dim unwritten = differing == 0 ? 0 : count_pairs(first, second, never_written);
   if (differing > 0) {
     Verdict other = judge.judge(second.outputs);
-    if (severity(other.status) > severity(verdict.status)) {
+    if (severity(other) > severity(verdict)) {
       std::swap(verdict, other);
       std::swap(first, second);
     }

@@ -50,7 +50,7 @@ std::vector<std::string> with_inherited(const std::vector<std::string>& override
   fcntl(kWorkerSocket, F_SETFD, 0);
   // What a kernel prints must not mix with the harness's own output.
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  execve(program, arguments, environment);
+  execvpe(program, arguments, environment);
   _exit(127);
 }
 

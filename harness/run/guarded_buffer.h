@@ -27,7 +27,6 @@ class GuardedBuffer {
   GuardedBuffer(const GuardedBuffer&) = delete;
   GuardedBuffer& operator=(const GuardedBuffer&) = delete;
 
-  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
 
   /// A byte between the buffer and its guards that has lost its poison, or null.

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "harness/run/storage.h"
-#include "harness/timing/clock.h"
+#include "harness/support/clock.h"
 
 namespace ulpbench {
 

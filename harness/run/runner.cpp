@@ -197,7 +197,8 @@ std::vector<Outcome> Runner::run(Trial& trial, bool timed) {
     Row& row = outcomes[i].row;
     // A kernel that has strayed may have damaged its process too.
     if (row.verdict.fault == Fault::out_of_bounds && workers_[i]) workers_[i]->retire();
-    if (row.known_issue.empty())
+    // A graph's row describes only its first wrong node, and an entry for that must not excuse the others.
+    if (row.known_issue.empty() && std::ranges::count_if(row.nodes, &Row::failed) <= 1)
       apply_known_issues(known_issues_, trial.test, info_of(workers_[i].get()), row);
   }
   return outcomes;

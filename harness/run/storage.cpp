@@ -85,21 +85,15 @@ void for_each_filler(const Layout& layout, const Visit& visit) {
   }
 }
 
-bool is_row_major(const Tensor& tensor) {
-  const Layout& layout = tensor.layout;
-  return layout.span > 0 && layout.blocks.empty() && layout.dims == tensor.shape &&
-         layout.strides == Layout::row_major(tensor.shape).strides;
-}
-
 bool is_array_of_codes(const Tensor& tensor) {
-  return traits(tensor.dtype).bits == 32 && is_row_major(tensor);
+  return traits(tensor.dtype).bits == 32 && tensor.layout.span > 0 && tensor.is_row_major();
 }
 
 /// Calls `visit(elements, position, offset)` for each element.
 template <class Visit>
 void for_each_element(const Tensor& tensor, const Visit& visit) {
   const Elements elements(tensor);
-  if (!is_row_major(tensor)) {
+  if (!tensor.is_row_major()) {
     size_t position = 0;
     return for_each_offset(tensor.layout, [&](Dim offset) { visit(elements, position++, offset); });
   }

@@ -3,11 +3,17 @@
 #include <fmt/format.h>
 
 #include "harness/suite/case_writer.h"
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench {
 namespace {
+
+/// A program that starts the workers, such as an emulator; usually none.
+std::string launcher() {
+  const char* program = std::getenv("ULPBENCH_LAUNCHER");
+  return program != nullptr ? program : "";
+}
 
 std::vector<std::string> environment_for(const WorkerOptions& options) {
   // Blocks from malloc's per-thread cache would escape the poisoning of the heap.
@@ -63,6 +69,8 @@ Worker::Worker(std::string backend, const WorkerOptions& options)
   if (options.plugins.contains(info_.name))
     users_file = "--plugin " + shown_path(options.plugins.at(info_.name));
   if (!options.program.empty()) users_file = shown_path(options.program);
+  if (!launcher().empty())
+    users_file += fmt::format("{}ULPBENCH_LAUNCHER={}", users_file.empty() ? "" : " under ", launcher());
   within(users_file, [&] {
     try {
       if (preloads) preload_.emplace(options.onednn_library);
@@ -89,8 +97,13 @@ void Worker::start() {
   if (options_.isa) arguments.emplace_back(name_of(*options_.isa));
   std::vector<std::string> environment = environment_for(options_);
   if (preload_) std::ranges::move(preload_->environment(), std::back_inserter(environment));
-  process_ = std::make_unique<ChildProcess>(options_.program.empty() ? "/proc/self/exe" : options_.program,
-                                            arguments, environment);
+  std::string program = options_.program.empty() ? "/proc/self/exe" : options_.program.string();
+  if (!launcher().empty()) {
+    arguments[0] = std::filesystem::canonical(program);
+    program = launcher();
+    arguments.insert(arguments.begin(), program);
+  }
+  process_ = std::make_unique<ChildProcess>(program, arguments, environment);
   converse([&](Channel& channel) {
     channel.set_time_limit(kSecondsToStart);
     require(channel.receive<uint64_t>() == kProtocolVersion,

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "harness/suite/files.h"
 #include "harness/suite/graph.h"
 #include "harness/suite/npy.h"
+#include "harness/support/files.h"
 #include "reference/support/error.h"
 
 namespace ulpbench {
@@ -20,6 +20,16 @@ std::vector<const Problem*> Case::problems() const {
   std::vector<const Problem*> all;
   for (const GraphNode& node : graph->nodes) all.push_back(&node.test.problem);
   return all;
+}
+
+std::set<std::filesystem::path> Case::data_files() const {
+  std::set<std::filesystem::path> files;
+  for (const auto& [tensor, source] : sources) {
+    if (const auto* path = std::get_if<std::filesystem::path>(&source)) files.insert(*path);
+  }
+  if (!graph) return files;
+  for (const GraphNode& node : graph->nodes) files.merge(node.test.data_files());
+  return files;
 }
 
 bool Case::has_random_data() const {

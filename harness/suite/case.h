@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 
 #include "harness/suite/fill.h"
 #include "harness/suite/origin.h"
@@ -52,6 +53,9 @@ struct Case {
   [[nodiscard]] const std::vector<Operand>& outputs() const;
   /// Its own, or those of its nodes.
   [[nodiscard]] std::vector<const Problem*> problems() const;
+
+  /// The .npy files that it and its nodes refer to.
+  [[nodiscard]] std::set<std::filesystem::path> data_files() const;
 
   /// Whether the main operands all come from random fills, so that roundings do not all point one way.
   [[nodiscard]] bool has_random_data() const;

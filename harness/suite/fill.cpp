@@ -63,13 +63,13 @@ constexpr Dim kBatch = 256;
 template <class Item>
 using Batch = std::array<Item, kBatch>;
 
-ULPBENCH_ALSO_FOR_AVX2 void stretch_by_radius(const double* radii, double* values, Dim count) {
+ULPBENCH_ALSO_FOR_WIDE_VECTORS void stretch_by_radius(const double* radii, double* values, Dim count) {
   for (Dim i = 0; i < count; ++i) values[i] *= std::sqrt(-2 * portable_log(radii[i]) / radii[i]);
 }
 
 /// The usual fill, in a loop of its own.
-ULPBENCH_ALSO_FOR_AVX2 void scale_to_f32(const double* normals, double mean, double deviation,
-                                         std::span<Code> codes) {
+ULPBENCH_ALSO_FOR_WIDE_VECTORS void scale_to_f32(const double* normals, double mean, double deviation,
+                                                 std::span<Code> codes) {
   constexpr double kLargest = traits(DType::f32).highest;
   for (size_t i = 0; i < codes.size(); ++i)
     codes[i] = encode(DType::f32, std::min(std::max(mean + deviation * normals[i], -kLargest), kLargest));

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include "harness/suite/files.h"
-#include "harness/suite/json_node.h"
 #include "harness/suite/suite.h"
+#include "harness/support/files.h"
+#include "harness/support/json_node.h"
 #include "kernels/isa.h"
 
 namespace ulpbench {
@@ -76,8 +76,10 @@ bool allows(const std::vector<std::string>& globs, std::string_view name) {
 }  // namespace
 
 bool KnownIssue::concerns(const Case& test, const Occurrence& occurrence) const {
-  const Dims version = parse_version(occurrence.version);
-  const bool in_range = version >= first_version &&
+  // 2.0-rc1 counts as 2.0, and a version that is no number lies in no range.
+  const Dims version =
+      parse_version(occurrence.version.substr(0, occurrence.version.find_first_not_of("0123456789.")));
+  const bool in_range = version >= first_version && (!version.empty() || last_version.empty()) &&
                         sub_shape(version, 0, std::min(rank(version), rank(last_version))) <= last_version;
   const bool has_post_op = std::ranges::any_of(
       test.problem.post_ops, [&](const PostOp& post_op) { return allows(post_ops, post_op.name()); });
@@ -91,8 +93,10 @@ bool KnownIssue::explains(const Case& test, const Occurrence& occurrence) const 
   // An error is the binding's or the harness's fault, so only an entry that names that kind excuses it.
   const bool kind_fits =
       faults.empty() ? occurrence.fault != Fault::error : std::ranges::count(faults, *occurrence.fault) > 0;
-  return kind_fits && (!max_tolerance_used || occurrence.tolerance_used <= *max_tolerance_used) &&
-         concerns(test, occurrence);
+  // A stray write is no small miss, however right the values are.
+  const bool size_fits = !max_tolerance_used || ((!faults.empty() || shows_in_values(*occurrence.fault)) &&
+                                                 occurrence.tolerance_used <= *max_tolerance_used);
+  return kind_fits && size_fits && concerns(test, occurrence);
 }
 
 KnownIssues read_known_issues(const std::filesystem::path& file) {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "harness/suite/json_node.h"
+#include "harness/support/json_node.h"
 
 namespace ulpbench {
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 #include "reference/support/error.h"
 
 namespace ulpbench {
@@ -31,7 +31,7 @@ struct Header {
 /// What follows a key of the header, which is a Python dictionary.
 std::string_view after_key(std::string_view text, std::string_view key) {
   const size_t colon = text.find(':', text.find(key));
-  const size_t value = colon == std::string_view::npos ? colon : text.find_first_not_of(' ', colon + 1);
+  const size_t value = colon == std::string_view::npos ? colon : text.find_first_not_of(" \t\r\n", colon + 1);
   require(value != std::string_view::npos, "the header has no {}", key);
   return text.substr(value);
 }
@@ -40,7 +40,8 @@ Shape parse_shape(std::string_view text) {
   require(text.starts_with('(') && text.find(')') != std::string_view::npos,
           "the header's shape is not a tuple");
   Shape shape;
-  for (size_t at = text.find_first_not_of("(, L"); text[at] != ')'; at = text.find_first_not_of(", L", at)) {
+  for (size_t at = text.find_first_not_of("(,L \t\r\n"); text[at] != ')';
+       at = text.find_first_not_of(",L \t\r\n", at)) {
     const auto [end, error] = std::from_chars(&text[at], text.data() + text.size(), shape.emplace_back());
     require(error == std::errc(), "the header's shape is not a tuple of sizes");
     at = end - text.data();
@@ -57,14 +58,18 @@ Header parse_header(std::string_view text) {
           "its type '{:.20}' is not a plain float or integer", header.descr);
   header.kind = header.descr[1];
   header.item_bytes = header.descr[2] - '0';
-  header.fortran_order = after_key(text, "fortran_order").starts_with("True");
+  const std::string_view order = after_key(text, "fortran_order");
+  header.fortran_order = order.starts_with("True");
+  require(header.fortran_order || order.starts_with("False"),
+          "the header's fortran_order is not True or False");
   header.shape = parse_shape(after_key(text, "shape"));
   return header;
 }
 
 /// Whether the file holds the bit patterns of a type that NumPy lacks, as ml_dtypes or a view saves them.
 bool holds_bit_patterns(const Header& header, DType dtype) {
-  const bool opaque = header.kind == 'V' || header.kind == 'u' || header.descr.ends_with("f1");
+  const bool opaque =
+      header.kind == 'V' || header.kind == 'u' || (header.kind == 'f' && dtype == DType::f8_e5m2);
   return opaque && (dtype == DType::bf16 || is_f8(dtype)) &&
          static_cast<int>(header.item_bytes) * 8 == traits(dtype).bits;
 }

@@ -1,7 +1,7 @@
 #include "harness/suite/origin.h"
 
-#include "harness/suite/files.h"
-#include "harness/suite/json_node.h"
+#include "harness/support/files.h"
+#include "harness/support/json_node.h"
 
 namespace ulpbench {
 

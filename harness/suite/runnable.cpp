@@ -1,3 +1,5 @@
+#include "harness/suite/runnable.h"
+
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -5,9 +7,8 @@
 #include <fstream>
 #include <limits>
 
-#include "harness/suite/cgroup.h"
 #include "harness/suite/graph.h"
-#include "harness/suite/suite.h"
+#include "harness/support/cgroup.h"
 #include "reference/support/error.h"
 
 namespace ulpbench {

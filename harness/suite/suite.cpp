@@ -3,12 +3,13 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <clocale>
 #include <set>
 
 #include "harness/suite/case_reader.h"
-#include "harness/suite/files.h"
 #include "harness/suite/known_issues.h"
 #include "harness/suite/matrix.h"
+#include "harness/support/files.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench {
@@ -65,7 +66,11 @@ class Loader {
     for (const fs::path& file : files) load_file(file, true);
   }
 
-  std::vector<Case> take_cases() { return std::move(cases_); }
+  Suites finish() && {
+    for (const Case& test : cases_) side_files_.merge(test.data_files());
+    side_files_.merge(loaded_);
+    return {std::move(cases_), {side_files_.begin(), side_files_.end()}};
+  }
 
  private:
   void load_file(const fs::path& file, bool found_in_folder) {
@@ -80,6 +85,7 @@ class Loader {
         const size_t earlier = cases_.size();
         add_cases({root}, std::nullopt, file, nullptr);
         const std::optional<Origin> origin = read_origin(file);
+        if (origin) side_files_.insert(file.parent_path() / kBundleFailure);
         if (origin && cases_.size() == earlier + 1) cases_.back().origin = std::make_shared<Origin>(*origin);
         return;
       }
@@ -95,6 +101,7 @@ class Loader {
     std::shared_ptr<const KnownIssues> known_issues;
     if (const auto manifest = root.find("known_issues")) {
       const fs::path path = file.parent_path() / manifest->text();
+      side_files_.insert(path);
       known_issues = std::make_shared<KnownIssues>(manifest->blame([&] { return read_known_issues(path); }));
     }
     const std::vector<std::string> included =
@@ -154,6 +161,7 @@ class Loader {
 
   std::vector<Case> cases_;
   std::set<fs::path> loaded_;
+  std::set<fs::path> side_files_;
   std::map<std::string, fs::path> file_of_name_;
   std::map<std::string, int> made_up_names_;
   double expanded_bytes_ = 0;
@@ -177,31 +185,33 @@ void keep_matching(std::vector<Case>& cases, std::string_view option, const std:
 
 }  // namespace
 
-std::vector<Case> load_cases(const Selection& selection) {
+Suites load_suites(const Selection& selection) {
   Loader loader;
   try {
     for (const std::string& suite : selection.suites) loader.load(find_suite(suite));
   } catch (const fs::filesystem_error& error) {
     reject("{}: {}", shown_path(error.path1()), error.code().message());
   }
-  std::vector<Case> cases = loader.take_cases();
+  Suites suites = std::move(loader).finish();
+  std::vector<Case>& cases = suites.cases;
   require(!cases.empty(), "{}: no cases", fmt::join(selection.suites, ", "));
   keep_matching(cases, "--tag", selection.tags, [](const std::string& tag, const Case& test) {
     return std::ranges::count(test.tags, tag) > 0;
   });
   keep_matching(cases, "--filter", selection.filters,
                 [](const std::string& glob, const Case& test) { return matches_glob(glob, test.name); });
-  return cases;
+  return suites;
 }
 
-Case load_one_case(const Selection& selection) {
-  std::vector<Case> cases = load_cases(selection);
+Suites load_one_case(const Selection& selection) {
+  Suites suites = load_suites(selection);
+  const std::vector<Case>& cases = suites.cases;
   require(cases.size() == 1, "{}: {} cases are selected, but this command takes one; try --filter '{}'",
           fmt::join(selection.suites, ", "), cases.size(), cases.front().name);
   require(!cases.front().graph,
           "{}: is a graph, but this command takes one layer; run --save-failures saves a wrong node as one",
           cases.front().place());
-  return std::move(cases.front());
+  return suites;
 }
 
 fs::path shipped_suites_folder() {
@@ -209,7 +219,12 @@ fs::path shipped_suites_folder() {
 }
 
 bool matches_glob(const std::string& pattern, const std::string& name) {
-  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  // So that ? stands for a whole accented letter, whatever the user's locale.
+  static const auto utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const auto before = uselocale(utf8);
+  const bool matches = pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  uselocale(before);
+  return matches;
 }
 
 }  // namespace ulpbench

@@ -10,15 +10,17 @@ struct Selection {
   std::vector<std::string> tags;     ///< Of which a case must have one.
 };
 
-/// Reads and validates the suites, and returns the cases selected: at least one. Throws InvalidInput.
-std::vector<Case> load_cases(const Selection& selection);
+struct Suites {
+  std::vector<Case> cases;                   ///< Those selected: at least one.
+  std::vector<std::filesystem::path> files;  ///< All that belong to the suites, whatever is selected.
+};
+
+/// Reads and validates them. Throws InvalidInput.
+Suites load_suites(const Selection& selection);
+inline std::vector<Case> load_cases(const Selection& selection) { return load_suites(selection).cases; }
 
 /// The same, where exactly one case of one layer is wanted.
-Case load_one_case(const Selection& selection);
-
-/// Throws InvalidInput if the machine lacks the memory for the case on that many back ends, or if values
-/// that it reads from files or uses as scales or lengths are unusable.
-void require_runnable(const Case& test, uint64_t seed, size_t backends);
+Suites load_one_case(const Selection& selection);
 
 /// The folder of the suites that come with the program.
 std::filesystem::path shipped_suites_folder();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/suite/case.h"
-#include "harness/suite/json_node.h"
+#include "harness/support/json_node.h"
 
 namespace ulpbench {
 

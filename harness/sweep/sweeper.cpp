@@ -44,9 +44,13 @@ std::string describe_mismatches(const Sweep& sweep) {
 
 Verdict verdict_on(const Sweep& sweep) {
   const SweepPart total = sweep.total();
-  return {total.mismatches > 0 ? Status::fail : Status::pass, std::nullopt, describe_mismatches(sweep),
+  const bool judged = total.not_judged < total.inputs;
+  const Status status = total.mismatches > 0 ? Status::fail : Status::pass;
+  return {judged ? status : Status::inconclusive, std::nullopt,
+          judged ? describe_mismatches(sweep) : "no input could be judged",
           Accuracy{.elements = total.inputs,
                    .mismatches = total.mismatches,
+                   .not_judged = total.not_judged,
                    .max_ulp = std::max(sweep.finite.ulp.figure, 0.0),
                    .tolerance_used = std::max(sweep.tolerance_used.figure, 0.0),
                    .verified_bits = std::numeric_limits<double>::quiet_NaN()}};

@@ -52,13 +52,13 @@ class BinadeTally {
     Extreme extreme{std::isinf(distance) ? distance : distance / expectation.ulp(),
                     first_ + static_cast<Code>(i), value, actual};
     part_.mismatches += accepted ? 0 : 1;
+    part_.not_judged += expectation.judged() ? 0 : 1;
     part_.ulp.offer(extreme);
     if (!finite_) return;
     ++sweep_.histogram[std::ranges::lower_bound(kUlpBins, extreme.figure) - kUlpBins.begin()];
     if (normal_ && std::abs(value) >= least_normal_) sweep_.ulp_of_normals.offer(extreme);
     if (actual == 0 && std::abs(value) < least_normal_ && round_to(dtype_, value) != 0) ++sweep_.flushed;
-    const double used = distance == 0 ? 0 : distance / expectation.tolerance();
-    extreme.figure = accepted ? std::min(used, 1.0) : std::max(used, std::nextafter(1.0, 2.0));
+    extreme.figure = expectation.share_used(distance, accepted);
     sweep_.tolerance_used.offer(extreme);
   }
 

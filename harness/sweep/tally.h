@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "harness/sweep/sweep.h"
+#include "harness/accuracy/sweep.h"
 #include "reference/layers/elementwise.h"
 
 namespace ulpbench {

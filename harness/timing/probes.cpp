@@ -7,8 +7,8 @@
 #include <limits>
 #include <memory>
 
+#include "harness/support/clock.h"
 #include "harness/timing/caches.h"
-#include "harness/timing/clock.h"
 #include "kernels/openmp/simd/routines.h"
 
 namespace ulpbench {

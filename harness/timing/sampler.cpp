@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "harness/timing/clock.h"
+#include "harness/support/clock.h"
 
 namespace ulpbench {
 namespace {

@@ -297,8 +297,10 @@ void Attributes::append(const Eltwise& eltwise) {
 
 void Attributes::append(dnnl::algorithm binary, const Memory& operand) {
   arguments_[DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops_.len()) | DNNL_ARG_SRC_1] = operand;
-  post_ops_.append_binary(binary, operand.desc);
-  note("append_binary", binary, operand.desc);
+  // A row-major operand beside a channels-last output would send these to a reference implementation.
+  const Desc desc = is_contraction(program_.problem.layer) ? operand.requested() : operand.desc;
+  post_ops_.append_binary(binary, desc);
+  note("append_binary", binary, desc);
 }
 
 void Attributes::append_post_ops(const std::function<Shape(const Shape&)>& in_primitive_axes) {

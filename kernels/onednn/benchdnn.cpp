@@ -29,23 +29,19 @@ std::string types(const Operands& operands) {
   return joined(operands, [](const Operand& operand) { return name_of(operand.dtype); });
 }
 
-bool is_row_major(const Operand& operand) {
-  return operand.layout.blocks.empty() && operand.layout.strides == Layout::row_major(operand.shape).strides;
-}
-
-bool has_strides(const Operand& operand) { return operand.layout.tag.empty() && !is_row_major(operand); }
+bool has_strides(const Operand& operand) { return operand.layout.tag.empty() && !operand.is_row_major(); }
 
 /// For a tensor that the primitive takes as it is, even where the case says `any`.
 std::string stated_tag(const Operand& operand) {
   expressible(!has_strides(operand));
-  return is_row_major(operand) ? "abx" : operand.layout.tag;
+  return operand.is_row_major() ? "abx" : operand.layout.tag;
 }
 
 std::string requested_tag(const Operand& operand) { return operand.layout.any ? "any" : stated_tag(operand); }
 
 /// For an operand that oneDNN sees with ones in front of its shape.
 std::string broadcast_tag(const Operand& operand, const Shape& target) {
-  expressible(operand.shape.size() == target.size() || is_row_major(operand));
+  expressible(operand.shape.size() == target.size() || operand.is_row_major());
   return stated_tag(operand);
 }
 
@@ -198,8 +194,8 @@ std::string convolution_options(const Problem& problem, const Operand& weights, 
                                 const WindowAxes& axes, Dim channel_axis) {
   const Operand& y = problem.output();
   const bool split = weights.layout.dims.size() > weights.shape.size();
-  expressible(group > 1 ? split || is_row_major(weights) : !split);
-  expressible(!problem.inputs[2] || is_row_major(problem.input(2)));
+  expressible(group > 1 ? split || weights.is_row_major() : !split);
+  expressible(!problem.inputs[2] || problem.input(2).is_row_major());
   const Operands operands = {&problem.input(0), &weights, &y};
   return fmt::format("--dir=FWD_I --dt={}{} --stag={} --wtag={} --dtag={}{} {}{}_oc{}{}", types(operands),
                      problem.inputs[2] ? " --bia-dt=" + types({&problem.input(2)}) : "",
@@ -222,12 +218,7 @@ std::string options(const ConvTranspose& conv, const Problem& problem) {
   Operand weights = problem.input(1);
   if (!weights.layout.any) {
     expressible(!weights.layout.tag.empty() && (conv.group == 1 || weights.layout.dims != weights.shape));
-    const char first = conv.group > 1 ? 'b' : 'a';
-    std::string tag = weights.layout.tag;
-    for (char& letter : tag) {
-      const int axis = std::tolower(letter) - first;
-      if (axis == 0 || axis == 1) letter = static_cast<char>(letter + 1 - 2 * axis);
-    }
+    const std::string tag = with_axes_swapped(weights.layout.tag, conv.group > 1 ? 1 : 0);
     weights.layout = Layout::from_tag(tag, weights.shape, conv.group);
   }
   return "--deconv " + convolution_options(problem, weights, conv.group,
@@ -239,7 +230,7 @@ std::string matmul_options(const Problem& problem, const Operand& a, const Opera
   expressible(rank(y.shape) >= 2 && a.shape.size() == y.shape.size() && b.shape.size() == y.shape.size());
   std::string bias;
   if (const auto& stated = problem.inputs[2]) {
-    expressible(is_row_major(*stated));
+    expressible(stated->is_row_major());
     bias = fmt::format(" --bia-dt={} --bia_mask={}", name_of(stated->dtype),
                        mask_of(with_rank(stated->shape, rank(y.shape))));
   }
@@ -320,7 +311,7 @@ std::string options(const Reduce& reduce, const Problem& problem) {
   constexpr std::array kAlgorithms = {"sum", "mean", "max", "min", "norm_lp_sum --p=2"};
   const Operand& x = problem.input(0);
   const Operand& y = problem.output();
-  expressible(reduce.keepdims || is_row_major(y));
+  expressible(reduce.keepdims || y.is_row_major());
   return fmt::format("--reduction {} --alg={} {}:{}", sources_and_destination({&x}, y, requested_tag(y)),
                      kAlgorithms.at(static_cast<size_t>(reduce.op)), dims_text(x.shape),
                      dims_text(reduce.kept_shape(x.shape)));

@@ -11,11 +11,6 @@
 namespace ulpbench::plugin {
 namespace {
 
-/// An axis of size 1 may have any stride, but the plugin is promised those of a dense tensor.
-bool is_dense(const Operand& operand) {
-  return operand.layout.blocks.empty() && operand.layout.strides == Layout::row_major(operand.shape).strides;
-}
-
 std::optional<std::string> undeclared_need(const Problem& problem, uint32_t takes) {
   const std::vector<const Operand*> operands = problem.operands();
   const auto any = [&](const auto& holds) {
@@ -31,7 +26,7 @@ std::optional<std::string> undeclared_need(const Problem& problem, uint32_t take
          "scales or zero points"},
         {ULPBENCH_TAKES_BLOCKS, any(is_blocked), "blocked layouts"},
         {ULPBENCH_TAKES_STRIDES,
-         any([&](const Operand& each) { return !is_dense(each) && !is_blocked(each); }),
+         any([&](const Operand& each) { return !each.is_row_major() && !is_blocked(each); }),
          "layouts other than row-major"},
         {ULPBENCH_TAKES_POST_OPS, !problem.post_ops.empty(), "post-ops"},
         {ULPBENCH_TAKES_IN_PLACE, problem.in_place, "an output in place"}}) {
@@ -121,7 +116,7 @@ std::unique_ptr<Backend> load_backend(const std::string& file, std::optional<Isa
   require(entry != nullptr, "it lacks the symbol ulpbench_plugin_entry");
   const ulpbench_plugin* const plugin = entry();
   require(plugin != nullptr, "its ulpbench_plugin_entry() returned NULL");
-  require(plugin->version == ULPBENCH_PLUGIN_VERSION,
+  require(plugin->version >= 1 && plugin->version <= ULPBENCH_PLUGIN_VERSION,
           "it is built for version {} of the plugin interface, but this release has version {}",
           plugin->version, ULPBENCH_PLUGIN_VERSION);
   require(plugin->name != nullptr && is_plain_name(plugin->name),

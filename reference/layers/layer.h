@@ -28,6 +28,12 @@ std::string_view name_of(const Layer& layer);
 Fields fields_of(Layer& layer);
 Signature signature_of(const Layer& layer);
 
+/// Whether it is a convolution or a matrix product, whose inputs are data, weights and a bias.
+inline bool is_contraction(const Layer& layer) {
+  return std::holds_alternative<Conv>(layer) || std::holds_alternative<ConvTranspose>(layer) ||
+         std::holds_alternative<MatMul>(layer) || std::holds_alternative<Gemm>(layer);
+}
+
 /// For a convolution's weights, the groups that a layout may split off their first axis; otherwise 0.
 Dim weight_groups(const Layer& layer, size_t input);
 

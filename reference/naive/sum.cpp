@@ -12,7 +12,7 @@ struct Moments {
 };
 
 /// The one tight loop of the reference.
-ULPBENCH_ALSO_FOR_AVX2 Moments moments_of_products(const double* a, const double* b, size_t count) {
+ULPBENCH_ALSO_FOR_WIDE_VECTORS Moments moments_of_products(const double* a, const double* b, size_t count) {
   // Both halves at once, so that no addition waits for the one before it.
   const size_t half = count / 2;
   const double last = count % 2 == 1 ? a[count - 1] * b[count - 1] : 0;
@@ -59,11 +59,6 @@ Sum& Sum::add(Real term) {
     magnitudes_ += std::abs(term.value);
     squares_ += term.value * term.value;
   }
-  return *this;
-}
-
-Sum& Sum::add(std::span<const Real> terms) {
-  for (const Real term : terms) add(term);
   return *this;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "reference/naive/real.h"
@@ -37,7 +36,6 @@ class Sum {
   explicit Sum(Bound bound) : bound_(bound) {}
 
   Sum& add(Real term);
-  Sum& add(std::span<const Real> terms);
 
   /// Adds a[i] * b[i] for each i. A product's own rounding is part of the sum's.
   Sum& add_products(const Factors& a, const Factors& b);

@@ -99,6 +99,14 @@ Layout Layout::from_tag(std::string_view tag, const Shape& shape, Dim groups) {
   });
 }
 
+std::string with_axes_swapped(std::string tag, Dim axis) {
+  for (char& letter : tag) {
+    const Dim past = lower(letter) - 'a' - axis;
+    if (past == 0 || past == 1) letter = static_cast<char>(letter + 1 - 2 * past);
+  }
+  return tag;
+}
+
 Layout Layout::from_strides(const Dims& strides, const Shape& shape) {
   require(strides.size() == shape.size(), "{} strides for the {} axes of {}", strides.size(), shape.size(),
           shape);

@@ -36,4 +36,7 @@ struct Layout {
   bool operator==(const Layout&) const = default;
 };
 
+/// The tag with the letters of `axis` and of the axis after it exchanged.
+std::string with_axes_swapped(std::string tag, Dim axis);
+
 }  // namespace ulpbench

@@ -21,6 +21,10 @@ struct Tensor {
   std::byte* data = nullptr;  ///< Set only in the worker process.
 
   [[nodiscard]] Dim bytes() const { return ceil_div(layout.span * traits(dtype).bits, 8); }
+  /// Even in the strides of axes of size 1, which a kernel may rely on.
+  [[nodiscard]] bool is_row_major() const {
+    return layout.blocks.empty() && layout.strides == Layout::row_major(shape).strides;
+  }
 };
 
 /// A tensor that stands for the real numbers scale * (stored - zero_point). The scale and the zero point

@@ -4,7 +4,7 @@
 
 #include "harness/suite/case_writer.h"
 #include "harness/suite/suite.h"
-#include "harness/timing/clock.h"
+#include "harness/support/clock.h"
 #include "kernels/openmp/openmp.h"
 
 namespace ulpbench {
@@ -70,8 +70,8 @@ std::variant<Aftermath, Unsupported> lack_pool(const Problem& problem) {
 }
 
 Aftermath slow_down(const Problem& problem) {
-  static const std::string slowed =
-      problem_text(load_one_case({{std::getenv("SLOWED_SUITE")}, {std::getenv("SLOWED_CASE")}}).problem);
+  static const std::string slowed = problem_text(
+      load_one_case({{std::getenv("SLOWED_SUITE")}, {std::getenv("SLOWED_CASE")}}).cases.front().problem);
   if (problem_text(problem) != slowed) return nullptr;
   return [factor = std::stod(std::getenv("SLOWED_BY"))](const Stopwatch& stopwatch) {
     const double end = factor * stopwatch.nanoseconds();

@@ -83,6 +83,7 @@ constexpr Example kCommandLines[] = {
     {"run gone.json", "gone.json: no such file"},
     {"rnu smoke", R"(unknown command "rnu"; did you mean "run"?)"},
     {"run smoke --backend onedn", R"(did you mean "onednn"?)"},
+    {"run smoke --backend plugin", "needs --plugin"},
     {"run smoke --threads 0", "--threads: expected a whole number from 1"},
     {"run smoke --seed -1", "--seed"},
     {"run smoke --isa avx3", "--isa: unknown instruction set"},
@@ -142,6 +143,19 @@ BOOST_AUTO_TEST_CASE(results_never_overwrite_the_suite) {
   write("s.json", suite);
   check_refused(*this, "run s.json --json ./s.json", "already reads or writes that file");
   BOOST_TEST(read("s.json") == suite);
+}
+
+BOOST_AUTO_TEST_CASE(no_output_replaces_a_file_of_the_suites) {
+  write("all.json", R"({"include": ["a.json", "b.json"], "known_issues": "k.json"})");
+  write("a.json", R"({"name": "a", "layer": "relu", "inputs": [{"shape": [1]}]})");
+  write("k.json", R"({"issues": []})");
+  BOOST_REQUIRE_EQUAL(shell("ulpbench dump a.json --out .").status, 0);
+  write("b.json",
+        R"({"layer": "relu", "inputs": [{"shape": [1]}], "outputs": [{"file": "expected_0.npy"}]})");
+  for (const char* file : {"all.json", "b.json", "k.json", "expected_0.npy"})
+    check_refused(*this, fmt::format("run all.json --filter a --json {}", file),
+                  "already reads or writes that file");
+  check_refused(*this, "dump b.json --out .", "already reads or writes that file");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -70,6 +70,19 @@ BOOST_AUTO_TEST_CASE(a_run_saves_its_results_even_if_nobody_reads_its_output) {
   BOOST_TEST(shell("ulpbench run s.json --no-timing --json /dev/full").status == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_figure_that_is_subnormal_in_f64_is_saved) {
+  write("s.json",
+        R"({"layer": "exp", "inputs": [{"shape": [1], "values": [-720]}], "outputs": [{"dtype": "s8"}]})");
+  BOOST_TEST(shell("ulpbench run s.json --backend openmp --no-timing --json r.json").status == 0);
+  BOOST_TEST(result("r.json", 0, "status") == "pass");
+}
+
+BOOST_AUTO_TEST_CASE(a_sweep_that_judges_nothing_is_no_pass) {
+  BOOST_TEST(shell("ulpbench sweep sqrt --dtype s8 --range=-5:-1 --backend openmp --json r.json").status ==
+             1);
+  BOOST_TEST(result("r.json", 0, "status") == "inconclusive");
+}
+
 BOOST_AUTO_TEST_CASE(a_case_in_place_is_timed_on_fresh_input) {
   write("s.json", R"({"layer": "exp", "in_place": true, "inputs": [{"shape": [99]}]})");
   BOOST_TEST(shell("ulpbench run s.json --backend openmp --strict --sample-ms 1 --no-save").status == 0);
@@ -104,6 +117,7 @@ BOOST_AUTO_TEST_CASE(junit_has_a_testcase_for_each_row_and_keeps_names_as_text) 
   BOOST_REQUIRE(document.load_string(read("r.xml").c_str()));
   BOOST_TEST(document.select_nodes("//testcase").size() == 4);
   BOOST_TEST(document.select_nodes("//testsuite[@tests=4][@failures=1][@errors=1][@skipped=1]").size() == 1);
+  BOOST_TEST(contains(document.select_node("//skipped").node().text().get(), "no recorded values"));
   BOOST_TEST(document.select_node("//testcase[failure]").node().attribute("name").value() ==
              R"(<a> & "b" ]]> \x01 é [wrong])");
 }

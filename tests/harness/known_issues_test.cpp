@@ -25,6 +25,7 @@ constexpr ManifestExample kManifestExamples[] = {
     {"wrong", R"("layer": "relu", "versions": {"min": "1.10"})", "fail"},
     {"wrong", R"("layer": "relu", "versions": {"max": "1.2.2"})", "fail"},
     {"wrong", R"("layer": "relu", "max_tolerance_used": 5)", "fail"},
+    {"changes-input", R"("layer": "relu", "max_tolerance_used": 5)", "fail"},
     {"aborts", R"("layer": "relu", "kind": "crash")", "xfail"},
     {"throws", R"("case": "*")", "error"},
     {"sound", R"("case": "relu-*")", "xpass"},
@@ -46,6 +47,34 @@ BOOST_AUTO_TEST_CASE(an_entry_matches_only_what_it_describes) {
       BOOST_TEST(json("r.json").root().at("results").item(0).at("status").text() == example.status);
       BOOST_TEST(outcome.status == (example.status == "fail" || example.status == "error" ? 1 : 0));
     }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_back_end_without_a_version_lies_in_no_range) {
+  write("s.json",
+        R"({"layer": "abs", "inputs": [{"shape": [], "values": [1]}], "outputs": [{"values": [2]}]})");
+  write("k.json", R"({"issues": [{"reason": "planted", "layer": "abs", "versions": {"max": "3"}}]})");
+  BOOST_TEST(shell("ulpbench run s.json --backend recorded --known-issues k.json").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(an_entry_for_one_output_does_not_excuse_another) {
+  write("s.json", R"({"layer": "layer_norm", "matrix": {"mean": [2, 77]}, "name": "$mean",
+      "inputs": [{"shape": [1, 2], "values": [1, 3]}, {"shape": [2], "values": [1, 1]}],
+      "outputs": [{"values": ["nan", "nan"]}, {"values": ["$mean"]}]})");
+  write("k.json", R"({"issues": [{"reason": "planted", "layer": "layer_norm", "kind": "special_value"}]})");
+  BOOST_TEST(shell("ulpbench run s.json --backend recorded --known-issues k.json --json r.json").status == 1);
+  BOOST_TEST(result("r.json", 0, "status") == "xfail");
+  BOOST_TEST(result("r.json", 1, "kind") == "wrong_value");
+}
+
+BOOST_AUTO_TEST_CASE(an_entry_for_a_graph_excuses_only_one_wrong_node) {
+  write("s.json", R"({"name": "g", "inputs": [{"name": "x", "shape": [2, 3]}], "outputs": ["z"], "nodes": [
+      {"layer": "relu", "inputs": ["x"], "outputs": ["y"]}, {"layer": "relu", "inputs": ["y"], "outputs": ["z"]}]})");
+  for (const auto& [cases, status] : {std::pair{"g", 1}, {"g/y", 1}, {"g/?", 0}}) {
+    write("k.json", fmt::format(R"({{"issues": [{{"reason": "planted", "case": "{}"}}]}})", cases));
+    BOOST_TEST(shell("ulpbench_faulty run s.json --backend wrong --known-issues k.json --no-timing").status ==
+                   status,
+               cases);
   }
 }
 

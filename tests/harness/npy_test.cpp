@@ -37,6 +37,11 @@ BOOST_AUTO_TEST_CASE(every_order_width_and_version_reads_the_same) {
   BOOST_TEST(numbers(npy_file("<f4", "(1,)", "\0\0\xc0\x3f"s), {1}, DType::f32) == "1.5");
   BOOST_TEST(numbers(npy_file(">f4", "(1,)", "\x3f\xc0\0\0"s, false, 2), {1}, DType::f32) == "1.5");
   BOOST_TEST(numbers(npy_file("<f8", "()", "\0\0\0\0\0\0\xf8\x3f"s), {}, DType::f32) == "1.5");
+  std::string tabbed = npy_file("|u1", "(2,\t2)", "\1\3\2\4"s, true);
+  tabbed[tabbed.find(" True")] = '\t';
+  BOOST_TEST(numbers(tabbed, {2, 2}, DType::u8) == "1 2 3 4");
+  BOOST_TEST(numbers(npy_file("<f1", "(1,)", "<"), {1}, DType::f8_e5m2) == "1");
+  BOOST_TEST(contains(numbers(npy_file("<f1", "(1,)", "<"), {1}, DType::f8_e4m3), "holds '<f1'"));
   BOOST_TEST(numbers(npy_file("<f2", "(1,)", "\0\x3e"s), {1}, DType::f16) == "1.5");
   BOOST_TEST(numbers(npy_file("<V2", "(1,)", "\xc0\x3f"s), {1}, DType::bf16) == "1.5");
   BOOST_TEST(numbers(npy_file(">i2", "(1,)", "\xff\xfe"s), {1}, DType::s4) == "-2");

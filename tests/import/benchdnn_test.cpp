@@ -35,6 +35,18 @@ BOOST_AUTO_TEST_CASE(defaults_and_deduced_sizes_are_benchdnns) {
           {"--binary --alg=MUL --stag=nhwc:nhwc --attr-post-ops=relu:0.5+add:s8:per_oc 8x8x3x5:8",
            R"({"layer": "mul", "inputs": [{"shape": [8, 8, 3, 5], "layout": "nhwc"}, {"shape": [8, 1, 1, 1], "layout": "nhwc"}], "outputs": [{"layout": "nhwc"}],
                 "post_ops": [{"layer": "leaky_relu", "params": {"alpha": 0.5}}, {"layer": "add", "input": {"shape": [1, 8, 1, 1], "dtype": "s8"}}]})"},
+          {"--matmul --dt=s8:s8:f32 --stag=abc --wtag=abc --dtag=acb "
+           "--attr-scales=src:per_oc:f32:1x32+wei:per_dim_1 "
+           "--attr-post-ops=add:f32:per_oc+mul:f32:per_tensor 2x4x64:2x64x5",
+           R"({"layer": "matmul", "outputs": [{"layout": "acb"}],
+                "inputs": [{"shape": [2, 4, 64], "dtype": "s8", "quant": {"scale": {"shape": [1, 1, 2]}}}, {"shape": [2, 64, 5], "dtype": "s8", "quant": {"scale": {"shape": [1, 1, 5]}}}],
+                "post_ops": [{"layer": "add", "input": {"shape": [1, 4, 1]}}, {"layer": "mul", "input": {"shape": [2, 4, 5], "layout": "acb"}}]})"},
+          {"--concat --sdt=bf16 --ddt=s8 4x4:4x4",
+           R"({"layer": "concat", "params": {"axis": 1}, "inputs": [{"shape": [4, 4], "dtype": "bf16"}, {"shape": [4, 4], "dtype": "bf16"}], "outputs": [{"dtype": "bf16", "layout": "any"}]})"},
+          {"--rnn --alg=VANILLA_LSTM --prop=fwd_i --cfg=bf16f32 --t=3 --with-peephole=1 l1t9mb1sic2",
+           R"({"layer": "lstm", "outputs": [{"dtype": "bf16"}], "inputs": [{"shape": [3, 1, 2], "dtype": "bf16"},
+                {"shape": [1, 8, 2], "dtype": "bf16", "layout": "any"}, {"shape": [1, 8, 2], "dtype": "bf16", "layout": "any"},
+                {"shape": [1, 16]}, null, {"shape": [1, 1, 2], "dtype": "bf16"}, {"shape": [1, 1, 2]}, {"shape": [1, 6]}]})"},
           {"--pool --alg=avg_p ic3id4kd2sd2",
            R"({"layer": "average_pool", "params": {"kernel_shape": [2, 2, 2], "strides": [2, 2, 2], "count_include_pad": true}, "inputs": [{"shape": [2, 3, 4, 4, 4]}]})"},
           {"--bnorm --flags=GCH mb1ic3ih2eps1e-3",
@@ -43,6 +55,14 @@ BOOST_AUTO_TEST_CASE(defaults_and_deduced_sizes_are_benchdnns) {
     BOOST_REQUIRE_MESSAGE(cases.size() == 1, command);
     BOOST_TEST(problem_text(cases[0].problem) == problem_text(parse_case(wanted).problem));
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_post_op_of_any_layout_does_not_send_onednn_to_its_reference) {
+  BOOST_TEST(shell("ulpbench import 'benchdnn --conv --attr-post-ops=add:f32:per_tensor ic16ih8oc16kh1' "
+                   "--out s.json && "
+                   "ulpbench run s.json --backend onednn --no-timing --json r.json")
+                 .status == 0);
+  BOOST_TEST(!result("r.json", 0, "implementation").starts_with("ref"));
 }
 
 BOOST_AUTO_TEST_CASE(lists_multiply_and_options_last_until_a_reset) {

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "harness/fuzz/random_case.h"
+#include "harness/suite/runnable.h"
 #include "harness/suite/suite.h"
 #include "tests/support.h"
 

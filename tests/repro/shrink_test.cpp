@@ -16,7 +16,7 @@ struct Shrinking : Sandbox {
                    .status == 1);
     BOOST_TEST(result("case.out", 0, "kind") == result("big.out", 0, "kind"));
     BOOST_TEST(result("case.out", 1, "status") == "pass");
-    return load_one_case({.suites = {path("small/case.json")}});
+    return load_one_case({.suites = {path("small/case.json")}}).cases.front();
   }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/suite/case_reader.h"
+#include "harness/support/digits.h"
 
 namespace ulpbench::importing {
 namespace {
@@ -15,13 +16,13 @@ std::optional<Fill> fill_for_weight(const Problem& problem, size_t index) {
       signature_of(problem.layer).inputs.at(signature_of(problem.layer).variadic ? 0 : index).name;
   if (port == "scale" || port == "input_var")
     return Fill{.kind = Fill::Kind::uniform, .min = 0.5, .max = 1.5};
-  const bool sums = signature_of(problem.layer).takes_post_ops && problem.inputs.size() == 3;
+  const bool sums = is_contraction(problem.layer);
   if (!sums || index != 1)
     return sums || name_of(problem.layer).ends_with("_norm") ? std::optional(Fill{.deviation = 0.1})
                                                              : std::nullopt;
   const double terms =
       problem.operations() / 2 / static_cast<double>(std::max<Dim>(1, element_count(problem.output().shape)));
-  return Fill{.deviation = std::stod(fmt::format("{:.2g}", 1 / std::sqrt(std::max(1.0, terms))))};
+  return Fill{.deviation = with_digits(1 / std::sqrt(std::max(1.0, terms)), 2)};
 }
 
 }  // namespace
@@ -187,7 +188,7 @@ std::string Builder::add(std::string_view layer, const Json& params, const std::
     } else if (const std::optional<Fill> fill = fill_for_weight(problem, i)) {
       made.test.sources[operand.name] = *fill;
     }
-    operand.layout.any = i == 1 && problem.inputs.size() == 3 && signature_of(problem.layer).takes_post_ops;
+    operand.layout.any = i == 1 && is_contraction(problem.layer);
   }
   for (size_t i = 0; i < outputs.size(); ++i) model.tensors[outputs[i].name] = results[i];
   made_.push_back(std::move(made));

@@ -11,7 +11,7 @@
 #include <fstream>
 #include <set>
 
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 
 namespace ulpbench::importing {
 namespace {

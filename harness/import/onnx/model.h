@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/import/onnx/tensor.h"
-#include "harness/suite/json_node.h"
+#include "harness/support/json_node.h"
 
 namespace ulpbench::importing {
 

@@ -5,8 +5,8 @@
 
 #include "harness/import/calibration.h"
 #include "harness/import/onnx/builder.h"
-#include "harness/suite/files.h"
 #include "harness/suite/npy.h"
+#include "harness/support/files.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench::importing {

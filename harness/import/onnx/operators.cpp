@@ -240,6 +240,10 @@ void translate_lstm(Builder& builder) {
 void translate_attention(Builder& builder) {
   if (builder.has_input(3) && builder.tensor(builder.input(3)).type == OnnxType::boolean)
     builder.model.tensors.at(builder.input(3)).type = OnnxType::u8;
+  if (builder.model.opset >= 24 && builder.has_input(3) && rank(builder.shape(1)) >= 3) {
+    require(builder.shape(3).empty() || builder.shape(3).back() == builder.shape(1).end()[-2],
+            "a mask that is shorter than the keys is not supported");
+  }
   add_as_stated(builder);
 }
 
@@ -258,6 +262,9 @@ void translate_operator(Builder& builder) {
   if (op == "Slice") return add_with_parameters(builder, {"starts", "ends", "axes", "steps"});
   if (op == "Identity") return builder.pass_on();
   if (op == "Concat" && builder.model.opset < 4) builder.node.attributes.emplace("axis", 1);
+  require(
+      op != "ConvTranspose" || builder.model.opset >= 11 || !builder.node.attributes.contains("output_shape"),
+      "before opset 11, ONNX puts the odd padding of output_shape at the other end");
   static const std::map<std::string_view, void (*)(Builder&)> translators = {
       {"PRelu", translate_prelu},
       {"Reciprocal", translate_reciprocal},

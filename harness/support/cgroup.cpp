@@ -1,4 +1,4 @@
-#include "harness/suite/cgroup.h"
+#include "harness/support/cgroup.h"
 
 #include <fmt/format.h>
 

@@ -82,6 +82,8 @@ void require_known_version(const Node& root);
 
 /// JSON has no NaN or infinity, so those become strings.
 Json json_number(double value);
+/// For a measurement, whose further digits are noise and would double the file's size.
+Json json_figure(double value);
 
 /// Bytes that are not UTF-8, as a file name may hold, are replaced.
 std::string json_text(const Json& value, int indent = -1);

@@ -1,13 +1,15 @@
-#include "harness/suite/files.h"
+#include "harness/support/files.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstring>
 #include <memory>
 #include <optional>
+#include <random>
 
 #include "reference/support/error.h"
 
@@ -28,7 +30,12 @@ bool is_special(const fs::path& file) {
 }
 
 fs::path temporary_beside(const fs::path& file) {
-  return fs::weakly_canonical(fs::absolute(file)).parent_path() / fmt::format(".ulpbench-{}.tmp", getpid());
+  return fs::weakly_canonical(fs::absolute(file)).parent_path() / (".ulpbench-" + random_suffix() + ".tmp");
+}
+
+void require_written(bool done, const fs::path& file) {
+  const int cause = errno;
+  if (!done) throw std::system_error(cause, std::generic_category(), "cannot write " + shown_path(file));
 }
 
 std::optional<fs::path> relative_inside(const fs::path& path, const fs::path& folder) {
@@ -70,20 +77,42 @@ void require_writable(const fs::path& file) {
   });
 }
 
-void write_atomically(const fs::path& file, std::string_view content) {
-  const bool in_place = is_special(file);
-  const fs::path written = in_place ? file : temporary_beside(file);
-  const File stream(std::fopen(written.c_str(), "wbe"));
-  const bool done = stream &&
-                    std::fwrite(content.data(), 1, content.size(), stream.get()) == content.size() &&
-                    std::fflush(stream.get()) == 0 &&
-                    (in_place || (fsync(fileno(stream.get())) == 0 &&
-                                  std::rename(written.c_str(), fs::weakly_canonical(file).c_str()) == 0));
-  if (done) return;
-  const int cause = errno;
-  if (!in_place) unlink(written.c_str());
-  throw std::system_error(cause, std::generic_category(), "cannot write " + shown_path(file));
+FileSet::~FileSet() {
+  for (const Staged& each : staged_) {
+    if (!each.temporary.empty()) unlink(each.temporary.c_str());
+  }
 }
+
+void FileSet::add(const fs::path& file, std::string_view content) {
+  const bool in_place = is_special(file);
+  const Staged& staged = staged_.emplace_back(Staged{file, in_place ? fs::path() : temporary_beside(file)});
+  const File stream(std::fopen((in_place ? file : staged.temporary).c_str(), "wbe"));
+  require_written(stream && std::fwrite(content.data(), 1, content.size(), stream.get()) == content.size() &&
+                      std::fflush(stream.get()) == 0 && (in_place || fsync(fileno(stream.get())) == 0),
+                  file);
+}
+
+std::vector<fs::path> FileSet::paths() const {
+  std::vector<fs::path> files(staged_.size());
+  std::ranges::transform(staged_, files.begin(), &Staged::file);
+  return files;
+}
+
+void FileSet::commit() {
+  for (auto& [file, temporary] : staged_) {
+    require_written(
+        temporary.empty() || std::rename(temporary.c_str(), fs::weakly_canonical(file).c_str()) == 0, file);
+    temporary.clear();
+  }
+}
+
+void write_atomically(const fs::path& file, std::string_view content) {
+  FileSet files;
+  files.add(file, content);
+  files.commit();
+}
+
+std::string random_suffix() { return fmt::format("{:08x}", std::random_device()()); }
 
 std::string plain_file_name(std::string_view name) {
   constexpr size_t kLongest = 100;

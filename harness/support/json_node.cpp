@@ -1,11 +1,12 @@
-#include "harness/suite/json_node.h"
+#include "harness/support/json_node.h"
 
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "harness/suite/files.h"
+#include "harness/support/digits.h"
+#include "harness/support/files.h"
 
 namespace ulpbench {
 namespace {
@@ -174,6 +175,8 @@ Json json_number(double value) {
   if (std::isinf(value)) return value > 0 ? "inf" : "-inf";
   return value;
 }
+
+Json json_figure(double value) { return json_number(with_digits(value, 7)); }
 
 std::string json_text(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);

@@ -1,4 +1,4 @@
-#include "harness/sweep/sweep.h"
+#include "harness/accuracy/sweep.h"
 
 #include <fmt/format.h>
 
@@ -9,6 +9,7 @@ namespace ulpbench {
 void SweepPart::merge(const SweepPart& other) {
   inputs += other.inputs;
   mismatches += other.mismatches;
+  not_judged += other.not_judged;
   ulp.offer(other.ulp);
 }
 

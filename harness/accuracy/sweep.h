@@ -24,6 +24,7 @@ struct Extreme {
 struct SweepPart {
   Dim inputs = 0;
   Dim mismatches = 0;
+  Dim not_judged = 0;
   Extreme ulp;
 
   void merge(const SweepPart& other);

@@ -1,0 +1,89 @@
+#include "harness/cli/reports.h"
+
+#include <algorithm>
+#include <exception>
+#include <set>
+
+#include "harness/cli/terminal.h"
+#include "harness/support/files.h"
+#include "reference/support/error.h"
+
+namespace ulpbench::cli {
+
+constexpr double kSecondsBetweenCheckpoints = 2;
+
+std::vector<std::filesystem::path> files_read(const Arguments& arguments,
+                                              std::vector<std::filesystem::path> files) {
+  for (const auto* named : {&arguments.known_issues, &arguments.output_files, &arguments.plugins})
+    files.insert(files.end(), named->begin(), named->end());
+  files.push_back(arguments.run.worker.onednn_library);
+  return files;
+}
+
+void require_outputs(const std::vector<std::filesystem::path>& outputs,
+                     const std::vector<std::filesystem::path>& inputs) {
+  const auto resolved = [](const std::filesystem::path& file) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored), ignored);
+  };
+  std::set<std::filesystem::path> taken;
+  std::ranges::transform(inputs, std::inserter(taken, taken.end()), resolved);
+  for (const std::filesystem::path& file : outputs) {
+    if (file.empty()) continue;
+    require_writable(file);
+    require(std::filesystem::is_other(file) || taken.insert(resolved(file)).second,
+            "cannot write {}: this command already reads or writes that file", shown_path(file));
+  }
+}
+
+Reports::Reports(const Arguments& arguments, const std::vector<std::filesystem::path>& suite_files) {
+  std::string json = arguments.json;
+  if (json.empty() && arguments.command == Command::run && !arguments.no_save) {
+    json = fmt::format("results/run-{}-{}.json", time_now("%Y%m%d-%H%M%S"), random_suffix());
+    within("pass --json or --no-save", [&] { require_writable(json); });
+  }
+  reports_ = {{json, results_json}, {arguments.junit, junit_xml}, {arguments.benchmark_json, benchmark_json}};
+  std::erase_if(reports_, [](const Report& report) { return report.file.empty(); });
+  require_outputs({json, arguments.junit, arguments.benchmark_json}, files_read(arguments, suite_files));
+  // Without --resume, an earlier file stays whole until there is a run to put in its place.
+  const bool saves_early = !json.empty() && (arguments.resume || !std::filesystem::exists(json));
+  next_checkpoint_ = saves_early ? kSecondsBetweenCheckpoints : naive::kInfinity;
+}
+
+void Reports::checkpoint(Results& results) {
+  const double began = seconds_since_start();
+  if (began < next_checkpoint_) return;
+  results.seconds = earlier_seconds_ + began;
+  write_atomically(reports_.front().file, results_json(results));
+  // Saving takes no more than a twentieth of the time.
+  next_checkpoint_ = began + std::max(kSecondsBetweenCheckpoints, 20 * (seconds_since_start() - began));
+}
+
+int Reports::fill(Results& results, const std::function<void()>& work,
+                  const std::function<void()>& summarize) {
+  earlier_seconds_ = results.seconds;
+  // Whatever stops the work, or one of the reports, the rest is still saved.
+  std::exception_ptr trouble;
+  const auto attempt = [&](const auto& action) {
+    try {
+      action();
+    } catch (...) {
+      if (!trouble) trouble = std::current_exception();
+    }
+  };
+  attempt(work);
+  results.complete = !trouble;
+  results.seconds = earlier_seconds_ + seconds_since_start();
+  summarize();
+  for (const Report& report : reports_) {
+    attempt([&] {
+      write_atomically(report.file, report.render(results));
+      print_line("wrote " + printable(shown_path(report.file)));
+    });
+  }
+  if (trouble) std::rethrow_exception(trouble);
+  if (results.verified() == 0 && results.failures() == 0) print_error("no case was verified");
+  return results.failures() > 0 || results.verified() == 0 ? kFailed : kAllWell;
+}
+
+}  // namespace ulpbench::cli
