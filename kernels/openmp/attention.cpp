@@ -159,7 +159,7 @@ class BlockedAttention {
     // Subtracted rather than stored, so that a NaN score stays NaN as in the formula.
     if (layer_.is_causal && query + 1 < size_.keys)
       apply(Op::sub, std::numeric_limits<double>::infinity(), query + 1);
-    simd::rows<T>().softmax(row, row, size_.keys, false);
+    simd::rows<T>().softmax(row, row, 1, size_.keys, false);
   }
 
   Attention layer_;

@@ -7,10 +7,6 @@
 namespace ulpbench::openmp {
 namespace {
 
-bool has_nibbles(const Plane& plane) {
-  return plane.type == simd::ElementType(DType::s4) || plane.type == simd::ElementType(DType::u4);
-}
-
 /// Whether the run is consecutive whole bytes.
 bool is_packed(const Plane& plane, Run run) {
   const Offsets& axis = plane.axes.back();

@@ -20,6 +20,10 @@ struct Run {
   Dim count;
 };
 
+inline bool has_nibbles(const Plane& plane) {
+  return plane.type == simd::ElementType(DType::s4) || plane.type == simd::ElementType(DType::u4);
+}
+
 /// Returns the elements where they lie if they are contiguous and of type T, and otherwise `buffer`.
 template <class T>
 const T* load(const Plane& plane, Run run, T* buffer);

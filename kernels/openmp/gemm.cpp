@@ -10,8 +10,13 @@
 namespace ulpbench::openmp {
 namespace {
 
-/// A strip of A this deep takes about half of a 32 KiB L1 cache.
+constexpr Dim kL1Bytes = 32768;
+
+/// A strip of A this deep takes about half of L1.
 constexpr Dim kDepthBytes = 2560;
+
+/// A larger block of B saves little more, and leaves less room for the next one.
+constexpr Dim kLargestBlockBytes = 262144;
 
 /// Fetching or packing a block of B costs about as much as this many strips of work on it, and
 /// fetching a strip of A as much as this many panels.
@@ -21,8 +26,7 @@ constexpr Dim kPanelsPerStripFetch = 1;
 /// Enough to repay a task, and few enough for their pixels to stay in L1.
 constexpr Dim kStripsOfSmallGroups = 2;
 
-/// A block of a B that is streamed: no more rows than the hardware prefetches at once, and a page of each.
-constexpr Dim kStreamedRows = 8;
+/// A page of each row of a B that is streamed.
 constexpr Dim kStreamedColumns = 1024;
 
 /// Pieces of rows are too short for the hardware to see them coming. The plane has a tensor's type, and
@@ -82,12 +86,10 @@ Products<T>::Products(ProductShape shape, std::vector<Product<T>> batch, Packing
 template <class T>
 void Products<T>::cut_depth_blocks() {
   for (const simd::Segment& segment : shape_.segments) depth_ += segment.length;
-  // More rows of A need deeper blocks to repay loading their sums, a narrow B's rows make one stream, and
-  // decoded ones should stay in L1.
-  const Dim limit = streams_b_ ? std::max(shape_.coded_b && rows_ == 1 ? kStreamedRows / 2
-                                                                       : kStreamedRows * ceil_div(rows_, 2),
-                                          2 * kStreamedColumns / shape_.columns)
-                               : kDepthBytes / Dim{sizeof(T)};
+  // More rows of A need deeper blocks to repay loading their sums, and a narrow B's rows make one stream.
+  const Dim limit = streams_b_
+                        ? std::max(kStreamedRows * ceil_div(rows_, 2), 2 * kStreamedColumns / shape_.columns)
+                        : kDepthBytes / Dim{sizeof(T)};
   const Dim deepest = ceil_div(depth_, std::max<Dim>(1, ceil_div(depth_, limit)));
   blocks_.emplace_back();
   for (simd::Segment rest : shape_.segments) {
@@ -113,8 +115,9 @@ void Products<T>::choose_parts() {
   const Dim panel_bytes = std::max<Dim>(1, blocks_.front().depth) * kernel_.panel_width * Dim{sizeof(T)};
   const Dim strips = ceil_div(rows_, kernel_.strip_height);
   // A block that only one strip reads need not stay in the cache.
-  Dim widest =
-      strips == 1 && shape_.b_column_stride == 1 ? panels_ : std::max<Dim>(1, block_bytes() / panel_bytes);
+  Dim widest = strips == 1 && shape_.b_column_stride == 1
+                   ? panels_
+                   : std::max<Dim>(1, std::min(block_bytes(), kLargestBlockBytes) / panel_bytes);
   if (streams_b_ || shape_.coded_b) widest = std::min(widest, kStreamedColumns / kernel_.panel_width);
   const Dim fewest_column_parts = ceil_div(panels_, widest);
   const Dim threads = thread_count();
@@ -136,14 +139,27 @@ void Products<T>::choose_parts() {
 template <class T>
 void Products<T>::pack() const {
   const Dim blocks = std::ssize(blocks_);
-  for_each_item(std::ssize(distinct_items_) * blocks, depth_ * shape_.columns / std::max<Dim>(blocks, 1),
+  const Dim pieces = blocks * column_parts_;
+  for_each_item(std::ssize(distinct_items_) * pieces, depth_ * shape_.columns / std::max<Dim>(pieces, 1),
                 [&](Dim task) {
-                  const Dim item = distinct_items_[task / blocks];
+                  const Part part =
+                      with_columns({.item = distinct_items_[task / pieces]}, task / blocks % column_parts_);
                   const DepthBlock& block = blocks_[task % blocks];
-                  kernel_.pack(batch_[item].b + block.first * shape_.b_row_stride, shape_.b_row_stride,
-                               shape_.b_column_stride, block.depth, shape_.columns,
-                               packed_b_[item] + block.first * panels_ * kernel_.panel_width);
+                  kernel_.pack(stored_block(part, block), shape_.b_row_stride, shape_.b_column_stride,
+                               block.depth, part.columns, packed_block(part, block));
                 });
+}
+
+template <class T>
+const T* Products<T>::stored_block(const Part& part, const DepthBlock& block) const {
+  return batch_[part.item].b + block.first * shape_.b_row_stride + part.first_column * shape_.b_column_stride;
+}
+
+/// The blocks lie in the order of their use, so that the next one can be prefetched.
+template <class T>
+T* Products<T>::packed_block(const Part& part, const DepthBlock& block) const {
+  return packed_b_[part.item] + part.first_column * depth_ +
+         block.first * ceil_div(part.columns, kernel_.panel_width) * kernel_.panel_width;
 }
 
 template <class T>
@@ -199,9 +215,7 @@ void Products<T>::run_part(const Part& part, const Result<T>& result) const {
 template <class T>
 simd::Panels<T> Products<T>::panels_for(const Part& part, const DepthBlock& block) const {
   const Dim width = kernel_.panel_width;
-  if (!packed_b_.empty())
-    return {packed_b_[part.item] + block.first * panels_ * width + part.first_column * block.depth, width,
-            width * block.depth};
+  if (!packed_b_.empty()) return {packed_block(part, block), width, width * block.depth};
   T* const buffer = block_buffers_[thread_index()];
   if constexpr (std::is_floating_point_v<T>) {
     if (shape_.coded_b) {
@@ -217,9 +231,10 @@ simd::Panels<T> Products<T>::panels_for(const Part& part, const DepthBlock& bloc
       return {buffer, stride, width};
     }
   }
-  const T* const b =
-      batch_[part.item].b + block.first * shape_.b_row_stride + part.first_column * shape_.b_column_stride;
-  if (streams_b_ && part.columns % width == 0) return {b, shape_.b_row_stride, width};
+  const T* const b = stored_block(part, block);
+  const bool lies_in_l1 =
+      shape_.b_column_stride == 1 && block.depth * shape_.b_row_stride * Dim{sizeof(T)} <= kL1Bytes;
+  if ((streams_b_ || lies_in_l1) && part.columns % width == 0) return {b, shape_.b_row_stride, width};
   kernel_.pack(b, shape_.b_row_stride, shape_.b_column_stride, block.depth, part.columns, buffer);
   return {buffer, width, width * block.depth};
 }
@@ -235,12 +250,21 @@ void Products<T>::multiply_block(const Part& part, const DepthBlock& block, cons
                        .c_row_stride = shape_.c_row_stride,
                        .bias = bias != nullptr && block.first == 0 ? bias + part.first_column : nullptr,
                        .accumulate = block.first > 0,
-                       .clamp = is_last ? result.clamp.value_or(simd::Clamp{}) : simd::Clamp{}};
+                       .clamp = is_last ? result.clamp.value_or(simd::Clamp{}) : simd::Clamp{},
+                       .depth = block.depth};
   const Dim strips = ceil_div(part.rows, kernel_.strip_height);
+  // The last strips each prefetch a share of the next packed block, a cache line at each step.
+  const Dim steps = ceil_div(part.columns, kernel_.panel_width) * block.depth;
+  const Dim first_to_prefetch =
+      packed_b_.empty() ? strips : std::max<Dim>(0, strips - ceil_div(kernel_.panel_width, simd::kLine<T>));
   // Strips of even height: a last strip of one or two rows could not hide the latency of its sums.
   for (Dim i = 0, row = 0; i < strips; ++i, row += strip.rows) {
     strip.rows = part.rows / strips + (i < part.rows % strips ? 1 : 0);
-
+    strip.upcoming = strip.b.first;
+    if (i >= first_to_prefetch) {
+      strip.upcoming += steps * (kernel_.panel_width + (i - first_to_prefetch) * simd::kLine<T>);
+      strip.upcoming_step = simd::kLine<T>;
+    }
     strip.row_offsets = &shape_.row_offsets[part.first_row + row];
     const bool next_is_whole = row + strip.rows + kernel_.strip_height <= part.rows;
     strip.next_row_offsets = next_is_whole && block.depth > 0 ? strip.row_offsets + strip.rows : nullptr;

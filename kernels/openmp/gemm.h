@@ -25,6 +25,9 @@ struct ProductShape {
 /// With up to this many rows of A, packing B costs more than it saves.
 constexpr Dim kFewRows = 12;
 
+/// The rows of a matrix to read side by side: no more than the hardware prefetches at once.
+constexpr Dim kStreamedRows = 8;
+
 /// Row offsets for a plain matrix.
 Dims evenly_spaced(Dim count, Dim stride);
 
@@ -82,6 +85,8 @@ class Products {
   void cut_depth_blocks();
   void choose_parts();
   [[nodiscard]] Part with_columns(Part part, Dim column_part) const;
+  [[nodiscard]] const T* stored_block(const Part& part, const DepthBlock& block) const;
+  [[nodiscard]] T* packed_block(const Part& part, const DepthBlock& block) const;
   [[nodiscard]] simd::Panels<T> panels_for(const Part& part, const DepthBlock& block) const;
   void multiply_block(const Part& part, const DepthBlock& block, const Result<T>& result) const;
   void run_part(const Part& part, const Result<T>& result) const;

@@ -126,10 +126,71 @@ void add_dots(Plan<T>& plan, const View& vectors, const View& matrix, const Resu
   });
 }
 
+/// Whether `add_row_sums` can read the matrix.
+bool has_packed_rows(const View& matrix) {
+  const Offsets& rows = matrix.stored.axes[rank(matrix.shape) - 2];
+  return rows.linear() &&
+         (!has_nibbles(matrix.stored) || (rows.stride % 2 == 0 && matrix.stored.origin % 2 == 0));
+}
+
+/// For a few vectors and one matrix of a narrow type, which is quicker to decode again for each vector than
+/// to store: y[v] = the sum over r of vectors[v, r] * matrix[r]
+void add_row_sums(Plan<float>& plan, const View& vectors, const View& matrix, const Result<float>& result) {
+  static constexpr Dim kColumnsPerItem = 128;  // Whole tiles on any target.
+  plan.core = "row_sums";
+  const Dim row_axis = rank(matrix.shape) - 2;
+  const Dim depth = matrix.shape[row_axis];
+  const Dim columns = matrix.shape.back();
+  const Dim count = element_count(vectors.shape) / depth;
+  const auto row_of = [row_axis](const std::optional<Plane>& plane, Dim row) {
+    return plane ? plane->origin + plane->axes[row_axis][row] : 0;
+  };
+  Dims block_starts = {0};  // The rows of a block share their scales and zero points.
+  for (Dim row = 1; row <= depth; ++row) {
+    if (row == depth || row - block_starts.back() == kStreamedRows ||
+        row_of(matrix.scale, row) != row_of(matrix.scale, row - 1) ||
+        row_of(matrix.zero_point, row) != row_of(matrix.zero_point, row - 1))
+      block_starts.push_back(row);
+  }
+  const auto sum_columns = [=, x = plan.dense(vectors)](Dim first, Dim width) {
+    alignas(64) RunBuffer<float> zeros{};
+    alignas(64) RunBuffer<float> ones;
+    ones.fill(1);
+    for (Dim v = 0; v < count; ++v) std::fill_n(result.data + v * columns + first, width, 0.0F);
+    simd::CodedRows rows{
+        matrix.stored.type, matrix.stored.data, 0, matrix.stored.axes[row_axis].stride, 0, width,
+        zeros.data(),       ones.data()};
+    for (size_t block = 0; block + 1 < block_starts.size(); ++block) {
+      const Dim row = block_starts[block];
+      const auto update = [&](const std::optional<Plane>& plane, const float*& values, float* buffer) {
+        if (plane && (row == 0 || row_of(plane, row) != row_of(plane, row - 1)))
+          values = load(*plane, {row_of(plane, row), first, width}, buffer);
+      };
+      update(matrix.zero_point, rows.zero_points, zeros.data());
+      update(matrix.scale, rows.scales, ones.data());
+      rows.first = matrix.stored.origin + row * rows.row_stride + first;
+      rows.rows = block_starts[block + 1] - row;
+      for (Dim v = 0; v < count; ++v)
+        simd::conversions<float>().add_coded_rows(rows, x + v * depth + row,
+                                                  result.data + v * columns + first);
+    }
+    for (Dim v = 0; v < count; ++v) result.finish(result.data + v * columns + first, width);
+  };
+  plan.add([=] {
+    share_out(ceil_div(columns, kColumnsPerItem), kColumnsPerItem * depth * count / 4,
+              [&](Dim begin, Dim end) {
+                const Dim last = std::min(columns, end * kColumnsPerItem);
+                for (Dim first = begin * kColumnsPerItem; first < last; first += kLongestRun)
+                  sum_columns(first, std::min(kLongestRun, last - first));
+              });
+  });
+}
+
 template <class T>
 void add_matrices(Plan<T>& plan, Matrices m) {
   // Below this depth, adding up a vector's lanes outweighs the products.
   constexpr Dim kShallowestDot = 64;
+  constexpr Dim kMostRowSums = 3;
   plan.core = "gemm";
   if (element_count(m.y.shape) == 0) return;
   const bool integers = multiplies_integers(plan.problem);
@@ -139,10 +200,14 @@ void add_matrices(Plan<T>& plan, Matrices m) {
   const bool dots_with_b =
       may_be_dots && m.rows() <= kFewRows && !plan.may_prepack(1) && is_contiguous_along(m.b, m.row_axis());
   const bool dots_with_a = may_be_dots && m.columns() == 1 && is_contiguous_along(m.a, m.row_axis() + 1);
+  const bool is_one_matrix = element_count(sub_shape(m.b.shape, 0, m.row_axis())) == 1;
+  const bool decodes = !m.b.stored.holds<T>() && is_one_matrix && is_contiguous_along(m.b, m.row_axis() + 1);
+  const bool sums_rows = std::is_same_v<T, float> && decodes && m.items() * m.rows() <= kMostRowSums &&
+                         m.depth() > 0 && has_packed_rows(m.b);
 
   if (m.alpha != 1) stages.push_back(binary_stage(Binary::Op::mul, plan.scalar(m.alpha)));
   const T* column_bias = nullptr;
-  if (m.bias && stages.empty() && !integers && !dots_with_a && !dots_with_b &&
+  if (m.bias && stages.empty() && !integers && !dots_with_a && !dots_with_b && !sums_rows &&
       m.bias->shape.back() == m.columns() && element_count(m.bias->shape) == m.columns()) {
     column_bias = plan.dense(*m.bias);
   } else if (m.bias) {
@@ -156,9 +221,11 @@ void add_matrices(Plan<T>& plan, Matrices m) {
   const Result<T> result = plan.template finished_result<T>(m.y, std::move(stages));
   if (dots_with_a) return add_dots(plan, m.b, m.a, result);
   if (dots_with_b) return add_dots(plan, m.a, transposed(m.b), result);
+  if constexpr (std::is_same_v<T, float>) {
+    if (sums_rows) return add_row_sums(plan, m.a, m.b, result);
+  }
   if (!m.a.is_strided<T>() || !is_contiguous_along(m.a, m.row_axis() + 1)) m.a = plan.copy(m.a);
-  const bool is_one_matrix = element_count(sub_shape(m.b.shape, 0, m.row_axis())) == 1;
-  if (!m.b.stored.holds<T>() && is_one_matrix && is_contiguous_along(m.b, m.row_axis() + 1)) {
+  if (decodes) {
     plan.core = "gemm_decoding";
     return add_batch(plan, m, column_bias, Packing::by_block, result, m.b);
   }

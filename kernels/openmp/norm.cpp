@@ -10,10 +10,6 @@ namespace {
 /// The passes that a row takes, counted as element operations.
 constexpr Dim kRowWork = 4;
 
-/// Rows whose statistics are taken together, if they also stay in the cache.
-constexpr Dim kRowsAtOnce = 16;
-constexpr Dim kElementsInL1 = 2048;
-
 /// A scale or bias of layer_norm, with a value for each element of a row.
 template <class T>
 struct RowValues {
@@ -115,8 +111,9 @@ void build(const Softmax& softmax, Plan<T>& plan) {
   plan.add([x = plan.dense(input.permuted(order)), y = plan.result(plan.output().permuted(order)),
             length = input.shape[axis], rows = element_count(input.shape) / input.shape[axis],
             log = softmax.log] {
-    for_each_item(rows, kRowWork * length,
-                  [&](Dim row) { simd::rows<T>().softmax(x + row * length, y + row * length, length, log); });
+    share_out(rows, kRowWork * length, [&](Dim begin, Dim end) {
+      simd::rows<T>().softmax(x + begin * length, y + begin * length, end - begin, length, log);
+    });
   });
 }
 
@@ -137,8 +134,8 @@ void build(const LayerNorm& norm, Plan<T>& plan) {
   plan.add([=] {
     const auto& math = simd::rows<T>();
     share_out(rows, kRowWork * length, [&](Dim begin, Dim end) {
-      std::array<simd::Statistics<T>, kRowsAtOnce> statistics;
-      const Dim at_once = std::clamp<Dim>(kElementsInL1 / std::max<Dim>(length, 1), 1, kRowsAtOnce);
+      std::array<simd::Statistics<T>, simd::kMostRowsAtOnce> statistics;
+      const Dim at_once = simd::rows_at_once(length);
       for (Dim row = begin; row < end;) {
         const std::span batch = std::span(statistics).first(std::min(at_once, end - row));
         math.statistics(x + row * length, length, norm.epsilon, !norm.rms, batch);

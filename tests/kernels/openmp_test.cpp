@@ -86,6 +86,10 @@ BOOST_AUTO_TEST_CASE(it_passes_across_the_edges_of_its_blocks) {
        "inputs": [{"shape": ["$m", 131]}, {"shape": [131, "$n"], "layout": "$layout", "dtype": "$type"}, {"shape": ["$n"]}]},
       {"matrix": {"m": [1, 13], "layout": ["ab", "ba"], "type": ["s4", "u4", "s8"]},
        "inputs": [{"shape": ["$m", 2176]}, {"shape": [2176, 70], "layout": "$layout", "dtype": "$type", "quant": {"scale": {"shape": [17, 70]}, "zero_point": 3}}]},
+      {"matrix": {"m": [1, 3, 4], "n": [4230, 131], "type": ["s4", "u4", "u8", "f8_e4m3"], "groups": [1, 3, 21]},
+       "inputs": [{"shape": ["$m", 63]}, {"shape": [63, "$n"], "dtype": "$type", "quant": {"scale": {"shape": ["$groups", "$n"]}}}]},
+      {"matrix": {"type": ["s4", "s8"]}, "post_ops": [{"layer": "tanh"}],
+       "inputs": [{"shape": [2, 1, 60]}, {"shape": [60, 262], "dtype": "$type", "quant": {"scale": {"shape": [4, 1]}, "zero_point": {"shape": [6, 2]}}}, {"shape": [262]}]},
       {"matrix": {"k": [1281, 33026], "zero": [0, 40000]}, "outputs": [{"quant": {"scale": 1}}],
        "inputs": [{"shape": [2, "$k"], "dtype": "u8", "fill": {"kind": "integers", "min": 254, "max": 255}, "quant": {"zero_point": "$zero"}},
                   {"shape": ["$k", 17], "dtype": "u8", "fill": {"kind": "integers", "min": 255, "max": 255}}]},
@@ -93,6 +97,7 @@ BOOST_AUTO_TEST_CASE(it_passes_across_the_edges_of_its_blocks) {
        "inputs": [{"shape": [1, 67, "$side", "$side"]}, {"shape": [35, 67, 3, 3], "layout": "$layout", "fill": {"kind": "normal", "std": 0.05}}], "post_ops": [{"layer": "$then"}]},
       {"layer": "attention", "params": {"is_causal": 1}, "matrix": {"q": [3, 4, 101]},
        "inputs": [{"shape": [2, 8, "$q", 20]}, {"shape": [2, 2, 103, 20]}, {"shape": [2, 2, 103, 21]}, {"shape": [2, 1, 1, 103]}]},
+      {"layer": "$op", "matrix": {"op": ["softmax", "log_softmax"]}, "in_place": true, "inputs": [{"shape": [101, 127]}]},
       {"layer": "softmax", "params": {"axis": 0}, "in_place": true, "inputs": [{"shape": [70, 259]}]}]})");
   for (const int threads : {1, 3}) {
     const Outcome outcome = shell(fmt::format(

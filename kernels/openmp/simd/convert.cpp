@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "kernels/openmp/simd/convert.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/highway.h>
+#include "kernels/openmp/simd/spans-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ulpbench::openmp::simd::HWY_NAMESPACE {
@@ -21,51 +21,68 @@ void promoted(auto);
 template <class Format>
 using Promoted = decltype(promoted(Format{}));
 
-/// Where the hardware has a quicker way than the compiler finds. Returns how many elements it has done.
-template <class Format, class T>
-HWY_INLINE Dim decode_vectors([[maybe_unused]] const typename Format::Unit* units, [[maybe_unused]] Dim count,
-                              [[maybe_unused]] T* values) {
-  Dim i = 0;
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-  namespace hn = hwy::HWY_NAMESPACE;
-  constexpr Dim kLanes = 8;
-  const hn::FixedTag<float, kLanes> d;
-  const hn::RebindToSigned<decltype(d)> integers;
-  if constexpr (std::is_same_v<T, float> && !std::is_void_v<Promoted<Format>>) {
+template <class Format>
+const typename Format::Unit* units_at(const std::byte* data, Dim element) {
+  return reinterpret_cast<const typename Format::Unit*>(data) + (Format::kNibbles ? element / 2 : element);
+}
+
+template <class Format>
+HWY_INLINE float decode_one(const typename Format::Unit* units, Dim i) {
+  if constexpr (Format::kNibbles)
+    return static_cast<float>(Format::decode((units[i / 2] >> i % 2 * 4) & 0xf));
+  return static_cast<float>(Format::decode(units[i]));
+}
+
+/// Whether the hardware has a quicker way than the compiler finds.
+template <class Format>
+constexpr bool kHasWidening = (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2) &&
+                              (Format::kNibbles || !std::is_void_v<Promoted<Format>>);
+
+/// Each lane shifts its nibble to the top, and back down with or without its sign.
+template <class Word>
+HWY_INLINE Vector<Word> widen_nibbles(const uint8_t* bytes) {
+  const Tag<Word> d;
+  std::conditional_t<kLanes<Word> == 16, uint64_t, uint32_t> nibbles = 0;
+  std::memcpy(&nibbles, bytes, sizeof nibbles);
+  auto words = hn::BitCast(d, hn::Set(Tag<decltype(nibbles)>(), nibbles));
+  const Vector<Word> lane = hn::Iota(d, 0);
+  if constexpr (kLanes<Word> == 16)
+    words = hn::TableLookupLanes(words, hn::IndicesFromVec(d, hn::ShiftRight<3>(lane)));
+  return hn::ShiftRight<28>(words << (hn::Set(d, 28) - hn::ShiftLeft<2>(lane & hn::Set(d, 7))));
+}
+
+/// One vector of elements, from number `first` on.
+template <class Format>
+HWY_INLINE Vector<float> decode_vector(const typename Format::Unit* units, Dim first) {
+  const Tag<float> d;
+  if constexpr (!kHasWidening<Format>) {
+    HWY_ALIGN float lanes[kLanes<float>];
+    for (Dim i = 0; i < kLanes<float>; ++i) lanes[i] = decode_one<Format>(units, first + i);
+    return hn::Load(d, lanes);
+  } else if constexpr (Format::kNibbles) {
+    using Word = std::conditional_t<(Format::kLowest < 0), int32_t, uint32_t>;
+    return hn::ConvertTo(d, hn::BitCast(Tag<int32_t>(), widen_nibbles<Word>(units + (first >> 1))));
+  } else {
     using Stored = Promoted<Format>;
-#pragma GCC unroll 4
-    for (; i <= count - kLanes; i += kLanes) {
-      const auto stored =
-          hn::LoadU(hn::Rebind<Stored, decltype(d)>(), reinterpret_cast<const Stored*>(units + i));
-      if constexpr (sizeof(Stored) == 1) {
-        hn::StoreU(hn::ConvertTo(d, hn::PromoteTo(integers, stored)), d, values + i);
-      } else {
-        hn::StoreU(hn::PromoteTo(d, stored), d, values + i);
-      }
+    const auto stored =
+        hn::LoadU(hn::Rebind<Stored, Tag<float>>(), reinterpret_cast<const Stored*>(units + first));
+    if constexpr (sizeof(Stored) == 1) {
+      return hn::ConvertTo(d, hn::PromoteTo(Tag<int32_t>(), stored));
+    } else {
+      return hn::PromoteTo(d, stored);
     }
-  } else if constexpr (std::is_same_v<T, float> && Format::kNibbles) {
-    // Each lane shifts its nibble to the top, and back down with or without its sign.
-    const hn::Rebind<std::conditional_t<(Format::kLowest < 0), int32_t, uint32_t>, decltype(d)> words;
-    const auto shifts = hn::Set(words, 28) - hn::ShiftLeft<2>(hn::Iota(words, 0));
-#pragma GCC unroll 4
-    for (Dim word = 0; word < count / kLanes; ++word) {
-      hn::TFromD<decltype(words)> nibbles = 0;
-      std::memcpy(&nibbles, units + word * sizeof nibbles, sizeof nibbles);
-      hn::StoreU(
-          hn::ConvertTo(d, hn::BitCast(integers, hn::ShiftRight<28>(hn::Set(words, nibbles) << shifts))), d,
-          values + word * kLanes);
-    }
-    i = count / kLanes * kLanes;
   }
-#endif
-  return i;
 }
 
 template <class Format, class T>
 HWY_NOINLINE void decode_as(const std::byte* data, Dim first, Dim count, T* __restrict values) {
-  const auto* units =
-      reinterpret_cast<const typename Format::Unit*>(data) + (Format::kNibbles ? first / 2 : first);
-  const Dim done = decode_vectors<Format>(units, count, values);
+  const auto* units = units_at<Format>(data, first);
+  Dim done = 0;
+  if constexpr (kHasWidening<Format> && std::is_same_v<T, float>) {
+#pragma GCC unroll 4
+    for (; done <= count - kLanes<T>; done += kLanes<T>)
+      Whole<T>{done}.store(decode_vector<Format>(units, done), values);
+  }
   if constexpr (Format::kNibbles) {
     for (Dim pair = done / 2; pair < count / 2; ++pair) {
       values[2 * pair] = static_cast<T>(Format::decode(units[pair] & 0xf));
@@ -74,6 +91,49 @@ HWY_NOINLINE void decode_as(const std::byte* data, Dim first, Dim count, T* __re
   } else {
     for (Dim i = done; i < count; ++i) values[i] = static_cast<T>(Format::decode(units[i]));
   }
+}
+
+template <class Format, int kVectors>
+HWY_INLINE void add_coded_tile(const CodedRows& b, const float* x, float* y, Dim column) {
+  constexpr Dim kElementsInUnit = Format::kNibbles ? 2 : 1;
+  const auto* row = units_at<Format>(b.data, b.first + column);
+  const Dim stride = b.row_stride / kElementsInUnit;
+  Vector<float> sums[kVectors];
+#pragma GCC unroll 8
+  for (Vector<float>& sum : sums) sum = hn::Zero(Tag<float>());
+  for (Dim k = 0; k < b.rows; ++k, row += stride) {
+    prefetch(row + b.rows * stride, kVectors * kLanes<float> / kElementsInUnit);
+    const Vector<float> factor = hn::Set(Tag<float>(), x[k]);
+#pragma GCC unroll 8
+    for (int v = 0; v < kVectors; ++v) {
+      const Whole<float> at{column + v * kLanes<float>};
+      const Vector<float> stored = decode_vector<Format>(row, v * kLanes<float>);
+      sums[v] = hn::MulAdd(factor, (stored - at.load(b.zero_points)) * at.load(b.scales), sums[v]);
+    }
+  }
+#pragma GCC unroll 8
+  for (int v = 0; v < kVectors; ++v) {
+    const Whole<float> at{column + v * kLanes<float>};
+    at.store(at.load(y) + sums[v], y);
+  }
+}
+
+template <class Format>
+HWY_NOINLINE void add_coded_rows_as(const CodedRows& b, const float* x, float* y) {
+  // Their sums, scales and zero points take three quarters of the registers.
+  constexpr int kVectors = kRegisters / 4;
+  Dim column = 0;
+  for (; column + kVectors * kLanes<float> <= b.columns; column += kVectors * kLanes<float>)
+    add_coded_tile<Format, kVectors>(b, x, y, column);
+  for (Dim k = 0; k < b.rows && column < b.columns; ++k) {
+    const auto* row = units_at<Format>(b.data, b.first + k * b.row_stride);
+    for (Dim j = column; j < b.columns; ++j)
+      y[j] += x[k] * ((decode_one<Format>(row, j) - b.zero_points[j]) * b.scales[j]);
+  }
+}
+
+void add_coded_rows(const CodedRows& b, const float* x, float* y) {
+  with_format(b.type, [&]<class Format>(Format) { add_coded_rows_as<Format>(b, x, y); });
 }
 
 template <class Format, class T>
@@ -99,7 +159,7 @@ void encode(const T* values, ElementType type, std::byte* data, Dim first, Dim c
 }
 
 void fill_conversions(ForBothTypes<ConversionRoutines>* tables) {
-  *tables = {{decode<float>, encode<float>}, {decode<double>, encode<double>}};
+  *tables = {{decode<float>, encode<float>, add_coded_rows}, {decode<double>, encode<double>, nullptr}};
 }
 
 }  // namespace ulpbench::openmp::simd::HWY_NAMESPACE

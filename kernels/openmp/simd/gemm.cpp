@@ -14,7 +14,7 @@ namespace ulpbench::openmp::simd::HWY_NAMESPACE {
 
 /// The register tile. Its sums, one row of B and one element of A take 15 of 16 registers, or 29 of 32.
 constexpr int kTileRows = 6;
-constexpr int kTileVectors = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 4 : 2;
+constexpr int kTileVectors = kRegisters / 8;
 
 template <class T>
 constexpr Dim kPanelWidth = kTileVectors * kLanes<T>;
@@ -65,10 +65,12 @@ using Tile = Vector<T>[kRows][kVectors];
 /// Adds the products of one segment. A tile may span several panels of B. Returns B's next row.
 template <class T, int kRows, int kVectors>
 HWY_INLINE const T* add_segment(const T* const (&rows)[kRows], Segment segment, Panels<T> b,
-                                Tile<T, kRows, kVectors>& sums) {
+                                const T*& upcoming, Dim step, Tile<T, kRows, kVectors>& sums) {
   const Tag<T> d;
 #pragma GCC unroll 2
   for (Dim k = segment.offset; k < segment.offset + segment.length; ++k, b.first += b.row_step) {
+    prefetch(upcoming, 1);
+    upcoming += step;
     Vector<T> row[kVectors];
 #pragma GCC unroll 16
     for (int v = 0; v < kVectors; ++v)
@@ -108,7 +110,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strip<T>& strip, Dim column, 
     const auto each = [&](const auto& visit) HWY_ATTR { for_each_sum<T, kRows, kVectors>(sums, visit); };
     each([&](Vector<T>& sum, Dim r, Dim first) HWY_ATTR {
       sum = hn::Zero(d);
-      if (first == 0) __builtin_prefetch(c + r * stride);
+      if (first % kLine<T> == 0) __builtin_prefetch(c + r * stride + first);
     });
     // Each of the last tiles fetches one row of the next strip, which otherwise starts by waiting for L3.
     if (const Dim left = (end - column - 1) / kWidth; left < kTileRows && strip.next_row_offsets != nullptr) {
@@ -117,8 +119,9 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strip<T>& strip, Dim column, 
     }
     Panels<T> b = strip.b;
     b.first += column / kPanelWidth<T> * b.panel_step;
+    const T* upcoming = strip.upcoming + column / kPanelWidth<T> * strip.depth * strip.upcoming_step;
     for (const Segment segment : strip.segments)
-      b.first = add_segment<T, kRows, kVectors>(rows, segment, b, sums);
+      b.first = add_segment<T, kRows, kVectors>(rows, segment, b, upcoming, strip.upcoming_step, sums);
 
     if (strip.columns - column < kWidth) {
       HWY_ALIGN T tile[kRows * kWidth];
@@ -137,6 +140,16 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strip<T>& strip, Dim column, 
   }
 }
 
+/// The columns from `column` on, as one tile of no more vectors than they need.
+template <class T, int kRows, int kVectors = kTileVectors - 1>
+void multiply_last_tile(const Strip<T>& strip, Dim column) {
+  if constexpr (kVectors > 1) {
+    if (strip.columns - column <= (kVectors - 1) * kLanes<T>)
+      return multiply_last_tile<T, kRows, kVectors - 1>(strip, column);
+  }
+  multiply_tiles<T, kRows, kVectors>(strip, column, strip.columns);
+}
+
 template <class T, int kRows = kTileRows>
 void multiply(const Strip<T>& strip) {
   if constexpr (kRows > 1) {
@@ -146,8 +159,8 @@ void multiply(const Strip<T>& strip) {
   // Few rows take several panels at once, to have enough sums, and enough streams from memory.
   constexpr int kPanels = kRows <= 2 ? 4 / kRows : 1;
   const Dim wide = kPanels > 1 ? strip.columns / (kPanels * kWidth) * kPanels * kWidth : 0;
-  const Dim usual = (strip.columns + kWidth / 2 - 1) / kWidth * kWidth;
-  if constexpr (kRows == kTileRows) {
+  const Dim usual = (strip.columns + kLanes<T> - 1) / kWidth * kWidth;
+  if constexpr (kRows == kTileRows && kTileVectors == 2) {
     // Half a panel has too few sums to hide their latency, so it joins the panel before it, in half the rows.
     if (strip.columns > usual && usual > 0) {
       if (usual > kWidth) multiply_tiles<T, kRows, kTileVectors>(strip, 0, usual - kWidth);
@@ -163,7 +176,7 @@ void multiply(const Strip<T>& strip) {
   }
   if (wide > 0) multiply_tiles<T, kRows, kPanels * kTileVectors>(strip, 0, wide);
   if (usual > wide) multiply_tiles<T, kRows, kTileVectors>(strip, wide, usual);
-  if (strip.columns > usual) multiply_tiles<T, kRows, kTileVectors / 2>(strip, usual, strip.columns);
+  if (strip.columns > usual) multiply_last_tile<T, kRows>(strip, usual);
 }
 
 template <class T>

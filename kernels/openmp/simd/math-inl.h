@@ -50,6 +50,7 @@ HWY_INLINE Floats power_of_two(Integers exponent) {
 /// e^x = 2^exponent * (1 + fraction)
 struct SplitExp {
   Integers exponent;
+  Floats float_exponent;
   Floats fraction;
 };
 
@@ -59,17 +60,22 @@ HWY_INLINE SplitExp split_exp(Floats x) {
   const Floats n = shifted - rounder;
   const Floats r = hn::NegMulAdd(n, splat(x, kLn2Low), hn::NegMulAdd(n, splat(x, kLn2High), x));
   const Floats series = polynomial(r, 0.49999997F, 0.16666546F, 0.041667435F, 0.008366272F, 0.0013870696F);
-  return {hn::BitCast(Tag<int32_t>(), shifted) - hn::BitCast(Tag<int32_t>(), rounder),
+  return {hn::BitCast(Tag<int32_t>(), shifted) - hn::BitCast(Tag<int32_t>(), rounder), n,
           hn::MulAdd(r * r, series, r)};
 }
 
 /// For x <= 89.
 HWY_INLINE Floats exp_without_overflow(Floats x) {
   const SplitExp split = split_exp(at_least(x, -104));
+#if HWY_TARGET == HWY_AVX3
+  // The same bits in one instruction.
+  return Floats{_mm512_scalef_ps((split.fraction + splat(x, 1)).raw, split.float_exponent.raw)};
+#else
   // Two factors, so that subnormal and infinite results come from an ordinary multiplication.
   const Integers half = hn::ShiftRight<1>(split.exponent);
   const Floats first = power_of_two(half);
   return hn::MulAdd(split.fraction, first, first) * power_of_two(split.exponent - half);
+#endif
 }
 HWY_INLINE Doubles exp_without_overflow(Doubles x) {
   return each_lane(x, [](double lane) { return std::exp(lane); });

@@ -11,7 +11,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ulpbench::openmp::simd::HWY_NAMESPACE {
 
 /// Independent chains: enough to hide the latency of every unit, and few enough to stay in registers.
-constexpr int kFusedChains = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 24 : 12;
+constexpr int kFusedChains = kRegisters * 3 / 4;
 constexpr int kReadChains = 8;
 
 template <int kCount>

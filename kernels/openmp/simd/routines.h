@@ -2,6 +2,7 @@
 // and --isa allows. No routine touches memory beyond its spans, and all follow IEEE on NaN and infinity.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <span>
 #include <tuple>
@@ -21,6 +22,10 @@ Tables filled_by(void (*fill)(Tables*)) {
   return tables;
 }
 
+/// The elements in a cache line.
+template <class T>
+constexpr Dim kLine = 64 / sizeof(T);
+
 /// Types that scratch memory has, and no tensor.
 enum class OwnType : uint8_t { f64, s16 };
 using ElementType = std::variant<DType, OwnType>;
@@ -28,11 +33,25 @@ using ElementType = std::variant<DType, OwnType>;
 /// Two s16 that are neighbours along a sum; in a result, their sum of products as s32.
 using Pair = int32_t;
 
+/// Some rows of a matrix that stands for (stored - zero_points) * scales. Each row starts on a whole byte.
+struct CodedRows {
+  ElementType type;
+  const std::byte* data;
+  Dim first;
+  Dim row_stride;
+  Dim rows;
+  Dim columns;
+  const float* zero_points;  ///< For each column, like the scales.
+  const float* scales;
+};
+
 /// Between T and consecutive elements, from number `first` on, that fill whole bytes.
 template <class T>
 struct ConversionRoutines {
   void (*decode)(ElementType type, const std::byte* data, Dim first, Dim count, T* values);
   void (*encode)(const T* values, ElementType type, std::byte* data, Dim first, Dim count);
+  /// y += x B, decoding in registers, and prefetching as many rows again. Only for float.
+  void (*add_coded_rows)(const CodedRows& b, const float* x, float* y);
 };
 
 /// A relu or a clip, which a routine applies before it stores. NaN stays.
@@ -66,12 +85,20 @@ struct Statistics {
   T inverse_deviation;
 };
 
+/// Each pass goes over several short rows, so that none waits for its own result. They must stay in L1.
+constexpr Dim kMostRowsAtOnce = 16;
+constexpr Dim rows_at_once(Dim length) {
+  constexpr Dim kElementsInL1 = 2048;
+  return std::clamp<Dim>(kElementsInL1 / std::max<Dim>(length, 1), 1, kMostRowsAtOnce);
+}
+
 /// `y` may be `x`.
 template <class T>
 struct RowRoutines {
   T (*fold)(Fold fold, const T* x, Dim count);
   void (*fold_columns)(Fold fold, const T* x, Dim rows, Dim row_stride, T* y, Dim columns);
-  void (*softmax)(const T* x, T* y, Dim count, bool logarithm);
+  /// Of consecutive rows of `count`.
+  void (*softmax)(const T* x, T* y, Dim rows, Dim count, bool logarithm);
   /// Of consecutive rows of `count`. The mean is taken to be 0 unless `centred`.
   void (*statistics)(const T* x, Dim count, float epsilon, bool centred, std::span<Statistics<T>> rows);
   /// `shift` may be null.
@@ -108,6 +135,10 @@ struct Strip {
   const T* bias;  ///< May be null.
   bool accumulate;
   Clamp clamp;
+  Dim depth;
+  /// A part of the next block of B to prefetch: one step further for each row of each panel.
+  const T* upcoming;
+  Dim upcoming_step;
 };
 
 constexpr Dim kDotsAtOnce = 4;

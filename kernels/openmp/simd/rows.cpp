@@ -105,30 +105,45 @@ void fold_columns(Fold kind, const T* x, Dim rows, Dim row_stride, T* y, Dim col
 }
 
 template <class T>
-void softmax(const T* x, T* y, Dim count, bool logarithm) {
+HWY_INLINE void softmax_of_few(const T* x, T* y, Dim rows, Dim count, bool logarithm) {
   using V = Vector<T>;
-  // Max may drop a NaN here: it reaches the sum through exp all the same.
-  const V peak =
-      hn::MaxOfLanes(Tag<T>(), join_vectors<T>(
-                                   0, count, -kInfinity, [x](auto at) HWY_ATTR { return at.load(x); },
-                                   [](V a, V b) HWY_ATTR { return hn::Max(a, b); }));
-  if (logarithm) {
-    const double total =
-        sum_of<T>(count, [=](auto at) HWY_ATTR { return exp_without_overflow(at.load(x) - peak); });
-    const V log_total = splat(peak, std::log(total));
-    return map(x, y, count, [=](V v) HWY_ATTR { return v - peak - log_total; });
+  T peaks[kMostRowsAtOnce];
+  double totals[kMostRowsAtOnce];
+  for (Dim r = 0; r < rows; ++r) {
+    // Max may drop a NaN here: it reaches the sum through exp all the same.
+    const V lanes = join_vectors<T>(
+        0, count, -kInfinity, [row = x + r * count](auto at) HWY_ATTR { return at.load(row); },
+        [](V a, V b) HWY_ATTR { return hn::Max(a, b); });
+    peaks[r] = hn::GetLane(hn::MaxOfLanes(Tag<T>(), lanes));
   }
-  const double total = sum_of<T>(count, [=](auto at) HWY_ATTR {
-    const V weight = exp_without_overflow(at.load(x) - peak);
-    at.store(weight, y);
-    return weight;
-  });
-  const V factor = splat(peak, 1 / total);
-  map(y, y, count, [=](V v) HWY_ATTR { return v * factor; });
+  for (Dim r = 0; r < rows; ++r) {
+    totals[r] = sum_of<T>(count, [=, peak = hn::Set(Tag<T>(), peaks[r])](auto at) HWY_ATTR {
+      prefetch(x + (rows + r) * count + at.first, 1);
+      const V weight = exp_without_overflow(at.load(x + r * count) - peak);
+      if (!logarithm) at.store(weight, y + r * count);
+      return weight;
+    });
+  }
+  for (Dim r = 0; r < rows; ++r) {
+    const V peak = hn::Set(Tag<T>(), peaks[r]);
+    T* const row = y + r * count;
+    if (logarithm) {
+      map(x + r * count, row, count,
+          [=, log_total = splat(peak, std::log(totals[r]))](V v) HWY_ATTR { return v - peak - log_total; });
+    } else {
+      map(row, row, count, [factor = splat(peak, 1 / totals[r])](V v) HWY_ATTR { return v * factor; });
+    }
+  }
 }
 
-/// Two passes: the one-pass formula for the variance cancels when the mean is large. Each pass goes over all
-/// the rows, so that a short one need not wait for its own result.
+template <class T>
+void softmax(const T* x, T* y, Dim rows, Dim count, bool logarithm) {
+  const Dim at_once = rows_at_once(count);
+  for (Dim row = 0; row < rows; row += at_once)
+    softmax_of_few(x + row * count, y + row * count, std::min(at_once, rows - row), count, logarithm);
+}
+
+/// Two passes: the one-pass formula for the variance cancels when the mean is large.
 template <class T>
 void statistics(const T* x, Dim count, float epsilon, bool centred, std::span<Statistics<T>> rows) {
   const double share = 1 / static_cast<double>(count);

@@ -21,6 +21,7 @@ template <class T>
 using Vector = hn::Vec<Tag<T>>;
 template <class T>
 constexpr Dim kLanes = hn::MaxLanes(Tag<T>());
+constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 32 : 16;
 
 /// `value` in each lane of a vector like `like`.
 template <class V>
@@ -32,8 +33,7 @@ HWY_INLINE V splat(V /*like*/, double value) {
 /// Into the L2 cache. It never faults, so the span may reach past its buffer.
 template <class T>
 HWY_INLINE void prefetch(const T* span, Dim count) {
-  constexpr Dim kLine = 64 / sizeof(T);
-  for (Dim i = 0; i < count; i += kLine) __builtin_prefetch(span + i, 0, 2);
+  for (Dim i = 0; i < count; i += kLine<T>) __builtin_prefetch(span + i, 0, 2);
 }
 
 /// A whole vector of a span.

@@ -38,16 +38,23 @@ HWY_INLINE void slide_tile(const WindowRun<T>& run, Dim first, At at) {
   // Max may drop a NaN, but a sum keeps it, and runs on other units. One sum serves two maxima.
   constexpr int kSums = kOp == WindowOp::max ? (kResults + 1) / 2 : kResults;
   Vector<T> sums[kSums];
-#pragma GCC unroll 8
+#pragma GCC unroll 12
   for (int i = 0; i < kResults; ++i) {
     const bool has_bias = kOp == WindowOp::weighted_sum && run.bias != nullptr;
     sums[i % kSums] = has_bias ? at.load(run.bias + i % kVectors * kLanes<T>) : hn::Zero(d);
     results[i] = hn::Set(d, -std::numeric_limits<T>::infinity());
   }
+  // The next tile's last tap, which no window has read yet.
+  if (kPixels > 1 && !run.taps.empty()) {
+#pragma GCC unroll 12
+    for (int i = 0; i < kResults; ++i)
+      __builtin_prefetch(run.taps.back() + (first + kPixels + i / kVectors) * step + at.first +
+                         i % kVectors * kLanes<T>);
+  }
   const T* weights = run.weights;
   for (const T* tap : run.taps) {
     [[maybe_unused]] Vector<T> previous = hn::Zero(d);
-#pragma GCC unroll 8
+#pragma GCC unroll 12
     for (int i = 0; i < kResults; ++i) {
       const Dim channel = i % kVectors * kLanes<T>;
       const Vector<T> value = at.load(tap + (first + i / kVectors) * step + channel);
@@ -68,7 +75,7 @@ HWY_INLINE void slide_tile(const WindowRun<T>& run, Dim first, At at) {
   const Dim channels = run.channels;
   T* const y = run.y + first * channels;
   Vector<T> all = hn::Zero(d);
-#pragma GCC unroll 8
+#pragma GCC unroll 12
   for (int i = 0; i < kResults; ++i) {
     if constexpr (kOp != WindowOp::max) results[i] = kOp == WindowOp::mean ? sums[i] / divisor : sums[i];
     at.store(clamp(results[i]), y + i / kVectors * channels + i % kVectors * kLanes<T>);
@@ -78,14 +85,19 @@ HWY_INLINE void slide_tile(const WindowRun<T>& run, Dim first, At at) {
     restore_nans(run, first, kPixels, at.first, kVectors * kLanes<T>);
 }
 
-/// All the channels of some pixels. A last tile overlaps the one before it, which is quicker than a tail.
+/// The channels of some pixels from `channel` on, in ever narrower tiles.
 template <class T, WindowOp kOp, int kPixels, int kVectors>
-HWY_NOINLINE void slide_pixels(const WindowRun<T>& run, Dim first) {
+HWY_NOINLINE void slide_pixels(const WindowRun<T>& run, Dim first, Dim channel = 0) {
   constexpr Dim kWidth = kVectors * kLanes<T>;
-  if (run.channels >= kWidth) {
-    for (Dim c = 0; c < run.channels; c += kWidth)
-      slide_tile<T, kOp, kPixels, kVectors>(run, first, Whole<T>{std::min(c, run.channels - kWidth)});
-  } else if constexpr (kPixels * kVectors > 1) {
+  for (; channel + kWidth <= run.channels; channel += kWidth)
+    slide_tile<T, kOp, kPixels, kVectors>(run, first, Whole<T>{channel});
+  if (channel == run.channels) return;
+  if constexpr (kVectors > 1) {
+    slide_pixels<T, kOp, kPixels, kVectors / 2>(run, first, channel);
+  } else if (run.channels > kWidth) {
+    // Overlapping the vector before it is quicker than a tail.
+    slide_pixels<T, kOp, kPixels, 1>(run, first, run.channels - kWidth);
+  } else if constexpr (kPixels > 1) {
     for (Dim p = 0; p < kPixels; ++p) slide_pixels<T, kOp, 1, 1>(run, first + p);
   } else {
     slide_tile<T, kOp, 1, 1>(run, first, Tail<T>{0, run.channels});
@@ -95,10 +107,10 @@ HWY_NOINLINE void slide_pixels(const WindowRun<T>& run, Dim first) {
 template <class T, WindowOp kOp>
 void slide_as(const WindowRun<T>& run) {
   Dim pixel = 0;
-  if (run.channels >= 2 * kLanes<T>) {
-    for (; pixel + 4 <= run.pixels; pixel += 4) slide_pixels<T, kOp, 4, 2>(run, pixel);
+  if constexpr (kRegisters == 32) {
+    for (; pixel + 6 <= run.pixels; pixel += 6) slide_pixels<T, kOp, 6, 2>(run, pixel);
   }
-  for (; pixel + 4 <= run.pixels; pixel += 4) slide_pixels<T, kOp, 4, 1>(run, pixel);
+  for (; pixel + 4 <= run.pixels; pixel += 4) slide_pixels<T, kOp, 4, 2>(run, pixel);
   for (; pixel < run.pixels; ++pixel) slide_pixels<T, kOp, 1, 4>(run, pixel);
 }
 
