@@ -12,6 +12,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(ULPBENCH_TESTS "Add the tests, which need Boost.Test" ON)
+option(ULPBENCH_LIBFUZZER "Link the parsers' fuzzer, which needs Clang" OFF)
 option(CMAKE_UNITY_BUILD "Compile the files of each folder as one" ON)
 
 find_package(OpenMP REQUIRED)
@@ -76,8 +77,7 @@ add_subdirectory(harness)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ulpbench)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/suites ${PROJECT_BINARY_DIR}/share/ulpbench/suites SYMBOLIC)
 
-install(TARGETS ulpbench)
-install(DIRECTORY suites schemas DESTINATION share/ulpbench)
+add_subdirectory(packaging)
 
 if(ULPBENCH_TESTS)
   enable_testing()

@@ -7,6 +7,7 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - ccache=4
+  - patchelf
   - onednn=3.13.*=omp*
   - libhwy=1.4
   - benchmark=1.9

@@ -5,8 +5,9 @@
 #   ULPBENCH_WERROR=ON          warnings are errors
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
-system_packages=(g++ cmake ninja-build ccache libdnnl-dev libhwy-dev libbenchmark-dev libcli11-dev
-  nlohmann-json3-dev libfmt-dev libpugixml-dev libboost-test-dev libonnx-dev libprotobuf-dev)
+system_libraries=(libdnnl-dev libhwy-dev libbenchmark-dev libcli11-dev nlohmann-json3-dev libfmt-dev
+  libpugixml-dev libboost-test-dev libonnx-dev libprotobuf-dev)
+system_packages=(g++ cmake ninja-build ccache "${system_libraries[@]}")
 
 say() { echo "ulpbench: $*" >&2; }
 
