@@ -13,6 +13,17 @@ target_compile_options(ulpbench_judge PRIVATE -O3)
 compile_by_folder(ulpbench_judge)
 add_test(NAME judge/planted COMMAND ulpbench_judge)
 
+add_library(ulpbench_parsers STATIC parsers/parsers.cpp)
+target_link_libraries(ulpbench_parsers PUBLIC ulpbench_harness)
+target_compile_options(ulpbench_parsers PRIVATE -O0)
+if(ULPBENCH_LIBFUZZER)
+  add_executable(ulpbench_fuzzer parsers/fuzzer.cpp)
+  target_link_options(ulpbench_fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(ulpbench_fuzzer OBJECT EXCLUDE_FROM_ALL parsers/fuzzer.cpp)  # So that clang-tidy knows the file.
+endif()
+target_link_libraries(ulpbench_fuzzer PRIVATE ulpbench_parsers)
+
 set(groups
   reference/dtype
   reference/error_model
@@ -34,7 +45,11 @@ set(groups
   harness/judge
   harness/known_issues
   harness/npy
+  harness/stress
   harness/suite
+  harness/version_1
+  parsers/mutation
+  parsers/variants
   repro/bundle
   repro/diagnosis
   repro/fuzz
@@ -43,10 +58,10 @@ set(groups
   repro/sweep)
 
 add_executable(ulpbench_tests main.cpp support.cpp)
-target_link_libraries(ulpbench_tests PRIVATE ulpbench_harness Boost::unit_test_framework pugixml::pugixml ulpbench_onnx)
+target_link_libraries(ulpbench_tests PRIVATE ulpbench_parsers Boost::unit_test_framework pugixml::pugixml ulpbench_onnx)
 target_compile_options(ulpbench_tests PRIVATE -O0)
 target_compile_definitions(ulpbench_tests PRIVATE ULPBENCH_CXX="${CMAKE_CXX_COMPILER}"
-  ULPBENCH_CMAKE="${CMAKE_COMMAND}" ULPBENCH_BUILD="${PROJECT_BINARY_DIR}"
+  ULPBENCH_CMAKE="${CMAKE_COMMAND}" ULPBENCH_BUILD="${PROJECT_BINARY_DIR}" ULPBENCH_TESTS="${CMAKE_CURRENT_SOURCE_DIR}"
   ULPBENCH_ONEDNN_INCLUDE="${OneDNN_INCLUDE_DIR}" ULPBENCH_ONEDNN_LIBRARY="${OneDNN_LIBRARY}")
 add_dependencies(ulpbench_tests ulpbench ulpbench_faulty ulpbench_judge)
 
@@ -67,3 +82,16 @@ add_test(NAME import/onnx_cases COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/onnx_ca
 add_test(NAME harness/schemas COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/schemas.sh ${programs} ${PROJECT_SOURCE_DIR})
 add_test(NAME report/page COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/report/page.sh ${programs})
 set_tests_properties(import/onnx_cases harness/schemas report/page PROPERTIES SKIP_RETURN_CODE 77)
+
+add_test(NAME install/prefix COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/install/install.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR}
+  ${CMAKE_CXX_COMPILER})
+
+function(add_page_test name page)
+  add_test(NAME docs/${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/doc_commands.sh ${programs}/ulpbench
+    ${PROJECT_SOURCE_DIR}/${page} ${ARGN})
+  set_tests_properties(docs/${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+add_page_test(readme README.md)
+add_page_test(gating docs/gating.md)
+add_page_test(comparing docs/comparing.md)
+add_page_test(reproducing docs/reproducing.md 3.13)
