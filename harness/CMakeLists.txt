@@ -38,6 +38,7 @@ add_library(ulpbench_harness STATIC
   run/node_layouts.cpp
   run/placed_problem.cpp
   run/preload.cpp
+  run/row_timing.cpp
   run/runner.cpp
   run/server.cpp
   run/storage.cpp

@@ -3,6 +3,7 @@ add_library(ulpbench_openmp STATIC
   openmp/conv.cpp
   openmp/convert.cpp
   openmp/elementwise.cpp
+  openmp/few_vectors.cpp
   openmp/gemm.cpp
   openmp/lstm.cpp
   openmp/matmul.cpp
@@ -29,6 +30,10 @@ target_link_libraries(ulpbench_openmp PUBLIC ulpbench_layers PRIVATE hwy::hwy Op
 compile_by_folder(ulpbench_openmp)
 # Without it, a loop that clamps or selects does not vectorize. No result changes.
 set_property(SOURCE openmp/simd/convert.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math)
+if(ULPBENCH_LIBFUZZER)
+  # No parser runs a kernel, and these take many minutes to instrument.
+  target_compile_options(ulpbench_openmp PRIVATE -O0 -fno-sanitize=all)
+endif()
 
 add_library(ulpbench_onednn STATIC
   onednn/attention.cpp

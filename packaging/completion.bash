@@ -32,7 +32,7 @@ _ulpbench() {
     *)
       if [[ $word == -* ]]; then
         _ulpbench_offer "$word" < <(sed -nE 's/^ {2,10}(-h, *)?(--[a-z-]+).*/\2/p' <<<"$help")
-      elif [[ $command == @(run|list|ab|dump|check|shrink) && $help != *" $previous "[A-Z[]* ]]; then
+      elif [[ $command == @(run|list|ab|dump|check|shrink) && ($previous != -* || $help != *" $previous "[A-Z[]*) ]]; then
         _ulpbench_offer "$word" < <(_ulpbench_suites "$program" && compgen -f -- "$word")
       fi
       ;;

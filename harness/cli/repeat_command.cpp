@@ -32,6 +32,8 @@ std::string repeat_command(const Arguments& arguments, const Case& test, const R
   for (const std::string& file : arguments.output_files) command += " " + path(file);
   command += fmt::format(" --filter{}{} --seed {}", test.name.starts_with('-') ? '=' : ' ',
                          shell_word(glob_for(test.name)), row.seed);
+  for (const std::string& file : arguments.known_issues) command += " --known-issues " + path(file);
+  if (arguments.strict) command += " --strict";
   if (is_check) return command;
 
   const RunOptions& options = arguments.run;

@@ -11,7 +11,7 @@ namespace ulpbench::cli {
 KnownIssues stated_known_issues(const Arguments& arguments) {
   KnownIssues issues;
   for (const std::string& file : arguments.known_issues)
-    std::ranges::move(read_known_issues(file), std::back_inserter(issues));
+    std::ranges::move(read_known_issues(find_manifest("", file)), std::back_inserter(issues));
   return issues;
 }
 

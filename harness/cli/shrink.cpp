@@ -1,5 +1,7 @@
 #include "harness/repro/shrink.h"
 
+#include <algorithm>
+
 #include "harness/cli/commands.h"
 #include "harness/cli/session.h"
 #include "harness/cli/summary.h"
@@ -37,7 +39,11 @@ int shrink(const Arguments& arguments) {
   std::error_code absent;
   require(!std::filesystem::equivalent(folder / kBundleCase, test.file, absent),
           "--out: the result would replace {}", shown_path(test.file));
-  Runner runner = single_runner(arguments);
+  Arguments chosen = arguments;
+  // Of the default back ends, the one that a bundle failed on.
+  if (test.origin && std::ranges::count(arguments.run.backends, test.origin->backend) > 0)
+    chosen.run.backends = {test.origin->backend};
+  Runner runner = single_runner(chosen);
   require_bundle_folder(folder);
 
   Trial trial(test, arguments.run.seed);
@@ -52,9 +58,9 @@ int shrink(const Arguments& arguments) {
             fmt::format("{} input value(s) left after {} run(s)", input_elements(so_far.test), so_far.tried));
       });
 
-  const Results run = describe_run(arguments, runner.backends());
+  const Results run = describe_run(chosen, runner.backends());
   Trial smallest(shrunk.test, 0);
-  if (arguments.diagnose) Rerunner(arguments.run).rerun(smallest, run.backends[0], shrunk.failure.row);
+  if (arguments.diagnose) Rerunner(chosen.run).rerun(smallest, run.backends[0], shrunk.failure.row);
   write_bundle(folder, test.name, smallest, shrunk.failure, runner, run);
   print_line("from: " + describe(test.problem));
   print_line("to:   " + describe(shrunk.test.problem));

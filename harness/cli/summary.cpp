@@ -72,11 +72,12 @@ std::optional<double> speed_ratio(std::span<const Row> rows, size_t base, size_t
 void print_details(const Row& row) {
   const Verdict& verdict = row.verdict;
   print_line("");
-  print_line(fmt::format("{} {} on {}{}", coloured(colour_of(verdict.status), name_of(verdict.status)),
+  print_line(fmt::format("{} {} on {}{}{}", coloured(colour_of(verdict.status), name_of(verdict.status)),
                          printable(row.case_name), row.backend,
                          row.implementation.empty() || row.implementation == row.backend
                              ? ""
-                             : fmt::format(" ({})", printable(row.implementation))));
+                             : fmt::format(" ({})", printable(row.implementation)),
+                         verdict.fault ? fmt::format(", of kind {}", name_of(*verdict.fault)) : ""));
   const auto detail = [](std::string_view label, std::string_view text) {
     if (!text.empty()) print_line(fmt::format("  {}{}", label, printable(text)));
   };
@@ -137,7 +138,14 @@ void print_summary(const Results& results) {
         results.backends.begin();
     print_mean_speed(results, own < column ? own : 0, column);
   }
+  if (results.was_disturbed()) print_line(coloured(Colour::yellow, kDisturbedWarning));
   for (const BackendInfo& backend : results.backends) {
+    const auto is_own_verdict = [&](const Row& row) {
+      return row.backend == backend.name && row.verdict.status != Status::unsupported;
+    };
+    if (results.verified() > 0 && std::ranges::none_of(results.rows, is_own_verdict))
+      print_line(coloured(Colour::yellow, fmt::format("{} supports none of the cases",
+                                                      results.label_of(backend.name, backend.threads))));
     const auto total = results.weighted_total(backend);
     if (!total || total->timed_calls == 0) continue;
     print_line(fmt::format("{}: weighted total time {}, for {} of {} call(s)",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/run/row_timing.h"
 #include "reference/support/error.h"
 #include "reference/support/parallel.h"
 

@@ -101,9 +101,23 @@ std::string conclusion_of(const Contrast& contrast) {
     if (count > 0) counts.push_back(fmt::format("{} {}", count, name));
   }
   const std::optional<double> mean = geometric_mean(contrast);
-  return fmt::format("{} at a threshold of {:g}%: {}{}",
-                     contrast.has_regression() ? "Regression" : "No regression", 100 * contrast.threshold,
-                     fmt::join(counts, ", "), mean ? fmt::format("; geometric mean {:.3f}", *mean) : "");
+  const bool other_hardware = std::ranges::any_of(contrast.rows, &ContrastRow::other_hardware);
+  return fmt::format(
+      "{}{} at a threshold of {:g}%: {}{}", contrast.has_regression() ? "Regression" : "No regression",
+      other_hardware ? ", where other hardware may be slower," : "", 100 * contrast.threshold,
+      fmt::join(counts, ", "),
+      mean ? fmt::format("; the new side takes {:.3f} times as long (geometric mean)", *mean) : "");
+}
+
+/// A side that ran a few of the other's cases must not bury them. The conclusion counts all the rows.
+std::vector<ContrastRow> shown_rows(const Contrast& contrast) {
+  constexpr int kMostMissing = 10;
+  std::vector<ContrastRow> rows;
+  int missing = 0;
+  for (const ContrastRow& row : contrast.rows) {
+    if (row.after || ++missing <= kMostMissing) rows.push_back(row);
+  }
+  return rows;
 }
 
 Cells context_of(const Contrast& contrast) {
@@ -158,7 +172,7 @@ Json summary_json(const std::optional<Summary>& side) {
 std::string contrast_table(const Contrast& contrast) {
   constexpr size_t kWidestColumn = 72;
   std::vector<Cells> rows = {kHeadings};
-  for (const ContrastRow& row : contrast.rows) {
+  for (const ContrastRow& row : shown_rows(contrast)) {
     Cells cells = cells_of(row, contrast.threshold);
     if (row.ratio || !cells.back().empty()) rows.push_back(std::move(cells));
   }
@@ -181,7 +195,7 @@ std::string contrast_markdown(const Contrast& contrast) {
   std::vector<Cells> notable;
   std::vector<Cells> rest;
   size_t regressions = 0;
-  for (const ContrastRow& row : contrast.rows) {
+  for (const ContrastRow& row : shown_rows(contrast)) {
     Cells cells = cells_of(row, contrast.threshold);
     if (row.is_new_failure() || row.is_slowdown()) {
       notable.insert(notable.begin() + regressions++, std::move(cells));

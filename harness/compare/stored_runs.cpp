@@ -32,7 +32,8 @@ struct Side {
       name += (name.empty() ? "" : ", ") + shown_path(file);
       Differences differences = hardware_differences(runs.front().machine, runs.back().machine);
       for (const Difference& each : setup_differences(runs.front(), runs.back(), true)) {
-        if (each.what != "--seed" && each.what != "back ends") differences.push_back(each);
+        if (each.what != "--seed" && each.what != "--strict" && each.what != "back ends")
+          differences.push_back(each);
       }
       for (const Difference& each : differences)
         reject("{}: the runs of one side must be alike, but it differs from {} in {}", shown_path(file),
@@ -184,6 +185,8 @@ Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
   for (const Side* side : {&before, &after}) {
     if (!std::ranges::all_of(side->runs, &Results::complete))
       contrast.warnings.push_back(side->name + " was cut short; run --resume finishes it");
+    if (std::ranges::any_of(side->runs, &Results::was_disturbed))
+      contrast.warnings.push_back(fmt::format("{}: {}", side->name, kDisturbedWarning));
   }
   if (std::ranges::any_of(contrast.rows, [](const ContrastRow& row) {
         return row.ratio && std::isinf(row.ratio->interval.high);

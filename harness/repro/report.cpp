@@ -31,8 +31,8 @@ std::string report_markdown(const Results& record, const std::string& case_text,
   const BackendInfo& backend = record.backends.at(0);
   const std::string library =
       backend.library.empty() ? backend.name : backend.library + " " + backend.version;
-  std::string text = fmt::format("# {}: {} in {}\n\n", row.layer, code(name_of(row.verdict.fault.value())),
-                                 markdown::text(library));
+  std::string text = fmt::format("# {}: a failure of kind {} in {}\n\n", row.layer,
+                                 code(name_of(row.verdict.fault.value())), markdown::text(library));
   text += markdown::text(row.verdict.message) + ".\n\n";
   if (!row.reruns.empty()) text += "Run again, " + markdown::text(describe_reruns(row.reruns)) + ".\n\n";
 
@@ -43,12 +43,14 @@ std::string report_markdown(const Results& record, const std::string& case_text,
   if (!row.implementation.empty()) item("Implementation", code(row.implementation));
   if (backend.threads > 0)
     item("Instruction set", fmt::format("{}, with {} thread(s)", code(backend.isa), backend.threads));
-  item("Machine", markdown::text(fmt::format("{} ({}), {}", record.machine.cpu, record.machine.architecture,
-                                             record.machine.system)));
+  item("Machine", markdown::text(fmt::format("{} ({}, {}), {}", record.machine.cpu, record.machine.cpu_id,
+                                             record.machine.architecture, record.machine.system)));
   item("Found by", fmt::format("ulpbench {}, built with {}", program_version(), compiler_version()));
 
   text +=
-      "\n## Case\n\nIts layer follows ONNX. Any values under `outputs` are those that the kernel gave.\n\n" +
+      "\n## Case\n\nIts layer follows ONNX. Any values under `outputs` are those that the kernel gave. "
+      "Expected values are the formula's in f64, and unless the case states another rule, the tolerance "
+      "follows from the roundings of that formula in f32.\n\n" +
       block("json", case_text);
   text += "\n## Reproducing it\n\n";
   if (has_program) {
@@ -59,12 +61,13 @@ std::string report_markdown(const Results& record, const std::string& case_text,
     text += "The tensors are too large for a standalone program; `ulpbench shrink` gives one.\n\n";
   }
   if (transcript && !transcript->command.empty()) {
-    text += "The same primitive in benchdnn, which uses inputs and limits of its own, and so may pass:\n\n" +
-            block("sh", transcript->command) + "\n";
+    text +=
+        "The same primitive in benchdnn, which uses inputs, scales, zero points and limits of its own, and "
+        "so may pass:\n\n" +
+        block("sh", transcript->command) + "\n";
   }
-  return text +
-         "With ulpbench, in the bundle's folder; `--backend recorded` shows this failure on any CPU:\n\n" +
-         block("sh", row.command);
+  return text + "With ulpbench, in the bundle's folder:\n\n" + block("sh", row.command) +
+         "\nOn a CPU that does not show the fault, `--backend recorded` judges the saved outputs.\n";
 }
 
 }  // namespace ulpbench

@@ -105,6 +105,7 @@ Differences setup_differences(const Results& before, const Results& after, bool 
   lister.add("scaling run", joined_text(a.thread_counts), joined_text(b.thread_counts));
   lister.add("--fallback", a.worker.fallback, b.worker.fallback);
   lister.add("--seed", a.seed, b.seed);
+  lister.add("--strict", before.strict, after.strict);
   lister.add("timing", a.timing, b.timing);
   lister.add("--cold-cache", a.worker.cold_cache, b.worker.cold_cache);
   lister.add("--repetitions", a.repetitions, b.repetitions);

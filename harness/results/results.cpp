@@ -35,6 +35,21 @@ size_t Results::failures() const {
   return std::ranges::count_if(rows, [&](const Row& row) { return is_failure(row.verdict.status, strict); });
 }
 
+bool Results::was_disturbed() const {
+  constexpr double kLeastTimeOnCore = 0.8;
+  constexpr double kMostSamplesOffCore = 0.1;
+  double samples = 0;
+  double off_core = 0;
+  for (const Row& row : rows) {
+    if (!row.timing) continue;
+    for (const Sample& sample : row.timing->samples) {
+      ++samples;
+      off_core += sample.cpu_ns > 0 && sample.cpu_ns < kLeastTimeOnCore * sample.wall_ns ? 1 : 0;
+    }
+  }
+  return off_core > kMostSamplesOffCore * samples;
+}
+
 size_t Results::verified() const {
   return std::ranges::count_if(rows, [](const Row& row) { return is_verified(row.verdict.status); });
 }

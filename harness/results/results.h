@@ -43,9 +43,15 @@ struct Results {
   [[nodiscard]] size_t count(Status status) const;
   [[nodiscard]] size_t failures() const;
   [[nodiscard]] size_t verified() const;
+  /// Whether the timing thread was often off its core.
+  [[nodiscard]] bool was_disturbed() const;
   /// Nothing unless the run is timed and some case states its calls.
   [[nodiscard]] std::optional<WeightedTotal> weighted_total(const BackendInfo& backend) const;
 };
+
+constexpr std::string_view kDisturbedWarning =
+    "the kernels were often off their cores, so unless they sleep, the machine was busy and the times say "
+    "little";
 
 /// The project's own format; see docs/results.md.
 std::string results_json(const Results& results);

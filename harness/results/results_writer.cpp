@@ -232,6 +232,7 @@ std::string results_json(const Results& results) {
   for (size_t i = 0; i < kStatusNames.size(); ++i) {
     head["summary"][std::string(kStatusNames[i])] = results.count(static_cast<Status>(i));
   }
+  if (results.was_disturbed()) head["summary"]["disturbed"] = true;
   for (const BackendInfo& backend : results.backends) {
     if (const auto total = results.weighted_total(backend)) {
       head["summary"]["weighted"][results.label_of(backend.name, backend.threads)] = {

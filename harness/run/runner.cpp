@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/run/graph_check.h"
+#include "harness/run/row_timing.h"
 
 namespace ulpbench {
 namespace {
@@ -31,36 +32,6 @@ Outcome replay_recorded(Trial& trial) {
   return conclude(trial, std::move(checked), info_of(nullptr), std::string(kRecordedBackend));
 }
 
-Timing timing_for(const Problem& problem) {
-  return {.operations = problem.operations(), .bytes = problem.bytes_moved()};
-}
-
-void start_timing(const Case& test, Row& row) {
-  if (!test.graph) {
-    row.timing = timing_for(test.problem);
-    return;
-  }
-  row.timing.emplace();
-  for (size_t i = 0; i < row.nodes.size(); ++i) {
-    const Timing& node = row.nodes[i].timing.emplace(timing_for(row.chain->steps[i].test.problem));
-    row.timing->operations += node.operations;
-    row.timing->bytes += node.bytes;
-  }
-}
-
-/// Runs `action`, and makes the row a failure if the kernel gives no result there.
-void in_timing_loop(Row& row, const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const NoResult& failure) {
-    row.verdict = verdict_of(failure);
-    row.verdict.message += row.nodes.empty() ? ", in the timing loop" : ", when the graph ran as a whole";
-    row.failed_in_timing = true;
-    row.timing.reset();
-    for (Row& node : row.nodes) node.timing.reset();
-  }
-}
-
 std::vector<Row*> rows_of(std::vector<Outcome>& outcomes) {
   std::vector<Row*> rows;
   for (Outcome& outcome : outcomes) rows.push_back(&outcome.row);
@@ -68,25 +39,6 @@ std::vector<Row*> rows_of(std::vector<Outcome>& outcomes) {
 }
 
 }  // namespace
-
-void load_for_timing(Worker& worker, const Trial& trial, Row& row) {
-  in_timing_loop(row, [&] {
-    row.chain ? row.chain->load(worker, trial.inputs) : worker.load(trial.test.problem, trial.inputs);
-  });
-}
-
-void add_sample(Worker& worker, double duration_ns, int pass, Row& row) {
-  in_timing_loop(row, [&] {
-    Sample& sample = row.timing->samples.emplace_back(worker.sample(duration_ns));
-    sample.pass = pass;
-    row.timing->prepare_ns = worker.prepare_ns();
-    if (row.nodes.empty()) return;
-    const std::vector<double> steps = worker.profile(sample.iterations);
-    for (size_t i = 0; i < steps.size(); ++i)
-      row.nodes[i].timing->samples.push_back(
-          {sample.iterations, steps[i], steps[i], sample.calibration_ns, pass});
-  });
-}
 
 Runner::Runner(RunOptions options, KnownIssues known_issues)
     : options_(std::move(options)), known_issues_(std::move(known_issues)) {

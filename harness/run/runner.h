@@ -57,10 +57,4 @@ class Runner {
   std::optional<BackendInfo> fallback_;
 };
 
-/// Gives the worker the case that `row` is about, for timing. If that goes wrong, the row becomes a failure.
-void load_for_timing(Worker& worker, const Trial& trial, Row& row);
-
-/// Adds a sample to the row's timing and to those of its nodes, likewise.
-void add_sample(Worker& worker, double duration_ns, int pass, Row& row);
-
 }  // namespace ulpbench

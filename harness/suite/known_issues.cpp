@@ -51,7 +51,7 @@ KnownIssue read_issue(const Node& entry) {
                    .post_ops = read_list(entry, "post_op", layer_name),
                    .implementations = read_list(entry, "implementation"),
                    .faults = read_list(entry, "kind", parse_fault),
-                   .backends = read_list(entry, "backend"),
+                   .backends = read_list(entry, "backend", folded),
                    .isas = read_list(entry, "isa", [](const std::string& text) {
                      return std::string(name_of(parse_isa(text)));
                    })};
@@ -85,7 +85,7 @@ bool KnownIssue::concerns(const Case& test, const Occurrence& occurrence) const 
       test.problem.post_ops, [&](const PostOp& post_op) { return allows(post_ops, post_op.name()); });
   return in_range && allows(cases, test.name) && allows(layers, test.layer_name()) &&
          (post_ops.empty() || has_post_op) && allows(implementations, occurrence.implementation) &&
-         allows(backends, occurrence.backend) && allows(isas, occurrence.isa);
+         allows(backends, folded(occurrence.backend)) && allows(isas, occurrence.isa);
 }
 
 bool KnownIssue::explains(const Case& test, const Occurrence& occurrence) const {
@@ -97,6 +97,12 @@ bool KnownIssue::explains(const Case& test, const Occurrence& occurrence) const 
   const bool size_fits = !max_tolerance_used || ((!faults.empty() || shows_in_values(*occurrence.fault)) &&
                                                  occurrence.tolerance_used <= *max_tolerance_used);
   return kind_fits && size_fits && concerns(test, occurrence);
+}
+
+std::filesystem::path find_manifest(const std::filesystem::path& folder, const std::string& name) {
+  const std::filesystem::path shipped = shipped_suites_folder() / "known-issues" / (name + ".json");
+  std::error_code absent;
+  return !exists(folder / name, absent) && exists(shipped, absent) ? shipped : folder / name;
 }
 
 KnownIssues read_known_issues(const std::filesystem::path& file) {

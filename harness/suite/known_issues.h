@@ -38,6 +38,9 @@ struct KnownIssue {
 };
 using KnownIssues = std::vector<KnownIssue>;
 
+/// The file of that name in the folder, or else the shipped manifest of that name.
+std::filesystem::path find_manifest(const std::filesystem::path& folder, const std::string& name);
+
 /// Throws InvalidInput.
 KnownIssues read_known_issues(const std::filesystem::path& file);
 

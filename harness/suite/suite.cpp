@@ -100,7 +100,7 @@ class Loader {
     if (defaults) defaults->allow_keys(case_keys());
     std::shared_ptr<const KnownIssues> known_issues;
     if (const auto manifest = root.find("known_issues")) {
-      const fs::path path = file.parent_path() / manifest->text();
+      const fs::path path = find_manifest(file.parent_path(), manifest->text());
       side_files_.insert(path);
       known_issues = std::make_shared<KnownIssues>(manifest->blame([&] { return read_known_issues(path); }));
     }

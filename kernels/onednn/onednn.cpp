@@ -82,11 +82,14 @@ class OneDnnBackend final : public Backend {
     Script script(problem);
     Program program(problem, engine_, arena, &script);
     build_layer(program);
-    Transcript transcript{.include = "oneapi/dnnl/dnnl.hpp",
-                          .link = "dnnl",
-                          .declarations = std::string(Script::declarations()),
-                          .statements = script.statements(),
-                          .command = benchdnn_command(problem)};
+    Transcript transcript{
+        .include = "oneapi/dnnl/dnnl.hpp",
+        .link = "dnnl",
+        .declarations = fmt::format("#if DNNL_VERSION_MAJOR != {0}\n#error This program is for oneDNN {0}.x: "
+                                    "give its folders with -I and -L.\n#endif\n\n{1}",
+                                    DNNL_VERSION_MAJOR, Script::declarations()),
+        .statements = script.statements(),
+        .command = benchdnn_command(problem)};
     for (const auto& [name, level, spelling] : kLevels) {
       if (level != dnnl::get_effective_cpu_isa()) continue;
       transcript.set_up = fmt::format("  dnnl::set_max_cpu_isa(dnnl::cpu_isa::{});\n", spelling);

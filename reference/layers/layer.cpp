@@ -45,7 +45,7 @@ const std::vector<Layer>& all_layers() {
 }
 
 Layer find_layer(std::string_view name) {
-  const std::string wanted = folded(name);
+  const std::string wanted = folded(name) == "silu" ? "swish" : folded(name);
   std::vector<std::string_view> known;
   for (const Layer& layer : all_layers()) {
     known.push_back(name_of(layer));

@@ -26,7 +26,7 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 void reject_unknown(std::string_view what, std::string_view word,
                     const std::vector<std::string_view>& known) {
   constexpr size_t kLongestQuoted = 80;
-  constexpr size_t kLongestList = 16;
+  constexpr size_t kLongestList = 80;
   word = word.substr(0, kLongestQuoted);
   require(!known.empty(), "unknown {} \"{}\"; none is expected here", what, word);
 

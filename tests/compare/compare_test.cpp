@@ -15,13 +15,14 @@ struct MadeUp {
   double used = 0.1;
   std::string implementation = "jit";
   std::string passes = "[0, 1, 2, 3, 4, 5]";
+  double cpu_share = 1;
 
   [[nodiscard]] std::string json() const {
     std::vector<double> times;
     for (const double factor : {0.99, 1.01, 1.0, 0.995, 1.005, 1.0}) times.push_back(time * factor);
     const std::string timing =
-        fmt::format(R"(, "timing": {{"samples_ns": {}, "passes": {}, "calibration_ns": {}}})", times, passes,
-                    std::vector(6, calibration));
+        fmt::format(R"(, "timing": {{"samples_ns": {}, "passes": {}, "calibration_ns": {}, "cpu_ns": {}}})",
+                    times, passes, std::vector(6, calibration), std::vector(6, time * cpu_share));
     return fmt::format(
         R"({{"case": {}, "definition": "{}", "backend": "b", "status": "{}", "threads": {}, "implementation": "{}", "accuracy": {{"tolerance_used": {}}}{}}})",
         json_string(name), definition, status, threads, implementation, used, status == "pass" ? timing : "");
@@ -194,6 +195,22 @@ BOOST_AUTO_TEST_CASE(ab_takes_each_kind_of_side) {
   BOOST_TEST(contains(shell(ab + "--old wrong --new wrong").err, "no case could be timed"));
   BOOST_TEST(contains(shell(ab + "--old openmp --new absent").err, "neither a back end nor a file"));
   BOOST_TEST(shell(ab + "--old openmp --new openmp@/bin/true").status == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_run_on_a_busy_machine_gets_a_warning) {
+  BOOST_TEST(compare({{}}, {{.cpu_share = 0.9}}).out.find("busy") == std::string::npos);
+  BOOST_TEST(
+      contains(compare({{}}, {{.cpu_share = 0.5}}).out, "new.json: the kernels were often off their cores"));
+}
+
+BOOST_AUTO_TEST_CASE(many_missing_cases_are_counted_but_not_all_listed) {
+  std::vector<MadeUp> many = {{}};
+  for (int i = 0; i < 30; ++i)
+    many.push_back({.name = fmt::format("gone-{}", i), .definition = fmt::format("d{}", i)});
+  const std::string text = compare(many, {{}}).out;
+  BOOST_TEST(contains(text, "1 same, 30 missing"));
+  BOOST_TEST((contains(text, "gone-9 ") && text.find("gone-10") == std::string::npos));
+  BOOST_TEST(json("c.json").root().at("rows").size() == 31);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -62,6 +62,7 @@ BOOST_AUTO_TEST_CASE(shards_are_even_in_work_and_hold_each_case_once) {
 }
 
 BOOST_AUTO_TEST_CASE(merge_takes_exactly_the_shards_of_one_run) {
+  BOOST_TEST(run("--no-timing --shard 2/2 --strict --json strict.json").status == 0);
   for (const char* options : {"1/2 --json 1.json", "2/2 --json 2.json", "2/2 --seed 1 --json seed.json",
                               "2/2 --filter 'n[1-4]' --json fewer.json", "2/3 --json three.json"})
     BOOST_TEST(run(std::string("--no-timing --shard ") + options).status == 0);
@@ -72,6 +73,7 @@ BOOST_AUTO_TEST_CASE(merge_takes_exactly_the_shards_of_one_run) {
                                      {"1.json seed.json", "--seed"},
                                      {"1.json fewer.json", "other cases"},
                                      {"1.json three.json", "one of 3 shards"},
+                                     {"1.json strict.json", "in --strict"},
                                      {"all.json", "not a shard"}}) {
     const Outcome outcome = shell(fmt::format("ulpbench merge {} --out m.json", files));
     BOOST_TEST((outcome.status == 2 && contains(outcome.err, cause)));

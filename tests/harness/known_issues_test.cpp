@@ -1,3 +1,6 @@
+#include "harness/suite/known_issues.h"
+
+#include "harness/suite/suite.h"
 #include "tests/support.h"
 
 namespace ulpbench::testing {
@@ -19,6 +22,7 @@ constexpr ManifestExample kManifestExamples[] = {
     {"wrong", R"("layer": "relu", "kind": ["precision", "unwritten"])", "fail"},
     {"wrong", R"("layer": "relu", "post_op": "add")", "fail"},
     {"wrong", R"("layer": "relu", "backend": "wrong", "isa": ["sse4", "avx2"])", "xfail"},
+    {"wrong", R"("layer": "relu", "backend": "Wrong")", "xfail"},
     {"wrong", R"("layer": "relu", "backend": "onednn")", "fail"},
     {"wrong", R"("layer": "relu", "isa": "avx2")", "fail"},
     {"wrong", R"("layer": "relu", "versions": {"min": "1.2.3", "max": "1.2"})", "xfail"},
@@ -98,6 +102,23 @@ BOOST_AUTO_TEST_CASE(an_entry_needs_a_reason_and_a_subject) {
     BOOST_TEST(outcome.status == 2);
     BOOST_TEST(contains(outcome.err, message));
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_command_of_an_xpass_repeats_it) {
+  write("s.json", R"({"layer": "SiLU", "inputs": [{"shape": [2, 3]}]})");
+  write("k.json", R"({"issues": [{"reason": "gone", "case": "swish-2x3"}]})");
+  BOOST_TEST(
+      shell("ulpbench run s.json --backend openmp --no-timing --known-issues k.json --strict --json r.json")
+          .status == 1);
+  BOOST_TEST(shell(result("r.json", 0, "command") + " --json again.json").status == 1);
+  BOOST_TEST(result("again.json", 0, "status") == "xpass");
+}
+
+BOOST_AUTO_TEST_CASE(the_shipped_manifest_has_a_short_name) {
+  write("s.json", R"({"known_issues": "onednn", "cases": [{"layer": "relu", "inputs": [{"shape": [2]}]}]})");
+  BOOST_TEST(load_cases({{path("s.json")}}).front().known_issues->front().backends.front() == "onednn");
+  BOOST_TEST(shell("ulpbench run s.json --backend openmp --no-timing --known-issues onednn").status == 0);
+  BOOST_TEST(shell("ulpbench run s.json --backend openmp --no-timing --known-issues other").status == 2);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -34,6 +34,7 @@ completions() {
 }
 expect "(run report)" "$(completions r)"
 expect "(--no-timing --no-save)" "$(completions run smoke --no)"
+expect "(smoke)" "$(completions run sm)"
 expect "(smoke)" "$(completions run --quiet sm)"
 expect "()" "$(completions run --json sm)"
 expect "(onednn openmp)" "$(completions run --backend o)"

@@ -11,7 +11,9 @@ function summary() {
   const facts = [options.suites.join(', '), machine.name, machine.cpu, ...libraries, started].filter(Boolean).join(' · ');
   return html('header', {id: 'summary'}, html('h1', {}, 'ulpbench report'),
     html('p', {}, runs.length > 1 && `${runs.length} runs; the latest: `, facts), html('div', {class: 'counts'}, counts),
-    runs.filter(run => !run.complete).map(run => html('p', {class: 'bad'}, `${run.title} was cut short.`)));
+    runs.filter(run => !run.complete).map(run => html('p', {class: 'bad'}, `${run.title} was cut short.`)),
+    runs.filter(run => run.summary.disturbed).map(run =>
+      html('p', {class: 'bad'}, `${run.title} seems to be from a busy machine, so its times say little.`)));
 }
 
 function failures() {
@@ -119,6 +121,8 @@ function machines() {
   const latest = [...groupBy(runs, machineKey).values()].map(own => own.findLast(run => run.machine.rooflines.length) ?? own.at(-1));
   const roof = run => run.machine.rooflines.at(-1);
   const perBackend = (run, describe) => [...byLabel(run.results.filter(row => row.timing))].map(([label, rows]) => `${label} ${describe(rows, label)}`).join(', ');
+  const timedCases = latest.map(run => new Set(run.results.filter(row => row.timing).map(row => row.case))).filter(names => names.size);
+  const isShared = row => timedCases.every(names => names.has(row.case));
   const facts = [
     ['CPU', ({machine}) => [machine.cpu, machine.cpu_id, machine.architecture].filter(Boolean).join(', ')],
     ['cores', ({machine}) => `${machine.cores}${machine.cpu_quota ? `, with a quota of ${machine.cpu_quota}` : ''}`],
@@ -130,7 +134,7 @@ function machines() {
                                   ...Object.values(software.backends).map(each => `${each.library} ${each.version}`)].join(', ')],
     ['peak GFLOP/s', run => figure(roof(run)?.peak_gflops)],
     ['GB/s', run => roof(run)?.levels.map(({cache, gbps}) => `${cache ? `L${cache}` : 'memory'} ${figure(gbps)}`).join(', ')],
-    ['share of the roofline', run => perBackend(run, rows => percent(geometricMean(rows.map(row => row.timing.roofline_share).filter(Boolean))))],
+    ['share of the roofline, on shared cases', run => perBackend(run, rows => percent(geometricMean(rows.filter(isShared).map(row => row.timing.roofline_share).filter(Boolean))))],
   ];
   if (latest.length > 1) {
     const first = byLabel(latest[0].results);

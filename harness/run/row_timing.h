@@ -1,0 +1,20 @@
+// The steps by which a row gets its samples.
+#pragma once
+
+#include "harness/run/trial.h"
+
+namespace ulpbench {
+
+/// Gives the row and its nodes a timing without samples.
+void start_timing(const Case& test, Row& row);
+
+/// Runs `action`, and makes the row a failure if the kernel gives no result there.
+void in_timing_loop(Row& row, const std::function<void()>& action);
+
+/// Gives the worker the case that `row` is about, for timing. If that goes wrong, the row becomes a failure.
+void load_for_timing(Worker& worker, const Trial& trial, Row& row);
+
+/// Adds a sample to the row's timing and to those of its nodes, likewise.
+void add_sample(Worker& worker, double duration_ns, int pass, Row& row);
+
+}  // namespace ulpbench
