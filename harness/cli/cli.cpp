@@ -107,6 +107,10 @@ int run_program(int argc, const char* const* argv, const BackendEntries& backend
     return kWrongInput;
   } catch (const std::bad_alloc&) {
     print_error("out of memory");
+  } catch (const std::system_error& error) {
+    const bool at_limit = error.code() == std::errc::resource_unavailable_try_again;
+    print_error(at_limit ? "cannot start a thread or a worker: a limit on memory or on processes is too low"
+                         : error.what());
   } catch (const std::exception& error) {
     print_error(error.what());
   }

@@ -76,6 +76,9 @@ int Reports::fill(Results& results, const std::function<void()>& work,
   results.seconds = earlier_seconds_ + seconds_since_start();
   summarize();
   for (const Report& report : reports_) {
+    // A run that got nowhere is not worth an earlier file.
+    if (std::error_code absent; trouble && results.rows.empty() && is_regular_file(report.file, absent))
+      continue;
     attempt([&] {
       write_atomically(report.file, report.render(results));
       print_line("wrote " + printable(shown_path(report.file)));

@@ -82,6 +82,15 @@ BOOST_AUTO_TEST_CASE(a_case_too_large_for_the_cap_on_memory_is_refused) {
 }
 #endif
 
+BOOST_AUTO_TEST_CASE(a_run_that_is_stopped_before_its_first_result_keeps_the_earlier_file) {
+  write("r.json", "earlier");
+  const Outcome outcome = shell(
+      "ulpbench_faulty run s.json --backend hangs --no-timing --json r.json >table & "
+      "until [ -s table ]; do sleep 0.05; done; kill $!; wait $!");
+  BOOST_TEST(outcome.status == 143);
+  BOOST_TEST(read("r.json") == "earlier");
+}
+
 BOOST_AUTO_TEST_CASE(a_launcher_starts_each_worker) {
   write("launcher", "#!/bin/sh\necho \"$3\" >>started\nexec \"$@\"\n");
   BOOST_TEST(
