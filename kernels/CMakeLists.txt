@@ -23,6 +23,7 @@ add_library(ulpbench_openmp STATIC
   openmp/simd/elementwise.cpp
   openmp/simd/gemm.cpp
   openmp/simd/probes.cpp
+  openmp/simd/rolling.cpp
   openmp/simd/rows.cpp
   openmp/simd/target.cpp
   openmp/simd/window.cpp)

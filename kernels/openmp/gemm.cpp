@@ -125,9 +125,11 @@ void Products<T>::choose_parts() {
   for (Dim across = fewest_column_parts; across <= std::min(panels_, fewest_column_parts + threads);
        ++across) {
     for (Dim down = 1; down <= std::min(strips, threads); ++down) {
-      const Dim cost = ceil_div(std::ssize(batch_) * across * down, threads) *
-                       (ceil_div(strips, down) + kStripsPerBlockFetch) *
-                       (ceil_div(panels_, across) + kPanelsPerStripFetch);
+      // A thread's tasks are consecutive, so wide and narrow ones even out over each whole row of them.
+      const Dim tasks = ceil_div(std::ssize(batch_) * across * down, threads);
+      const Dim panels = tasks / across * panels_ + ceil_div(tasks % across * panels_, across);
+      const Dim cost =
+          (ceil_div(strips, down) + kStripsPerBlockFetch) * (panels + tasks * kPanelsPerStripFetch);
       if (cost >= best) continue;
       best = cost;
       column_parts_ = across;

@@ -1,5 +1,7 @@
 #include "kernels/openmp/window.h"
 
+#include <limits>
+
 #include "kernels/openmp/threads.h"
 
 namespace ulpbench::openmp {
@@ -58,6 +60,88 @@ void list_taps(const ChannelwiseWindow<T>& window, const T* image, const std::ar
   }
 }
 
+/// Any window, over the output rows [begin, end) of all images. `padding` is a row of it.
+template <class T>
+void slide_rows(const ChannelwiseWindow<T>& window, const std::vector<Stretch>& stretches, const T* padding,
+                const Result<T>& result, Dim begin, Dim end) {
+  const auto& [depth, height, width] = window.axes;
+  const Dim row_size = width.output * window.channels;
+  const Dim image_size = depth.input * height.input * width.input * window.channels;
+  const Dim rows_per_image = depth.output * height.output;
+  const T* const zeros = window.op == simd::WindowOp::weighted_sum ? padding : nullptr;
+  std::vector<const T*> taps;
+  for (Dim row = begin; row < end; ++row) {
+    std::array<Stretch, 3> at = {stretch_at(depth, row % rows_per_image / height.output),
+                                 stretch_at(height, row % height.output)};
+    T* const y = result.data + row * row_size;
+    for (const Stretch& stretch : stretches) {
+      at[2] = stretch;
+      list_taps<T>(window, window.x + row / rows_per_image * image_size, at, zeros, taps);
+      const Dim with_padding = at[0].taps_with_padding * at[1].taps_with_padding * at[2].taps_with_padding;
+      simd::window<T>().slide(
+          {.op = window.op,
+           .taps = taps,
+           .channels = window.channels,
+           .pixels = stretch.outputs,
+           .input_step = width.stride * window.channels,
+           .weights = window.weights,
+           .bias = window.bias,
+           .divisor = static_cast<T>(window.count_include_pad ? with_padding : std::ssize(taps)),
+           .clamp = result.clamp.value_or(simd::Clamp{}),
+           .y = y + stretch.first_output * window.channels});
+    }
+    if (!result.clamp) result.finish(y, row_size);
+  }
+}
+
+template <class T>
+simd::Roll roll_of(const ChannelwiseWindow<T>& window) {
+  const auto& [depth, height, width] = window.axes;
+  const bool is_flat = depth.kernel == 1 && depth.input == 1 && depth.output == 1 && depth.pad_begin == 0;
+  const bool is_square = height.kernel == width.kernel && height.stride == width.stride &&
+                         height.dilation == 1 && width.dilation == 1;
+  if (!std::is_same_v<T, float> || !is_flat || !is_square) return nullptr;
+  return simd::roll_for(window.op, width.kernel, width.stride, window.channels);
+}
+
+/// As slide_rows, in bands of rows. Returns the first row that it could not do.
+Dim roll_rows(const ChannelwiseWindow<float>& window, simd::Roll roll, const float* padding,
+              const Result<float>& result, Dim begin, Dim end) {
+  // Each vector of channels passes over the whole band, which must stay in L2 beside the next one.
+  constexpr Dim kBandElements = 32768;
+  const auto& [depth, height, width] = window.axes;
+  const Dim input_row = width.input * window.channels;
+  const Dim output_row = width.output * window.channels;
+  const Dim most_rows = std::max<Dim>(1, kBandElements / (input_row * height.stride + output_row));
+  std::vector<const float*> inputs;
+  for (Dim rows = 0; begin < end; begin += rows) {
+    const Dim first = begin % height.output;
+    rows = std::min({most_rows, end - begin, height.output - first});
+    const float* const image = window.x + begin / height.output * height.input * input_row;
+    const Dim top = first * height.stride - height.pad_begin;
+    const Dim covered = (rows - 1) * height.stride + height.kernel;
+    inputs.resize(covered);
+    for (Dim i = 0; i < covered; ++i)
+      inputs[i] = top + i >= 0 && top + i < height.input ? image + (top + i) * input_row : padding;
+    float* const y = result.data + begin * output_row;
+    if (!roll({.inputs = inputs.data(),
+               .width = width.input,
+               .pad_left = width.pad_begin,
+               .channels = window.channels,
+               .rows = rows,
+               .columns = width.output,
+               .weights = window.weights,
+               .bias = window.bias,
+               .clamp = result.clamp.value_or(simd::Clamp{}),
+               .y = y,
+               .upcoming = image + std::clamp<Dim>(top + covered, 0, height.input) * input_row})) {
+      break;
+    }
+    if (!result.clamp) result.finish(y, rows * output_row);
+  }
+  return begin;
+}
+
 }  // namespace
 
 Window3d as_3d(const WindowAxes& axes) {
@@ -68,47 +152,23 @@ Window3d as_3d(const WindowAxes& axes) {
 
 template <class T>
 void add_channelwise_window(Plan<T>& plan, const ChannelwiseWindow<T>& window, const Result<T>& result) {
-  const WindowAxis& width = window.axes[2];
-  T* zeros = nullptr;
-  if (window.op == simd::WindowOp::weighted_sum) {
-    const Dim count = ((width.output - 1) * width.stride + 1) * window.channels;
-    zeros = plan.allocate(count);
-    std::fill_n(zeros, count, T{0});
+  const auto& [depth, height, width] = window.axes;
+  const Dim count = std::max(width.input, (width.output - 1) * width.stride + 1) * window.channels;
+  const simd::Roll roll = roll_of(window);
+  T* padding = nullptr;
+  if (window.op == simd::WindowOp::weighted_sum || roll != nullptr) {
+    padding = plan.allocate(count);
+    std::fill_n(padding, count, window.op == simd::WindowOp::max ? -std::numeric_limits<T>::infinity() : 0);
   }
-  plan.add([window, result, zeros, stretches = stretches_along(width)] {
-    const WindowAxis& depth = window.axes[0];
-    const WindowAxis& height = window.axes[1];
-    const WindowAxis& across = window.axes[2];
-    const Dim row_size = across.output * window.channels;
-    const Dim image_size = depth.input * height.input * across.input * window.channels;
-    const Dim rows_per_image = depth.output * height.output;
-    share_out(
-        window.batch * rows_per_image, row_size * height.kernel * across.kernel, [&](Dim begin, Dim end) {
-          std::vector<const T*> taps;
-          for (Dim row = begin; row < end; ++row) {
-            std::array<Stretch, 3> at = {stretch_at(depth, row % rows_per_image / height.output),
-                                         stretch_at(height, row % height.output)};
-            T* const y = result.data + row * row_size;
-            for (const Stretch& stretch : stretches) {
-              at[2] = stretch;
-              list_taps<T>(window, window.x + row / rows_per_image * image_size, at, zeros, taps);
-              const Dim with_padding =
-                  at[0].taps_with_padding * at[1].taps_with_padding * at[2].taps_with_padding;
-              simd::window<T>().slide(
-                  {.op = window.op,
-                   .taps = taps,
-                   .channels = window.channels,
-                   .pixels = stretch.outputs,
-                   .input_step = across.stride * window.channels,
-                   .weights = window.weights,
-                   .bias = window.bias,
-                   .divisor = static_cast<T>(window.count_include_pad ? with_padding : std::ssize(taps)),
-                   .clamp = result.clamp.value_or(simd::Clamp{}),
-                   .y = y + stretch.first_output * window.channels});
-            }
-            if (!result.clamp) result.finish(y, row_size);
-          }
-        });
+  const Dim rows = window.batch * depth.output * height.output;
+  const Dim work = width.output * window.channels * height.kernel * width.kernel;
+  plan.add([=, stretches = stretches_along(width)] {
+    share_out(rows, work, [&](Dim begin, Dim end) {
+      if constexpr (std::is_same_v<T, float>) {
+        if (roll != nullptr) begin = roll_rows(window, roll, padding, result, begin, end);
+      }
+      slide_rows(window, stretches, padding, result, begin, end);
+    });
   });
 }
 

@@ -26,21 +26,23 @@ HWY_INLINE V multiply_add(V a, V b, V sum) {
 
 /// Each lane gains the products of both halves.
 HWY_INLINE Vector<Pair> multiply_add(Vector<Pair> a, Vector<Pair> b, Vector<Pair> sum) {
-  const Tag<Pair> d;
-#if HWY_TARGET == HWY_SCALAR
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  // From intrinsics, g++ copies or spills the sums at each step.
+  Vector<Pair> products;
+  asm("vpmaddwd %2, %3, %1\n\tvpaddd %1, %0, %0"
+      : "+v"(sum.raw), "=&v"(products.raw)
+      : "v"(a.raw), "v"(b.raw));
+  return sum;
+#elif HWY_TARGET == HWY_SCALAR
   const auto [x, y] = std::pair(hn::GetLane(a), hn::GetLane(b));
-  return sum + hn::Set(d, static_cast<int16_t>(x) * static_cast<int16_t>(y) + (x >> 16) * (y >> 16));
+  return sum +
+         hn::Set(Tag<Pair>(), static_cast<int16_t>(x) * static_cast<int16_t>(y) + (x >> 16) * (y >> 16));
 #else
+  const Tag<Pair> d;
   Vector<Pair> other = hn::Zero(d);
   const Vector<Pair> one = hn::ReorderWidenMulAccumulate(d, hn::BitCast(Tag<int16_t>(), a),
                                                          hn::BitCast(Tag<int16_t>(), b), hn::Zero(d), other);
-  const Vector<Pair> products = hn::RearrangeToOddPlusEven(one, other);
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-  asm("vpaddd %1, %0, %0" : "+v"(sum.raw) : "v"(products.raw));  // With +, g++ copies each sum at each step.
-  return sum;
-#else
-  return sum + products;
-#endif
+  return sum + hn::RearrangeToOddPlusEven(one, other);
 #endif
 }
 
@@ -67,8 +69,7 @@ template <class T, int kRows, int kVectors>
 HWY_INLINE const T* add_segment(const T* const (&rows)[kRows], Segment segment, Panels<T> b,
                                 const T*& upcoming, Dim step, Tile<T, kRows, kVectors>& sums) {
   const Tag<T> d;
-#pragma GCC unroll 2
-  for (Dim k = segment.offset; k < segment.offset + segment.length; ++k, b.first += b.row_step) {
+  const auto add_row = [&](Dim k) HWY_ATTR {
     prefetch(upcoming, 1);
     upcoming += step;
     Vector<T> row[kVectors];
@@ -81,6 +82,15 @@ HWY_INLINE const T* add_segment(const T* const (&rows)[kRows], Segment segment, 
 #pragma GCC unroll 16
       for (int v = 0; v < kVectors; ++v) sums[r][v] = multiply_add(element, row[v], sums[r][v]);
     }
+    b.first += b.row_step;
+  };
+  const Dim end = segment.offset + segment.length;
+  if constexpr (std::is_floating_point_v<T>) {
+#pragma GCC unroll 2
+    for (Dim k = segment.offset; k < end; ++k) add_row(k);
+  } else {
+    // Unrolled, g++ spills the sums of pairs.
+    for (Dim k = segment.offset; k < end; ++k) add_row(k);
   }
   return b.first;
 }

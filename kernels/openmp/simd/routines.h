@@ -181,6 +181,27 @@ struct WindowRun {
   T* y;
 };
 
+/// Consecutive whole output rows of a channels-last image.
+struct WindowBand {
+  const float* const* inputs;  ///< Each row that the windows cover, those of padding too.
+  Dim width;
+  Dim pad_left;
+  Dim channels;
+  Dim rows;
+  Dim columns;
+  const float* weights;  ///< [taps, channels]
+  const float* bias;     ///< May be null.
+  Clamp clamp;
+  float* y;
+  const float* upcoming;  ///< The next band's new inputs, to prefetch.
+};
+
+/// Returns false if a maximum may have lost a NaN.
+using Roll = bool (*)(const WindowBand& band);
+
+/// For square windows without dilation. Null unless they are of a common kind.
+Roll roll_for(WindowOp op, Dim size, Dim stride, Dim channels);
+
 constexpr Dim kWinogradPoints = 16;
 
 template <class T>
