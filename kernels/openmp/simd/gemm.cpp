@@ -264,6 +264,14 @@ void pack(const T* b, Dim row_stride, Dim column_stride, Dim depth, Dim columns,
   for (Dim column = copied; column < columns; column += kWidth) {
     T* const panel = panels + column * depth;
     const Dim width = std::min(kWidth, columns - column);
+    if (column_stride == 1) {
+      for (Dim k = 0; k < depth; ++k) {
+        for_each_vector<T>(0, width, [&](auto at) HWY_ATTR {
+          Whole<T>{at.first}.store(at.load(b + k * row_stride + column), panel + k * kWidth);
+        });
+      }
+      continue;
+    }
     if (width < kWidth) std::fill_n(panel, depth * kWidth, T{0});
     if (row_stride == 1) {
       transpose(b + column * column_stride, column_stride, width, depth, panel, kWidth);

@@ -112,7 +112,7 @@ struct Segment {
   Dim length;
 };
 
-/// B as panels of panel_width columns, each of which may be read whole.
+/// B as panels of panel_width columns, which are read in whole vectors.
 template <class T>
 struct Panels {
   const T* first;
@@ -158,7 +158,7 @@ struct GemmRoutines {
   void (*multiply)(const Strip<T>& strip);
   /// y[i] = rows[i] . x; not for pairs.
   void (*dots)(const Dots<T>& dots, const T* x, T* y);
-  /// Writes [panels, depth, panel_width], with zeros after the last column.
+  /// Writes [panels, depth, panel_width], with zeros to the end of the last column's vector.
   void (*pack)(const T* b, Dim row_stride, Dim column_stride, Dim depth, Dim columns, T* panels);
   /// y[j * y_stride + i] = x[i * x_stride + j]
   void (*transpose)(const T* x, Dim x_stride, Dim rows, Dim columns, T* y, Dim y_stride);
