@@ -29,13 +29,21 @@ add_library(ulpbench_harness STATIC
   timing/roofline.cpp
   timing/sampler.cpp
   timing/timing.cpp
+  run/after_timing.cpp
+  run/baseline.cpp
   run/chain.cpp
   run/channel.cpp
   run/check.cpp
+  run/checked.cpp
   run/child_process.cpp
+  run/excuses.cpp
+  run/float_state.cpp
   run/graph_check.cpp
+  run/graph_row.cpp
   run/guarded_buffer.cpp
+  run/later_calls.cpp
   run/node_layouts.cpp
+  run/other_data.cpp
   run/placed_problem.cpp
   run/preload.cpp
   run/row_timing.cpp
@@ -97,8 +105,10 @@ add_library(ulpbench_harness STATIC
   cli/backends.cpp
   cli/cli.cpp
   cli/compare.cpp
+  cli/digests.cpp
   cli/dump.cpp
   cli/fuzz.cpp
+  cli/gate.cpp
   cli/import.cpp
   cli/info.cpp
   cli/list.cpp
@@ -136,7 +146,8 @@ target_include_directories(ulpbench_harness PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/
 set_source_files_properties(results/environment.cpp PROPERTIES COMPILE_DEFINITIONS
   "ULPBENCH_VERSION=\"${PROJECT_VERSION}\";ULPBENCH_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 optimize_only(ulpbench_harness
-  accuracy/comparison.cpp accuracy/element.cpp run/check.cpp run/guarded_buffer.cpp run/storage.cpp suite/fill.cpp
+  accuracy/comparison.cpp accuracy/element.cpp run/check.cpp run/guarded_buffer.cpp run/other_data.cpp
+  run/storage.cpp suite/fill.cpp
   sweep/tally.cpp timing/probes.cpp timing/sampler.cpp)
 
 add_executable(ulpbench cli/main.cpp)

@@ -37,6 +37,7 @@ add_library(ulpbench_naive STATIC
   naive/real.cpp
   naive/reduce.cpp
   naive/reference.cpp
+  naive/regularity.cpp
   naive/resize.cpp
   naive/sum.cpp
   naive/window.cpp)

@@ -14,7 +14,7 @@ namespace {
 /// Below this a check could hardly fail, unless every element is within kCloseUlp anyway.
 constexpr double kFewestVerifiedBits = 4;
 constexpr double kCloseUlp = 4;
-constexpr double kMostSaturated = 0.9;
+constexpr double kMostDegenerate = 0.9;  ///< The share of outputs that may be saturated, or not finite.
 constexpr Dim kNanosecondsPerElement = 15;
 
 /// Sums and extremes over some of one output's elements.
@@ -28,6 +28,7 @@ struct Tally {
   double squared_values = 0;
   double squared_saturated_values = 0;
   double squared_reaches = 0;
+  double largest_miss = 0;
   double largest_gross_miss = 0;
   double max_ulp = 0;
   double tolerance_used = -1;
@@ -69,6 +70,7 @@ struct Tally {
     if (used > 1) {
       ++mismatches;
       mark_miss(position);
+      largest_miss = std::max(largest_miss, distance);
       if (!std::isfinite(value) || !std::isfinite(actual)) ++special_mismatches;
       if (ulps > 1 && !(distance < kSmallMiss * std::abs(value)))
         largest_gross_miss = std::max(largest_gross_miss, distance);
@@ -92,6 +94,7 @@ struct Tally {
     squared_values += other.squared_values;
     squared_saturated_values += other.squared_saturated_values;
     squared_reaches += other.squared_reaches;
+    largest_miss = std::max(largest_miss, other.largest_miss);
     largest_gross_miss = std::max(largest_gross_miss, other.largest_gross_miss);
     max_ulp = std::max(max_ulp, other.max_ulp);
     std::ranges::transform(histogram, other.histogram, histogram.begin(), std::plus());
@@ -116,15 +119,23 @@ struct Tally {
     return largest_gross_miss <= kSmallMiss * rms ? Fault::precision : Fault::wrong_value;
   }
 
-  [[nodiscard]] std::optional<std::string> weakness(Dim elements, bool random_data) const {
+  [[nodiscard]] bool is_hardly_finite(Dim elements) const {
+    return static_cast<double>(elements - finite) > kMostDegenerate * static_cast<double>(elements);
+  }
+
+  [[nodiscard]] std::optional<std::string> weakness(Dim elements, bool stated) const {
     if (elements > 0 && not_judged == elements && finite == 0) return "no element could be judged";
+    if (!stated && is_hardly_finite(elements)) {
+      return fmt::format("{} of {} expected values are NaN or infinite, so the check says little of the arithmetic",
+                         elements - finite, elements);
+    }
     if (verified_bits() < kFewestVerifiedBits && !all_close) {
       if (std::isinf(squared_reaches))
         return "the tolerance has no bound, as where f32 may overflow on the way to the result";
       return fmt::format("the tolerance is so wide that it verifies only {:.1f} bits",
                          std::max(0.0, verified_bits()));
     }
-    if (random_data && static_cast<double>(saturated) > kMostSaturated * static_cast<double>(elements)) {
+    if (!stated && static_cast<double>(saturated) > kMostDegenerate * static_cast<double>(elements)) {
       return fmt::format("{} of {} outputs are saturated, so the check could hardly fail", saturated,
                          elements);
     }
@@ -160,7 +171,7 @@ Tally tally_output(const naive::Array& expected, const Values& actual, const Tol
 }  // namespace
 
 Comparison compare(const naive::Arrays& expected, const std::vector<Values>& actual,
-                   const Tolerance& tolerance, bool random_data) {
+                   const Tolerance& tolerance, bool stated) {
   Comparison comparison;
   Accuracy& accuracy = comparison.accuracy;
   for (size_t output = 0; output < expected.size(); ++output) {
@@ -172,10 +183,12 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
           accuracy.mismatches == 0 || comparison.fault == tally.fault() ? tally.fault() : Fault::wrong_value;
     accuracy.mismatches += tally.mismatches;
     accuracy.not_judged += tally.not_judged;
+    accuracy.largest_miss = std::max(accuracy.largest_miss, tally.largest_miss);
     accuracy.max_ulp = std::max(accuracy.max_ulp, tally.max_ulp);
-    accuracy.verified_bits = std::min(accuracy.verified_bits, tally.verified_bits());
+    const bool says_little = !stated && tally.is_hardly_finite(expected[output].size());
+    accuracy.verified_bits = std::min(accuracy.verified_bits, says_little ? 0 : tally.verified_bits());
     std::ranges::transform(accuracy.histogram, tally.histogram, accuracy.histogram.begin(), std::plus());
-    if (!comparison.weakness) comparison.weakness = tally.weakness(expected[output].size(), random_data);
+    if (!comparison.weakness) comparison.weakness = tally.weakness(expected[output].size(), stated);
     if (tally.tolerance_used < 0 || (accuracy.worst && tally.tolerance_used <= accuracy.tolerance_used))
       continue;
 

@@ -40,11 +40,15 @@ struct Accuracy {
   Dim not_judged = 0;
   double max_ulp = 0;
   double tolerance_used = 0;
+  double largest_miss = 0;  ///< The absolute error, among the mismatches.
   double verified_bits = kMostVerifiedBits;  ///< NaN in a sweep, which spans too many binades for an rms.
   std::optional<WorstElement> worst;
   UlpHistogram histogram{};
   MissMap map;  ///< Of the worst element's output.
 };
+
+/// Whether a share of the tolerance has grown by more than another order of summation would explain.
+constexpr bool has_drifted(double before, double after) { return after > 2 * before && after - before > 0.05; }
 
 struct Comparison {
   Accuracy accuracy;
@@ -53,8 +57,9 @@ struct Comparison {
   std::optional<std::string> weakness;
 };
 
-/// Compares every output with the reference.
+/// Compares every output with the reference. Where the data is `stated` value by value, outputs that are all
+/// NaN or saturated are what the case is about, and no weakness.
 Comparison compare(const naive::Arrays& expected, const std::vector<Values>& actual,
-                   const Tolerance& tolerance, bool random_data);
+                   const Tolerance& tolerance, bool stated);
 
 }  // namespace ulpbench

@@ -20,6 +20,19 @@ std::string describe_misses(const Accuracy& accuracy, size_t outputs) {
 
 }  // namespace
 
+bool Verdict::is_grosser_than(const Verdict& other) const {
+  constexpr int kFactor = 2;
+  if (!accuracy || !other.accuracy) return false;
+  if (std::isinf(other.accuracy->tolerance_used))
+    return accuracy->mismatches > kFactor * other.accuracy->mismatches;
+  return accuracy->tolerance_used > kFactor * std::max(1.0, other.accuracy->tolerance_used);
+}
+
+bool Verdict::is_worse_than(const Verdict& other) const {
+  if (!fault) return false;
+  return !other.fault || is_grosser_than(other) || (shows_in_values(*other.fault) && !shows_in_values(*fault));
+}
+
 naive::Arrays Judge::reference(naive::Bound bound) const {
   return case_.graph ? graph_reference(case_, inputs_, seed_, bound, true)
                      : naive::compute_reference(case_.problem, inputs_, bound);
@@ -43,7 +56,8 @@ const naive::Arrays& Judge::expected() {
 Verdict Judge::judge(const std::vector<Values>& outputs) {
   const Tolerance& tolerance = case_.tolerance;
   const bool random = case_.has_random_data();
-  const Comparison first = compare(expected(), outputs, tolerance, random);
+  const bool stated = case_.states_its_data();
+  const Comparison first = compare(expected(), outputs, tolerance, stated);
   if (first.accuracy.mismatches == 0) {
     return {first.weakness ? Status::inconclusive : Status::pass, std::nullopt, first.weakness.value_or(""),
             first.accuracy};
@@ -53,15 +67,15 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
     return {Status::fail, first.fault, misses, first.accuracy};
   }
 
-  // Data that is not random can round the same way at every step of a sum.
-  if (worst_case_.empty()) worst_case_ = reference(naive::Bound::worst_case);
-  const Comparison second = compare(worst_case_, outputs, tolerance, random);
+  // Regular data can round the same way at every step of a sum.
+  if (by_data_.empty()) by_data_ = reference(naive::Bound::by_data);
+  const Comparison second = compare(by_data_, outputs, tolerance, stated);
   if (second.accuracy.mismatches > 0) {
     return {Status::fail, second.fault, describe_misses(second.accuracy, outputs.size()), second.accuracy};
   }
   return {
       Status::inconclusive, std::nullopt,
-      "within the worst-case bound, which data that is not random may need, but by the typical one " + misses,
+      "within the wider bound that data as regular as this may need, but by the typical one " + misses,
       first.accuracy};
 }
 

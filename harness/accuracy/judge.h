@@ -11,6 +11,11 @@ struct Verdict {
   std::string message;
   std::optional<Accuracy> accuracy;
   bool left_unwritten = false;  ///< Even if a worse fault gives the kind.
+
+  /// Whether it misses by over twice as much. Where the other has no bound, by over twice as many elements.
+  [[nodiscard]] bool is_grosser_than(const Verdict& other) const;
+  /// Whether it is a failure that the other, on the same case, does not account for.
+  [[nodiscard]] bool is_worse_than(const Verdict& other) const;
 };
 
 /// Judges any number of results for one case. It computes the reference once, when first needed.
@@ -26,8 +31,8 @@ class Judge {
   /// With the errors of the first bound that applies.
   const naive::Arrays& expected();
 
-  /// With the errors that the latest failure was out of: the worst-case ones, once a verdict has needed them.
-  const naive::Arrays& widest() { return worst_case_.empty() ? expected() : worst_case_; }
+  /// With the errors that the latest failure was out of: those by the data, once a verdict has needed them.
+  const naive::Arrays& widest() { return by_data_.empty() ? expected() : by_data_; }
 
   /// For a graph.
   EndToEnd end_to_end(const std::vector<Values>& outputs);
@@ -43,7 +48,7 @@ class Judge {
   uint64_t seed_;
   naive::Arrays graph_values_;
   naive::Arrays expected_;
-  naive::Arrays worst_case_;
+  naive::Arrays by_data_;
   std::optional<double> reference_ns_;
 };
 

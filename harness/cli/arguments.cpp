@@ -36,18 +36,39 @@ CLI::Option* add_repeatable(CLI::App& app, const std::string& name, std::vector<
   return app.add_option(name, target, help)->type_name(type)->allow_extra_args(false);
 }
 
+std::string fault_in_path(const std::string& text) {
+  if (text == "-") return "- is no file here; write /dev/stdin or /dev/stdout, or ./- for a file of that name";
+  return text.empty() ? "the path is empty" : "";
+}
+
 template <class Path>
 CLI::Option* add_path(CLI::App& app, const std::string& name, Path& target, const std::string& help) {
-  const auto is_given = [](const std::string& text) {
-    return std::string(text.empty() ? "the path is empty" : "");
-  };
   const auto read = [&target](const std::string& text) { target = text; };
-  return app.add_option_function<std::string>(name, read, help)->type_name("PATH")->check(is_given);
+  return app.add_option_function<std::string>(name, read, help)->type_name("PATH")->check(fault_in_path);
+}
+
+void add_known_issues(CLI::App& app, Arguments& arguments,
+                      const std::string& help = "A manifest of known issues, besides the suite's") {
+  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE", help)->check(fault_in_path);
+}
+
+/// CLI11 would take the next option for a value that was forgotten, as in `--junit --strict`.
+void require_values(const CLI::App& command, std::span<const char* const> words) {
+  for (size_t i = 0; i + 1 < words.size() && std::string_view(words[i]) != "--"; ++i) {
+    const CLI::Option* option = std::string_view(words[i]).starts_with("--") ? command.get_option_no_throw(words[i]) : nullptr;
+    require(option == nullptr || option->get_items_expected_min() == 0 ||
+                !std::string_view(words[i + 1]).starts_with("--"),
+            "{0} needs a value, but {1} follows it; if that is the value, write {0}={1}", words[i], words[i + 1]);
+  }
+}
+
+void add_filter(CLI::App& app, Arguments& arguments) {
+  add_repeatable(app, "--filter", arguments.selection.filters, "GLOB",
+                 "Only cases whose name matches; may be repeated");
 }
 
 void add_selection(CLI::App& app, Arguments& arguments) {
-  add_repeatable(app, "--filter", arguments.selection.filters, "GLOB",
-                 "Only cases whose name matches; may be repeated");
+  add_filter(app, arguments);
   add_repeatable(app, "--tag", arguments.selection.tags, "TAG", "Only cases with this tag; may be repeated")
       ->delimiter(',');
 }
@@ -68,7 +89,7 @@ void add_one_case(CLI::App& app, Arguments& arguments) {
 
 void add_plugins(CLI::App& app, Arguments& arguments) {
   add_repeatable(app, "--plugin", arguments.plugins, "FILE.so",
-                 "Add a back end from a shared library; may be repeated");
+                 "Add a back end from a shared library; may be repeated")->check(fault_in_path);
 }
 
 void add_worker_options(CLI::App& app, Arguments& arguments, bool takes_one = false) {
@@ -112,8 +133,7 @@ void add_result_files(CLI::App& app, Arguments& arguments) {
 }
 
 void add_verdict_options(CLI::App& app, Arguments& arguments) {
-  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE",
-                 "A manifest of known issues, besides the suite's");
+  add_known_issues(app, arguments);
   app.add_flag("--strict", arguments.strict, "Also exit 1 on inconclusive and xpass");
   add_result_files(app, arguments);
   add_path(app, "--save-failures", arguments.save_failures, "Save each failure as a bundle in this folder");
@@ -139,8 +159,7 @@ void add_fuzz(CLI::App& app, Arguments& arguments) {
   add_number<Dim>(app, "--cases", arguments.cases, 1, INT64_MAX, "Stop after this many cases");
   add_timeout(app, arguments);
   app.get_option("--timeout")->description("Seconds that one run of a kernel may take (default 20)");
-  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE",
-                 "Skip the failures that this manifest describes");
+  add_known_issues(app, arguments, "Skip the failures that this manifest describes");
   add_diagnose(app, arguments);
   add_path(app, "--out", arguments.out, "The folder for a bundle of each distinct fault")->required();
 }
@@ -207,6 +226,8 @@ void add_run(CLI::App& app, Arguments& arguments) {
   };
   add_machine_name(app, arguments);
   add_verdict_options(app, arguments);
+  add_path(app, "--baseline", arguments.baseline, "Hold each row to what it did in this results file");
+  app.get_option("--strict")->description("Also exit 1 on inconclusive and xpass, and against a baseline on drift and on cases that are gone");
   add_diagnose(app, arguments);
   add_path(app, "--benchmark-json", arguments.benchmark_json,
            "Write the timings in Google Benchmark's format");
@@ -225,6 +246,7 @@ void add_contrast_options(CLI::App& app, Arguments& arguments, const std::string
   add_parsed(
       app, "--format", "NAME", [&](const std::string& text) { arguments.format = parse_format(text); },
       "Print a table (default), markdown or json");
+  app.add_flag("--strict", arguments.strict, "Also exit 1 on a row that is missing or no longer verified, and on accuracy drift");
   add_path(app, "--json", arguments.json, "Also write JSON here");
   add_path(app, "--markdown", arguments.markdown, "Also write Markdown here");
 }
@@ -234,6 +256,7 @@ void add_compare(CLI::App& app, Arguments& arguments) {
                  "Two results files; a folder or a comma list is several runs");
   app.add_option("--old", arguments.old_side, "In place of OLD: one or more runs")->type_name("PATH");
   app.add_option("--new", arguments.new_side, "In place of NEW")->type_name("PATH");
+  add_filter(app, arguments);
   add_contrast_options(app, arguments, "10%");
 }
 
@@ -252,8 +275,7 @@ void add_ab(CLI::App& app, Arguments& arguments) {
   add_timed_suites(app, arguments);
   app.get_option("--backend")->description("For a side that is another build and names none");
   add_number(app, "--rounds", arguments.rounds, 2, 100'000, "The most that a case gets (default 48)");
-  add_repeatable(app, "--known-issues", arguments.known_issues, "FILE",
-                 "A manifest of known issues, besides the suite's");
+  add_known_issues(app, arguments);
   add_contrast_options(app, arguments, "5%");
 }
 
@@ -350,6 +372,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
     print_lines(manual_page(app));
     return std::nullopt;
   }
+  if (argc > 1 && argv[1][0] != '-') require_values(*app.get_subcommand(argv[1]), std::span(argv, argc).subspan(2));
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

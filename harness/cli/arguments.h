@@ -35,6 +35,8 @@ struct Arguments {
   Selection selection;
   RunOptions run;
   std::vector<std::string> known_issues;
+  std::string baseline;
+  bool names_backends = false;  ///< Whether --backend was given.
   bool strict = false;
   bool quiet = false;
   bool names_only = false;

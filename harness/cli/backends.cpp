@@ -26,6 +26,7 @@ void resolve_backends(const BackendEntries& built_in, Arguments& arguments) {
   arguments.known_backends = built_in;
   for (const std::string& file : arguments.plugins) add_plugin_entry(file, arguments);
   std::vector<std::string>& names = arguments.run.backends;
+  arguments.names_backends = !names.empty();
   const bool takes_defaults =
       arguments.plugins.empty() || arguments.command == Command::run || arguments.command == Command::info;
   std::vector<std::string_view> known;

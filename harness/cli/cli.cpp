@@ -11,6 +11,7 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/terminal.h"
 #include "harness/run/worker_main.h"
+#include "harness/support/files.h"
 #include "kernels/plugin/loader.h"
 #include "reference/support/error.h"
 #include "reference/support/parallel.h"
@@ -107,6 +108,10 @@ int run_program(int argc, const char* const* argv, const BackendEntries& backend
     return kWrongInput;
   } catch (const std::bad_alloc&) {
     print_error("out of memory");
+  } catch (const std::filesystem::filesystem_error& error) {
+    print_error(fmt::format("{}: {}", error.path1().empty() ? "an empty path" : shown_path(error.path1()),
+                            error.code().message()));
+    return error.path1().empty() ? kWrongInput : kFailed;
   } catch (const std::system_error& error) {
     const bool at_limit = error.code() == std::errc::resource_unavailable_try_again;
     print_error(at_limit ? "cannot start a thread or a worker: a limit on memory or on processes is too low"

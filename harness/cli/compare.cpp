@@ -16,7 +16,8 @@
 namespace ulpbench::cli {
 namespace {
 
-int deliver(const Arguments& arguments, const Contrast& contrast) {
+int deliver(const Arguments& arguments, Contrast contrast) {
+  contrast.strict = arguments.strict;
   const std::array renderers = {contrast_table, contrast_markdown, contrast_json};
   print_lines(renderers.at(static_cast<size_t>(arguments.format))(contrast));
   if (!arguments.json.empty()) write_atomically(arguments.json, contrast_json(contrast));
@@ -72,19 +73,20 @@ int compare(const Arguments& arguments) {
   inputs.insert(inputs.end(), new_files.begin(), new_files.end());
   require_outputs({arguments.json, arguments.markdown}, inputs);
   return deliver(arguments,
-                 compare_runs(old_files, new_files, arguments.threshold.value_or(kDefaultThreshold)));
+                 compare_runs(old_files, new_files, arguments.selection, arguments.threshold.value_or(kDefaultThreshold)));
 }
 
 int ab(const Arguments& arguments) {
   constexpr double kDefaultThreshold = 0.05;
-  auto [cases, files] = load_suites(arguments.selection);
-  for (const Case& test : cases) require_runnable(test, arguments.run.seed, 2);
-  files.insert(files.end(), {arguments.old_side.at(0), arguments.new_side.at(0)});
-  require_outputs({arguments.json, arguments.markdown}, files_read(arguments, files));
-  Runner old_side(within("--old", [&] { return options_for_side(arguments, arguments.old_side.at(0)); }),
-                  stated_known_issues(arguments));
-  Runner new_side(within("--new", [&] { return options_for_side(arguments, arguments.new_side.at(0)); }),
-                  stated_known_issues(arguments));
+  Suites suites = load_suites(arguments.selection);
+  for (const Case& test : suites.cases) require_runnable(test, arguments.run.seed, 2);
+  suites.files.insert(suites.files.end(), {arguments.old_side.at(0), arguments.new_side.at(0)});
+  require_outputs({arguments.json, arguments.markdown}, files_read(arguments, suites.files));
+  const Excuses excuses{stated_known_issues(arguments)};
+  Runner old_side(within("--old", [&] { return options_for_side(arguments, arguments.old_side.at(0)); }), excuses);
+  Runner new_side(within("--new", [&] { return options_for_side(arguments, arguments.new_side.at(0)); }), excuses);
+  Results run = describe_run(arguments, {old_side.backends().front(), new_side.backends().front()});
+  measure_machine(run);
   const auto name = [](const std::string& side, const Runner& runner) {
     const BackendInfo backend = runner.backends().front();
     return side == backend.name ? describe(backend)
@@ -92,12 +94,14 @@ int ab(const Arguments& arguments) {
   };
   Contrast contrast{name(arguments.old_side[0], old_side), name(arguments.new_side[0], new_side),
                     arguments.threshold.value_or(kDefaultThreshold)};
-  contrast.rows = alternate(cases, old_side, new_side, contrast.threshold, arguments.rounds, report_progress);
-  require(
-      contrast.has_regression() ||
-          std::ranges::any_of(contrast.rows, [](const ContrastRow& row) { return row.ratio.has_value(); }),
-      "no case could be timed on both sides; `run` shows which each one supports and passes");
-  return deliver(arguments, contrast);
+  contrast.warnings = warnings_on_inputs(arguments, suites, excuses.known_issues, run.backends);
+  contrast.rows = alternate(suites.cases, old_side, new_side, run.machine, contrast.threshold, arguments.rounds,
+                            report_progress);
+  const int status = deliver(arguments, contrast);
+  require(status == kFailed ||
+              std::ranges::any_of(contrast.rows, [](const ContrastRow& row) { return row.ratio.has_value(); }),
+          "no case could be timed on both sides; `run` shows which each one supports and passes");
+  return status;
 }
 
 }  // namespace ulpbench::cli

@@ -18,6 +18,7 @@ int dump(const Arguments& arguments) {
   add_arrays(folder, trial, files);
   require_outputs(files.paths(), suites.files);
   files.commit();
+  for (const std::string& note : test.notes_on_files()) print_error(note);
   for (const auto& file : files.paths()) print_line("wrote " + printable(shown_path(file)));
   return kAllWell;
 }

@@ -93,7 +93,10 @@ int import_suite(const Arguments& arguments) {
   }
 
   Dim calls = 0;
-  for (const Case& test : collection.cases()) calls += test.calls.value_or(1);
+  for (const Case& test : collection.cases()) {
+    calls += test.calls.value_or(1);
+    if (test.cut) print_line(fmt::format("{} is {}", printable(test.name), test.cut->text()));
+  }
   print_line(fmt::format("wrote {}: {} case(s) for {} call(s)", printable(shown_path(arguments.out)),
                          collection.cases().size(), calls));
   return kAllWell;

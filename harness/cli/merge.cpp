@@ -16,7 +16,7 @@ int merge(const Arguments& arguments) {
   if (!arguments.junit.empty()) write_atomically(arguments.junit, junit_xml(whole));
   print_line(fmt::format("wrote {}: {} case(s) from {} shard(s): {}", printable(shown_path(arguments.out)),
                          whole.cases_selected, files.size(),
-                         describe_counts([&](Status status) { return whole.count(status); })));
+                         describe_counts(whole)));
   return kAllWell;
 }
 

@@ -7,6 +7,7 @@
 #include "harness/cli/terminal.h"
 #include "harness/repro/bundle.h"
 #include "harness/repro/replay.h"
+#include "harness/run/row_timing.h"
 #include "harness/suite/case_writer.h"
 #include "harness/support/files.h"
 #include "reference/support/parallel.h"
@@ -25,7 +26,14 @@ void Passes::run(const std::function<void()>& checkpoint) {
       passes > 1 && table ? report_progress(fmt::format("pass {} of {} {}", pass + 1, passes, place))
                           : show_progress(place);
       within(cases_[i].place(), [&] { visit(i, pass); });
-      if (table && pass + 1 == passes) table->print_case(std::span(results_.rows).subspan(i * width, width));
+      if (pass + 1 == passes) {
+        const std::span rows = std::span(results_.rows).subspan(i * width, width);
+        for (Row& row : rows) {
+          if (const Roofline* roofline = results_.machine.roofline_for(row.threads))
+            warn_of_impossible_time(cases_[i], *roofline, row);
+        }
+        if (table) table->print_case(rows);
+      }
       checkpoint();
     }
     // Where a process's code and heap happen to lie is part of the noise.
@@ -53,12 +61,12 @@ void Passes::visit(size_t index, int pass) {
     }
   }
   if (!lacks(pass)) return;
-  std::vector<Row> rows(kept.begin(), kept.end());  // An interruption must leave whole passes.
-  runner_.time_again(test, rows, pass);
-  for (size_t i = 0; i < width; ++i) {
-    if (rows[i].failed()) rows[i].command = repeat_command(arguments_, test, rows[i]);
-  }
-  std::ranges::move(rows, kept.begin());
+  Trial trial(test, arguments_.run.seed);
+  // Into copies, since an interruption must leave whole passes.
+  std::vector<Outcome> outcomes = runner_.time_again(trial, kept, pass);
+  std::vector<bool> ended;
+  for (size_t i = 0; i < width; ++i) ended.push_back(kept[i].timing && !outcomes[i].row.timing);
+  std::ranges::move(report_on(trial, std::move(outcomes), [&](size_t i) -> bool { return ended[i]; }), kept.begin());
 }
 
 /// Checking leaves a core idle at times. Nothing may run beside a timing, and memory is for one large case.
@@ -81,17 +89,28 @@ std::vector<Row> Passes::check(size_t index) {
   draw_inputs_ahead(index + 1);
   std::vector<Outcome> outcomes = runner_.run(trial, arguments_.run.timing);
   if (test.origin) note_replay(*test.origin, results_, outcomes);
+  return report_on(trial, std::move(outcomes), [](size_t) { return true; });
+}
+
+std::vector<Row> Passes::report_on(Trial& trial, std::vector<Outcome> outcomes,
+                                   const std::function<bool(size_t)>& is_news) {
+  const Case& test = trial.test;
   const auto failures =
       std::ranges::count_if(outcomes, [](const Outcome& outcome) { return outcome.row.failed(); });
-  const std::string definition = definition_of(test);
+  std::string definition;
   std::vector<Row> rows;
   for (Outcome& outcome : outcomes) {
     Row& row = outcome.row;
-    row.definition = definition;
-    if (row.verdict.status != Status::pass && row.verdict.status != Status::unsupported)
-      row.command = repeat_command(arguments_, test, row);
-    if (row.failed() && !test.graph) follow_up(trial, outcome, results_.backends[rows.size()], failures > 1);
-    if (outcome.wrong_node) follow_up_node(*outcome.wrong_node, row, failures > 1);
+    if (is_news(rows.size())) {
+      if (definition.empty()) definition = definition_of(test);
+      row.definition = definition;
+      row.suite = test.file.filename();
+      row.tags = test.tags;
+      if (results_.fails(row) || (row.verdict.status != Status::pass && row.verdict.status != Status::unsupported))
+        row.command = repeat_command(arguments_, test, row);
+      if (row.failed() && !test.graph) follow_up(trial, outcome, results_.backends[rows.size()], failures > 1);
+      if (row.failed() && outcome.wrong_node) follow_up_node(*outcome.wrong_node, row, failures > 1);
+    }
     rows.push_back(std::move(row));
   }
   return rows;

@@ -16,7 +16,7 @@ std::vector<std::filesystem::path> files_read(const Arguments& arguments,
                                               std::vector<std::filesystem::path> files) {
   for (const auto* named : {&arguments.known_issues, &arguments.output_files, &arguments.plugins})
     files.insert(files.end(), named->begin(), named->end());
-  files.push_back(arguments.run.worker.onednn_library);
+  files.insert(files.end(), {arguments.run.worker.onednn_library, arguments.baseline});
   return files;
 }
 
@@ -26,12 +26,14 @@ void require_outputs(const std::vector<std::filesystem::path>& outputs,
     std::error_code ignored;
     return std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored), ignored);
   };
-  std::set<std::filesystem::path> taken;
-  std::ranges::transform(inputs, std::inserter(taken, taken.end()), resolved);
+  std::set<std::filesystem::path> read;
+  std::ranges::transform(inputs, std::inserter(read, read.end()), resolved);
+  std::set<std::filesystem::path> taken = read;
   for (const std::filesystem::path& file : outputs) {
     if (file.empty()) continue;
     require_writable(file);
-    require(std::filesystem::is_other(file) || taken.insert(resolved(file)).second,
+    require(taken.insert(resolved(file)).second || (is_stream(file) && !read.contains(resolved(file))) ||
+ std::filesystem::is_other(file),
             "cannot write {}: this command already reads or writes that file", shown_path(file));
   }
 }
@@ -46,6 +48,7 @@ Reports::Reports(const Arguments& arguments, const std::vector<std::filesystem::
   std::erase_if(reports_, [](const Report& report) { return report.file.empty(); });
   require_outputs({json, arguments.junit, arguments.benchmark_json}, files_read(arguments, suite_files));
   // Without --resume, an earlier file stays whole until there is a run to put in its place.
+  require(!arguments.resume || !is_stream(json), "--resume: {} cannot be read back and replaced", shown_path(json));
   const bool saves_early = !json.empty() && (arguments.resume || !std::filesystem::exists(json));
   next_checkpoint_ = saves_early ? kSecondsBetweenCheckpoints : naive::kInfinity;
 }
@@ -76,8 +79,9 @@ int Reports::fill(Results& results, const std::function<void()>& work,
   results.seconds = earlier_seconds_ + seconds_since_start();
   summarize();
   for (const Report& report : reports_) {
-    // A run that got nowhere is not worth an earlier file.
-    if (std::error_code absent; trouble && results.rows.empty() && is_regular_file(report.file, absent))
+    // A run that got nowhere is not worth earlier results, but an earlier JUnit file would pass for its own.
+    if (std::error_code absent;
+        trouble && results.rows.empty() && report.render != junit_xml && is_regular_file(report.file, absent))
       continue;
     attempt([&] {
       write_atomically(report.file, report.render(results));
@@ -85,8 +89,9 @@ int Reports::fill(Results& results, const std::function<void()>& work,
     });
   }
   if (trouble) std::rethrow_exception(trouble);
-  if (results.verified() == 0 && results.failures() == 0) print_error("no case was verified");
-  return results.failures() > 0 || results.verified() == 0 ? kFailed : kAllWell;
+  const std::vector<std::string> objections = results.objections();
+  for (const std::string& objection : objections) print_error(objection);
+  return results.failures() > 0 || !objections.empty() ? kFailed : kAllWell;
 }
 
 }  // namespace ulpbench::cli

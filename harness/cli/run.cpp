@@ -1,12 +1,13 @@
 // The commands that give verdicts: run, and check, which is a run of recorded outputs.
-#include <boost/container_hash/hash.hpp>
-
 #include "harness/cli/commands.h"
+#include "harness/cli/digests.h"
+#include "harness/cli/gate.h"
 #include "harness/cli/passes.h"
 #include "harness/cli/reports.h"
 #include "harness/cli/summary.h"
 #include "harness/results/joining.h"
 #include "harness/suite/case_writer.h"
+#include "harness/suite/npy.h"
 #include "harness/suite/runnable.h"
 #include "harness/support/clock.h"
 #include "harness/support/files.h"
@@ -14,36 +15,31 @@
 namespace ulpbench::cli {
 namespace {
 
-/// Only ever compared with one from the same program, so any hash will do.
-std::string digest_of_build(const WorkerOptions& options) {
-  std::vector<std::filesystem::path> files = {"/proc/self/exe"};
-  for (const auto& [name, file] : options.plugins) files.push_back(file);
-  if (!options.onednn_library.empty()) files.push_back(options.onednn_library);
-  size_t digest = 0;
-  for (const std::filesystem::path& file : files)
-    boost::hash_combine(digest, std::hash<std::string>()(read_file(file, std::numeric_limits<Dim>::max())));
-  return fmt::format("{:016x}", digest);
-}
-
-int run_and_report(const Arguments& arguments, Suites suites) {
-  std::vector<Case>& cases = suites.cases;
-  const std::string digest = digest_of_selection(cases);
-  if (arguments.shard) cases = cases_of_shard(std::move(cases), *arguments.shard);
+int run_and_report(const Arguments& arguments, const Suites& suites) {
+  const std::string digest = digest_of_selection(suites.cases);
+  const std::vector<Case> of_shard = arguments.shard ? cases_of_shard(suites.cases, *arguments.shard) : std::vector<Case>{};
+  const std::vector<Case>& cases = arguments.shard ? of_shard : suites.cases;
   const size_t workers =
       arguments.run.backends.size() * std::max<size_t>(arguments.run.thread_counts.size(), 1);
   for (const Case& test : cases) require_runnable(test, arguments.run.seed, workers);
-  KnownIssues known_issues = stated_known_issues(arguments);
+  Excuses excuses{.known_issues = stated_known_issues(arguments), .strict = arguments.strict};
+  Results stored = read_baseline(arguments);
+  if (!stored.rows.empty()) excuses.baseline = {std::move(stored.rows), suites.cases};
   Reports reports(arguments, suites.files);
   if (!arguments.save_failures.empty())
     require_writable(std::filesystem::path(arguments.save_failures) / kBundleCase);
 
-  Runner runner(arguments.run, std::move(known_issues));
+  Runner runner(arguments.run, std::move(excuses));
+  const auto& [known_issues, baseline, strict] = runner.excuses();
   Results results = describe_run(arguments, runner.backends());
   results.fallback = runner.fallback();
   results.selection_digest = digest;
-  results.build = digest_of_build(arguments.run.worker);
   results.shard = arguments.shard;
   results.cases_selected = cases.size();
+  results.warnings = warnings_on_inputs(arguments, suites, known_issues, results.backends);
+  results.gate.digest = digest_of_excuses(all_known_issues(known_issues, suites.cases), baseline);
+  note_build(runner, results);
+  if (!arguments.baseline.empty()) survey_baseline(arguments, stored, baseline, suites, results);
   if (arguments.resume && std::filesystem::exists(arguments.json))
     resume_from(arguments.json, cases, results);
   if (arguments.run.timing) measure_machine(results);
@@ -73,13 +69,15 @@ int check(const Arguments& arguments) {
   require(arguments.output_files.size() == outputs.size(), "{}: has {} output(s), but {} file(s) are given",
           test.place(), outputs.size(), arguments.output_files.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
-    test.sources[outputs[i].name] = std::filesystem::path(arguments.output_files[i]);
+    const std::filesystem::path file = arguments.output_files[i];
+    // A pipe can be read only once.
+    test.sources[outputs[i].name] = is_stream(file) ? Source(read_npy(file, outputs[i], Inexact::reject)) : file;
   }
   test.origin.reset();  // These outputs are not the bundle's.
   Arguments replay = arguments;
   replay.run.backends = {std::string(kRecordedBackend)};
   replay.run.timing = false;
-  return run_and_report(replay, std::move(suites));
+  return run_and_report(replay, suites);
 }
 
 }  // namespace ulpbench::cli

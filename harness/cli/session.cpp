@@ -15,6 +15,29 @@ KnownIssues stated_known_issues(const Arguments& arguments) {
   return issues;
 }
 
+KnownIssues all_known_issues(KnownIssues stated, const std::vector<Case>& cases) {
+  std::set<const KnownIssues*> seen = {nullptr};
+  for (const Case& test : cases) {
+    if (seen.insert(test.known_issues.get()).second)
+      stated.insert(stated.end(), test.known_issues->begin(), test.known_issues->end());
+  }
+  return stated;
+}
+
+std::vector<std::string> warnings_on_inputs(const Arguments& arguments, const Suites& suites,
+                                            const KnownIssues& stated, const std::vector<BackendInfo>& running) {
+  std::vector<std::string> backends = {std::string(kRecordedBackend)};
+  for (const BackendEntry& entry : arguments.known_backends) backends.push_back(entry.name);
+  for (const BackendInfo& backend : running) {
+    if (std::ranges::count(backends, backend.name) == 0) backends.push_back(backend.name);
+  }
+  std::vector<std::string> found = describe_dead_entries(all_known_issues(stated, suites.cases), suites.names, backends);
+  for (const Case& test : suites.cases) std::ranges::move(test.notes_on_files(), std::back_inserter(found));
+  std::set<std::string> seen;
+  std::erase_if(found, [&](const std::string& line) { return !seen.insert(line).second; });
+  return found;
+}
+
 Results describe_run(const Arguments& arguments, std::vector<BackendInfo> backends) {
   Results results{.backends = std::move(backends),
                   .selection = arguments.selection,
@@ -45,7 +68,7 @@ Runner single_runner(const Arguments& arguments) {
   require(arguments.run.backends.size() == 1, "this command takes one back end, from --backend or --plugin");
   require(arguments.run.backends[0] != kRecordedBackend,
           "--backend: recorded outputs cannot be computed for other cases");
-  return {arguments.run, stated_known_issues(arguments)};
+  return {arguments.run, {stated_known_issues(arguments)}};
 }
 
 }  // namespace ulpbench::cli

@@ -25,7 +25,7 @@ std::string describe(const Operand& operand) {
 void print_reasons(const Results& results, Status status) {
   std::map<std::pair<std::string, std::string>, size_t> counts;
   for (const Row& row : results.rows) {
-    if (row.verdict.status != status) continue;
+    if (row.verdict.status != status || !row.regression.empty()) continue;
     ++counts[{row.backend, status == Status::xfail ? row.known_issue : row.verdict.message}];
   }
   if (!counts.empty()) print_line("");
@@ -35,23 +35,46 @@ void print_reasons(const Results& results, Status status) {
   }
 }
 
+/// Rows that share a warning are counted too.
+void print_warnings(const Results& results) {
+  std::map<std::pair<std::string, std::string>, std::vector<const Row*>> rows_by_warning;
+  for (const Row& row : results.rows) {
+    for (const std::string& warning : row.warnings) rows_by_warning[{row.backend, warning}].push_back(&row);
+  }
+  std::vector<std::string> lines = results.warnings;
+  for (const auto& [key, rows] : rows_by_warning) {
+    lines.push_back(fmt::format("{}{} on {}: {}", rows.front()->case_name,
+                                rows.size() > 1 ? fmt::format(" and {} more", rows.size() - 1) : "", key.first,
+                                key.second));
+  }
+  constexpr size_t kMostGone = 10;
+  const std::vector<std::string>& gone = results.gate.gone;
+  for (size_t i = 0; i < std::min(gone.size(), kMostGone); ++i) lines.push_back(gone[i] + " is in the baseline, but is gone");
+  if (gone.size() > kMostGone) lines.push_back(fmt::format("so are {} more", gone.size() - kMostGone));
+  for (const std::string& line : lines) print_line(coloured(Colour::yellow, "warning: " + printable(line)));
+}
+
 /// Of the back end in column `other` against that in column `base`.
 void print_mean_speed(const Results& results, size_t base, size_t other) {
   const size_t backends = results.backends.size();
   double logarithms = 0;
   int count = 0;
+  int inaccurate = 0;
   for (size_t first = 0; first < results.rows.size(); first += backends) {
     if (const auto ratio = speed_ratio(std::span(results.rows).subspan(first, backends), base, other)) {
       logarithms += std::log(*ratio);
       ++count;
+      const auto is_inaccurate = [&](size_t column) { return results.rows[first + column].verdict.status == Status::xfail; };
+      inaccurate += is_inaccurate(base) || is_inaccurate(other) ? 1 : 0;
     }
   }
   if (count == 0) return;
   const auto label = [&](size_t column) {
     return results.label_of(results.backends[column].name, results.backends[column].threads);
   };
-  print_line(fmt::format("{} runs at {:.2f} times the speed of {} (geometric mean of {} case(s))",
-                         label(other), std::exp(logarithms / count), label(base), count));
+  print_line(fmt::format("{} runs at {:.2f} times the speed of {} (geometric mean of {} case(s){})",
+                         label(other), std::exp(logarithms / count), label(base), count,
+                         inaccurate > 0 ? fmt::format(", {} of them with an inaccurate xfail", inaccurate) : ""));
 }
 
 }  // namespace
@@ -81,7 +104,7 @@ void print_details(const Row& row) {
   const auto detail = [](std::string_view label, std::string_view text) {
     if (!text.empty()) print_line(fmt::format("  {}{}", label, printable(text)));
   };
-  detail("", verdict.message);
+  detail("", row.message());
   detail("", row.reruns.empty() ? "" : describe_reruns(row.reruns));
   detail("", row.replay);
   detail("repeat: ", row.command);
@@ -112,6 +135,15 @@ std::string describe_counts(const std::function<size_t(Status)>& count_of) {
   return counts.empty() ? "no results" : fmt::format("{}", fmt::join(counts, ", "));
 }
 
+std::string describe_counts(const Results& results) {
+  std::string text = describe_counts([&](Status status) { return results.count(status); });
+  const auto regressions = std::ranges::count_if(results.rows, [](const Row& row) { return !row.regression.empty(); });
+  if (regressions > 0) text += "; " + coloured(Colour::red, fmt::format("{} worse than in the baseline", regressions));
+  const auto cut = std::ranges::count_if(results.rows, [](const Row& row) { return row.cut.has_value(); });
+  if (cut > 0) text += "; " + coloured(Colour::yellow, fmt::format("{} on a graph that was cut", cut));
+  return text;
+}
+
 std::string describe(const BackendInfo& backend) {
   if (backend.library.empty()) return backend.name;
   return fmt::format("{}: {} {}, {}, {} thread(s)", backend.name, backend.library, backend.version,
@@ -124,7 +156,7 @@ void print_summary(const Results& results) {
     // Someone who runs a single case wants to see all that is known about it.
     const bool counted =
         status == Status::unsupported || (status == Status::xfail && results.cases_selected > 1);
-    if ((!counted && !row.verdict.message.empty()) || !row.replay.empty()) print_details(row);
+    if ((!counted && !row.message().empty()) || !row.replay.empty() || !row.regression.empty()) print_details(row);
   }
   if (results.cases_selected > 1) print_reasons(results, Status::xfail);
   print_reasons(results, Status::unsupported);
@@ -138,6 +170,7 @@ void print_summary(const Results& results) {
         results.backends.begin();
     print_mean_speed(results, own < column ? own : 0, column);
   }
+  print_warnings(results);
   if (results.was_disturbed()) print_line(coloured(Colour::yellow, kDisturbedWarning));
   for (const BackendInfo& backend : results.backends) {
     const auto is_own_verdict = [&](const Row& row) {
@@ -155,7 +188,7 @@ void print_summary(const Results& results) {
   print_line(fmt::format("{}{} case(s) in {:.1f} s: {}", finished,
                          results.complete ? "" : fmt::format(" of {} (incomplete)", results.cases_selected),
                          results.seconds,
-                         describe_counts([&](Status status) { return results.count(status); })));
+                         describe_counts(results)));
 }
 
 }  // namespace ulpbench::cli

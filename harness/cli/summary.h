@@ -17,6 +17,8 @@ std::string describe(const BackendInfo& backend);
 std::string describe(const Problem& problem);
 /// As "63 pass, 1 xfail".
 std::string describe_counts(const std::function<size_t(Status)>& count_of);
+/// The same, with the rows that fall short of a baseline or are of a cut graph.
+std::string describe_counts(const Results& results);
 
 Colour colour_of(Status status);
 /// How many times as fast as one of a case's rows another is.

@@ -102,6 +102,7 @@ void print_binades(const Sweep& sweep) {
 
 void print_sweep(const Row& row) {
   print_details(row);
+  for (const std::string& warning : row.warnings) print_line("  warning: " + warning);
   if (!row.sweep) return;
   const Sweep& sweep = *row.sweep;
   print_line(fmt::format("  inputs: {}", sweep.total().inputs));

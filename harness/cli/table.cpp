@@ -89,6 +89,7 @@ void Table::print_case(std::span<const Row> rows) const {
   std::string line = fmt::format("{:{}}", printable(rows.front().case_name), name_width_);
   for (const Row& row : rows) line += " | " + cell(row);
   if (const auto ratio = speed_ratio(rows)) line += fmt::format(" | {:.2f}x", *ratio);
+  if (const auto& cut = rows.front().cut) line += " | " + coloured(Colour::yellow, cut->text());
   print_line(line);
   print_nodes(rows);
   for (const Row& row : rows) {

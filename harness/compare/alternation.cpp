@@ -23,7 +23,7 @@ struct Duel {
 
 void play_round(Duel& duel, const std::array<Runner*, 2>& sides, int round) {
   const RunOptions& options = sides[0]->options();
-  const Trial trial(duel.test, options.seed);
+  Trial trial(duel.test, options.seed);
   for (const int side : {round % 2, 1 - round % 2})
     load_for_timing(sides[side]->worker(0), trial, duel.rows[side]);
   Timing ratios;
@@ -32,11 +32,18 @@ void play_round(Duel& duel, const std::array<Runner*, 2>& sides, int round) {
       if (duel.is_timed())
         add_sample(sides[side]->worker(0), options.sample_ms * 1e6, round, duel.rows[side]);
     }
-    if (!duel.is_timed()) return;
+    if (!duel.is_timed()) break;
     ratios.samples.push_back({.wall_ns = std::log(duel.rows[1].timing->samples.back().wall_ns /
                                                   duel.rows[0].timing->samples.back().wall_ns)});
   }
-  duel.log_ratios.push_back(ratios.median_ns());
+  for (const int side : {0, 1}) {
+    Row& row = duel.rows[side];
+    if (row.timing && row.timing->samples.back().pass != round) continue;
+    Outcome outcome{std::move(row)};
+    sides[side]->end_timing(trial, 0, outcome);
+    row = std::move(outcome.row);
+  }
+  if (duel.is_timed()) duel.log_ratios.push_back(ratios.median_ns());
 }
 
 /// More rounds go to the cases that may yet prove to have changed.
@@ -50,7 +57,7 @@ bool is_open(const Duel& duel, double threshold) {
 }  // namespace
 
 std::vector<ContrastRow> alternate(const std::vector<Case>& cases, Runner& old_side, Runner& new_side,
-                                   double threshold, int most_rounds,
+                                   const Machine& machine, double threshold, int most_rounds,
                                    const std::function<void(const std::string&)>& progress) {
   const std::array sides = {&old_side, &new_side};
   std::vector<Duel> duels;
@@ -73,14 +80,18 @@ std::vector<ContrastRow> alternate(const std::vector<Case>& cases, Runner& old_s
       throw_if_stopped();
       progress(fmt::format("round {}: {}", round, duel.test.name));
       play_round(duel, sides, round);
-      if (duel.is_timed() && (round == next_look || round == most_rounds))
-        duel.ratio = judge_ratio(trimmed_mean(duel.log_ratios), threshold, comparisons);
+      if (!duel.is_timed() || (round != next_look && round != most_rounds)) continue;
+      duel.ratio = judge_ratio(trimmed_mean(duel.log_ratios), threshold, comparisons);
+      settle_by_size(*duel.ratio, *duel.rows[0].timing, *duel.rows[1].timing, threshold);
     }
     if (round == next_look) next_look *= 2;
   }
 
   std::vector<ContrastRow> rows;
-  for (const Duel& duel : duels) {
+  for (Duel& duel : duels) {
+    for (Row& row : duel.rows) {
+      if (const Roofline* roofline = machine.roofline_for(row.threads)) warn_of_impossible_time(duel.test, *roofline, row);
+    }
     rows.push_back({.backend = duel.rows[1].backend,
                     .before = Summary::of(duel.rows[0]),
                     .after = Summary::of(duel.rows[1]),

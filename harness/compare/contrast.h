@@ -9,14 +9,19 @@ namespace ulpbench {
 /// One side's view of a case on a back end.
 struct Summary {
   std::string case_name;
-  Status status = Status::pass;
-  std::string message;
+  Verdict verdict;
   std::string implementation;
-  std::optional<double> tolerance_used;
+  std::optional<Cut> cut;
+  std::vector<std::string> warnings;
   std::optional<double> median_ns;
   std::optional<double> roofline_share;
 
   static Summary of(const Row& row);
+
+  [[nodiscard]] bool failed() const { return is_failure(verdict.status, false); }
+  [[nodiscard]] std::optional<double> tolerance_used() const {
+    return verdict.accuracy ? std::optional(verdict.accuracy->tolerance_used) : std::nullopt;
+  }
 };
 
 struct ContrastRow {
@@ -30,19 +35,27 @@ struct ContrastRow {
 
   [[nodiscard]] const std::string& case_name() const { return (after ? after : before)->case_name; }
   [[nodiscard]] bool is_new_failure() const;
+  /// It failed before too, but now it crashes or misses by much more.
+  [[nodiscard]] bool is_worse_failure() const;
+  [[nodiscard]] bool lost_verification() const;
   [[nodiscard]] bool is_slowdown() const {
     return ratio && ratio->change == Change::slower && !other_hardware;
   }
   [[nodiscard]] bool accuracy_drifted() const;
   [[nodiscard]] bool implementation_changed() const;
+  [[nodiscard]] bool is_regression(bool strict) const;
+  /// Whether both sides are right on the same problem, and their times have a verdict.
+  [[nodiscard]] bool is_settled() const;
 };
 
 struct Contrast {
   std::string old_side;
   std::string new_side;
   double threshold = 0;
+  bool strict = false;
   Differences differences;
   std::vector<std::string> warnings;
+  std::vector<std::string> objections;  ///< To the new side as a whole. Each counts as a regression.
   std::vector<ContrastRow> rows;
 
   [[nodiscard]] bool has_regression() const;

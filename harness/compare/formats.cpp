@@ -23,19 +23,32 @@ std::string_view match_of(const ContrastRow& row) {
 std::string notes_on(const ContrastRow& row, double threshold) {
   Cells notes;
   if (!row.after) return "missing from the new side";
-  if (row.is_new_failure())
-    notes.push_back(fmt::format("NEW FAILURE ({}): {:.200}", name_of(row.after->status), row.after->message));
+  if (row.is_new_failure() || row.is_worse_failure()) {
+    notes.push_back(fmt::format("{} FAILURE ({}): {:.200}", row.is_new_failure() ? "NEW" : "WORSE",
+                                name_of(row.after->verdict.status), row.after->verdict.message));
+  } else if (row.after->failed()) {
+    notes.push_back(fmt::format("fails on both sides: {:.200}", row.after->verdict.message));
+  }
+  if (row.lost_verification()) notes.emplace_back("no longer verified");
+  if (row.after->cut) notes.push_back("the graph is " + row.after->cut->text());
+  for (const auto& [name, side] : {std::pair{"old", &row.before}, {"new", &row.after}}) {
+    if (!*side) continue;
+    if (row.ratio && (*side)->verdict.status == Status::xfail)
+      notes.push_back(fmt::format("the {} side is inaccurate (xfail)", name));
+    if (side == &row.before && (*side)->failed() && !row.after->failed())
+      notes.push_back(fmt::format("the old side fails: {:.200}", (*side)->verdict.message));
+    for (const std::string& warning : (*side)->warnings) notes.push_back(fmt::format("{}: {}", name, warning));
+  }
   if (!row.before) notes.emplace_back("added");
   if (row.before) {
     const Summary& before = *row.before;
     const Summary& after = *row.after;
     if (row.definition_changed) notes.emplace_back("its definition changed");
     if (before.case_name != after.case_name) notes.push_back("renamed from " + before.case_name);
-    if (before.status != after.status)
-      notes.push_back(fmt::format("status {} -> {}", name_of(before.status), name_of(after.status)));
+    if (before.verdict.status != after.verdict.status)
+      notes.push_back(fmt::format("status {} -> {}", name_of(before.verdict.status), name_of(after.verdict.status)));
     if (row.accuracy_drifted())
-      notes.push_back(fmt::format("accuracy drift: {:.2g} -> {:.2g} of the tolerance", *before.tolerance_used,
-                                  *after.tolerance_used));
+      notes.push_back(fmt::format("accuracy drift: {:.2g} -> {:.2g} of the tolerance", *before.tolerance_used(), *after.tolerance_used()));
     if (row.implementation_changed())
       notes.push_back(fmt::format("implementation {} -> {}", before.implementation, after.implementation));
     if (row.other_hardware && before.roofline_share && after.roofline_share)
@@ -53,7 +66,7 @@ const Cells kHeadings = {"case", "back end", "old", "new", "new/old", "95% inter
 Cells cells_of(const ContrastRow& row, double threshold) {
   const auto time = [](const std::optional<Summary>& side) {
     if (!side) return std::string();
-    return side->median_ns ? duration_text(*side->median_ns) : std::string(name_of(side->status));
+    return side->median_ns ? duration_text(*side->median_ns) : std::string(name_of(side->verdict.status));
   };
   const std::optional<Ratio>& ratio = row.ratio;
   return {row.case_name(),
@@ -75,6 +88,9 @@ std::vector<std::pair<std::string, Dim>> counts_of(const Contrast& contrast) {
     counts.emplace_back(name, std::ranges::count_if(contrast.rows, holds));
   };
   count("newly failing", &ContrastRow::is_new_failure);
+  count("failing worse", &ContrastRow::is_worse_failure);
+  count("no longer verified", &ContrastRow::lost_verification);
+  count("drifted", &ContrastRow::accuracy_drifted);
   for (const Change change : {Change::slower, Change::faster, Change::same, Change::too_noisy})
     count(name_of(change), [&](const ContrastRow& row) { return row.ratio && row.ratio->change == change; });
   for (const std::string_view match : {"changed", "missing", "added"})
@@ -82,6 +98,7 @@ std::vector<std::pair<std::string, Dim>> counts_of(const Contrast& contrast) {
   count("not timed", [](const ContrastRow& row) {
     return row.before && row.after && !row.definition_changed && !row.ratio;
   });
+  count("cut", [](const ContrastRow& row) { return row.after && row.after->cut; });
   return counts;
 }
 
@@ -95,6 +112,20 @@ std::optional<double> geometric_mean(const Contrast& contrast) {
   return count > 0 ? std::optional(std::exp(logarithms / count)) : std::nullopt;
 }
 
+/// It vouches only for the rows that it could settle.
+std::string headline_of(const Contrast& contrast) {
+  if (!contrast.objections.empty()) return fmt::format("Regression ({})", fmt::join(contrast.objections, "; "));
+  if (contrast.has_regression()) return "Regression";
+  const auto is_due = [](const ContrastRow& row) {
+    const auto declines = [](const std::optional<Summary>& side) { return side && side->verdict.status == Status::unsupported; };
+    return row.before && !(declines(row.before) && declines(row.after));
+  };
+  const auto settled = std::ranges::count_if(contrast.rows, &ContrastRow::is_settled);
+  const auto due = std::ranges::count_if(contrast.rows, is_due);
+  if (settled == due) return "No regression";
+  return fmt::format("No new failure, but only {} of {} row(s) have a verdict on speed", settled, due);
+}
+
 std::string conclusion_of(const Contrast& contrast) {
   Cells counts;
   for (const auto& [name, count] : counts_of(contrast)) {
@@ -103,7 +134,7 @@ std::string conclusion_of(const Contrast& contrast) {
   const std::optional<double> mean = geometric_mean(contrast);
   const bool other_hardware = std::ranges::any_of(contrast.rows, &ContrastRow::other_hardware);
   return fmt::format(
-      "{}{} at a threshold of {:g}%: {}{}", contrast.has_regression() ? "Regression" : "No regression",
+      "{}{} at a threshold of {:g}%: {}{}", headline_of(contrast),
       other_hardware ? ", where other hardware may be slower," : "", 100 * contrast.threshold,
       fmt::join(counts, ", "),
       mean ? fmt::format("; the new side takes {:.3f} times as long (geometric mean)", *mean) : "");
@@ -159,10 +190,11 @@ Json optional_json(const std::optional<double>& value) { return value ? json_num
 Json summary_json(const std::optional<Summary>& side) {
   if (!side) return {};
   return {{"case", side->case_name},
-          {"status", name_of(side->status)},
-          {"message", side->message},
+          {"status", name_of(side->verdict.status)},
+          {"message", side->verdict.message},
           {"implementation", side->implementation},
-          {"tolerance_used", optional_json(side->tolerance_used)},
+          {"tolerance_used", optional_json(side->tolerance_used())},
+          {"warnings", side->warnings},
           {"median_ns", optional_json(side->median_ns)},
           {"roofline_share", optional_json(side->roofline_share)}};
 }
@@ -197,7 +229,7 @@ std::string contrast_markdown(const Contrast& contrast) {
   size_t regressions = 0;
   for (const ContrastRow& row : shown_rows(contrast)) {
     Cells cells = cells_of(row, contrast.threshold);
-    if (row.is_new_failure() || row.is_slowdown()) {
+    if (row.is_regression(contrast.strict)) {
       notable.insert(notable.begin() + regressions++, std::move(cells));
     } else if (!cells.back().empty() ||
                (row.ratio && (row.ratio->change == Change::faster || row.ratio->change == Change::slower))) {
@@ -223,6 +255,8 @@ std::string contrast_json(const Contrast& contrast) {
                {"threshold", contrast.threshold},
                {"geometric_mean", optional_json(geometric_mean(contrast))},
                {"differences", Json::array()},
+               {"strict", contrast.strict},
+               {"objections", contrast.objections},
                {"warnings", contrast.warnings},
                {"summary", Json::object()},
                {"rows", Json::array()}};
@@ -237,7 +271,10 @@ std::string contrast_json(const Contrast& contrast) {
     Json entry = {{"case", row.case_name()},
                   {"backend", row.backend},
                   {"match", match_of(row)},
-                  {"regression", row.is_new_failure() || row.is_slowdown()},
+                  {"regression", row.is_regression(contrast.strict)},
+{"settled", row.is_settled()},
+{"worse_failure", row.is_worse_failure()},
+{"lost_verification", row.lost_verification()},
                   {"new_failure", row.is_new_failure()},
                   {"accuracy_drift", row.accuracy_drifted()},
                   {"implementation_changed", row.implementation_changed()},

@@ -79,4 +79,14 @@ Ratio judge_ratio(const Estimate& estimate, double threshold, double comparisons
   return ratio;
 }
 
+void settle_by_size(Ratio& ratio, const Timing& before, const Timing& after, double threshold) {
+  // A busy machine slows a whole pass by a few times. One interruption can slow a lone sample by far more.
+  constexpr size_t kEnoughSamples = 3;
+  const bool has_enough = std::min(before.samples.size(), after.samples.size()) >= kEnoughSamples;
+  const double limit = (has_enough ? 5 : 50) * (1 + threshold);
+  if (ratio.change != Change::too_noisy) return;
+  if (ratio.value > limit && after.min_ns() > limit * before.median_ns()) ratio.change = Change::slower;
+  if (ratio.value < 1 / limit && before.min_ns() > limit * after.median_ns()) ratio.change = Change::faster;
+}
+
 }  // namespace ulpbench

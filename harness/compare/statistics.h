@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/timing/timing.h"
+
 namespace ulpbench {
 
 struct Interval {
@@ -50,5 +52,8 @@ struct Ratio {
 /// the ratio `as_measured`, since not every kernel follows that speed.
 Ratio judge_ratio(const Estimate& estimate, double threshold, double comparisons,
                   std::optional<double> as_measured = {});
+
+/// Settles a ratio that is too noisy for its interval, but too large for any noise.
+void settle_by_size(Ratio& ratio, const Timing& before, const Timing& after, double threshold);
 
 }  // namespace ulpbench

@@ -20,6 +20,12 @@ struct Series {
   [[nodiscard]] bool is_timed() const {
     return std::ranges::all_of(runs, [](const auto& run) { return run.second->timing.has_value(); });
   }
+  /// With the samples of all its runs.
+  [[nodiscard]] Timing timing() const {
+    Timing all;
+    for (const auto& run : runs) std::ranges::copy(run.second->timing->samples, std::back_inserter(all.samples));
+    return all;
+  }
 };
 
 struct Side {
@@ -107,21 +113,22 @@ Ratio ratio_of(const Series& before, const Series& after, double threshold, doub
                           before.row().threads == after.row().threads &&
                           hardware_differences(before.machine(), after.machine()).empty() &&
                           has_calibration(before) && has_calibration(after);
-  return judge_ratio(log_mean(after, calibrates) - log_mean(before, calibrates), threshold, comparisons,
+  Ratio ratio = judge_ratio(log_mean(after, calibrates) - log_mean(before, calibrates), threshold, comparisons,
                      log_mean(after, false).value - log_mean(before, false).value);
+  settle_by_size(ratio, before.timing(), after.timing(), threshold);
+  return ratio;
 }
 
 Summary summary_of(const Series& series) {
-  const auto failure =
-      std::ranges::find_if(series.runs, [](const auto& run) { return run.second->failed(); });
-  const auto& [run, row] = failure != series.runs.end() ? *failure : series.runs.front();
+  const auto badness = [](const auto& run) {
+    const Status status = run.second->verdict.status;
+    return std::tuple(run.second->failed(), !is_verified(status), status != Status::fail);
+  };
+  const auto& [run, row] = *std::ranges::max_element(series.runs, {}, badness);
   Summary summary = Summary::of(*row);
   if (!series.is_timed()) return summary;
   const double first = *summary.median_ns;
-  Timing all;
-  for (const auto& each : series.runs)
-    std::ranges::copy(each.second->timing->samples, std::back_inserter(all.samples));
-  summary.median_ns = all.median_ns();
+  summary.median_ns = series.timing().median_ns();
   if (const auto share = run->roofline_share(*row))
     summary.roofline_share = *share * first / *summary.median_ns;
   return summary;
@@ -137,10 +144,36 @@ bool is_comparable(const Series& series) {
          series.partner->is_timed();
 }
 
+void require_filters_match(const Selection& selection, const Side& before, const Side& after) {
+  for (const std::string& glob : selection.filters) {
+    const auto matches = [&](const Series& series) { return matches_glob(glob, series.row().case_name); };
+    require(std::ranges::any_of(before.series, matches) || std::ranges::any_of(after.series, matches),
+            "--filter \"{}\" matches no case of {} or of {}", glob, before.name, after.name);
+  }
+}
+
+/// A renamed case goes by either name.
+bool is_selected(const Selection& selection, const Series& series) {
+  return selection.admits(series.row().case_name, {}) ||
+         (series.partner != nullptr && selection.admits(series.partner->row().case_name, {}));
+}
+
+/// What makes the new side no success, whatever the old one did.
+std::vector<std::string> objections_to(const Side& side, const std::vector<ContrastRow>& rows) {
+  if (!std::ranges::all_of(side.runs, &Results::is_whole))
+    return {"the new side was cut short"};
+  const auto verifies = [](const ContrastRow& row) { return row.after && is_verified(row.after->verdict.status); };
+  if (std::ranges::none_of(rows, verifies)) return {"nothing on the new side is verified"};
+  std::vector<std::string> found;
+  for (const std::string& plugin : side.runs.front().idle_plugins())
+    found.push_back(fmt::format("the plugin {} verifies nothing on the new side", plugin));
+  return found;
+}
+
 }  // namespace
 
 Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
-                      const std::vector<std::filesystem::path>& new_files, double threshold) {
+                      const std::vector<std::filesystem::path>& new_files, const Selection& selection, double threshold) {
   Side before(old_files);
   Side after(new_files);
   // One bad old run must not excuse a new failure, nor hide the other runs' times.
@@ -153,7 +186,8 @@ Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
   const bool by_threads = !old_run.options.thread_counts.empty() || !new_run.options.thread_counts.empty();
   for (const auto& [by_name, by_definition] : {std::pair{true, true}, {false, true}, {true, false}})
     match(before, after, by_threads, by_name, by_definition);
-  require(std::ranges::count(after.series, nullptr, &Series::partner) < std::ssize(after.series),
+  require_filters_match(selection, before, after);
+  require(std::ranges::count(after.series, nullptr, &Series::partner) < std::ssize(after.series) || !new_run.is_whole(),
           "{} and {} have no case on the same back end in common, by name or by definition", before.name,
           after.name);
 
@@ -163,8 +197,10 @@ Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
       if (std::ranges::count(contrast.differences, each) == 0) contrast.differences.push_back(each);
     }
   };
-  const auto comparisons = static_cast<double>(std::ranges::count_if(after.series, is_comparable));
+  const auto comparisons = static_cast<double>(std::ranges::count_if(
+      after.series, [&](const Series& series) { return is_comparable(series) && is_selected(selection, series); }));
   for (const Series& series : after.series) {
+    if (!is_selected(selection, series)) continue;
     ContrastRow& row = contrast.rows.emplace_back(ContrastRow{
         series.row().backend, by_threads ? series.row().threads : 0, std::nullopt, summary_of(series)});
     if (series.partner == nullptr) continue;
@@ -176,20 +212,21 @@ Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
     if (is_comparable(series)) row.ratio = ratio_of(*series.partner, series, threshold, comparisons);
   }
   for (const Series& series : before.series) {
-    if (series.partner == nullptr)
+    if (series.partner == nullptr && is_selected(selection, series))
       contrast.rows.push_back(
           {series.row().backend, by_threads ? series.row().threads : 0, summary_of(series)});
   }
   note(machine_differences(old_run.machine, new_run.machine));
   note(setup_differences(old_run, new_run, true));
+  contrast.objections = objections_to(after, contrast.rows);
   for (const Side* side : {&before, &after}) {
-    if (!std::ranges::all_of(side->runs, &Results::complete))
+    if (!std::ranges::all_of(side->runs, &Results::is_whole))
       contrast.warnings.push_back(side->name + " was cut short; run --resume finishes it");
     if (std::ranges::any_of(side->runs, &Results::was_disturbed))
       contrast.warnings.push_back(fmt::format("{}: {}", side->name, kDisturbedWarning));
   }
   if (std::ranges::any_of(contrast.rows, [](const ContrastRow& row) {
-        return row.ratio && std::isinf(row.ratio->interval.high);
+        return row.ratio && std::isinf(row.ratio->interval.high) && row.ratio->change == Change::too_noisy;
       }))
     contrast.warnings.emplace_back(
         "one pass cannot show its noise, so gets no verdict; run with more --passes");

@@ -17,7 +17,7 @@ Fuzzer::Fuzzer(Runner& runner, std::vector<Layer> layers) : runner_(runner), lay
       Dice dice(seed, std::exchange(number, number + count));
       return draw_case(layers_, dice);
     };
-    scouts_.push_back(std::make_unique<Scout>(runner.options(), runner.known_issues(), draw));
+    scouts_.push_back(std::make_unique<Scout>(runner.options(), runner.excuses(), draw));
   }
 }
 

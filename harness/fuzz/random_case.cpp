@@ -4,6 +4,7 @@
 
 #include "harness/fuzz/geometry.h"
 #include "harness/suite/case_reader.h"
+#include "reference/support/parallel.h"
 
 namespace ulpbench {
 namespace {
@@ -231,6 +232,7 @@ Case try_case(Layer layer, Dice& dice) {
 Case draw_case(const std::vector<Layer>& layers, Dice& dice) {
   const Layer layer = draw_layer(layers, dice);
   for (;;) {
+    throw_if_stopped();
     try {
       return try_case(layer, dice);
     } catch (const InvalidInput&) {

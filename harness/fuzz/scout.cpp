@@ -2,8 +2,8 @@
 
 namespace ulpbench {
 
-Scout::Scout(const RunOptions& options, const KnownIssues& known_issues, std::function<Case()> draw)
-    : runner_(options, known_issues),
+Scout::Scout(const RunOptions& options, const Excuses& excuses, std::function<Case()> draw)
+    : runner_(options, excuses),
       draw_(std::move(draw)),
       thread_([this](const std::stop_token& stop) { work(stop); }) {}
 

@@ -18,7 +18,7 @@ class Scout {
   };
 
   /// `draw` gives this scout's next case. It is called on the scout's thread.
-  Scout(const RunOptions& options, const KnownIssues& known_issues, std::function<Case()> draw);
+  Scout(const RunOptions& options, const Excuses& excuses, std::function<Case()> draw);
 
   /// In the order drawn. Throws whatever stopped the scout.
   Report next();

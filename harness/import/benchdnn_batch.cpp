@@ -50,7 +50,7 @@ bool is_program(std::string_view word) { return word == "benchdnn" || word.ends_
 
 /// What may stand before the program on a command line: a prompt, or NAME=VALUE.
 bool is_preamble(std::string_view word) {
-  return word == "$" || (std::isupper(static_cast<unsigned char>(word.empty() ? ' ' : word[0])) != 0 &&
+  return word == "$" || word == "run:" || (std::isupper(static_cast<unsigned char>(word.empty() ? ' ' : word[0])) != 0 &&
                          word.find('=') != std::string_view::npos);
 }
 
@@ -76,6 +76,7 @@ std::string evident_driver(const std::string& sizes) {
 
 /// As in inputs/conv/shapes_resnet_50, or test_conv_ci.
 std::string driver_in_path(const fs::path& file) {
+  if (file.empty()) return "";
   std::vector<std::string> names = split(file.filename().string(), '_');
   names.insert(names.begin(), fs::absolute(file).parent_path().filename());
   const auto found = std::ranges::find_if(names, is_driver);

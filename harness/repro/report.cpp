@@ -57,6 +57,8 @@ std::string report_markdown(const Results& record, const std::string& case_text,
     text +=
         fmt::format("`repro.cpp` needs only {}, and exits non-zero on the fault:\n\n{}\n",
                     markdown::text(backend.library), block("sh", build_command(*transcript) + " && ./repro"));
+  } else if (transcript && !shows_in_one_call(*row.verdict.fault)) {
+    text += "There is no standalone program, since one call does not show this fault.\n\n";
   } else if (transcript) {
     text += "The tensors are too large for a standalone program; `ulpbench shrink` gives one.\n\n";
   }

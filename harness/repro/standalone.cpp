@@ -197,9 +197,9 @@ std::optional<std::string> standalone_program(const Transcript& transcript, Tria
   Dim bytes = 0;
   for (const Tensor* tensor : problem.tensors_read()) bytes += tensor->bytes();
   for (const Operand& output : problem.outputs) bytes += output.layout.span - element_count(output.shape);
-  if (bytes > kLargestEmbedded) return std::nullopt;
-
   const Fault fault = failure.row.verdict.fault.value();
+  if (bytes > kLargestEmbedded || !shows_in_one_call(fault)) return std::nullopt;
+
   std::string support(kStandaloneSupport);
   std::string checks;
   for (size_t i = 0; i < problem.outputs.size(); ++i) {

@@ -25,6 +25,7 @@ std::string benchmark_json(const Results& results) {
                             {"real_time", json_figure(sample.wall_ns)},
                             {"cpu_time", json_figure(sample.cpu_ns)},
                             {"time_unit", "ns"}});
+      if (row.verdict.status == Status::xfail) benchmarks.back()["label"] = "xfail: inaccurate";
     }
     ++family;
   }

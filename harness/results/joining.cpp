@@ -17,6 +17,10 @@ void require_no(const Differences& differences, std::string_view other) {
 void require_same_run(const Results& part, const Results& whole, std::string_view other, bool per_machine) {
   require(part.selection_digest == whole.selection_digest, "it is of other cases than {}", other);
   require_no(setup_differences(part, whole, per_machine), other);
+  require(part.build == whole.build,
+          "its verdicts are on another build of the program, a plugin, a plugin's library or oneDNN than those of {}",
+          other);
+  require(part.gate.digest == whole.gate.digest, "it has other known issues or another baseline than {}", other);
 }
 
 }  // namespace
@@ -30,6 +34,9 @@ Results merge_shards(const std::vector<std::filesystem::path>& files) {
       require(part.shard.has_value(), "it is not a shard: it was run without --shard");
       const Shard shard = *part.shard;
       require(part.complete, "shard {} is incomplete; finish it with run --resume", shard.index);
+      require(part.is_whole() && part.rows.size() == part.cases_selected * part.backends.size(),
+              "it has {} row(s), which is not one for each of its {} case(s) on each back end", part.rows.size(),
+              part.cases_selected);
       if (!parts.empty()) {
         const auto& [index, other] = *parts.begin();
         require(other.shard->count == shard.count, "it is one of {} shards, but {} is one of {}", shard.count,
@@ -51,7 +58,6 @@ Results merge_shards(const std::vector<std::filesystem::path>& files) {
   whole.complete = true;
   for (auto& [index, part] : parts) {
     whole.started = std::min(whole.started, part.started);
-    if (part.build != whole.build) whole.build.clear();  // Each machine may have built its own.
     whole.seconds += part.seconds;
     whole.cases_selected += part.cases_selected;
     whole.shard_machines.push_back(part.machine);
@@ -66,8 +72,7 @@ void resume_from(const std::filesystem::path& file, const std::vector<Case>& cas
     require(earlier.shard == run.shard && earlier.shard_machines.empty(), "it is of another --shard");
     require_same_run(earlier, run, "this run", true);
     require_no(hardware_differences(earlier.machine, run.machine), "this machine");
-    require(earlier.build == run.build,
-            "its verdicts are on another build of the program, a plugin or oneDNN");
+    require(earlier.libraries == run.libraries, "a library that a plugin links has changed");
     const size_t width = run.backends.size();
     bool fits = earlier.rows.size() % width == 0 && earlier.rows.size() <= cases.size() * width;
     for (size_t i = 0; fits && i < earlier.rows.size(); ++i)

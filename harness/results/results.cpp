@@ -8,7 +8,7 @@ namespace ulpbench {
 
 Results Results::without_rows() const {
   return {started, machine, program, compiler, backends, fallback, selection, selection_digest,
-          shard,   options, strict,  0,        false,    0,        build};
+          shard,   options, strict,  0,        false,    0,        build, libraries, gate, warnings};
 }
 
 const Machine& Results::machine_of(const Row& row) const {
@@ -31,8 +31,44 @@ size_t Results::count(Status status) const {
   return std::ranges::count_if(rows, [&](const Row& row) { return row.verdict.status == status; });
 }
 
+bool Results::fails(const Row& row) const {
+  return is_failure(row.verdict.status, strict) || !row.regression.empty();
+}
+
 size_t Results::failures() const {
-  return std::ranges::count_if(rows, [&](const Row& row) { return is_failure(row.verdict.status, strict); });
+  return std::ranges::count_if(rows, [&](const Row& row) { return fails(row); });
+}
+
+bool Results::is_whole() const {
+  return complete && rows.size() >= cases_selected * std::max(backends.size(), options.backends.size());
+}
+
+std::vector<std::string> Results::idle_plugins() const {
+  std::vector<std::string> idle;
+  for (const std::string& name : options.backends) {
+    const auto has_verdict = [&](const Row& row) {
+      return row.backend == name && (is_verified(row.verdict.status) || row.failed());
+    };
+    // As a fallback, it may have verified nodes alone.
+    const auto holds_verdict = [&](const Row& row) {
+      return has_verdict(row) || (name == options.worker.fallback && std::ranges::any_of(row.nodes, has_verdict));
+    };
+    if (options.worker.plugins.contains(name) && std::ranges::none_of(rows, holds_verdict)) idle.push_back(name);
+  }
+  return idle;
+}
+
+std::vector<std::string> Results::objections() const {
+  if (!complete)
+    return {fmt::format("the run was cut short, with {} of {} case(s) checked",
+                        rows.size() / std::max<size_t>(backends.size(), 1), cases_selected)};
+  std::vector<std::string> found;
+  if (verified() == 0 && failures() == 0) found.emplace_back("no case was verified");
+  for (const std::string& plugin : verified() > 0 ? idle_plugins() : std::vector<std::string>{})
+    found.push_back("no case was verified on the plugin " + plugin);
+  if (strict && !gate.gone.empty())
+    found.push_back(fmt::format("{} row(s) of the baseline are gone, such as {}", gate.gone.size(), gate.gone.front()));
+  return found;
 }
 
 bool Results::was_disturbed() const {

@@ -15,6 +15,13 @@ struct WeightedTotal {
   Dim calls = 0;
 };
 
+/// What a run's verdicts were held to.
+struct Gate {
+  std::string baseline;           ///< The file, if any.
+  std::string digest;             ///< Of it and of the known issues.
+  std::vector<std::string> gone;  ///< Its rows that this run should have had, as "CASE on BACKEND".
+};
+
 struct Results {
   std::string started = time_now("%FT%TZ");
   Machine machine = Machine::detect();
@@ -31,6 +38,9 @@ struct Results {
   bool complete = false;  ///< False if the run was cut short.
   double seconds = 0;
   std::string build;                    ///< A digest of the program and of what its options load.
+  std::string libraries;                ///< A digest of all that a plugin's process loads, the system's included.
+  Gate gate;
+  std::vector<std::string> warnings;    ///< About the inputs of the run.
   std::vector<Machine> shard_machines;  ///< In a merged file.
   std::vector<Row> rows;
 
@@ -41,8 +51,16 @@ struct Results {
   /// The least time that the machine allows, over the time taken.
   [[nodiscard]] std::optional<double> roofline_share(const Row& row) const;
   [[nodiscard]] size_t count(Status status) const;
+  /// Whether the row makes the run exit 1.
+  [[nodiscard]] bool fails(const Row& row) const;
   [[nodiscard]] size_t failures() const;
   [[nodiscard]] size_t verified() const;
+  /// Whether it ran to its end, and has a row for each case on each back end.
+  [[nodiscard]] bool is_whole() const;
+  /// Those that gave no verdict, neither right nor wrong.
+  [[nodiscard]] std::vector<std::string> idle_plugins() const;
+  /// Why the run is no success, besides its rows that fail.
+  [[nodiscard]] std::vector<std::string> objections() const;
   /// Whether the timing thread was often off its core.
   [[nodiscard]] bool was_disturbed() const;
   /// Nothing unless the run is timed and some case states its calls.

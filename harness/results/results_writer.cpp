@@ -62,6 +62,7 @@ Json environment(const Results& results) {
            {{"ulpbench", results.program},
             {"compiler", results.compiler},
             {"build", results.build},
+            {"libraries", results.libraries},
             {"backends", backends}}}};
 }
 
@@ -94,17 +95,21 @@ Json options_json(const Results& results) {
           {"sample_ms", options.sample_ms},
           {"cold_cache", options.worker.cold_cache},
           {"timeout_seconds", options.worker.timeout_seconds},
-          {"strict", results.strict}};
+          {"strict", results.strict},
+          {"baseline", results.gate.baseline.empty() ? Json() : Json(results.gate.baseline)},
+          {"excuses", results.gate.digest}};
 }
 
 Json accuracy_json(const Accuracy& accuracy) {
   Json json = {{"max_ulp", json_number(accuracy.max_ulp)},
                {"tolerance_used", json_number(accuracy.tolerance_used)},
+               {"largest_miss", json_number(accuracy.largest_miss)},
                {"verified_bits", json_figure(accuracy.verified_bits)},
                {"mismatches", accuracy.mismatches},
                {"elements", accuracy.elements},
                {"not_judged", accuracy.not_judged}};
   if (std::isnan(accuracy.verified_bits)) json.erase("verified_bits");
+  if (accuracy.mismatches == 0) json.erase("largest_miss");
   if (accuracy.histogram != UlpHistogram{}) json["histogram"] = accuracy.histogram;
   if (const MissMap& map = accuracy.map; !map.misses.empty())
     json["map"] = {{"rows", map.rows}, {"columns", map.columns}, {"misses", map.misses}};
@@ -182,13 +187,15 @@ Json row_json(const Row& row, const Results& results, const Row* graph = nullptr
                {"backend", row.backend},
                {"implementation", row.implementation},
                {"status", name_of(verdict.status)},
-               {"message", verdict.message},
+               {"message", row.message()},
                {"seed", row.seed}};
   if (row.threads > 0) json["threads"] = row.threads;
   if (row.shard > 0) json["shard"] = row.shard;
   if (row.calls) json["calls"] = *row.calls;
   if (verdict.fault) json["kind"] = name_of(*verdict.fault);
   for (const auto& [key, text] : {std::pair{"definition", &row.definition},
+                                  {"suite", &row.suite},
+                                  {"regression", &row.regression},
                                   {"wrong_node", &row.wrong_node},
                                   {"diagnosis", &row.diagnosis},
                                   {"known_issue", &row.known_issue},
@@ -197,6 +204,9 @@ Json row_json(const Row& row, const Results& results, const Row* graph = nullptr
                                   {"bundle", &row.bundle}}) {
     if (!text->empty()) json[key] = *text;
   }
+  if (!row.tags.empty()) json["tags"] = row.tags;
+  if (!row.warnings.empty()) json["warnings"] = row.warnings;
+  if (row.cut) json["cut"] = {{"kept", row.cut->kept}, {"total", row.cut->total}};
   for (const Rerun& rerun : row.reruns) {
     json["reruns"].push_back({{"isa", rerun.isa},
                               {"threads", rerun.threads},
@@ -206,6 +216,7 @@ Json row_json(const Row& row, const Results& results, const Row* graph = nullptr
   if (verdict.accuracy) json["accuracy"] = accuracy_json(*verdict.accuracy);
   if (row.sweep) json["sweep"] = sweep_json(*row.sweep);
   if (row.timing) json["timing"] = timing_json(*row.timing);
+  if (row.timing && verdict.status == Status::xfail) json["timing"]["inaccurate"] = true;
   if (const auto share = graph == nullptr ? results.roofline_share(row) : std::nullopt)
     json["timing"]["roofline_share"] = json_figure(*share);
   if (const auto& error = row.end_to_end)
@@ -231,6 +242,15 @@ std::string results_json(const Results& results) {
   head["summary"]["cases"] = results.cases_selected;
   for (size_t i = 0; i < kStatusNames.size(); ++i) {
     head["summary"][std::string(kStatusNames[i])] = results.count(static_cast<Status>(i));
+  }
+  const auto add_count = [&](const char* key, const auto& holds) {
+    if (const auto count = std::ranges::count_if(results.rows, holds); count > 0) head["summary"][key] = count;
+  };
+  add_count("regressions", [](const Row& row) { return !row.regression.empty(); });
+  add_count("cut", [](const Row& row) { return row.cut.has_value(); });
+  for (const auto& [key, lines] :
+       {std::pair{"gone", results.gate.gone}, {"objections", results.objections()}, {"warnings", results.warnings}}) {
+    if (!lines.empty()) head["summary"][key] = lines;
   }
   if (results.was_disturbed()) head["summary"]["disturbed"] = true;
   for (const BackendInfo& backend : results.backends) {

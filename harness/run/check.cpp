@@ -4,6 +4,8 @@
 
 #include <future>
 
+#include "harness/run/later_calls.h"
+
 namespace ulpbench {
 namespace {
 
@@ -36,9 +38,9 @@ std::pair<int, double> severity(const Verdict& verdict) {
   return {verdict.status == Status::inconclusive ? 1 : 0, 0};
 }
 
-Checked judge_both(Execution first, Execution second, Judge& judge) {
-  Verdict verdict = judge.judge(first.outputs);
-  const Dim differing = first.outputs == second.outputs ? 0 : count_pairs(first, second, differ);
+/// Of the first calls of two preparations. `verdict` is on the first one's values.
+Checked judge_both(Execution first, Execution second, Verdict verdict, Judge& judge) {
+  const Dim differing = second.outputs.empty() ? 0 : count_pairs(first, second, differ);
   const Dim unwritten = differing == 0 ? 0 : count_pairs(first, second, never_written);
   if (differing > 0) {
     Verdict other = judge.judge(second.outputs);
@@ -69,58 +71,131 @@ Checked judge_both(Execution first, Execution second, Judge& judge) {
   return {std::move(verdict), std::move(first.outputs)};
 }
 
-Checked run_twice(Worker& worker, const Problem& problem, const ValuesByName& inputs, Judge& judge) {
-  try {
-    worker.load(problem, inputs);
+/// The calls of the second preparation. Its outputs are empty where they are those of the first.
+struct SecondPreparation {
+  Execution plain;  ///< A call that has seen no other data.
+  Execution late;   ///< A call that has.
+  std::optional<Digest> on_other_data;
+  std::string refusal;
+};
+
+class KernelCheck {
+ public:
+  KernelCheck(Worker& worker, Trial& trial) : worker_(worker), trial_(trial) {}
+
+  Checked run() {
+    try {
+      Checked checked = judge_calls();
+      for (const FloatState& left : left_) judge_float_state(left, checked);
+      return checked;
+    } catch (const NoResult& failure) {
+      Verdict verdict = verdict_of(failure);
+      if (failure.calls_made > 0 && failure.fault)
+        verdict.message += fmt::format(", after {} call(s) of the prepared kernel", failure.calls_made);
+      return {std::move(verdict)};
+    }
+  }
+
+ private:
+  Drilled drill(const Drill& calls, const std::function<void()>& meanwhile = {}) {
+    Drilled drilled = worker_.drill(calls, meanwhile);
+    left_.push_back(drilled.left);
+    return drilled;
+  }
+
+  SecondPreparation prepare_again(Digest known) {
+    SecondPreparation second;
+    const auto unless_refused = [&](const Drill& calls) -> std::optional<Drilled> {
+      try {
+        second.refusal.clear();
+        return drill(calls);
+      } catch (const NoResult& failure) {
+        if (failure.status != Status::unsupported) throw;
+        second.refusal = failure.what();
+        return std::nullopt;
+      }
+    };
+    if (auto drilled = unless_refused(start_on_other_data(known))) {
+      second.on_other_data = drilled->calls.front()[0].digest;
+      second.late = std::move(drilled->calls.back()[0]);
+      // If it gives the same bits even so, no call needs to stand for the plain one.
+      second.plain.digest = known;
+      if (second.late.digest == known && !second.late.damage) return second;
+    }
+    if (auto drilled = unless_refused({kAgainstStart, kNoInput, {known}, {Call{}}}))
+      second.plain = std::move(drilled->calls[0][0]);
+    return second;
+  }
+
+  Checked judge_calls() {
+    const Problem& problem = trial_.test.problem;
+    Judge& judge = trial_.judge;
+    worker_.load(problem, trial_.inputs);
     // Much of a worker's time goes on one thread, so a large reference is computed beside it.
     constexpr double kBytesWorthAThread = 1 << 18;
     std::future<void> reference;
-    Execution first = worker.check(kAgainstEnd, [&] {
+    const Drilled repeated = drill(repeated_calls(problem), [&] {
       if (problem.bytes_moved() > kBytesWorthAThread)
         reference = std::async(std::launch::async, [&] { judge.expected(); });
     });
-    Execution second = worker.check(kAgainstStart);
+    const Execution& first = repeated.calls[0][0];
+    const SecondPreparation second = prepare_again(first.digest);
     if (reference.valid()) reference.get();
-    return judge_both(std::move(first), std::move(second), judge);
-  } catch (const NoResult& failure) {
-    return {verdict_of(failure)};
+
+    const Verdict verdict = judge.judge(first.outputs);
+    // Where a first call is grossly wrong already, what else it does says little.
+    const auto is_nearly_right = [](const Verdict& own) { return !own.fault || own.fault == Fault::precision; };
+    Checked checked = judge_both(first, second.plain, verdict, judge);
+    if (!first.damage && (is_nearly_right(verdict) || shows_in_values(checked.verdict.fault.value()))) {
+      if (auto found = find_wrong_repeat(trial_, repeated, verdict)) return std::move(*found);
+    }
+    if (!checked.verdict.fault || shows_in_values(*checked.verdict.fault)) {
+      if (auto found = find_stale_input(worker_, trial_, repeated, second.late, checked.verdict))
+        return std::move(*found);
+    }
+    if (!second.refusal.empty() && !checked.verdict.fault) {
+      checked.verdict.status = Status::inconclusive;
+      checked.verdict.message = declined_later(second.refusal);
+    }
+    checked.digests = {second.plain.digest, second.on_other_data.value_or(second.plain.digest)};
+    return checked;
   }
-}
+
+  Worker& worker_;
+  Trial& trial_;
+  std::vector<FloatState> left_;
+};
 
 }  // namespace
 
-void fail_as(Fault fault, const std::string& message, Verdict& verdict) {
-  verdict.message = verdict.status == Status::fail ? message + "; " + verdict.message : message;
-  verdict.status = Status::fail;
-  verdict.fault = fault;
+void judge_float_state(const FloatState& left, Checked& checked) {
+  if (left.flushes && checked.warnings.empty())
+    checked.warnings.emplace_back("it leaves flush-to-zero on, which changes the results of its caller's code");
+  if (left.rounding == Rounding::to_nearest || checked.verdict.fault == Fault::rounding_mode) return;
+  checked.cause = fmt::format("it leaves the rounding mode changed, to round {}",
+                              kRoundingNames.at(static_cast<size_t>(left.rounding)));
+  checked.outputs_show_it = false;
+  fail_as(Fault::rounding_mode, checked.cause, checked.verdict);
 }
 
-Verdict verdict_of(const NoResult& failure) { return {failure.status, failure.fault, failure.what()}; }
-
-Checked check_kernel(Worker& worker, const Problem& problem, const ValuesByName& inputs, Judge& judge) {
+Checked check_kernel(Worker& worker, Trial& trial) {
   const bool ran_others = worker.is_used();
-  Checked checked = run_twice(worker, problem, inputs, judge);
+  Checked checked = KernelCheck(worker, trial).run();
+  Verdict& verdict = checked.verdict;
   // The crash stands either way, but the reader should know if the repeat command will not show it.
-  if (checked.verdict.fault == Fault::crash && ran_others &&
-      run_twice(worker, problem, inputs, judge).verdict.status != Status::crash) {
-    checked.verdict.message +=
-        "; it did not recur in a new process, so an earlier case may have damaged the old one";
-  }
-  return checked;
-}
+  if (verdict.fault == Fault::crash && ran_others && KernelCheck(worker, trial).run().verdict.status != Status::crash)
+    verdict.message += "; it did not recur in a new process, so an earlier case may have damaged the old one";
+  if (verdict.fault != Fault::later_call && verdict.fault != Fault::stale_input) return checked;
 
-std::optional<Checked> check_after_timing(Worker& worker, const std::vector<Values>& outputs_before,
-                                          const Verdict& before, Judge& judge) {
-  try {
-    Execution last = worker.collect(0);
-    Verdict verdict = last.outputs == outputs_before ? before : judge.judge(last.outputs);
-    if (last.damage) fail_as(last.damage->fault, last.damage->message, verdict);
-    if (verdict.status != Status::fail) return std::nullopt;
-    fail_as(Fault::after_timing, "right at first, but wrong after the timing loop", verdict);
-    return Checked{std::move(verdict), std::move(last.outputs)};
-  } catch (const NoResult& failure) {
-    return Checked{verdict_of(failure)};
+  // A race also makes one call differ from another, but not the same one every time.
+  worker.retire();
+  if (KernelCheck(worker, trial).run().cause != checked.cause) {
+    verdict.fault = Fault::unstable;
+    checked.cause =
+        "a later call was wrong, but not so in a new process, so the result depends on chance or on earlier cases";
   }
+  worker.retire();
+  return checked;
 }
 
 }  // namespace ulpbench

@@ -11,6 +11,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <fstream>
 #include <system_error>
 #include <thread>
 
@@ -102,6 +103,18 @@ std::string ChildProcess::cause_of_death() const {
   if (end.si_status == SIGKILL) return "was killed by SIGKILL, as happens when memory runs out";
   const char* name = sigabbrev_np(end.si_status);
   return fmt::format("died of SIG{} ({})", name != nullptr ? name : "RT", strsignal(end.si_status));
+}
+
+std::set<std::filesystem::path> code_files_of(pid_t process) {
+  std::set<std::filesystem::path> files;
+  std::ifstream mappings(fmt::format("/proc/{}/maps", process));
+  // A line has the addresses, permissions such as r-xp, three numbers, and any path.
+  for (std::string line; std::getline(mappings, line);) {
+    const std::string path = line.substr(std::min(line.find('/'), line.size()));
+    if (std::error_code absent; line.at(line.find(' ') + 3) == 'x' && std::filesystem::is_regular_file(path, absent))
+      files.insert(path);
+  }
+  return files;
 }
 
 }  // namespace ulpbench

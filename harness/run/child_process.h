@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,9 +30,14 @@ class ChildProcess {
   /// Once the socket has closed: how the process ended, as "died of SIGSEGV (Segmentation fault)".
   [[nodiscard]] std::string cause_of_death() const;
 
+  [[nodiscard]] pid_t id() const { return pid_; }
+
  private:
   pid_t pid_ = -1;
   int socket_ = -1;
 };
+
+/// The files whose code a process has loaded: its program and its libraries.
+std::set<std::filesystem::path> code_files_of(pid_t process);
 
 }  // namespace ulpbench

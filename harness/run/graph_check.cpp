@@ -2,35 +2,15 @@
 
 #include <algorithm>
 
+#include "harness/run/check.h"
 #include "harness/run/node_layouts.h"
 #include "harness/suite/case_reader.h"
 
 namespace ulpbench {
-namespace {
-
-/// The totals and extremes of both, and the worse one's worst element.
-Accuracy joined(Accuracy a, Accuracy b) {
-  if (b.tolerance_used > a.tolerance_used) std::swap(a, b);
-  a.elements += b.elements;
-  a.mismatches += b.mismatches;
-  a.not_judged += b.not_judged;
-  a.max_ulp = std::max(a.max_ulp, b.max_ulp);
-  a.verified_bits = std::min(a.verified_bits, b.verified_bits);
-  std::ranges::transform(a.histogram, b.histogram, a.histogram.begin(), std::plus());
-  return a;
-}
-
-/// Which node's status becomes the graph's: the first of the highest.
-int prominence(const Outcome& node) {
-  const std::array order = {Status::pass, Status::xpass, Status::inconclusive, Status::xfail};
-  return static_cast<int>(std::ranges::find(order, node.row.verdict.status) - order.begin());
-}
-
-}  // namespace
 
 GraphCheck::GraphCheck(Trial& trial, Worker& worker, const std::optional<BackendInfo>& fallback,
-                       const KnownIssues& known_issues)
-    : trial_(trial), worker_(worker), fallback_(fallback), known_issues_(known_issues) {
+                       ExcuseNode excuse)
+    : trial_(trial), worker_(worker), fallback_(fallback), excuse_(std::move(excuse)) {
   const Graph& graph = *trial.test.graph;
   for (const Operand& input : graph.inputs) copies_[input.name] = {{input.layout}};
   for (const GraphNode& node : graph.nodes) {
@@ -57,7 +37,7 @@ GraphCheck::Refusal GraphCheck::add_node(const GraphNode& node, bool on_fallback
   LayoutTags chosen;
   if (const std::optional<Problem> question = layouts.question()) {
     worker_.use_fallback(on_fallback);
-    Trial trial(step.test, 0, fed_values(step));
+    Trial trial(step.test, 0, inputs_of(step));
     try {
       chosen = worker_.choose_layouts(*question, trial.inputs);
     } catch (const NoResult& failure) {
@@ -119,9 +99,9 @@ GraphCheck::Refusal GraphCheck::add_reorder(const Step& consumer, const Operand&
 }
 
 GraphCheck::Refusal GraphCheck::add_step(Step step) {
-  Trial trial(step.test, 0, fed_values(step));
+  Trial trial(step.test, 0, inputs_of(step));
   worker_.use_fallback(step.on_fallback);
-  Checked checked = check_kernel(worker_, step.test.problem, trial.inputs, trial.judge);
+  Checked checked = check_kernel(worker_, trial);
   if (checked.verdict.status == Status::unsupported) return checked.verdict.message;
   if (checked.verdict.fault == Fault::out_of_bounds) worker_.retire();
   outcomes_.push_back(conclude_step(step, trial, std::move(checked), worker_.implementation()));
@@ -141,68 +121,13 @@ Outcome GraphCheck::conclude_step(const Step& step, Trial& trial, Checked checke
                                   std::string implementation) const {
   const BackendInfo& backend = step.on_fallback ? *fallback_ : worker_.info();
   Outcome outcome = conclude(trial, std::move(checked), backend, std::move(implementation));
-  apply_known_issues(known_issues_, step.test, backend, outcome.row);
   outcome.row.case_name.erase(0, trial_.test.name.size() + 1);
+  excuse_(step.test, outcome.row);
   return outcome;
 }
 
-ValuesByName GraphCheck::fed_values(const Step& step) const {
-  ValuesByName values;
-  for (const Feed& feed : step.feeds) {
-    values[feed.role] = feed.producer ? outcomes_[feed.producer->step].outputs.at(feed.producer->output)
-                                      : trial_.inputs.at(feed.tensor);
-  }
-  return values;
-}
-
-bool GraphCheck::check_chain() {
-  bool changed = false;
-  for (size_t i = 0; i < outcomes_.size(); ++i) {
-    Execution execution = worker_.collect(i);
-    changed = changed || execution.outputs != outcomes_[i].outputs;
-    if (!changed && !execution.damage) continue;
-    const Step& step = chain_->steps[i];
-    Trial trial(step.test, 0, fed_values(step));
-    Verdict verdict = trial.judge.judge(execution.outputs);
-    if (execution.damage) fail_as(execution.damage->fault, execution.damage->message, verdict);
-    if (verdict.status != Status::fail) {
-      outcomes_[i].outputs = std::move(execution.outputs);
-      continue;
-    }
-    fail_as(Fault::after_timing, "right alone, but wrong when the graph runs as a whole", verdict);
-    outcomes_[i] =
-        conclude_step(step, trial, {verdict, std::move(execution.outputs)}, outcomes_[i].row.implementation);
-  }
-  return std::ranges::all_of(outcomes_, [](const Outcome& step) { return step.row.may_be_timed(); });
-}
-
-std::shared_ptr<const WrongNode> GraphCheck::wrong_node(size_t index) const {
-  const Step& step = chain_->steps[index];
-  WrongNode node{step.test, outcomes_[index]};
-  node.failure.row.case_name = step.test.name;
-  node.test.tolerance = step.test.kept_tolerance();
-  for (auto& [role, values] : fed_values(step)) node.test.sources[role] = std::move(values);
-  return std::make_shared<WrongNode>(std::move(node));
-}
-
-Verdict GraphCheck::verdict() const {
-  const auto lead = std::ranges::max_element(outcomes_, {}, prominence);
-  if (!unsupported_.empty() && (lead == outcomes_.end() || !lead->row.failed()))
-    return {Status::unsupported, std::nullopt, unsupported_};
-  Verdict result = lead->row.verdict;
-  const auto alike = std::ranges::count(outcomes_, prominence(*lead), prominence);
-  result.message =
-      result.status == Status::pass
-          ? ""
-          : fmt::format("node \"{}\" ({}){}: {}", lead->row.case_name, lead->row.layer,
-                        alike > 1 ? fmt::format(", the first of {}", alike) : "", result.message);
-  if (lead->row.failed()) return result;
-  result.accuracy.reset();
-  for (const Outcome& step : outcomes_) {
-    if (const auto& own = step.row.verdict.accuracy)
-      result.accuracy = result.accuracy ? joined(*result.accuracy, *own) : own;
-  }
-  return result;
+ValuesByName GraphCheck::inputs_of(const Step& step) const {
+  return fed_values(step, trial_.inputs, [&](size_t index) -> auto& { return outcomes_[index].outputs; });
 }
 
 std::string GraphCheck::implementation() const {
@@ -213,7 +138,7 @@ std::string GraphCheck::implementation() const {
 }
 
 Outcome GraphCheck::outcome() const {
-  Checked checked{verdict()};
+  Checked checked{{Status::unsupported, std::nullopt, unsupported_}};
   if (ran_to_end_) {
     for (const Operand& output : trial_.test.graph->outputs) {
       const StepOutput producer = copies_.at(output.name).front().producer.value();
@@ -223,18 +148,21 @@ Outcome GraphCheck::outcome() const {
   Outcome whole =
       conclude(trial_, std::move(checked), worker_.info(), unsupported_.empty() ? implementation() : "");
   Row& row = whole.row;
-  if (ran_to_end_) row.end_to_end = trial_.judge.end_to_end(whole.outputs);
-  for (const Outcome& step : outcomes_) {
-    if (step.row.failed() && !whole.wrong_node) {
-      whole.wrong_node = wrong_node(row.nodes.size());
-      row.wrong_node = step.row.case_name;
-      row.diagnosis = step.row.diagnosis;
-    }
-    if (row.known_issue.empty() && step.row.verdict.status == row.verdict.status)
-      row.known_issue = step.row.known_issue;
-    row.nodes.push_back(step.row);
+  for (const Outcome& outcome : outcomes_) {
+    const Step& step = chain_->steps[row.nodes.size()];
+    if (outcome.row.failed() && !whole.wrong_node) whole.wrong_node = wrong_node_of(step, outcome, inputs_of(step));
+    row.nodes.push_back(outcome.row);
   }
-  if (ran_to_end_ && row.may_be_timed()) row.chain = chain_;
+  if (unsupported_.empty() || whole.wrong_node) summarize_nodes(row);
+  if (!ran_to_end_) return whole;
+  if (!whole.wrong_node && std::ranges::all_of(chain_->steps, &Step::on_fallback) &&
+      fallback_->name != row.backend) {
+    row.verdict = {Status::unsupported, std::nullopt, "every node is left to the fallback"};
+    row.known_issue.clear();
+    return whole;
+  }
+  row.end_to_end = trial_.judge.end_to_end(whole.outputs);
+  row.chain = chain_;
   return whole;
 }
 

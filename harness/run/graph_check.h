@@ -1,10 +1,8 @@
 // Checks a graph on one back end. Each node first runs alone, under all the guards, on what the nodes before
-// it really gave; so a fault shows in its own node and no other. Then they run as one chain, which is what is
-// timed, and are judged again if that changes any result.
+// it really gave; so a fault shows in its own node and no other. What is timed is the chain of them.
 #pragma once
 
-#include "harness/run/chain.h"
-#include "harness/run/trial.h"
+#include "harness/run/graph_row.h"
 #include "harness/suite/graph.h"
 
 namespace ulpbench {
@@ -13,14 +11,10 @@ class GraphCheck {
  public:
   /// Checks the nodes. `fallback` describes the back end for those that the worker's own lacks.
   GraphCheck(Trial& trial, Worker& worker, const std::optional<BackendInfo>& fallback,
-             const KnownIssues& known_issues);
+             ExcuseNode excuse);
 
-  /// Its row has a chain only if every node ran and none is wrong.
+  /// Its row has a chain only if every node ran.
   [[nodiscard]] Outcome outcome() const;
-
-  /// Judges what the chain has left in the worker's buffers, and returns whether that is right too. Throws
-  /// NoResult.
-  bool check_chain();
 
  private:
   /// One of the layouts in which a tensor exists.
@@ -38,15 +32,13 @@ class GraphCheck {
   void drop_steps_from(size_t first);
   [[nodiscard]] Outcome conclude_step(const Step& step, Trial& trial, Checked checked,
                                       std::string implementation) const;
-  [[nodiscard]] ValuesByName fed_values(const Step& step) const;
-  [[nodiscard]] std::shared_ptr<const WrongNode> wrong_node(size_t index) const;
-  [[nodiscard]] Verdict verdict() const;
+  [[nodiscard]] ValuesByName inputs_of(const Step& step) const;
   [[nodiscard]] std::string implementation() const;
 
   Trial& trial_;
   Worker& worker_;
   const std::optional<BackendInfo>& fallback_;
-  const KnownIssues& known_issues_;
+  ExcuseNode excuse_;
   std::shared_ptr<Chain> chain_ = std::make_shared<Chain>();
   std::vector<Outcome> outcomes_;  ///< For each step.
   std::map<std::string, std::vector<Copy>> copies_;

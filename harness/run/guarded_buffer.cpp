@@ -5,17 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <vector>
+#include <set>
 
 #include "reference/support/pages.h"
 
 namespace ulpbench {
 namespace {
 
-/// Wide enough to catch an index that is off by a row or a plane. It costs address space only.
-constexpr size_t kGuardBytes = size_t{1} << 20;
-
-std::vector<const GuardedBuffer*> live_buffers;
+std::set<const GuardedBuffer*> live_buffers;
 
 size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
@@ -23,25 +20,40 @@ size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * 
 
 GuardedBuffer::GuardedBuffer(std::string name, size_t bytes, size_t alignment, Placement placement)
     : name_(std::move(name)), poison_(placement.poison) {
+  // Only a graph has so many buffers, and each of its nodes has run alone between the widest guards.
+  constexpr size_t kMostWithWideGuards = 128;  // More would exhaust a limit on address space.
+  constexpr size_t kMostWithGuards = 16'000;   // Each takes up to 3 of Linux's 65,530 mappings.
+  // Wide enough to catch an index that is off by a row or a plane.
+  constexpr size_t kWideGuardBytes = size_t{1} << 20;
+  constexpr size_t kCacheLine = 64;
+  if (live_buffers.size() < kMostWithGuards) {
+    map(bytes, live_buffers.size() < kMostWithWideGuards ? kWideGuardBytes : sysconf(_SC_PAGESIZE));
+    bytes_ = pages_.subspan(placement.against_end ? pages_.size() - round_up(bytes, alignment) : 0, bytes);
+  } else {
+    pages_ = unguarded_ = std::vector<std::byte>(bytes + 3 * kCacheLine);
+    const auto address = reinterpret_cast<uintptr_t>(pages_.data());
+    bytes_ = pages_.subspan(round_up(address + kCacheLine, kCacheLine) - address, bytes);
+  }
+  std::ranges::fill(pages_, poison_);
+  live_buffers.insert(this);
+}
+
+void GuardedBuffer::map(size_t bytes, size_t guard_bytes) {
   const size_t usable = round_up(bytes, sysconf(_SC_PAGESIZE));
-  void* const address =
-      mmap(nullptr, usable + 2 * kGuardBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* const address = mmap(nullptr, usable + 2 * guard_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (address == MAP_FAILED) throw std::bad_alloc();
-  mapping_ = {static_cast<std::byte*>(address), usable + 2 * kGuardBytes};
-  pages_ = mapping_.subspan(kGuardBytes, usable);
+  mapping_ = {static_cast<std::byte*>(address), usable + 2 * guard_bytes};
+  pages_ = mapping_.subspan(guard_bytes, usable);
   if (usable > 0 && mprotect(pages_.data(), usable, PROT_READ | PROT_WRITE) != 0) {
     munmap(mapping_.data(), mapping_.size());
     throw std::bad_alloc();
   }
   prefault(pages_);
-  std::ranges::fill(pages_, poison_);
-  bytes_ = pages_.subspan(placement.against_end ? usable - round_up(bytes, alignment) : 0, bytes);
-  live_buffers.push_back(this);
 }
 
 GuardedBuffer::~GuardedBuffer() {
-  std::erase(live_buffers, this);
-  munmap(mapping_.data(), mapping_.size());
+  live_buffers.erase(this);
+  if (!mapping_.empty()) munmap(mapping_.data(), mapping_.size());
 }
 
 const std::byte* GuardedBuffer::damaged_slack() const {

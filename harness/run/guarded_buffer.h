@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace ulpbench {
 
@@ -39,9 +40,12 @@ class GuardedBuffer {
   static const GuardedBuffer* around(const void* address);
 
  private:
+  void map(size_t bytes, size_t guard_bytes);
+
   std::string name_;
   std::byte poison_;
   std::span<std::byte> mapping_;
+  std::vector<std::byte> unguarded_;  ///< In place of a mapping, once there are too many.
   std::span<std::byte> pages_;
   std::span<std::byte> bytes_;
 };

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 
+#include "harness/run/float_state.h"
+#include "harness/run/other_data.h"
 #include "harness/run/storage.h"
 #include "harness/support/clock.h"
 
@@ -42,6 +45,54 @@ std::byte* PlacedProblem::allocate(Dim bytes) {
 }
 
 void PlacedProblem::restore_first_input() const { std::ranges::copy(first_input_, problem_.output().data); }
+
+void PlacedProblem::alter(Altered altered) {
+  // The harness computes the same data, and a kernel may have changed this thread's modes.
+  const FloatModes kernels_modes;
+  std::fesetenv(FE_DFL_ENV);
+  const std::vector<const Operand*> inputs = alterable_inputs(problem_);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const auto own = inputs_.find(inputs[i]->name);
+    if (own == inputs_.end()) continue;
+    if (includes(altered, i)) {
+      store_values(other_data(own->second), *inputs[i]);
+    } else if (includes(altered_, i)) {
+      store_values(own->second, *inputs[i]);
+    }
+  }
+  altered_ = altered;
+  kernels_modes.restore();
+}
+
+void PlacedProblem::set_up(const Call& call) {
+  for (const Operand& output : problem_.outputs) {
+    if (problem_.in_place && &output == &problem_.output()) {
+      restore_first_input();
+    } else if (call.poisons) {
+      std::fill_n(output.data, output.bytes(), placement_.poison);
+      zero_padding(output);
+    }
+  }
+  if (call.altered != altered_ || problem_.in_place) alter(call.altered);
+}
+
+Digest PlacedProblem::digest_of_outputs() const {
+  size_t digest = 0;
+  const auto add = [&](std::span<const std::byte> bytes) {
+    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    boost::hash_combine(digest, std::hash<std::string_view>()(text));
+  };
+  for (const Operand& output : problem_.outputs) {
+    // What lies between the elements depends on the poison.
+    if (output.bytes() * 8 == element_count(output.shape) * traits(output.dtype).bits) {
+      add({output.data, static_cast<size_t>(output.bytes())});
+    } else {
+      const Values values = load_values(output);
+      add(std::as_bytes(std::span(values.codes)));
+    }
+  }
+  return digest;
+}
 
 std::optional<Damage> PlacedProblem::find_damage_between_elements(const Tensor& tensor,
                                                                   bool is_output) const {

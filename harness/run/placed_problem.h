@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "harness/run/guarded_buffer.h"
+#include "harness/run/drill.h"
 #include "harness/suite/status.h"
 #include "kernels/backend.h"
 
@@ -31,7 +31,14 @@ class PlacedProblem final : public Arena {
   /// Undoes a run in place.
   void restore_first_input() const;
 
+  /// Gives these inputs other data, and the rest their own.
+  void alter(Altered altered);
+  /// Sets the buffers up as the call asks.
+  void set_up(const Call& call);
+
+  /// While the inputs have their own data.
   [[nodiscard]] std::optional<Damage> find_damage() const;
+  [[nodiscard]] Digest digest_of_outputs() const;
 
  private:
   void place(Tensor& tensor);
@@ -43,6 +50,7 @@ class PlacedProblem final : public Arena {
   Placement placement_;
   std::list<GuardedBuffer> buffers_;
   std::vector<std::byte> first_input_;
+  Altered altered_ = kNoInput;
   double allocation_ns_ = 0;
 };
 

@@ -14,7 +14,9 @@ constexpr std::string_view kWorkerCommand = "--worker";
 constexpr int kWorkerSocket = 3;
 
 /// A worker's first words. `ab` talks to other builds, so raise it with any change to the messages.
-constexpr uint64_t kProtocolVersion = 0x756c70'0001;
+constexpr uint64_t kProtocolVersion = 0x756c70'0002;
+/// Its workers have no `drill`, and `ab` asks them for `check` and `collect` in its place.
+constexpr uint64_t kFirstProtocolVersion = 0x756c70'0001;
 
 /// An output of an earlier problem in a chain.
 struct StepOutput {
@@ -26,16 +28,17 @@ enum class Request : uint8_t {
   clear,   ///< Empties the chain. There is no reply.
   append,  ///< As text, a second back end or nothing, and the problem. For each tensor that it reads, whether
            ///< it is borrowed, and then a StepOutput or its codes. There is no reply.
-  check,   ///< A Placement. Prepares and runs the first problem once; replies `outputs`.
+  check,   ///< First version only: a Placement. Prepares and runs the first problem; replies `outputs`.
   choose,  ///< Prepares the first problem; replies `layouts`.
   sample,  ///< A duration in ns, and whether caches are to be cold. The first one prepares the chain. Replies
            ///< `sample`.
   profile,     ///< A count of runs, and the same flag. Replies `profile`.
-  collect,     ///< The index of a step that has run. Replies `outputs`.
+  collect,     ///< First version only: the index of a step that has run. Replies `outputs`.
   sweep,       ///< The first and last Code for the input to count through. The first one prepares. Replies
                ///< `outputs`.
   transcribe,  ///< Replies `transcript`.
   measure,     ///< Replies `roofline`.
+  drill,       ///< A Drill's parts. Replies `call` for each call, and then `drilled`.
 };
 
 enum class Reply : uint8_t {
@@ -53,6 +56,9 @@ enum class Reply : uint8_t {
   unsupported,  ///< The reason as text.
   error,        ///< The exception as text.
   guard_hit,    ///< Where, as text. The worker then dies of its signal.
+  call,         ///< A list of each step's Digest, and whether the outputs follow. On the real data, `outputs` for each
+                ///< step follows, with or without its codes.
+  drilled,      ///< The FloatState that the kernels left. They have ended.
 };
 
 inline constexpr std::array kTranscriptParts = {&Transcript::include,      &Transcript::link,

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+
 #include "harness/accuracy/judge.h"
+#include "harness/run/drill.h"
 #include "harness/timing/timing.h"
 
 namespace ulpbench {
@@ -21,6 +24,9 @@ struct Row {
   std::string case_name;
   std::string layer;
   std::string definition;  ///< A digest of what the case computes.
+  std::string suite;       ///< The name of the case's file, without its folder.
+  std::vector<std::string> tags;
+  std::optional<Cut> cut;
   std::string backend;
   int threads = 0;
   int shard = 0;  ///< In a merged file, the one that it ran in.
@@ -30,9 +36,12 @@ struct Row {
   Verdict verdict;
   bool failed_in_timing = false;
   std::string diagnosis;  ///< The verdict's message holds it too.
+  std::vector<std::string> warnings;
+  std::optional<Digests> digests;
   std::optional<Timing> timing;
   std::optional<double> reference_ns;
   std::string known_issue;  ///< The reason, for `xfail` and `xpass`.
+  std::string regression;   ///< How it falls short of the baseline. It fails the run, whatever the status.
   std::string command;      ///< Repeats it; only where there is something to look into.
   std::vector<Rerun> reruns;
   std::string replay;  ///< For a bundle's case: how this run differs from the recorded one.
@@ -45,7 +54,18 @@ struct Row {
   std::shared_ptr<const Chain> chain;  ///< For timing the graph again.
 
   [[nodiscard]] bool failed() const { return is_failure(verdict.status, false); }
+  /// The verdict's, and whatever else a reader of this row alone must know.
+  [[nodiscard]] std::string message() const {
+    std::string text = verdict.message;
+    for (const std::string& more : {regression, cut ? "the graph is " + cut->text() : ""}) {
+      if (text.find(more) == std::string::npos) text += (text.empty() ? "" : "; ") + more;
+    }
+    return text;
+  }
+  /// Whether it is wrong by no more than a known loss of precision.
   [[nodiscard]] bool may_be_timed() const {
+    if (verdict.status == Status::xfail)
+      return verdict.fault == Fault::precision && std::ranges::all_of(nodes, &Row::may_be_timed);
     return verdict.status == Status::pass || verdict.status == Status::xpass ||
            verdict.status == Status::inconclusive;
   }

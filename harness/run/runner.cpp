@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/run/after_timing.h"
+#include "harness/run/check.h"
 #include "harness/run/graph_check.h"
 #include "harness/run/row_timing.h"
 
@@ -32,16 +34,10 @@ Outcome replay_recorded(Trial& trial) {
   return conclude(trial, std::move(checked), info_of(nullptr), std::string(kRecordedBackend));
 }
 
-std::vector<Row*> rows_of(std::vector<Outcome>& outcomes) {
-  std::vector<Row*> rows;
-  for (Outcome& outcome : outcomes) rows.push_back(&outcome.row);
-  return rows;
-}
-
 }  // namespace
 
-Runner::Runner(RunOptions options, KnownIssues known_issues)
-    : options_(std::move(options)), known_issues_(std::move(known_issues)) {
+Runner::Runner(RunOptions options, Excuses excuses)
+    : options_(std::move(options)), excuses_(std::move(excuses)) {
   WorkerOptions worker = options_.worker;
   for (size_t i = 0; i < std::max<size_t>(options_.thread_counts.size(), 1); ++i) {
     if (!options_.thread_counts.empty()) worker.threads = options_.thread_counts[i];
@@ -80,93 +76,83 @@ void Runner::restart_workers() {
   }
 }
 
-void Runner::take_samples(const std::vector<Row*>& rows, int pass) const {
-  for (int round = 0; round < options_.samples_in(pass); ++round) {
-    for (size_t i = 0; i < rows.size(); ++i) {
-      if (rows[i]->timing) add_sample(*workers_[i], options_.sample_ms * 1e6, pass, *rows[i]);
-    }
-  }
+void Runner::excuse(const Case& test, size_t index, Row& row) const {
+  const BackendInfo backend = info_of(workers_[index].get());
+  excuses_.apply(test, backend, excuses_.baseline.find(test, backend.name, backend.threads), row);
 }
 
-std::vector<Outcome> Runner::run_layer(Trial& trial, bool timed) {
-  std::vector<Outcome> outcomes;
-  for (const auto& worker : workers_) {
-    if (!worker) {
-      outcomes.push_back(replay_recorded(trial));
-      continue;
-    }
-    Checked checked = check_kernel(*worker, trial.test.problem, trial.inputs, trial.judge);
-    Row& row =
-        outcomes.emplace_back(conclude(trial, std::move(checked), worker->info(), worker->implementation()))
-            .row;
-    if (timed && row.may_be_timed()) start_timing(trial.test, row);
+ExcuseNode Runner::node_excuser(const Case& graph, size_t index) const {
+  const BackendInfo& own = workers_[index]->info();
+  return [this, &own, whole = excuses_.baseline.find(graph, own.name, own.threads)](const Case& node, Row& row) {
+    Baseline::Precedent precedent = whole.of_node(row.case_name);
+    if (precedent.row != nullptr && precedent.row->backend != row.backend) precedent = {};
+    excuses_.apply(node, row.backend == own.name ? own : fallback_.value(), precedent, row);
+  };
+}
+
+Outcome Runner::check(Trial& trial, size_t index) const {
+  Worker* const worker = workers_[index].get();
+  if (worker == nullptr) return replay_recorded(trial);
+  if (trial.test.graph) return GraphCheck(trial, *worker, fallback_, node_excuser(trial.test, index)).outcome();
+  Checked checked = check_kernel(*worker, trial);
+  // A kernel that has strayed may have damaged its process too.
+  if (checked.verdict.fault == Fault::out_of_bounds) worker->retire();
+  return conclude(trial, std::move(checked), worker->info(), worker->implementation());
+}
+
+void Runner::end_timing(Trial& trial, size_t index, Outcome& outcome) const {
+  Worker& worker = *workers_[index];
+  if (outcome.row.timing && trial.test.graph) {
+    check_timed_graph(worker, trial, node_excuser(trial.test, index), outcome);
+  } else if (outcome.row.timing) {
+    check_timed_layer(worker, trial, outcome);
   }
-  if (timed) take_samples(rows_of(outcomes), 0);
+  if (!outcome.row.failed_in_timing) return;
+  if (!outcome.row.verdict.accuracy) outcome.outputs.clear();
+  worker.retire();
+  excuse(trial.test, index, outcome.row);
+}
+
+void Runner::time_pass(Trial& trial, std::vector<Outcome>& outcomes, int pass) const {
+  std::vector<size_t> timed;
   for (size_t i = 0; i < outcomes.size(); ++i) {
-    Outcome& outcome = outcomes[i];
-    if (outcome.row.failed_in_timing) outcome.outputs.clear();
-    if (!outcome.row.timing) continue;
-    if (auto failure = check_after_timing(*workers_[i], outcome.outputs, outcome.row.verdict, trial.judge)) {
-      outcome = conclude(trial, std::move(*failure), workers_[i]->info(), workers_[i]->implementation());
-      outcome.row.failed_in_timing = true;
-    }
-  }
-  return outcomes;
-}
-
-std::vector<Outcome> Runner::run_graph(Trial& trial, bool timed) {
-  std::vector<std::optional<GraphCheck>> checks(workers_.size());
-  std::vector<Outcome> outcomes;
-  for (size_t i = 0; i < workers_.size(); ++i) {
-    outcomes.push_back(workers_[i]
-                           ? checks[i].emplace(trial, *workers_[i], fallback_, known_issues_).outcome()
-                           : replay_recorded(trial));
-    Row& row = outcomes.back().row;
-    if (!row.chain) continue;
-    start_timing(trial.test, row);
-    load_for_timing(*workers_[i], trial, row);
-    // The chain is checked even where it is not timed.
-    if (!timed && row.timing) in_timing_loop(row, [&] { workers_[i]->profile(1); });
-  }
-  if (timed) take_samples(rows_of(outcomes), 0);
-  for (size_t i = 0; i < workers_.size(); ++i) {
     Row& row = outcomes[i].row;
-    if (row.timing) {
-      in_timing_loop(row, [&] {
-        if (!checks[i]->check_chain()) outcomes[i] = checks[i]->outcome();
-      });
-    }
-    if (timed) continue;
-    row.timing.reset();
-    for (Row& node : row.nodes) node.timing.reset();
+    if (!row.timing) continue;
+    timed.push_back(i);
+    if (pass > 0 || !workers_[i]->holds(trial.test.problem)) load_for_timing(*workers_[i], trial, row);
   }
-  return outcomes;
+  for (int round = 0; round < options_.samples_in(pass); ++round) {
+    for (const size_t i : timed) {
+      if (outcomes[i].row.timing) add_sample(*workers_[i], options_.sample_ms * 1e6, pass, outcomes[i].row);
+    }
+  }
+  for (const size_t i : timed) end_timing(trial, i, outcomes[i]);
 }
 
 std::vector<Outcome> Runner::run(Trial& trial, bool timed) {
-  std::vector<Outcome> outcomes = trial.test.graph ? run_graph(trial, timed) : run_layer(trial, timed);
-  for (size_t i = 0; i < outcomes.size(); ++i) {
-    Row& row = outcomes[i].row;
-    // A kernel that has strayed may have damaged its process too.
-    if (row.verdict.fault == Fault::out_of_bounds && workers_[i]) workers_[i]->retire();
-    // A graph's row describes only its first wrong node, and an entry for that must not excuse the others.
-    if (row.known_issue.empty() && std::ranges::count_if(row.nodes, &Row::failed) <= 1)
-      apply_known_issues(known_issues_, trial.test, info_of(workers_[i].get()), row);
+  std::vector<Outcome> outcomes;
+  for (size_t i = 0; i < workers_.size(); ++i) {
+    Outcome& outcome = outcomes.emplace_back(check(trial, i));
+    Row& row = outcome.row;
+    excuse(trial.test, i, row);
+    if (!workers_[i] || !row.may_be_timed() || !(trial.test.graph ? row.chain != nullptr : timed)) continue;
+    start_timing(trial.test, row);
+    if (timed) continue;
+    // A chain is checked even where it is not timed.
+    load_for_timing(*workers_[i], trial, row);
+    if (row.timing) in_timing_loop(row, [&] { workers_[i]->profile(1); });
+    end_timing(trial, i, outcome);
+    drop_timing(row);
   }
+  time_pass(trial, outcomes, 0);
   return outcomes;
 }
 
-void Runner::time_again(const Case& test, std::span<Row> rows, int pass) {
-  const Trial trial(test, options_.seed);
-  std::vector<Row*> timed;
-  for (Row& row : rows) {
-    if (row.timing) load_for_timing(*workers_[timed.size()], trial, row);
-    timed.push_back(&row);
-  }
-  take_samples(timed, pass);
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].failed()) apply_known_issues(known_issues_, test, info_of(workers_[i].get()), rows[i]);
-  }
+std::vector<Outcome> Runner::time_again(Trial& trial, std::span<const Row> rows, int pass) {
+  std::vector<Outcome> outcomes;
+  for (const Row& row : rows) outcomes.push_back({row});
+  time_pass(trial, outcomes, pass);
+  return outcomes;
 }
 
 }  // namespace ulpbench

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "harness/run/trial.h"
+#include "harness/run/excuses.h"
+#include "harness/run/graph_row.h"
 
 namespace ulpbench {
 
@@ -23,14 +24,17 @@ struct RunOptions {
 /// Takes cases through inputs, reference, kernels, verdicts and timing.
 class Runner {
  public:
-  /// Starts the workers. `known_issues` apply besides those of each case's suite.
-  Runner(RunOptions options, KnownIssues known_issues);
+  /// Starts the workers.
+  Runner(RunOptions options, Excuses excuses);
 
   /// One outcome for each of backends(). If `timed`, with the samples of the first pass.
   std::vector<Outcome> run(Trial& trial, bool timed);
 
   /// Adds a later pass's samples to the rows that run() gave, with the kernels prepared afresh.
-  void time_again(const Case& test, std::span<Row> rows, int pass);
+  std::vector<Outcome> time_again(Trial& trial, std::span<const Row> rows, int pass);
+
+  /// Ends a pass of samples that the worker of that index has taken: judges what its kernels now give.
+  void end_timing(Trial& trial, size_t index, Outcome& outcome) const;
 
   /// Nothing if the back end has no way to write the problem down, or fails on the way.
   std::optional<Transcript> transcribe(const std::string& backend, const Trial& trial);
@@ -43,16 +47,17 @@ class Runner {
   [[nodiscard]] Worker& worker(size_t index) const { return *workers_.at(index); }
   [[nodiscard]] const std::optional<BackendInfo>& fallback() const { return fallback_; }
   [[nodiscard]] const RunOptions& options() const { return options_; }
-  [[nodiscard]] const KnownIssues& known_issues() const { return known_issues_; }
+  [[nodiscard]] const Excuses& excuses() const { return excuses_; }
 
  private:
-  std::vector<Outcome> run_layer(Trial& trial, bool timed);
-  std::vector<Outcome> run_graph(Trial& trial, bool timed);
+  [[nodiscard]] Outcome check(Trial& trial, size_t index) const;
   /// The rows that have a timing, whose cases their workers hold, take turns.
-  void take_samples(const std::vector<Row*>& rows, int pass) const;
+  void time_pass(Trial& trial, std::vector<Outcome>& outcomes, int pass) const;
+  void excuse(const Case& test, size_t index, Row& row) const;
+  [[nodiscard]] ExcuseNode node_excuser(const Case& graph, size_t index) const;
 
   RunOptions options_;
-  KnownIssues known_issues_;
+  Excuses excuses_;
   std::vector<std::unique_ptr<Worker>> workers_;  ///< Null for the recorded back end.
   std::optional<BackendInfo> fallback_;
 };

@@ -28,6 +28,7 @@ class PoisonedHeap {
 Server::Server(Channel& channel, const std::string& backend, BackendFactory create)
     : channel_(channel), create_(std::move(create)), own_(backend) {
   const Backend& own = backend_called(backend);
+  modes_ = {};
   channel_.send(Reply::ready);
   for (const std::string& text : {own.library(), own.version(), own.isa(), own.library_file()})
     channel_.send_text(text);
@@ -40,14 +41,12 @@ void Server::serve(Request request) {
   switch (request) {
     case Request::clear: release(); return chain_.clear();
     case Request::append: return append();
-    case Request::check: return check(channel_.receive<Placement>());
+    case Request::check:
+    case Request::collect: throw std::logic_error("a request of an earlier protocol");
+    case Request::drill: return drill();
     case Request::choose: return choose();
     case Request::sample: return sample();
     case Request::profile: return profile();
-    case Request::collect: {
-      const auto step = channel_.receive<size_t>();
-      return send_outputs(step, step + 1 < chain_.size());
-    }
     case Request::sweep: return sweep(channel_.receive<std::array<Code, 2>>());
     case Request::transcribe: return transcribe();
     case Request::measure: {
@@ -104,6 +103,8 @@ bool Server::prepare() {
     Prepared prepared = step.backend->prepare(step.placed->problem(), *step.placed);
     nanoseconds += stopwatch.nanoseconds() - step.placed->allocation_ns();
     if (const auto* unsupported = std::get_if<Unsupported>(&prepared)) {
+      FloatState of_no_case;
+      modes_.restore_everywhere(of_no_case);
       channel_.send(Reply::unsupported);
       channel_.send_text(unsupported->reason);
       return false;
@@ -125,14 +126,50 @@ bool Server::prepare_once() {
   return prepare();
 }
 
-void Server::check(Placement placement) {
-  place(placement);
-  {
-    const PoisonedHeap heap(placement.poison);
-    if (!prepare()) return;
-    chain_.front().kernel->run();
+void Server::drill() {
+  constexpr size_t kMostCalls = 64;
+  Drill drill{channel_.receive<std::optional<Placement>>(), channel_.receive<Altered>(),
+              channel_.receive_list<std::vector<Digest>>(chain_.size()),
+              channel_.receive_list<std::vector<Call>>(kMostCalls)};
+  const std::byte poison = drill.placement.value_or(kAgainstStart).poison;
+  if (drill.placement) {
+    place(*drill.placement);
+    for (const Loaded& step : chain_) step.placed->alter(drill.altered_in_prepare);
   }
-  send_outputs(0, false);
+  {
+    const PoisonedHeap heap(poison);
+    if (!(drill.placement ? prepare() : prepare_once())) return;
+  }
+  FloatState left;
+  for (const Call& call : drill.calls) {
+    for (size_t i = 0; call.runs && i < chain_.size(); ++i) {
+      chain_[i].placed->set_up(call);
+      const PoisonedHeap heap(poison);
+      chain_[i].kernel->run();
+      left.note_this_thread();
+    }
+    report_call(call, drill.known);
+  }
+  // Before replying, so that a crash in a kernel's clean-up is blamed on this case.
+  release();
+  modes_.restore_everywhere(left);
+  channel_.send(Reply::drilled);
+  channel_.send(left);
+}
+
+void Server::report_call(const Call& call, std::vector<Digest>& known) {
+  std::vector<Digest> digests;
+  for (const Loaded& step : chain_) {
+    step.kernel->export_outputs();
+    digests.push_back(step.placed->digest_of_outputs());
+  }
+  const bool with_codes = call.altered == kNoInput && digests != known;
+  channel_.send(Reply::call);
+  channel_.send_list<Digest>(digests);
+  channel_.send(with_codes);
+  if (call.altered != kNoInput) return;
+  for (const Loaded& step : chain_) send_outputs(step, with_codes);
+  if (known.empty()) known = digests;
 }
 
 void Server::choose() {
@@ -197,7 +234,8 @@ void Server::sweep(std::array<Code, 2> first_and_last) {
   store_values(x, placed.input(0));
   std::fill_n(placed.output().data, placed.output().bytes(), kAgainstStart.poison);
   step.kernel->run();
-  send_outputs(0, true);
+  step.kernel->export_outputs();
+  send_outputs(step, true);
 }
 
 void Server::transcribe() {
@@ -211,16 +249,9 @@ void Server::transcribe() {
   for (const auto part : kTranscriptParts) channel_.send_text(*transcript.*part);
 }
 
-void Server::send_outputs(size_t step, bool keep_kernels) {
-  const Loaded& loaded = chain_.at(step);
-  loaded.kernel->export_outputs();
-  const std::string implementation = loaded.kernel->implementation();
-  const std::optional<Damage> damage = loaded.placed->find_damage();
-  std::vector<Values> outputs;
-  for (const Operand& output : loaded.placed->problem().outputs) outputs.push_back(load_values(output));
-  // Before replying, so that a crash in the kernel's clean-up is blamed on this case.
-  if (!keep_kernels) release();
-
+void Server::send_outputs(const Loaded& step, bool with_codes) {
+  const std::string implementation = step.kernel->implementation();
+  const std::optional<Damage> damage = step.placed->find_damage();
   channel_.send(Reply::outputs);
   channel_.send_text(implementation);
   channel_.send(damage.has_value());
@@ -228,7 +259,9 @@ void Server::send_outputs(size_t step, bool keep_kernels) {
     channel_.send(damage->fault);
     channel_.send_text(damage->message);
   }
-  for (const Values& output : outputs) channel_.send_list<Code>(output.codes);
+  if (!with_codes) return;
+  for (const Operand& output : step.placed->problem().outputs)
+    channel_.send_list<Code>(load_values(output).codes);
 }
 
 }  // namespace ulpbench

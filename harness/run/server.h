@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "harness/run/channel.h"
+#include "harness/run/float_state.h"
 #include "harness/run/placed_problem.h"
 #include "harness/run/protocol.h"
 #include "harness/run/worker_main.h"
@@ -35,19 +36,21 @@ class Server {
   bool prepare();
   bool prepare_once();
   [[nodiscard]] std::function<void()> reset_for(bool cold) const;
-  void check(Placement placement);
+  void drill();
+  void report_call(const Call& call, std::vector<Digest>& known);
   void choose();
   void sample();
   void profile();
   void sweep(std::array<Code, 2> first_and_last);
   void transcribe();
-  void send_outputs(size_t step, bool keep_kernels);
+  void send_outputs(const Loaded& step, bool with_codes);
 
   Channel& channel_;
   BackendFactory create_;
   std::string own_;
   std::map<std::string, std::unique_ptr<Backend>> backends_;
   std::deque<Loaded> chain_;
+  FloatModes modes_;  ///< As loading the back end left them.
 };
 
 }  // namespace ulpbench

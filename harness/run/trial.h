@@ -1,8 +1,7 @@
 #pragma once
 
-#include "harness/run/check.h"
+#include "harness/run/checked.h"
 #include "harness/run/row.h"
-#include "harness/suite/known_issues.h"
 
 namespace ulpbench {
 
@@ -36,8 +35,5 @@ struct WrongNode {
 
 /// The row for what a check has shown, with a diagnosis if it failed.
 Outcome conclude(Trial& trial, Checked checked, const BackendInfo& backend, std::string implementation);
-
-/// Makes the row `xfail` or `xpass` if one of `stated`, or of the case's own issues, is about it.
-void apply_known_issues(const KnownIssues& stated, const Case& test, const BackendInfo& backend, Row& row);
 
 }  // namespace ulpbench

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/container_hash/hash.hpp>
+
 #include "harness/suite/case_writer.h"
 #include "harness/support/files.h"
 #include "reference/support/parallel.h"
@@ -106,7 +108,8 @@ void Worker::start() {
   process_ = std::make_unique<ChildProcess>(program, arguments, environment);
   converse([&](Channel& channel) {
     channel.set_time_limit(kSecondsToStart);
-    require(channel.receive<uint64_t>() == kProtocolVersion,
+    protocol_ = channel.receive<uint64_t>();
+    require(protocol_ == kProtocolVersion || protocol_ == kFirstProtocolVersion,
             "is a build whose workers speak another protocol; time each build with run, and use compare");
     await(channel, Reply::ready);
     for (std::string* text : {&info_.library, &info_.version, &info_.isa}) *text = channel.receive_text();
@@ -182,12 +185,12 @@ LayoutTags Worker::choose_layouts(const Problem& problem, const ValuesByName& in
   }
 }
 
-Execution Worker::receive_execution(Channel& channel, size_t step,
-                                    const std::function<void()>& once_prepared) {
-  await(channel, Reply::outputs, once_prepared);
+Execution Worker::receive_execution(Channel& channel, size_t step, bool with_codes) {
+  await(channel, Reply::outputs);
   implementation_ = channel.receive_text();
   Execution execution;
   if (channel.receive<bool>()) execution.damage = Damage{channel.receive<Fault>(), channel.receive_text()};
+  if (!with_codes) return execution;
   for (const Operand& output : chain_.at(step)->outputs) {
     const Dim count = element_count(output.shape);
     execution.outputs.push_back({output.dtype, channel.receive_list<std::vector<Code>>(count)});
@@ -196,12 +199,62 @@ Execution Worker::receive_execution(Channel& channel, size_t step,
   return execution;
 }
 
-Execution Worker::check(Placement placement, const std::function<void()>& meanwhile) {
-  return converse([&](Channel& channel) {
-    channel.send(Request::check);
-    channel.send(placement);
-    return receive_execution(channel, 0, meanwhile);
+std::vector<Execution> Worker::receive_call(Channel& channel, const Call& call,
+                                            const std::function<void()>& once_prepared) {
+  await(channel, Reply::call, once_prepared);
+  const auto digests = channel.receive_list<std::vector<Digest>>(chain_.size());
+  const auto with_codes = channel.receive<bool>();
+  if (digests.size() != chain_.size()) throw ChannelClosed();
+  std::vector<Execution> steps(chain_.size());
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (call.altered == kNoInput) steps[i] = receive_execution(channel, i, with_codes);
+    steps[i].digest = digests[i];
+  }
+  return steps;
+}
+
+Drilled Worker::drill(const Drill& drill, const std::function<void()>& meanwhile) {
+  if (protocol_ == kFirstProtocolVersion) return drill_first_version(drill);
+  Drilled drilled;
+  try {
+    converse([&](Channel& channel) {
+      channel.send(Request::drill);
+      channel.send(drill.placement);
+      channel.send(drill.altered_in_prepare);
+      channel.send_list<Digest>(drill.known);
+      channel.send_list<Call>(drill.calls);
+      for (const Call& call : drill.calls) {
+        drilled.calls.push_back(receive_call(channel, call, meanwhile));
+        channel.set_time_limit(options_.timeout_seconds);
+      }
+      await(channel, Reply::drilled);
+      drilled.left = channel.receive<FloatState>();
+    });
+  } catch (NoResult& failure) {
+    failure.calls_made = drilled.calls.size();
+    throw;
+  }
+  return drilled;
+}
+
+/// Such a worker makes one call, which stands for all those on the real data.
+Drilled Worker::drill_first_version(const Drill& drill) {
+  std::vector<Execution> steps;
+  converse([&](Channel& channel) {
+    for (size_t i = 0; i < chain_.size(); ++i) {
+      channel.send(drill.placement ? Request::check : Request::collect);
+      drill.placement ? channel.send(*drill.placement) : channel.send(i);
+      Execution& step = steps.emplace_back(receive_execution(channel, i, true));
+      for (const Values& output : step.outputs) boost::hash_combine(step.digest, output.codes);
+    }
   });
+  if (std::ranges::equal(steps, drill.known, {}, &Execution::digest)) {
+    for (Execution& step : steps) step.outputs.clear();
+  }
+  Drilled drilled;
+  for (const Call& call : drill.calls)
+    drilled.calls.push_back(call.altered == kNoInput ? steps : std::vector<Execution>(steps.size()));
+  return drilled;
 }
 
 Sample Worker::sample(double duration_ns) {
@@ -220,7 +273,7 @@ Execution Worker::sweep(Code first, Code last) {
   return converse([&](Channel& channel) {
     channel.send(Request::sweep);
     channel.send(std::array{first, last});
-    return receive_execution(channel);
+    return receive_execution(channel, 0, true);
   });
 }
 
@@ -243,14 +296,6 @@ std::vector<double> Worker::profile(int64_t runs) {
     channel.send(options_.cold_cache);
     await(channel, Reply::profile);
     return channel.receive_list<std::vector<double>>(chain_.size());
-  });
-}
-
-Execution Worker::collect(size_t step) {
-  return converse([&](Channel& channel) {
-    channel.send(Request::collect);
-    channel.send(step);
-    return receive_execution(channel, step);
   });
 }
 

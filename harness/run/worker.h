@@ -4,6 +4,7 @@
 
 #include "harness/run/channel.h"
 #include "harness/run/child_process.h"
+#include "harness/run/float_state.h"
 #include "harness/run/placed_problem.h"
 #include "harness/run/preload.h"
 #include "harness/run/protocol.h"
@@ -44,11 +45,19 @@ class NoResult : public std::runtime_error {
 
   Status status;
   std::optional<Fault> fault;
+  size_t calls_made = 0;  ///< Of a drill's, before this.
 };
 
+/// One problem's part in a call.
 struct Execution {
-  std::vector<Values> outputs;
+  std::vector<Values> outputs;  ///< Empty where a drill knows them, and on other data.
   std::optional<Damage> damage;
+  Digest digest = 0;
+};
+
+struct Drilled {
+  std::vector<std::vector<Execution>> calls;  ///< For each call, for each problem.
+  FloatState left;
 };
 
 /// By role: the inputs that an earlier problem of a chain writes.
@@ -73,6 +82,8 @@ class Worker {
   [[nodiscard]] double prepare_ns() const { return prepare_ns_; }
   /// Whether the next problem would find a process that has run others.
   [[nodiscard]] bool is_used() const { return process_ && !chain_.empty(); }
+  /// Whether this is all that it has loaded. It goes by the address, so ask only straight after a check.
+  [[nodiscard]] bool holds(const Problem& problem) const { return process_ && chain_ == std::vector{&problem}; }
 
   /// Whether the problems that follow go to the fallback back end.
   void use_fallback(bool use) { uses_fallback_ = use; }
@@ -83,16 +94,18 @@ class Worker {
   /// What the back end makes of the problem's `any` tensors; nothing if it does not support the problem.
   LayoutTags choose_layouts(const Problem& problem, const ValuesByName& inputs);
   /// Calls `meanwhile` once the kernel is prepared, and so is known to be supported.
-  Execution check(Placement placement, const std::function<void()>& meanwhile = {});
+  /// The kernels end with it.
+  Drilled drill(const Drill& drill, const std::function<void()>& meanwhile = {});
   Sample sample(double duration_ns);
   /// The mean time of each problem, over that many runs of them all.
   std::vector<double> profile(int64_t runs);
-  /// The last one ends the kernels.
-  Execution collect(size_t step);
   Roofline measure_roofline();
   /// Runs the kernel on consecutive bit patterns; the last one fills what is left of the input.
   Execution sweep(Code first, Code last);
   std::optional<Transcript> transcribe();
+
+  /// Its program and libraries, such as those that a plugin links.
+  [[nodiscard]] std::set<std::filesystem::path> code_files() const { return code_files_of(process_->id()); }
 
   /// Ends the process, so that the next problem gets a new one.
   void retire() { process_.reset(); }
@@ -102,8 +115,10 @@ class Worker {
   template <class Talk>
   auto converse(const Talk& talk);
   void await(Channel& channel, Reply wanted, const std::function<void()>& once_prepared = {});
-  Execution receive_execution(Channel& channel, size_t step = 0,
-                              const std::function<void()>& once_prepared = {});
+  Execution receive_execution(Channel& channel, size_t step, bool with_codes);
+  std::vector<Execution> receive_call(Channel& channel, const Call& call,
+                                      const std::function<void()>& once_prepared);
+  Drilled drill_first_version(const Drill& drill);
   /// As the worker knows the back end.
   [[nodiscard]] std::string locator_of(const std::string& backend) const;
 
@@ -112,6 +127,7 @@ class Worker {
   std::optional<Preload> preload_;
   std::unique_ptr<ChildProcess> process_;
   std::vector<const Problem*> chain_;
+  uint64_t protocol_ = kProtocolVersion;
   bool uses_fallback_ = false;
   std::string implementation_;
   double prepare_ns_ = 0;

@@ -8,6 +8,26 @@
 #include "reference/support/error.h"
 
 namespace ulpbench {
+namespace {
+
+/// The operands that the data flows from, without biases, statistics and the like.
+std::vector<const Operand*> main_operands(const Case& test) {
+  std::vector<const Operand*> operands;
+  if (test.graph) {
+    for (const Operand& input : test.graph->inputs) operands.push_back(&input);
+    return operands;
+  }
+  const Problem& problem = test.problem;
+  const std::vector<Port> ports = signature_of(problem.layer).inputs;
+  for (size_t i = 0; i < problem.inputs.size(); ++i) {
+    if (problem.inputs[i] && !ports[std::min(i, ports.size() - 1)].auxiliary) operands.push_back(&problem.input(i));
+  }
+  return operands;
+}
+
+}  // namespace
+
+std::string Cut::text() const { return fmt::format("cut to {} of the model's {} nodes", kept, total); }
 
 std::string Case::place() const { return fmt::format("{}: case \"{}\"", shown_path(file), name); }
 
@@ -32,16 +52,40 @@ std::set<std::filesystem::path> Case::data_files() const {
   return files;
 }
 
+std::vector<std::string> Case::notes_on_files() const {
+  std::vector<std::string> notes;
+  for (const Operand* input : graph ? main_operands(*this) : problem.operands()) {
+    const auto source = sources.find(input->name);
+    const auto* path = source != sources.end() ? std::get_if<std::filesystem::path>(&source->second) : nullptr;
+    const bool is_output = std::ranges::count(outputs(), input->name, &Tensor::name) > 0;
+    if (path != nullptr && !is_output && holds_unsigned_bit_patterns(*path, *input)) {
+      notes.push_back(fmt::format("{}: its unsigned integers are read as the bit patterns of {}, not as numbers",
+                                  shown_path(*path), name_of(input->dtype)));
+    }
+  }
+  if (!graph) return notes;
+  for (const GraphNode& node : graph->nodes) std::ranges::move(node.test.notes_on_files(), std::back_inserter(notes));
+  return notes;
+}
+
 bool Case::has_random_data() const {
   if (graph) return graph->nodes.front().test.fed_random_data;
-  const std::vector<Port> ports = signature_of(problem.layer).inputs;
-  for (size_t i = 0; i < problem.inputs.size(); ++i) {
-    if (!problem.inputs[i] || ports[std::min(i, ports.size() - 1)].auxiliary) continue;
-    const auto source = sources.find(problem.input(i).name);
-    const auto* fill = source != sources.end() ? std::get_if<Fill>(&source->second) : nullptr;
-    if (!(source == sources.end() ? fed_random_data : fill != nullptr && fill->random())) return false;
-  }
-  return true;
+  return std::ranges::all_of(main_operands(*this), [&](const Operand* operand) {
+    const auto source = sources.find(operand->name);
+    if (source == sources.end()) return fed_random_data;
+    const auto* fill = std::get_if<Fill>(&source->second);
+    return fill != nullptr && fill->random();
+  });
+}
+
+bool Case::states_its_data() const {
+  return std::ranges::all_of(main_operands(*this), [&](const Operand* operand) {
+    if (element_count(operand->shape) == 0) return true;
+    const auto source = sources.find(operand->name);
+    if (source == sources.end()) return false;
+    const auto* fill = std::get_if<Fill>(&source->second);
+    return fill != nullptr ? fill->kind == Fill::Kind::constant : std::holds_alternative<Values>(source->second);
+  });
 }
 
 Tolerance Case::kept_tolerance() const {

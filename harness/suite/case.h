@@ -30,6 +30,14 @@ struct Tolerance {
 /// Where a tensor's values come from: a generator, the case itself, or a .npy file.
 using Source = std::variant<Fill, Values, std::filesystem::path>;
 
+/// Says that a graph is only part of the model that it was imported from.
+struct Cut {
+  Dim kept = 0;
+  Dim total = 0;  ///< The model's nodes.
+
+  [[nodiscard]] std::string text() const;
+};
+
 struct Case {
   std::string name;
   std::filesystem::path file;
@@ -39,6 +47,7 @@ struct Case {
   Tolerance tolerance;
   Problem problem;                     ///< Empty in a graph.
   std::shared_ptr<const Graph> graph;  ///< Null in a case of one layer.
+  std::optional<Cut> cut;
   bool fed_random_data =
       false;  ///< In a graph's node: whether the inputs that have no source count as random.
   /// By tensor name. An output has one only if it is recorded.
@@ -57,8 +66,13 @@ struct Case {
   /// The .npy files that it and its nodes refer to.
   [[nodiscard]] std::set<std::filesystem::path> data_files() const;
 
+  /// What a reader of its files might not expect.
+  [[nodiscard]] std::vector<std::string> notes_on_files() const;
+
   /// Whether the main operands all come from random fills, so that roundings do not all point one way.
   [[nodiscard]] bool has_random_data() const;
+  /// Whether the main operands are all literal, constant or empty.
+  [[nodiscard]] bool states_its_data() const;
   /// The tolerance under which a copy that states its values gets the same verdict.
   [[nodiscard]] Tolerance kept_tolerance() const;
 

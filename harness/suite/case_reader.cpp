@@ -142,8 +142,15 @@ PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& prob
 const std::vector<std::string_view>& case_keys() {
   static const std::vector<std::string_view> keys = {"name",     "layer",  "params", "inputs",    "outputs",
                                                      "post_ops", "tags",   "seed",   "tolerance", "math",
-                                                     "in_place", "matrix", "calls",  "nodes"};
+                                                     "in_place", "matrix", "calls",  "nodes", "cut"};
   return keys;
+}
+
+Cut read_cut(const Node& node) {
+  node.allow_keys({"kept", "total"});
+  const Cut cut{node.at("kept").integer(), node.at("total").integer()};
+  node.require(cut.kept > 0 && cut.kept < cut.total, "kept must be above 0 and below total");
+  return cut;
 }
 
 Layer read_layer(const Node& node) {
@@ -167,6 +174,10 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
   if (const auto calls = node.find("calls")) {
     calls->require(calls->integer() > 0, "must be positive");
     result.calls = calls->integer();
+  }
+  if (const auto cut = node.find("cut")) {
+    cut->require(node.find("nodes").has_value(), "only a graph can be cut");
+    result.cut = read_cut(*cut);
   }
   if (node.find("nodes")) {
     read_graph(node, result);

@@ -17,6 +17,8 @@ Case read_case(const Node& node, const std::filesystem::path& file);
 /// The layer that an object's "layer" and "params" describe. Throws InvalidInput.
 Layer read_layer(const Node& node);
 
+Cut read_cut(const Node& node);
+
 /// Sets one parameter from the text of a command line. Throws InvalidInput.
 void set_parameter(Layer& layer, const std::string& name, const std::string& value);
 

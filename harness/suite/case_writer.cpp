@@ -62,10 +62,12 @@ Json fill_json(const Fill& fill) {
                     {"min", fill.min},
                     {"max", fill.max},
                     {"value", json_number(fill.value)},
-                    {"every", fill.every},
+                    {"step", fill.step},
+{"every", fill.every},
                     {"sign", Fill::kSignNames.at(static_cast<size_t>(fill.sign))}};
   Json json;
   for (const std::string_view key : fill.keys()) json[std::string(key)] = all.at(key);
+  if (fill.step == 1) json.erase("step");
   if (fill.sign == Fill::Sign::as_drawn) json.erase("sign");
   return json;
 }
@@ -232,6 +234,7 @@ std::string problem_text(const Problem& problem) { return json_text(ProblemWrite
 std::string case_text(const Case& test) {
   Json json = {{"name", test.name}};
   if (test.calls) json["calls"] = *test.calls;
+  if (test.cut) json["cut"] = {{"kept", test.cut->kept}, {"total", test.cut->total}};
   json.update(ProblemWriter(test).write());
   if (!test.tags.empty()) json["tags"] = test.tags;
   if (test.seed) json["seed"] = *test.seed;

@@ -132,7 +132,8 @@ std::array<double, Fill::kSpecialValues> special_values(DType dtype) {
 class Generator {
  public:
   Generator(const Fill& fill, const Tensor& tensor, uint64_t seed)
-      : fill_(fill), dtype_(tensor.dtype), key_(mix(seed + kGoldenGamma)), special_(special_values(dtype_)) {
+      : fill_(fill), dtype_(tensor.dtype), key_(mix(seed + kGoldenGamma)), special_(special_values(dtype_)),
+        choices_(whole_part((fill.max - fill.min) / fill.step) + 1) {
     for (const char letter : tensor.name) key_ = mix(key_ ^ static_cast<unsigned char>(letter));
   }
 
@@ -160,7 +161,7 @@ class Generator {
   }
 
   double draw_integer(Draws& draws) const {
-    return fill_.min + whole_part((fill_.max - fill_.min + 1) * draws.unit());
+    return fill_.min + fill_.step * whole_part(choices_ * draws.unit());
   }
 
   Code finish(double value, Draws& draws) const {
@@ -199,6 +200,7 @@ class Generator {
   DType dtype_;
   uint64_t key_;
   std::array<double, Fill::kSpecialValues> special_;
+  double choices_;  ///< Of `integers`.
 };
 
 }  // namespace
@@ -208,6 +210,7 @@ std::vector<std::string_view> Fill::keys() const {
     case Kind::normal: return {"kind", "mean", "std", "sign"};
     case Kind::constant: return {"kind", "value"};
     case Kind::special: return {"kind", "every"};
+    case Kind::integers: return {"kind", "min", "max", "step", "sign"};
     default: return {"kind", "min", "max", "sign"};
   }
 }

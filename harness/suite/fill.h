@@ -24,6 +24,7 @@ struct Fill {
   double min = 0;
   double max = 0;
   double value = 0;
+  double step = 1;  ///< For `integers`: the distance between the values, from `min` on.
   Sign sign = Sign::as_drawn;
   /// For `special`: each stretch of this many elements holds every special value once, and normal ones
   /// besides.

@@ -43,7 +43,8 @@ auto read_list(const Node& entry, std::string_view key, const Convert& convert =
 
 KnownIssue read_issue(const Node& entry) {
   entry.allow_keys({"reason", "case", "layer", "post_op", "implementation", "kind", "backend", "isa",
-                    "versions", "max_tolerance_used"});
+                    "versions", "min_threads", "intermittent", "max_tolerance_used", "max_absolute_error",
+                    "max_wrong_share"});
   const auto layer_name = [](const std::string& text) { return std::string(name_of(find_layer(text))); };
   KnownIssue issue{.reason = entry.at("reason").text(),
                    .cases = read_list(entry, "case"),
@@ -60,7 +61,21 @@ KnownIssue read_issue(const Node& entry) {
     issue.first_version = read_version(versions->find("min"));
     issue.last_version = read_version(versions->find("max"));
   }
-  if (const auto limit = entry.find("max_tolerance_used")) issue.max_tolerance_used = limit->number();
+  if (const auto limit = entry.find("max_tolerance_used")) issue.limit.tolerance_used = limit->number();
+  if (const auto limit = entry.find("max_absolute_error")) {
+    issue.limit.absolute_error = limit->number();
+    limit->require(issue.limit.absolute_error > 0, "must be above 0");
+  }
+  if (const auto limit = entry.find("max_wrong_share")) {
+    issue.limit.wrong_share = limit->number();
+    limit->require(issue.limit.wrong_share > 0 && issue.limit.wrong_share <= 1, "must be above 0 and at most 1");
+  }
+  if (const auto threads = entry.find("min_threads")) {
+    threads->require(threads->integer() >= 1 && std::in_range<int>(threads->integer()), "is out of range");
+    issue.min_threads = static_cast<int>(threads->integer());
+  }
+  if (const auto intermittent = entry.find("intermittent")) issue.intermittent = intermittent->flag();
+  issue.text = json_text(entry.json());
   entry.require(!issue.reason.empty(), R"("reason" must say what is wrong)");
   entry.require(!issue.cases.empty() || !issue.layers.empty() || !issue.post_ops.empty(),
                 R"(needs "case", "layer" or "post_op", or it would excuse every failure)");
@@ -83,20 +98,55 @@ bool KnownIssue::concerns(const Case& test, const Occurrence& occurrence) const 
                         sub_shape(version, 0, std::min(rank(version), rank(last_version))) <= last_version;
   const bool has_post_op = std::ranges::any_of(
       test.problem.post_ops, [&](const PostOp& post_op) { return allows(post_ops, post_op.name()); });
-  return in_range && allows(cases, test.name) && allows(layers, test.layer_name()) &&
+  return in_range && occurrence.threads >= min_threads && allows(cases, test.name) && allows(layers, test.layer_name()) &&
          (post_ops.empty() || has_post_op) && allows(implementations, occurrence.implementation) &&
          allows(backends, folded(occurrence.backend)) && allows(isas, occurrence.isa);
+}
+
+bool KnownIssue::expects_failure(const Case& test, const Occurrence& occurrence) const {
+  // Most cases of a layer pass even where it has a fault.
+  return !cases.empty() && !intermittent && concerns(test, occurrence);
 }
 
 bool KnownIssue::explains(const Case& test, const Occurrence& occurrence) const {
   if (!occurrence.fault) return false;
   // An error is the binding's or the harness's fault, so only an entry that names that kind excuses it.
-  const bool kind_fits =
-      faults.empty() ? occurrence.fault != Fault::error : std::ranges::count(faults, *occurrence.fault) > 0;
+  // What the timing loop shows, the calls before it may show already.
+  const bool kind_fits = faults.empty() ? occurrence.fault != Fault::error
+                                        : std::ranges::any_of(faults, [&](Fault fault) {
+                                            return fault == occurrence.fault ||
+                                                   (fault == Fault::after_timing && occurrence.fault == Fault::later_call);
+                                          });
   // A stray write is no small miss, however right the values are.
-  const bool size_fits = !max_tolerance_used || ((!faults.empty() || shows_in_values(*occurrence.fault)) &&
-                                                 occurrence.tolerance_used <= *max_tolerance_used);
-  return kind_fits && size_fits && concerns(test, occurrence);
+  const bool may_be_small = limit == Extent{} || !faults.empty() || shows_in_values(*occurrence.fault);
+  const Extent& extent = occurrence.extent;
+  return kind_fits && may_be_small && extent.tolerance_used <= limit.tolerance_used &&
+         extent.absolute_error <= limit.absolute_error && extent.wrong_share <= limit.wrong_share &&
+         concerns(test, occurrence);
+}
+
+std::vector<std::string> describe_dead_entries(const KnownIssues& issues, const std::vector<std::string>& cases,
+                                               const std::vector<std::string>& backends) {
+  std::vector<std::string> lines;
+  const std::filesystem::path shipped = shipped_suites_folder() / "known-issues";
+  for (const KnownIssue& issue : issues) {
+    if (std::error_code absent; equivalent(issue.file.parent_path(), shipped, absent)) continue;
+    const auto report = [&](const std::string& what) {
+      lines.push_back(fmt::format("{}: issues[{}]: {}", shown_path(issue.file), issue.index, what));
+    };
+    for (const std::string& glob : issue.cases) {
+      if (std::ranges::none_of(cases, std::bind_front(matches_glob, glob)))
+        report(fmt::format("case \"{}\" matches no case of the suites", glob));
+    }
+    for (const std::string& glob : issue.backends) {
+      if (std::ranges::none_of(backends, std::bind_front(matches_glob, glob), folded))
+        report(fmt::format("backend \"{}\" matches none of {}", glob, fmt::join(backends, ", ")));
+    }
+    const Dims& last = issue.last_version;
+    if (sub_shape(issue.first_version, 0, std::min(rank(issue.first_version), rank(last))) > last)
+      report("versions: min is above max, so no version matches");
+  }
+  return lines;
 }
 
 std::filesystem::path find_manifest(const std::filesystem::path& folder, const std::string& name) {
@@ -111,7 +161,11 @@ KnownIssues read_known_issues(const std::filesystem::path& file) {
     require_known_version(document.root());
     document.root().allow_keys({"version", "issues"});
     KnownIssues issues;
-    for (const Node& entry : document.root().at("issues").items()) issues.push_back(read_issue(entry));
+    for (const Node& entry : document.root().at("issues").items()) {
+      KnownIssue& issue = issues.emplace_back(read_issue(entry));
+      issue.file = file;
+      issue.index = issues.size() - 1;
+    }
     return issues;
   });
 }

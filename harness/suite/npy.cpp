@@ -68,10 +68,32 @@ Header parse_header(std::string_view text) {
 
 /// Whether the file holds the bit patterns of a type that NumPy lacks, as ml_dtypes or a view saves them.
 bool holds_bit_patterns(const Header& header, DType dtype) {
-  const bool opaque =
-      header.kind == 'V' || header.kind == 'u' || (header.kind == 'f' && dtype == DType::f8_e5m2);
+  if (traits(dtype).bits == 4) return header.kind == 'V' && header.item_bytes == 1;
+  // ml_dtypes saves e5m2 as <f1 and its other one-byte types as <V1. A plain view is |V1.
+  const bool opaque = header.kind == 'u' || (header.kind == 'f' && dtype == DType::f8_e5m2) ||
+                      (header.kind == 'V' && (dtype != DType::f8_e5m2 || header.descr == "|V1"));
   return opaque && (dtype == DType::bf16 || is_f8(dtype)) &&
          static_cast<int>(header.item_bytes) * 8 == traits(dtype).bits;
+}
+
+/// ml_dtypes gives each a byte, with the value in its low half.
+Code four_bit_code(DType dtype, uint64_t byte) {
+  require(byte <= 0x0f || (dtype == DType::s4 && byte >= 0xf8), "holds the byte 0x{:02x}, which is no {}", byte,
+          name_of(dtype));
+  return static_cast<Code>(byte & 0x0f);
+}
+
+/// Small whole numbers, read as bits, are all subnormal. Hardly any real input is.
+void require_meant_as_bits(const Header& header, const Values& values) {
+  const double least_normal = std::ldexp(1, traits(values.dtype).min_exponent);
+  const auto is_small = [&](Code code) {
+    const double value = decode(values.dtype, code);
+    return !std::signbit(value) && value < least_normal;
+  };
+  require(!std::ranges::all_of(values.codes, is_small) || std::ranges::count(values.codes, 0) == values.size(),
+          "holds '{}', which counts as the bit patterns of {}, but these look like numbers; save numbers as "
+          "floats or signed integers",
+          header.descr, name_of(values.dtype));
 }
 
 /// Leaves the stream at the first element.
@@ -94,8 +116,10 @@ Header read_header(std::ifstream& stream, const std::filesystem::path& file, con
   require(header.shape == tensor.shape, "has shape {}, but the tensor's is {}", header.shape, tensor.shape);
   const bool floats = header.kind == 'f' && header.item_bytes > 1;
   const bool integers = header.kind == 'i' || header.kind == 'u' || header.kind == 'b';
-  require(floats || (integers && is_integer(tensor.dtype)) || holds_bit_patterns(header, tensor.dtype),
-          "holds '{}', but the tensor's dtype is {}", header.descr, name_of(tensor.dtype));
+  require(floats || integers || holds_bit_patterns(header, tensor.dtype), "holds '{}'{}, but the tensor's dtype is {}",
+          header.descr, header.descr == "<V1" && is_f8(tensor.dtype) ? ", which is how ml_dtypes saves e4m3" : "",
+          name_of(tensor.dtype));
+  if (std::error_code absent; !is_regular_file(file, absent)) return header;
   const uintmax_t stored = std::filesystem::file_size(file) - static_cast<uintmax_t>(stream.tellg());
   const uintmax_t needed = element_count(header.shape) * header.item_bytes;
   require(stored == needed, "has {} bytes of data, but its header promises {}", stored, needed);
@@ -144,9 +168,17 @@ Code encode_stated(DType dtype, double value) {
 
 void require_npy_matches(const std::filesystem::path& file, const Tensor& tensor) {
   within(shown_path(file), [&] {
+    std::error_code absent;
+    require(!is_other(file, absent), "is a pipe or a device, but a case's file is read more than once");
     std::ifstream stream(file, std::ios::binary);
     read_header(stream, file, tensor);
   });
+}
+
+bool holds_unsigned_bit_patterns(const std::filesystem::path& file, const Tensor& tensor) {
+  std::ifstream stream(file, std::ios::binary);
+  const Header header = read_header(stream, file, tensor);
+  return header.kind == 'u' && holds_bit_patterns(header, tensor.dtype);
 }
 
 Values read_npy(const std::filesystem::path& file, const Tensor& tensor, Inexact inexact) {
@@ -164,7 +196,7 @@ Values read_npy(const std::filesystem::path& file, const Tensor& tensor, Inexact
       const auto item = std::bit_cast<uint64_t>(bytes);
       Code& code = values.codes[position_in_tensor(header, i)];
       if (same_bits) {
-        code = static_cast<Code>(item);
+        code = traits(tensor.dtype).bits == 4 ? four_bit_code(tensor.dtype, item) : static_cast<Code>(item);
         continue;
       }
       const double number = number_in(header, item);
@@ -175,6 +207,8 @@ Values read_npy(const std::filesystem::path& file, const Tensor& tensor, Inexact
               "holds {}, which is not a value of {}; save the output after rounding it", number,
               name_of(tensor.dtype));
     }
+    require(stream.rdbuf()->sgetc() == std::char_traits<char>::eof(), "has more data than its header promises");
+    if (same_bits && header.kind == 'u' && inexact == Inexact::round) require_meant_as_bits(header, values);
     return values;
   });
 }

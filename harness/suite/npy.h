@@ -18,7 +18,10 @@ enum class Inexact : uint8_t {
 /// Throws InvalidInput unless the file's header and length fit the tensor.
 void require_npy_matches(const std::filesystem::path& file, const Tensor& tensor);
 
-/// Throws InvalidInput.
+/// Whether a file that matches the tensor has unsigned integers, which count as its type's bit patterns.
+bool holds_unsigned_bit_patterns(const std::filesystem::path& file, const Tensor& tensor);
+
+/// The file may be a pipe. Throws InvalidInput.
 Values read_npy(const std::filesystem::path& file, const Tensor& tensor, Inexact inexact);
 
 std::string npy_bytes(const Shape& shape, const Values& values);

@@ -25,10 +25,13 @@ enum class Fault : uint8_t {
   crash,
   timeout,
   error,
+  later_call,     ///< Right at first, but not when the prepared kernel is called again.
+  stale_input,    ///< The result is of data that an input held earlier.
+  rounding_mode,  ///< The kernel leaves it changed.
 };
-inline constexpr std::array<std::string_view, 12> kFaultNames = {
+inline constexpr std::array<std::string_view, 15> kFaultNames = {
     "wrong_value", "precision", "special_value", "unwritten", "out_of_bounds", "changed_input",
-    "padding",     "unstable",  "after_timing",  "crash",     "timeout",       "error"};
+    "padding",     "unstable",  "after_timing",  "crash",     "timeout",       "error", "later_call", "stale_input", "rounding_mode"};
 
 constexpr std::string_view name_of(Status status) { return kStatusNames[static_cast<size_t>(status)]; }
 constexpr std::string_view name_of(Fault fault) { return kFaultNames[static_cast<size_t>(fault)]; }
@@ -39,6 +42,12 @@ Fault parse_fault(std::string_view name);
 /// Whether the output's elements alone show it.
 constexpr bool shows_in_values(Fault fault) {
   return fault == Fault::wrong_value || fault == Fault::precision || fault == Fault::special_value;
+}
+
+/// Whether one call of a prepared kernel can show it.
+constexpr bool shows_in_one_call(Fault fault) {
+  return fault != Fault::after_timing && fault != Fault::later_call && fault != Fault::stale_input &&
+         fault != Fault::rounding_mode;
 }
 
 constexpr bool is_verified(Status status) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "harness/suite/case_reader.h"
+#include "harness/suite/graph.h"
 #include "harness/suite/known_issues.h"
 #include "harness/suite/matrix.h"
 #include "harness/support/files.h"
@@ -69,7 +70,13 @@ class Loader {
   Suites finish() && {
     for (const Case& test : cases_) side_files_.merge(test.data_files());
     side_files_.merge(loaded_);
-    return {std::move(cases_), {side_files_.begin(), side_files_.end()}};
+    std::vector<std::string> names;
+    for (const Case& test : cases_) {
+      names.push_back(test.name);
+      if (!test.graph) continue;
+      for (const GraphNode& node : test.graph->nodes) names.push_back(test.name + "/" + node.test.name);
+    }
+    return {std::move(cases_), {side_files_.begin(), side_files_.end()}, std::move(names)};
   }
 
  private:
@@ -184,6 +191,12 @@ void keep_matching(std::vector<Case>& cases, std::string_view option, const std:
 }
 
 }  // namespace
+
+bool Selection::admits(const std::string& name, const std::vector<std::string>& own_tags) const {
+  const auto matches = [&](const std::string& glob) { return matches_glob(glob, name); };
+  return (filters.empty() || std::ranges::any_of(filters, matches)) &&
+         (tags.empty() || std::ranges::find_first_of(tags, own_tags) != tags.end());
+}
 
 Suites load_suites(const Selection& selection) {
   Loader loader;

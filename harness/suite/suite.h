@@ -8,11 +8,15 @@ struct Selection {
   std::vector<std::string> suites;   ///< Files, folders, or names of shipped suites.
   std::vector<std::string> filters;  ///< Globs on the name, of which a case must match one.
   std::vector<std::string> tags;     ///< Of which a case must have one.
+
+  /// Whether the filters and tags let a case through.
+  [[nodiscard]] bool admits(const std::string& name, const std::vector<std::string>& own_tags) const;
 };
 
 struct Suites {
   std::vector<Case> cases;                   ///< Those selected: at least one.
   std::vector<std::filesystem::path> files;  ///< All that belong to the suites, whatever is selected.
+  std::vector<std::string> names;            ///< Of all their cases and nodes, likewise.
 };
 
 /// Reads and validates them. Throws InvalidInput.

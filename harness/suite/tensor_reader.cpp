@@ -51,6 +51,8 @@ void validate(const Fill& fill, DType dtype) {
   if (fill.kind == Fill::Kind::integers) {
     require(fill.min == std::floor(fill.min) && fill.max == std::floor(fill.max),
             "min and max must be whole");
+    require(fill.step >= 1 && std::isfinite(fill.step) && fill.step == std::floor(fill.step),
+            "step must be whole and at least 1");
     require(fill.min >= traits(dtype).lowest && fill.max <= traits(dtype).highest, "min and max must fit {}",
             name_of(dtype));
   }
@@ -68,7 +70,8 @@ Fill read_fill(const Node& node, DType dtype) {
                                     {"std", &fill.deviation},
                                     {"min", &fill.min},
                                     {"max", &fill.max},
-                                    {"value", &fill.value}}) {
+                                    {"step", &fill.step},
+{"value", &fill.value}}) {
     if (const auto stated = node.find(key)) *target = stated->number();
   }
   if (const auto every = node.find("every")) fill.every = every->integer();

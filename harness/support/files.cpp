@@ -1,6 +1,7 @@
 #include "harness/support/files.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -23,10 +24,22 @@ struct CloseFile {
 };
 using File = std::unique_ptr<FILE, CloseFile>;
 
-/// Such as /dev/null or a pipe, which must be written in place.
-bool is_special(const fs::path& file) {
+/// A descriptor that the shell has opened on this file, and whose content a new file must not replace: as in
+/// `--json /dev/stdout >> log`.
+std::optional<int> inherited_descriptor(const fs::path& file) {
+  struct stat wanted{};
+  if (stat(file.c_str(), &wanted) != 0 || !S_ISREG(wanted.st_mode)) return std::nullopt;
   std::error_code ignored;
-  return fs::is_other(file, ignored);
+  for (const fs::path& entry : fs::directory_iterator("/proc/self/fd", ignored)) {
+    const int descriptor = std::stoi(entry.filename());
+    const int flags = fcntl(descriptor, F_GETFL);
+    struct stat found{};
+    if (fcntl(descriptor, F_GETFD) == 0 && (flags & O_ACCMODE) != O_RDONLY && fstat(descriptor, &found) == 0 &&
+        found.st_dev == wanted.st_dev && found.st_ino == wanted.st_ino &&
+        ((flags & O_APPEND) != 0 || fs::is_symlink(file, ignored)))
+      return descriptor;
+  }
+  return std::nullopt;
 }
 
 fs::path temporary_beside(const fs::path& file) {
@@ -45,6 +58,11 @@ std::optional<fs::path> relative_inside(const fs::path& path, const fs::path& fo
 }
 
 }  // namespace
+
+bool is_stream(const fs::path& file) {
+  std::error_code ignored;
+  return fs::is_other(file, ignored) || inherited_descriptor(file);
+}
 
 std::string read_file(const fs::path& file, Dim max_bytes) {
   const File stream(std::fopen(file.c_str(), "rbe"));
@@ -68,7 +86,7 @@ void require_writable(const fs::path& file) {
     std::error_code error;
     require(file.has_filename() && !fs::is_directory(file, error), "it is a folder");
     require(access(file.c_str(), W_OK) == 0 || errno == ENOENT, "{}", std::strerror(errno));
-    if (is_special(file)) return;
+    if (is_stream(file)) return;
     fs::create_directories(fs::absolute(file).parent_path(), error);
     require(!error, "{}", error.message());
     const fs::path probe = temporary_beside(file);
@@ -84,9 +102,12 @@ FileSet::~FileSet() {
 }
 
 void FileSet::add(const fs::path& file, std::string_view content) {
-  const bool in_place = is_special(file);
+  const bool in_place = is_stream(file);
   const Staged& staged = staged_.emplace_back(Staged{file, in_place ? fs::path() : temporary_beside(file)});
-  const File stream(std::fopen((in_place ? file : staged.temporary).c_str(), "wbe"));
+  const std::optional<int> inherited = inherited_descriptor(file);
+  if (in_place) std::fflush(stdout);
+  const File stream(inherited ? fdopen(dup(*inherited), "wb")
+                              : std::fopen((in_place ? file : staged.temporary).c_str(), "wbe"));
   require_written(stream && std::fwrite(content.data(), 1, content.size(), stream.get()) == content.size() &&
                       std::fflush(stream.get()) == 0 && (in_place || fsync(fileno(stream.get())) == 0),
                   file);

@@ -9,6 +9,9 @@
 
 namespace ulpbench {
 
+/// Whether it is written in place and never replaced: a device, a pipe, or a file that the shell appends to.
+bool is_stream(const std::filesystem::path& file);
+
 /// Throws InvalidInput if the file cannot be read or is longer than `max_bytes`.
 std::string read_file(const std::filesystem::path& file, Dim max_bytes);
 

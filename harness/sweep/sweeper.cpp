@@ -8,6 +8,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "harness/run/check.h"
 #include "harness/suite/case_reader.h"
 #include "harness/sweep/tally.h"
 #include "reference/support/parallel.h"
@@ -94,6 +95,7 @@ Row Sweeper::run(const std::function<void(double)>& progress) {
   const ValuesByName inputs = test.input_values(0);
   auto sweep = std::make_shared<Sweep>(Sweep{request_.dtype});
   std::optional<Verdict> cut_short;
+  std::vector<FloatState> left;
   std::atomic<size_t> next = 0;
   std::mutex mutex;
 
@@ -122,15 +124,25 @@ Row Sweeper::run(const std::function<void(double)>& progress) {
       if (&worker == workers_.front().get())
         progress(static_cast<double>(i) / static_cast<double>(batches_.size()));
     }
-    const std::scoped_lock lock(mutex);
-    sweep->merge(own);
+    try {
+      const FloatState state = own.total().inputs > 0 ? worker.drill({}).left : FloatState{};
+      const std::scoped_lock lock(mutex);
+      left.push_back(state);
+      sweep->merge(own);
+    } catch (const NoResult& failure) {
+      const std::scoped_lock lock(mutex);
+      cut_short = verdict_of(failure);
+    }
   };
   parallel_for(std::ssize(workers_), INT32_MAX, [&](Dim i) { work(*workers_[i]); });
 
+  Checked checked{cut_short.value_or(verdict_on(*sweep))};
+  for (const FloatState& state : left) judge_float_state(state, checked);
   Row row{.layer = std::string(request_.unary.name()),
           .backend = backend().name,
           .threads = backend().threads,
-          .verdict = cut_short.value_or(verdict_on(*sweep))};
+          .verdict = checked.verdict,
+          .warnings = checked.warnings};
   for (const auto& worker : workers_)
     row.implementation = std::max(row.implementation, worker->implementation());
   if (!cut_short) row.sweep = std::move(sweep);

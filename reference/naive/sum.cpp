@@ -1,5 +1,8 @@
 #include "reference/naive/sum.h"
 
+#include <algorithm>
+
+#include "reference/naive/regularity.h"
 #include "reference/support/clones.h"
 
 namespace ulpbench::naive {
@@ -58,6 +61,7 @@ Sum& Sum::add(Real term) {
   if (std::isfinite(term.value)) {
     magnitudes_ += std::abs(term.value);
     squares_ += term.value * term.value;
+    if (bound_ == Bound::by_data) terms_.push_back(term.value);
   }
   return *this;
 }
@@ -69,6 +73,10 @@ Sum& Sum::add_products(const Factors& a, const Factors& b) {
   if (!std::isfinite(terms.magnitudes + errors.magnitudes)) {
     for (size_t i = 0; i < count; ++i) add(a[i] * b[i]);
     return *this;
+  }
+  if (bound_ == Bound::by_data) {
+    terms_.resize(terms_.size() + count);
+    std::ranges::transform(a.values, b.values, terms_.end() - static_cast<ptrdiff_t>(count), std::multiplies());
   }
   count_ += static_cast<double>(count);
   value_ += terms.sum;
@@ -86,6 +94,8 @@ Sum& Sum::scale(Real factor) {
   }
   const double size = std::abs(factor.value);
   const double own_error = (Real{value_} * factor).error + count_ * kFlush * size;
+  earlier_growth_ = growth();
+  terms_.clear();
   value_ *= factor.value;
   magnitudes_ *= size;
   squares_ *= size * size;
@@ -100,10 +110,16 @@ Real Sum::total() const {
   if (magnitudes_ > kLargestF32) return {value_, kUnbounded};
   if (std::isinf(value_)) return {value_, 0};
   const double error =
-      bound_ == Bound::typical
-          ? std::sqrt(squared_errors_) + kUnitRoundoff * std::sqrt(count_ * (value_ * value_ + squares_))
-          : errors_ + kUnitRoundoff * count_ * magnitudes_;
+      between(std::sqrt(squared_errors_) + kUnitRoundoff * std::sqrt(count_ * (value_ * value_ + squares_)),
+              errors_ + kUnitRoundoff * count_ * magnitudes_);
   return {value_, error + count_ * kFlush};
+}
+
+double Sum::growth() const { return terms_.empty() ? earlier_growth_ : std::max(earlier_growth_, error_growth(terms_)); }
+
+double Sum::between(double typical, double worst_case) const {
+  if (bound_ == Bound::by_data) return std::max(typical, std::min(typical * growth(), worst_case));
+  return bound_ == Bound::typical ? typical : worst_case;
 }
 
 }  // namespace ulpbench::naive

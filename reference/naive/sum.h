@@ -7,8 +7,9 @@
 
 namespace ulpbench::naive {
 
-/// Whether the roundings in a sum are taken to cancel like a random walk, or to all point one way.
-enum class Bound : uint8_t { typical, worst_case };
+/// Whether the roundings in a sum are taken to cancel like a random walk, to all point one way, or to do so
+/// only as far as the terms are regular.
+enum class Bound : uint8_t { typical, worst_case, by_data };
 
 /// One side of a dot product, contiguous so that the loop over it vectorizes.
 struct Factors {
@@ -45,11 +46,13 @@ class Sum {
 
   [[nodiscard]] Real total() const;
   /// The part of its error that the terms bring with them.
-  [[nodiscard]] double inherited_error() const {
-    return bound_ == Bound::typical ? std::sqrt(squared_errors_) : errors_;
-  }
+  [[nodiscard]] double inherited_error() const { return between(std::sqrt(squared_errors_), errors_); }
 
  private:
+  /// The figure that the bound asks for.
+  [[nodiscard]] double between(double typical, double worst_case) const;
+  [[nodiscard]] double growth() const;
+
   Bound bound_;
   double count_ = 0;
   double value_ = 0;
@@ -57,6 +60,8 @@ class Sum {
   double squares_ = 0;
   double errors_ = 0;
   double squared_errors_ = 0;
+  std::vector<double> terms_;  ///< Only by_data: the finite ones since the last scaling.
+  double earlier_growth_ = 1;
 };
 
 }  // namespace ulpbench::naive

@@ -65,7 +65,7 @@ std::vector<Record> measure(const BackendEntries& backends, std::span<const Case
         continue;
       }
       if (!runners[i])
-        runners[i] = std::make_unique<Runner>(RunOptions{.backends = {backends[i].name}}, KnownIssues{});
+        runners[i] = std::make_unique<Runner>(RunOptions{.backends = {backends[i].name}}, Excuses{});
       const Outcome outcome = std::move(runners[i]->run(trial, false).front());
       if (outcome.row.verdict.status == Status::unsupported) break;
       // A planted fault that crashes the kernel by accident has not been caught by the judge.

@@ -59,6 +59,7 @@ class OnnxImport {
 
     std::vector<GraphNode> nodes;
     std::vector<std::string> outputs = model.outputs;
+    Cut cut{.total = std::ssize(model.nodes)};
     for (const OnnxNode& node : model.nodes) {
       throw_if_stopped();
       const std::string place = fmt::format("node \"{}\"", node.name);
@@ -68,6 +69,7 @@ class OnnxImport {
         }
         for (const std::string& change : builder.changes)
           collection_.note_change(node.op + ": " + change, place);
+        ++cut.kept;
       } catch (const InvalidInput& reason) {
         collection_.note_skip(reason.what(), place);
         if (!options_.as_graph) continue;
@@ -84,7 +86,9 @@ class OnnxImport {
             "seeded weights may saturate under the model's scales; --weights keeps the real ones",
             fmt::format("node \"{}\"", node.test.name));
     }
-    add_named(as_graph(std::move(nodes), outputs), file.stem().string());
+    Case graph = as_graph(std::move(nodes), outputs);
+    if (cut.kept < cut.total) graph.cut = cut;
+    add_named(std::move(graph), file.stem().string());
   }
 
   void read_test_cases(const fs::path& folder) {

@@ -1,0 +1,78 @@
+#include "harness/cli/gate.h"
+
+#include <algorithm>
+
+#include "harness/results/differences.h"
+#include "harness/results/results_reader.h"
+#include "harness/support/files.h"
+#include "harness/support/json_node.h"
+
+namespace ulpbench::cli {
+namespace {
+
+/// The baseline's rows that this command would have given, if their cases and plugins were still there.
+std::vector<std::string> gone_rows(const Arguments& arguments, const Results& stored, const Baseline& baseline,
+                                   const Suites& suites) {
+  const Selection& selection = arguments.selection;
+  const bool has_all_suites = std::ranges::all_of(stored.selection.suites, [&](const std::string& suite) {
+    const auto plain = [](const std::string& path) { return (std::filesystem::path(shown_path(path)) / "").lexically_normal(); };
+    return std::ranges::count(selection.suites, plain(suite), plain) > 0;
+  });
+  // A file counts as read if its name is, or if some of its cases are, since it may have been renamed.
+  std::set<std::string> files;
+  for (const std::filesystem::path& file : suites.files) files.insert(valid_utf8(file.filename().string()));
+  for (const Row& row : baseline.rows()) {
+    if (baseline.has_case_of(row) && !row.suite.empty()) files.insert(row.suite);
+  }
+  std::set<std::string> gone;
+  for (const Row& row : baseline.rows()) {
+    const bool runs_backend = std::ranges::count(arguments.run.backends, row.backend) > 0;
+    const bool is_forgotten_plugin =
+        !runs_backend && !arguments.names_backends && stored.options.worker.plugins.contains(row.backend);
+    const bool is_selected = (has_all_suites || files.contains(row.suite)) &&
+                             selection.admits(row.case_name, row.suite.empty() && stored.selection.tags.size() == 1
+                                                                 ? stored.selection.tags
+                                                                 : row.tags);
+    if (baseline.has_case_of(row) ? is_forgotten_plugin : is_selected && (runs_backend || is_forgotten_plugin))
+      gone.insert(fmt::format("{} on {}", row.case_name, row.backend));
+  }
+  return {gone.begin(), gone.end()};
+}
+
+/// Other options change the times, but not the verdicts.
+bool bears_on_verdicts(const Difference& difference) {
+  return std::ranges::any_of(std::array{" version", " isa", " threads", "--seed", "--fallback"},
+                             [&](std::string_view end) { return difference.what.ends_with(end); });
+}
+
+}  // namespace
+
+Results read_baseline(const Arguments& arguments) {
+  if (arguments.baseline.empty()) return {};
+  return within("--baseline", [&] {
+    Results stored = read_results(std::filesystem::path(arguments.baseline));
+    require(stored.is_whole(), "{} was cut short; finish it with run --resume", shown_path(arguments.baseline));
+    return stored;
+  });
+}
+
+void survey_baseline(const Arguments& arguments, const Results& stored, const Baseline& baseline,
+                     const Suites& suites, Results& run) {
+  run.gate.baseline = shown_path(arguments.baseline);
+  run.gate.gone = gone_rows(arguments, stored, baseline, suites);
+  size_t unheld = 0;
+  for (const Case& test : suites.cases) {
+    for (const BackendInfo& backend : run.backends)
+      unheld += baseline.find(test, backend.name, backend.threads).row == nullptr ? 1 : 0;
+  }
+  const size_t rows = suites.cases.size() * run.backends.size();
+  // A filter may pick out a case that is new.
+  require(unheld < rows || !arguments.selection.filters.empty(),
+          "--baseline: {} has none of these cases on these back ends, by name or by definition", run.gate.baseline);
+  if (unheld > 0) run.warnings.push_back(fmt::format("{} of {} row(s) are not in the baseline", unheld, rows));
+  for (const Difference& difference : setup_differences(stored, run, true)) {
+    if (bears_on_verdicts(difference)) run.warnings.push_back("since the baseline, " + difference.text());
+  }
+}
+
+}  // namespace ulpbench::cli

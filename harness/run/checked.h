@@ -1,0 +1,31 @@
+#pragma once
+
+#include "harness/accuracy/judge.h"
+#include "harness/run/worker.h"
+
+namespace ulpbench {
+
+/// What the calls of one kernel have shown.
+struct Checked {
+  Verdict verdict;
+  std::vector<Values> outputs;  ///< Those that the verdict is about; empty if the kernel gave none.
+  bool outputs_show_it = true;  ///< False for a verdict that is only on record, or on other data.
+  std::string cause;            ///< What the kernel did, where the values alone do not say.
+  std::vector<std::string> warnings;
+  std::optional<Digests> digests;
+};
+
+/// Makes it a failure of this kind, and keeps what the values showed.
+void fail_as(Fault fault, const std::string& message, Verdict& verdict);
+
+Verdict verdict_of(const NoResult& failure);
+
+/// Why a kernel that was right cannot be relied on.
+inline std::string declined_later(const std::string& reason) {
+  return "it took the problem once, and then declined it: " + reason;
+}
+
+/// The verdict on the outputs, and on any damage. If the worker did not send them, `known` is theirs.
+Verdict verdict_of(const Execution& execution, const Verdict& known, Judge& judge);
+
+}  // namespace ulpbench

@@ -1,0 +1,59 @@
+#include "harness/run/excuses.h"
+
+namespace ulpbench {
+namespace {
+
+void expect_failure(const std::string& label, const std::string& reason, Row& row) {
+  row.verdict.status = Status::xfail;
+  row.verdict.message = label + " (" + row.verdict.message + ")";
+  row.known_issue = reason;
+}
+
+Extent extent_of(const std::optional<Accuracy>& accuracy) {
+  if (!accuracy) return {};
+  return {accuracy->tolerance_used, accuracy->largest_miss,
+          static_cast<double>(accuracy->mismatches) / static_cast<double>(std::max<Dim>(accuracy->elements, 1))};
+}
+
+/// The first entry that is about the row. With `only_intermittent`, the others cannot explain a failure.
+const KnownIssue* find_issue(const KnownIssues& stated, const Case& test, const BackendInfo& backend,
+                             const Row& row, bool only_intermittent) {
+  const Occurrence occurrence{backend.name,       backend.version,   backend.isa,         backend.threads,
+                              row.implementation, row.verdict.fault, extent_of(row.verdict.accuracy)};
+  for (const KnownIssues* issues : {&stated, test.known_issues.get()}) {
+    if (issues == nullptr) continue;
+    for (const KnownIssue& issue : *issues) {
+      const bool is_about_it = row.verdict.status == Status::pass
+                                   ? issue.expects_failure(test, occurrence)
+                                   : (issue.intermittent || !only_intermittent) && issue.explains(test, occurrence);
+      if (is_about_it) return &issue;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void Excuses::apply(const Case& test, const BackendInfo& backend, Baseline::Precedent precedent, Row& row) const {
+  Verdict& verdict = row.verdict;
+  const bool as_before = row.failed() && precedent.accounts_for(verdict);
+  // A graph's row describes only its first wrong node, and an excuse for that must not cover the others.
+  const auto wrong_nodes = std::ranges::count_if(row.nodes, &Row::failed);
+  const KnownIssue* issue = row.known_issue.empty() && wrong_nodes <= 1
+                                ? find_issue(known_issues, test, backend, row, precedent.binds() && !as_before)
+                                : nullptr;
+  if (issue != nullptr && verdict.status == Status::pass) {
+    verdict.status = Status::xpass;
+    verdict.message = "passed, though a known issue says: " + issue->reason;
+    row.known_issue = issue->reason;
+  } else if (issue != nullptr) {
+    expect_failure("known issue: " + issue->reason, issue->reason, row);
+  } else if (as_before && wrong_nodes == 0 && precedent.row->wrong_node.empty()) {
+    expect_failure("as in the baseline", "it fails as it did in the baseline", row);
+  }
+  row.regression = precedent.shortfall_of(row, strict);
+  if (precedent.binds() && precedent.row->verdict.fault && verdict.status == Status::pass)
+    row.warnings.emplace_back("it failed in the baseline and passes now; store a new one to keep it so");
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,23 @@
+// A kernel is prepared once and called many times, on data that changes. These drills show one that is right
+// only at first, and need no second reference unless they find something.
+#pragma once
+
+#include "harness/run/trial.h"
+
+namespace ulpbench {
+
+/// A first call, more of them, and one with other data in each input in turn.
+Drill repeated_calls(const Problem& problem);
+
+/// A preparation and a first call on other data, and then a call on the real data, which should give `known`.
+Drill start_on_other_data(Digest known);
+
+/// A failure of one of the repeated calls that is worse than `first`, the verdict on the first.
+std::optional<Checked> find_wrong_repeat(Trial& trial, const Drilled& repeated, const Verdict& first);
+
+/// A failure that comes of data which an input held earlier. `late` is the last call of start_on_other_data.
+/// It may drill the worker again, to learn when the kernel read that data.
+std::optional<Checked> find_stale_input(Worker& worker, Trial& trial, const Drilled& repeated,
+                                        const Execution& late, const Verdict& first);
+
+}  // namespace ulpbench

@@ -1,0 +1,49 @@
+#include "harness/run/other_data.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace ulpbench {
+namespace {
+
+/// A move alone would not change a sum or a maximum, and a power of two would hardly change the digits.
+constexpr double kShrinkage = 0.75;
+
+template <class Change>
+Values rotated_and_changed(const Values& values, const Change& change) {
+  const DType dtype = values.dtype;
+  const auto changed = [&](Code code) { return encode(dtype, change(decode(dtype, code))); };
+  Values other = values;
+  Code* first = nullptr;
+  Code previous = 0;
+  for (Code& code : other.codes) {
+    if (!std::isfinite(decode(dtype, code))) continue;
+    if (first == nullptr) first = &code;
+    code = changed(std::exchange(previous, code));
+  }
+  if (first != nullptr) *first = changed(previous);
+  return other;
+}
+
+}  // namespace
+
+std::vector<const Operand*> alterable_inputs(const Problem& problem) {
+  std::vector<const Operand*> inputs = problem.operands();
+  inputs.resize(inputs.size() - problem.outputs.size());
+  const bool has_lengths = std::holds_alternative<Lstm>(problem.layer) && problem.inputs[Lstm::kSequenceLens];
+  const Operand* const lengths = has_lengths ? &problem.input(Lstm::kSequenceLens) : nullptr;
+  std::erase_if(inputs, [&](const Operand* input) {
+    const Dim fewest = input == &problem.input(0) ? 1 : 2;
+    return input->layout.any || input == lengths || element_count(input->shape) < fewest;
+  });
+  return inputs;
+}
+
+[[gnu::flatten]] Values other_data(const Values& values) {
+  Values other = rotated_and_changed(values, [](double value) { return value * kShrinkage; });
+  if (other != values) return other;
+  return rotated_and_changed(values, [](double value) { return value + std::copysign(1.0, value); });
+}
+
+}  // namespace ulpbench

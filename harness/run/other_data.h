@@ -1,0 +1,17 @@
+// Other data for a kernel's inputs, which shows whether it reads them in every call.
+#pragma once
+
+#include "reference/layers/problem.h"
+
+namespace ulpbench {
+
+/// The operands whose values a prepared kernel must read afresh. Left out are those that it may pack, and
+/// those that a library takes as parameters: scales, zero points, sequence lengths, and single numbers beside
+/// the first input.
+std::vector<const Operand*> alterable_inputs(const Problem& problem);
+
+/// Values of the same kind: none changes sign or grows, unless that is the only way to differ, and NaN and
+/// infinity stay where they are.
+Values other_data(const Values& values);
+
+}  // namespace ulpbench
