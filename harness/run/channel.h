@@ -1,6 +1,7 @@
 // Messages between the harness and a worker, over a socket. Both ends have the same kProtocolVersion.
 #pragma once
 
+#include <array>
 #include <exception>
 #include <optional>
 #include <span>
@@ -28,6 +29,9 @@ class Channel {
     waited_ns_ = 0;
     limit_ns_ = seconds * 1e9;
   }
+
+  /// Sends what has been gathered. Receiving does that too.
+  void flush();
 
   /// Safe in a signal handler while the other end is reading.
   template <class Plain>
@@ -64,10 +68,20 @@ class Channel {
 
  private:
   void send_bytes(std::span<const std::byte> bytes);
+  void write_all(std::span<const std::byte> bytes);
+  size_t read_some(std::span<std::byte> room);
   void receive_bytes(std::span<std::byte> bytes);
   void wait_until_ready(short event);
 
+  // A message has many small parts, and each system call may wake the other process.
+  using Buffer = std::array<std::byte, 4096>;
+
   int socket_;
+  Buffer outgoing_{};
+  size_t gathered_ = 0;
+  Buffer incoming_{};
+  size_t unread_begin_ = 0;
+  size_t unread_end_ = 0;
   std::optional<double> limit_ns_;
   double waited_ns_ = 0;
 };

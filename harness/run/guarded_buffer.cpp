@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 #include "reference/support/pages.h"
@@ -59,8 +60,9 @@ GuardedBuffer::~GuardedBuffer() {
 const std::byte* GuardedBuffer::damaged_slack() const {
   const size_t before = bytes_.data() - pages_.data();
   for (const std::span<std::byte> slack : {pages_.first(before), pages_.subspan(before + bytes_.size())}) {
-    const auto damaged = std::ranges::find_if(slack, [&](std::byte byte) { return byte != poison_; });
-    if (damaged != slack.end()) return &*damaged;
+    const bool is_intact =
+        slack.empty() || (slack[0] == poison_ && std::memcmp(slack.data(), slack.data() + 1, slack.size() - 1) == 0);
+    if (!is_intact) return &*std::ranges::find_if(slack, [&](std::byte byte) { return byte != poison_; });
   }
   return nullptr;
 }

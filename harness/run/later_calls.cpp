@@ -1,7 +1,6 @@
 #include "harness/run/later_calls.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -13,6 +12,7 @@ namespace {
 /// Places among the repeated calls.
 constexpr size_t kPlainRepeat = 1;
 constexpr size_t kPoisonedRepeat = 2;
+constexpr size_t kFirstProbe = 3;
 
 /// A call's outputs, which the worker does not send if they are the first call's.
 const std::vector<Values>& outputs_in(const Drilled& repeated, size_t call) {
@@ -65,26 +65,17 @@ std::string describe_repeats(const Drilled& repeated, const std::vector<size_t>&
     return "each call adds to what the one before it left, as when an accumulator is zeroed only in prepare";
   const std::string idleness = wrong.front() == kPoisonedRepeat ? describe_idleness(repeated) : "";
   if (!idleness.empty()) return idleness;
-  return fmt::format("it is right on its first call, but wrong on call {}{}", wrong.front() + 1,
-                     wrong.size() > 1 ? " and on later ones" : "");
+  return wrong.front() == kPlainRepeat ? "it is right on its first call, but wrong on the next ones"
+                                       : "it is right on two calls, but wrong on the third, whose output is poisoned";
 }
 
-/// The inputs whose change left every bit of the outputs as it was.
-std::vector<const Operand*> ignored_inputs(const Problem& problem, const Drilled& repeated) {
-  const std::vector<const Operand*> inputs = alterable_inputs(problem);
-  const std::vector<Call> calls = repeated_calls(problem).calls;
-  std::vector<const Operand*> ignored;
-  for (size_t i = 1; i < calls.size(); ++i) {
-    if (calls[i].altered != kNoInput && repeated.calls[i][0].digest == repeated.calls[i - 1][0].digest)
-      ignored.push_back(inputs.at(calls[i].altered));
+/// Of alterable_inputs, those whose change left every bit of the outputs as it was.
+std::vector<size_t> ignored_inputs(const Drilled& repeated) {
+  std::vector<size_t> ignored;
+  for (size_t call = kFirstProbe; call < repeated.calls.size(); ++call) {
+    if (repeated.calls[call][0].digest == repeated.calls[call - 1][0].digest) ignored.push_back(call - kFirstProbe);
   }
   return ignored;
-}
-
-std::string names_of(const std::vector<const Operand*>& inputs) {
-  std::vector<std::string_view> names(inputs.size());
-  std::ranges::transform(inputs, names.begin(), &Tensor::name);
-  return fmt::format("{}", fmt::join(names, " and "));
 }
 
 bool reads_inputs_in_prepare(Worker& worker, Trial& trial, Digest known, const Verdict& first) {
@@ -92,29 +83,24 @@ bool reads_inputs_in_prepare(Worker& worker, Trial& trial, Digest known, const V
   return verdict_of(drilled.calls[0][0], first, trial.judge).is_worse_than(first);
 }
 
-std::string describe_staleness(const Problem& problem, const std::vector<const Operand*>& ignored,
-                               bool in_prepare) {
+std::string describe_staleness(const Problem& problem, const std::vector<size_t>& ignored, bool in_prepare) {
   const char* when = in_prepare ? "prepare" : "its first call";
   if (ignored.empty()) return fmt::format("its result depends on the data that it saw in {}", when);
-  if (ignored.size() < alterable_inputs(problem).size()) {
-    return fmt::format("it keeps a copy of {} from {}, but may pack only an input whose layout is any",
-                       names_of(ignored), when);
-  }
+  const std::vector<const Operand*> inputs = alterable_inputs(problem);
+  std::string names;
+  for (const size_t input : ignored) names += (names.empty() ? "" : " and ") + inputs[input]->name;
+  if (ignored.size() < std::min(inputs.size(), kAlteredBits))
+    return fmt::format("it keeps a copy of {} from {}, but may pack only an input whose layout is any", names, when);
   return fmt::format("it {}, and does not read {} again",
-                     in_prepare ? "computes its result in prepare" : "replays the result of its first call",
-                     names_of(ignored));
+                     in_prepare ? "computes its result in prepare" : "replays the result of its first call", names);
 }
 
 }  // namespace
 
 Drill repeated_calls(const Problem& problem) {
-  constexpr size_t kMostInputs = 8;
   Drill drill{.placement = kAgainstEnd, .calls = {{}, {}, {.poisons = true}}};
-  for (size_t input = 0; input < std::min(alterable_inputs(problem).size(), kMostInputs); ++input) {
-    // So that this input alone differs from the call before.
-    if (input > 0) drill.calls.emplace_back();
-    drill.calls.push_back({.altered = static_cast<Altered>(input)});
-  }
+  for (size_t input = 0; input < std::min(alterable_inputs(problem).size(), kAlteredBits); ++input)
+    drill.calls.push_back({.altered = static_cast<Altered>(drill.calls.back().altered | bit_of(input))});
   return drill;
 }
 
@@ -125,7 +111,7 @@ Drill start_on_other_data(Digest known) {
 std::optional<Checked> find_wrong_repeat(Trial& trial, const Drilled& repeated, const Verdict& first) {
   std::optional<Checked> found;
   std::vector<size_t> wrong;
-  for (size_t call = 1; call < repeated.calls.size(); ++call) {
+  for (size_t call = kPlainRepeat; call < kFirstProbe; ++call) {
     Verdict verdict = verdict_of(repeated.calls[call][0], first, trial.judge);
     if (!verdict.is_worse_than(first)) continue;
     wrong.push_back(call);
@@ -147,7 +133,7 @@ std::optional<Checked> find_stale_input(Worker& worker, Trial& trial, const Dril
                                         const Execution& late, const Verdict& first) {
   const Problem& problem = trial.test.problem;
   const Execution& own = repeated.calls[0][0];
-  const std::vector<const Operand*> ignored = ignored_inputs(problem, repeated);
+  const std::vector<size_t> ignored = ignored_inputs(repeated);
   if (Verdict verdict = verdict_of(late, first, trial.judge); verdict.is_worse_than(first)) {
     Checked found{std::move(verdict), late.outputs.empty() ? own.outputs : late.outputs, false};
     if (late.damage) return found;
@@ -157,15 +143,20 @@ std::optional<Checked> find_stale_input(Worker& worker, Trial& trial, const Dril
     return found;
   }
   // The right result may not depend on an input either, which only the reference can tell.
-  for (const Operand* input : ignored) {
+  const std::vector<const Operand*> alterable = alterable_inputs(problem);
+  for (const size_t index : ignored) {
+    const Drilled alone = worker.drill({kAgainstEnd, kNoInput, {own.digest}, {{}, {.altered = bit_of(index)}}});
+    if (alone.calls[1][0].digest != own.digest) continue;
     ValuesByName inputs = trial.inputs;
-    inputs[input->name] = other_data(inputs[input->name]);
+    for (size_t i = 0; i < alterable.size(); ++i) {
+      if (includes(bit_of(index), i)) inputs[alterable[i]->name] = other_data(inputs[alterable[i]->name]);
+    }
     Verdict verdict = Judge(trial.test, inputs).judge(own.outputs);
     if (!verdict.is_worse_than(first)) continue;
     verdict.fault = Fault::stale_input;
     verdict.message.insert(0, "on the new data, ");
     return Checked{std::move(verdict), own.outputs, false,
-                   fmt::format("it replays a cached result when only {} has changed", input->name)};
+                   fmt::format("it replays a cached result when only {} has changed", alterable[index]->name)};
   }
   return std::nullopt;
 }

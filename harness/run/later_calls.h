@@ -6,7 +6,7 @@
 
 namespace ulpbench {
 
-/// A first call, more of them, and one with other data in each input in turn.
+/// A first call, more of them, and then other data in one input after another.
 Drill repeated_calls(const Problem& problem);
 
 /// A preparation and a first call on other data, and then a call on the real data, which should give `known`.

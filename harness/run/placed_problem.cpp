@@ -54,11 +54,10 @@ void PlacedProblem::alter(Altered altered) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const auto own = inputs_.find(inputs[i]->name);
     if (own == inputs_.end()) continue;
-    if (includes(altered, i)) {
-      store_values(other_data(own->second), *inputs[i]);
-    } else if (includes(altered_, i)) {
-      store_values(own->second, *inputs[i]);
-    }
+    // A run in place has overwritten it, and set_up has put back its own data.
+    const bool is_altered = includes(altered_, i) && !(problem_.in_place && inputs[i] == &problem_.input(0));
+    if (includes(altered, i) && !is_altered) store_values(other_data(own->second), *inputs[i]);
+    if (!includes(altered, i) && is_altered) store_values(own->second, *inputs[i]);
   }
   altered_ = altered;
   kernels_modes.restore();

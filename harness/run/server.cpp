@@ -117,6 +117,7 @@ bool Server::prepare() {
   channel_.send(Reply::prepared);
   channel_.send_text(implementation);
   channel_.send(nanoseconds);
+  channel_.flush();
   return true;
 }
 
@@ -149,6 +150,7 @@ void Server::drill() {
       left.note_this_thread();
     }
     report_call(call, drill.known);
+    channel_.flush();
   }
   // Before replying, so that a crash in a kernel's clean-up is blamed on this case.
   release();

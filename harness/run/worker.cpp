@@ -163,6 +163,7 @@ void Worker::append(const Problem& problem, const ValuesByName& inputs, const Bo
       is_borrowed ? channel.send(borrowed.at(tensor->name))
                   : channel.send_list<Code>(inputs.at(tensor->name).codes);
     }
+    channel.flush();
   });
 }
 
@@ -252,8 +253,10 @@ Drilled Worker::drill_first_version(const Drill& drill) {
     for (Execution& step : steps) step.outputs.clear();
   }
   Drilled drilled;
-  for (const Call& call : drill.calls)
-    drilled.calls.push_back(call.altered == kNoInput ? steps : std::vector<Execution>(steps.size()));
+  for (const Call& call : drill.calls) {
+    const std::vector<Execution> not_made(steps.size(), {.digest = call.altered});
+    drilled.calls.push_back(call.altered == kNoInput ? steps : not_made);
+  }
   return drilled;
 }
 

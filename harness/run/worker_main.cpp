@@ -20,6 +20,7 @@ void report_guard_hit(int signal, siginfo_t* info, void* /*context*/) {
     Channel channel(kWorkerSocket);
     channel.send(Reply::guard_hit);
     channel.send_text(buffer->describe(static_cast<const std::byte*>(info->si_addr), text));
+    channel.flush();
   }
   std::signal(signal, SIG_DFL);
   std::raise(signal);
@@ -46,6 +47,7 @@ int worker_main(const std::string& backend, const BackendFactory& create) {
   std::string problem;
   try {
     channel.send(kProtocolVersion);
+    channel.flush();
     Server server(channel, backend, create);
     for (;;) server.serve(channel.receive<Request>());
   } catch (const ChannelClosed&) {
@@ -57,6 +59,7 @@ int worker_main(const std::string& backend, const BackendFactory& create) {
   }
   channel.send(Reply::error);
   channel.send_text(problem);
+  channel.flush();
   return 1;
 }
 
