@@ -5,6 +5,10 @@ add_executable(ulpbench_faulty faulty/altered.cpp faulty/main.cpp)
 target_link_libraries(ulpbench_faulty PRIVATE ulpbench_harness OpenMP::OpenMP_CXX)
 optimize_only(ulpbench_faulty)
 
+add_library(ulpbench_faulty_plugin MODULE faulty/plugin.cpp)
+target_include_directories(ulpbench_faulty_plugin PRIVATE ${PROJECT_SOURCE_DIR}/kernels/plugin/include)
+target_compile_options(ulpbench_faulty_plugin PRIVATE -O1)
+
 # Plain kernels with planted faults and sound variations, and the count of how they are judged.
 add_executable(ulpbench_judge
   judge/arithmetic.cpp judge/backend.cpp judge/main.cpp judge/movement.cpp judge/products.cpp judge/rows.cpp)
@@ -34,6 +38,7 @@ set(groups
   import/benchdnn
   import/onnx
   import/verbose_log
+  compare/baseline
   compare/compare
   compare/parts
   compare/statistics
@@ -44,9 +49,11 @@ set(groups
   harness/graph
   harness/judge
   harness/known_issues
+  harness/later_calls
   harness/npy
   harness/stress
   harness/suite
+  harness/supplied_data
   harness/version_1
   parsers/mutation
   parsers/variants
@@ -62,13 +69,15 @@ target_link_libraries(ulpbench_tests PRIVATE ulpbench_parsers Boost::unit_test_f
 target_compile_options(ulpbench_tests PRIVATE -O0)
 target_compile_definitions(ulpbench_tests PRIVATE ULPBENCH_CXX="${CMAKE_CXX_COMPILER}"
   ULPBENCH_CMAKE="${CMAKE_COMMAND}" ULPBENCH_BUILD="${PROJECT_BINARY_DIR}" ULPBENCH_TESTS="${CMAKE_CURRENT_SOURCE_DIR}"
+  ULPBENCH_FAULTY_PLUGIN="$<TARGET_FILE:ulpbench_faulty_plugin>"
   ULPBENCH_ONEDNN_INCLUDE="${OneDNN_INCLUDE_DIR}" ULPBENCH_ONEDNN_LIBRARY="${OneDNN_LIBRARY}")
-add_dependencies(ulpbench_tests ulpbench ulpbench_faulty ulpbench_judge)
+add_dependencies(ulpbench_tests ulpbench ulpbench_faulty ulpbench_faulty_plugin ulpbench_judge)
 
 foreach(group IN LISTS groups)
   cmake_path(GET group FILENAME name)
   target_sources(ulpbench_tests PRIVATE ${group}_test.cpp)
   add_test(NAME ${group} COMMAND ulpbench_tests --run_test=${name}_test)
+  set_tests_properties(${group} PROPERTIES LABELS unit)
 endforeach()
 compile_by_folder(ulpbench_tests)
 
@@ -95,3 +104,8 @@ add_page_test(readme README.md)
 add_page_test(gating docs/gating.md)
 add_page_test(comparing docs/comparing.md)
 add_page_test(reproducing docs/reproducing.md 3.13)
+
+# A hang must not use up the whole job. The slowest test takes two minutes, and far longer under sanitizers.
+set(ULPBENCH_TEST_SECONDS 900 CACHE STRING "The time limit of each test")
+get_property(tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${tests} PROPERTIES TIMEOUT ${ULPBENCH_TEST_SECONDS})

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # doc_commands.sh PROGRAM PAGE [ONEDNN_VERSION]: runs each command in the page's sh blocks, in order, in one folder.
-# A command must exit 0, unless its comment says "exits 1", or "exits 1 if" where the machine's speed decides.
+# A command must exit 0, unless its comment says "exits 1".
 # A page about one version's fault is skipped on others, and must also print what its text blocks show, where ... is any text.
 set -euo pipefail
 program=$1 page=$2 version=${3:-}
@@ -27,11 +27,10 @@ run() {
   local status=0 allowed=0
   [[ $1 != scripts/test* ]] || return 0 # That is what runs this test.
   [[ $1 != *"#"*"exits 1"* ]] || allowed=1
-  [[ $1 != *"#"*"exits 1 if"* ]] || allowed='[01]'
   echo "\$ $1"
   output=$(bash -o pipefail -c "$1" 2>&1 </dev/null) || status=$?
   echo "$output"
-  [[ $status =~ ^$allowed$ ]] || { echo "it exited $status" && exit 1; }
+  ((status == allowed)) || { echo "it exited $status" && exit 1; }
   ((++commands))
 }
 

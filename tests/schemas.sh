@@ -30,13 +30,15 @@ END
 quick=(--repetitions 2 --sample-ms 0.1)
 exits_1 ulpbench_faulty run small.json --backend openmp,wrong,segfaults,recorded --threads 1,2 "${quick[@]}" \
   --diagnose --save-failures bugs --json failures.json
+ulpbench_faulty run small.json --backend openmp,segfaults,wrong --filter r2 --no-timing --baseline failures.json \
+  --json gated.json >/dev/null
 for shard in 1 2; do ulpbench run small.json --shard $shard/2 --no-timing --json shard$shard.json >/dev/null; done
 ulpbench merge shard1.json shard2.json --out merged.json
 ulpbench run transformer-block --backend openmp --fallback onednn "${quick[@]}" --json graph.json >/dev/null
 ulpbench sweep exp --dtype f16 --backend openmp --json sweep.json >/dev/null
 ulpbench import 'benchdnn --conv --dt=u8:s8:u8 --attr-scales=wei:per_oc --attr-post-ops=relu ic8ih5oc8kh3' --out imported.json
 
-fits results failures.json shard1.json merged.json graph.json sweep.json bugs/*/failure.json "$project"/results/baseline*.json
+fits results failures.json gated.json shard1.json merged.json graph.json sweep.json bugs/*/failure.json "$project"/results/baseline*.json
 # JSON Schema knows no comments.
 mkdir shipped
 find "$project/suites" -name '*.json' -not -path '*/known-issues/*' | while read -r file; do

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <boost/container_hash/hash.hpp>
+#include <fstream>
 
 #include "harness/support/files.h"
 
@@ -17,6 +18,13 @@ size_t hash_of_text(const std::string& text) { return std::hash<std::string>()(t
 
 size_t hash_of_file(const std::filesystem::path& file) {
   return hash_of_text(read_file(file, std::numeric_limits<Dim>::max()));
+}
+
+/// For the system's libraries, which come to 100 MB. A linker puts the build ID and the symbols first.
+size_t hash_of_start(const std::filesystem::path& file) {
+  std::string start(size_t{1} << 16, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return hash_of_text(start + std::to_string(file_size(file)));
 }
 
 std::string digest_text(const Hashes& hashes) {
@@ -38,8 +46,7 @@ void note_build(const Runner& runner, Results& results) {
   const std::set<std::filesystem::path> of_harness = code_files_of(getpid());
   Hashes libraries;
   for (const std::filesystem::path& file : loaded) {
-    const size_t hash = *libraries.insert(hash_of_file(file)).first;
-    if (!of_harness.contains(file)) build.insert(hash);
+    of_harness.contains(file) ? libraries.insert(hash_of_start(file)) : build.insert(hash_of_file(file));
   }
   results.build = digest_text(build);
   results.libraries = digest_text(libraries);

@@ -100,7 +100,6 @@ BOOST_AUTO_TEST_CASE(a_definition_depends_on_the_computation_alone) {
 
 BOOST_AUTO_TEST_CASE(statuses_accuracy_and_implementations_are_reported) {
   BOOST_TEST(compare({{}}, {{.status = "crash"}}).status == 1);
-  BOOST_TEST(compare({{.status = "fail"}}, {{.status = "fail"}}).status == 0);
   const Outcome outcome = compare({{}}, {{.used = 0.8, .implementation = "ref"}});
   BOOST_TEST((outcome.status == 0 && contains(outcome.out, "accuracy drift: 0.1 -> 0.8") &&
               contains(outcome.out, "implementation jit -> ref")));
@@ -211,6 +210,41 @@ BOOST_AUTO_TEST_CASE(many_missing_cases_are_counted_but_not_all_listed) {
   BOOST_TEST(contains(text, "1 same, 30 missing"));
   BOOST_TEST((contains(text, "gone-9 ") && text.find("gone-10") == std::string::npos));
   BOOST_TEST(json("c.json").root().at("rows").size() == 31);
+}
+
+BOOST_AUTO_TEST_CASE(a_new_run_that_proves_nothing_or_breaks_further_exits_1) {
+  BOOST_TEST(compare({{}}, {{}}, R"("complete": false,)").status == 1);
+  BOOST_TEST(compare({{}}, {}, R"("complete": false,)").status == 1);
+  BOOST_TEST(compare({{}}, {{}}, R"("summary": {"cases": 2},)").status == 1);
+  BOOST_TEST(compare({{}}, {{.status = "unsupported"}}).status == 1);
+  const MadeUp other{"b", 100, "2"};
+  const MadeUp wrong{.status = "fail", .used = 10};
+  BOOST_TEST(compare({wrong, other}, {wrong, other}).status == 0);
+  BOOST_TEST(compare({wrong, other}, {{.status = "crash"}, other}).status == 1);
+  BOOST_TEST(compare({wrong, other}, {{.status = "fail", .used = 30}, other}).status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(one_pass_is_enough_for_a_slowdown_that_no_noise_explains) {
+  const std::string one_pass = "[0, 0, 0, 0, 0, 0]";
+  BOOST_TEST(compare({{.passes = one_pass}}, {{.time = 221'500, .passes = one_pass}}).status == 1);
+  BOOST_TEST(said(0, "verdict") == "slower");
+  BOOST_TEST(compare({{.passes = one_pass}}, {{.time = 300, .passes = one_pass}}).status == 0);
+}
+
+BOOST_AUTO_TEST_CASE(what_was_not_compared_is_not_vouched_for_and_fails_strict) {
+  const MadeUp other{"b", 100, "2"};
+  BOOST_TEST(contains(compare({{}, other}, {{}, other}, "", "--strict").out, "No regression"));
+  for (const std::vector<MadeUp>& after : std::vector<std::vector<MadeUp>>{
+           {other}, {{.status = "unsupported"}, other}, {{.status = "inconclusive"}, other}}) {
+    const Outcome lenient = compare({{}, other}, after);
+    BOOST_TEST(lenient.status == 0);
+    BOOST_TEST(lenient.out.find("No regression") == std::string::npos);
+    BOOST_TEST(compare({{}, other}, after, "", "--strict").status == 1);
+    BOOST_TEST(compare({{}, other}, after, "", "--strict --filter b").status == 0);
+  }
+  BOOST_TEST(compare({{}}, {{.used = 0.8}}, "", "--strict").status == 1);
+  BOOST_TEST(compare({{.used = 0.8}}, {{}}, "", "--strict").status == 0);
+  BOOST_TEST(contains(compare({{}}, {{}}, "", "--filter z").err, "matches no case"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -56,10 +56,22 @@ class AlteredBackend final : public Backend {
   Alteration alteration_;
 };
 
-Aftermath spoil_conv(int sound_runs, const Problem& problem) {
-  if (name_of(problem.layer) != "conv" || problem.input(1).shape != Shape{256, 128, 3, 3}) return nullptr;
-  return [&problem, sound_runs](const Stopwatch&) mutable {
-    if (sound_runs-- <= 0) reinterpret_cast<float*>(problem.output().data)[77] += 1;
+bool is_spoilt(const Problem& problem) {
+  return name_of(problem.layer) == "conv" && problem.input(1).shape == Shape{256, 128, 3, 3};
+}
+
+void spoil(const Problem& problem) { reinterpret_cast<float*>(problem.output().data)[77] += 1; }
+
+Aftermath spoil_conv(const Problem& problem) {
+  if (!is_spoilt(problem)) return nullptr;
+  return [&problem](const Stopwatch&) { spoil(problem); };
+}
+
+/// Only while other kernels are alive, as they are in a chain.
+Aftermath spoil_conv_in_company(const Problem& problem) {
+  static const auto company = std::make_shared<int>();
+  return [&problem, member = company](const Stopwatch&) {
+    if (is_spoilt(problem) && member.use_count() > 2) spoil(problem);
   };
 }
 
@@ -87,8 +99,8 @@ void add_altered_backends(BackendEntries& backends) {
     return [alteration](std::optional<Isa> cap) { return std::make_unique<AlteredBackend>(cap, alteration); };
   };
   const auto has_layer = [](const Layer&) { return true; };
-  backends.push_back({"wrong-conv", creator(std::bind_front(spoil_conv, 0)), has_layer});
-  backends.push_back({"wears-conv", creator(std::bind_front(spoil_conv, 1)), has_layer});
+  backends.push_back({"wrong-conv", creator(spoil_conv), has_layer});
+  backends.push_back({"wears-conv", creator(spoil_conv_in_company), has_layer});
   backends.push_back({"no-pool", creator(lack_pool), has_layer});
   if (std::getenv("SLOWED_BY") != nullptr)
     std::ranges::find(backends, "openmp", &BackendEntry::name)->create = creator(slow_down);

@@ -13,6 +13,9 @@
 namespace ulpbench {
 namespace {
 
+/// A check of one input calls a prepared kernel no more often.
+constexpr int kCallsOfACheck = 4;
+
 struct Call {
   float* x;
   float* y;
@@ -106,8 +109,8 @@ constexpr std::pair<const char*, Plant> kPlants[] = {
     {"wobbles", [](const Call& c) { c.y[0] *= is_page_aligned(c) ? 1.0000001F : 1; }},
     {"wrong-once", [](const Call& c) { c.y[0] += is_page_aligned(c) ? 1 : 0; }},
     {"races", [](const Call& c) { c.y[0] += omp_get_max_threads() > 1 ? 1 : 0; }},
-    {"wears-out", [](const Call& c) { c.y[0] += c.number > 0 ? 1 : 0; }},
-    {"aborts-later", [](const Call& c) { c.number > 0 ? std::abort() : void(); }},
+    {"wears-out", [](const Call& c) { c.y[0] += c.number > kCallsOfACheck ? 1 : 0; }},
+    {"aborts-later", [](const Call& c) { c.number > kCallsOfACheck ? std::abort() : void(); }},
     {"segfaults", [](const Call&) { std::raise(SIGSEGV); }},
     {"aborts", [](const Call&) { std::abort(); }},
     {"exits", [](const Call&) { std::_Exit(0); }},

@@ -174,6 +174,19 @@ BOOST_AUTO_TEST_CASE(list_info_and_help_describe_the_program) {
   BOOST_TEST(shell("ulpbench --version").out.starts_with("ulpbench 0."));
 }
 
+BOOST_AUTO_TEST_CASE(results_that_go_to_a_log_are_added_to_it) {
+  write("s.json", R"({"layer": "relu", "inputs": [{"shape": [3]}]})");
+  for (const char* target : {"/dev/stdout >> app.log", "/dev/stderr 2>> app.log", "/dev/fd/7 7>> app.log",
+                             "app.log >> app.log", "/dev/stdout --junit /dev/stdout >> app.log"}) {
+    write("app.log", "earlier\n");
+    BOOST_TEST(shell(std::string("ulpbench run s.json --no-timing --json ") + target).status == 0);
+    BOOST_TEST(read("app.log").starts_with("earlier\n"));
+    BOOST_TEST(contains(read("app.log"), R"("complete": true)"));
+  }
+  BOOST_TEST(shell("{ echo earlier; ulpbench run s.json --no-timing --json /dev/stdout; } > app.log").status == 0);
+  BOOST_TEST(read("app.log").starts_with("earlier\n"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

@@ -121,6 +121,7 @@ BOOST_AUTO_TEST_CASE(a_signal_leaves_the_finished_cases_and_no_worker) {
     BOOST_REQUIRE_EQUAL(results.root().at("results").size(), 1);
     BOOST_TEST(results.root().at("results").item(0).at("case").text() == "before");
     BOOST_TEST(contains(sandbox.read("r.xml"), R"(name="complete" value="false")"));
+    BOOST_TEST(contains(sandbox.read("r.xml"), R"(<error message="the run was cut short, with 1 of 3)"));
   }
 }
 

@@ -73,6 +73,15 @@ BOOST_AUTO_TEST_CASE(special_values_come_to_every_lane) {
   BOOST_TEST(infinite_lanes.size() == 16);
 }
 
+BOOST_AUTO_TEST_CASE(integers_may_go_in_steps) {
+  const Case test = parse_case(
+      R"({"layer": "relu", "inputs": [{"shape": [200], "dtype": "s8", "fill": {"kind": "integers", "min": -4, "max": 3, "step": 2}}]})");
+  const Values values = test.input_values(0).at("input_0");
+  std::set<double> seen;
+  for (Dim i = 0; i < values.size(); ++i) seen.insert(values[i]);
+  BOOST_TEST((seen == std::set<double>{-4, -2, 0, 2}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

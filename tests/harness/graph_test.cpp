@@ -139,6 +139,16 @@ BOOST_AUTO_TEST_CASE(a_wrong_graph_is_refused_with_the_cause) {
   BOOST_TEST(contains(shell("ulpbench dump resnet-18 --out d").err, "is a graph"));
 }
 
+#ifndef __SANITIZE_ADDRESS__  // Its shadow memory is past any such limit.
+BOOST_AUTO_TEST_CASE(thousands_of_nodes_fit_a_limit_on_address_space) {
+  std::vector<std::string> nodes(3000);
+  for (size_t i = 0; i < nodes.size(); ++i)
+    nodes[i] = fmt::format(R"({{"layer": "neg", "inputs": ["t{}"], "outputs": ["t{}"]}})", i, i + 1);
+  write("long.json", fmt::format(R"({{"inputs": [{{"name": "t0", "shape": [4]}}], "nodes": [{}], "outputs": ["t3000"]}})", fmt::join(nodes, ",")));
+  BOOST_TEST(shell("ulimit -v 6000000; ulpbench run long.json --backend openmp --threads 2 --no-timing --quiet --no-save").status == 0);
+}
+#endif
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

@@ -53,8 +53,8 @@ BOOST_AUTO_TEST_CASE(a_file_that_does_not_fit_says_why) {
                       "has shape [2], but the tensor's is [1, 2]"));
   BOOST_TEST(contains(numbers(npy_file("<f4", "(2,)", "1234"), {2}, DType::f32),
                       "has 4 bytes of data, but its header promises 8"));
-  BOOST_TEST(contains(numbers(npy_file("<i4", "(1,)", "1234"), {1}, DType::f32),
-                      "holds '<i4', but the tensor's dtype is f32"));
+  BOOST_TEST(contains(numbers(npy_file("<V2", "(1,)", "12"), {1}, DType::f32),
+                      "holds '<V2', but the tensor's dtype is f32"));
   BOOST_TEST(contains(numbers(npy_file("<c8", "(1,)", "12345678"), {1}, DType::f32),
                       "not a plain float or integer"));
   BOOST_TEST(contains(numbers(npy_file("|u1", "(1,)", "\x10"), {1}, DType::u4), "16 does not fit u4"));
@@ -80,6 +80,30 @@ BOOST_AUTO_TEST_CASE(every_type_is_written_as_one_that_numpy_has) {
     BOOST_TEST(numbers(bytes, {2}, type.dtype, Inexact::reject) ==
                fmt::format("{} {}", type.lowest, type.highest));
   }
+}
+
+BOOST_AUTO_TEST_CASE(integers_and_the_types_of_ml_dtypes_are_read_for_what_they_are) {
+  BOOST_TEST(numbers(npy_file("<i8", "(1,)", "\xfd\xff\xff\xff\xff\xff\xff\xff"), {1}, DType::f32) == "-3");
+  BOOST_TEST(numbers(npy_file("<i2", "(1,)", "\3\0"s), {1}, DType::bf16) == "3");
+  BOOST_TEST(numbers(npy_file("<V1", "(3,)", "\x08\x0f\x07"), {3}, DType::s4) == "-8 -1 7");
+  BOOST_TEST(numbers(npy_file("<V1", "(1,)", "\x0f"), {1}, DType::u4) == "15");
+  BOOST_TEST(contains(numbers(npy_file("<V1", "(1,)", "8"), {1}, DType::s4), "0x38, which is no s4"));
+  BOOST_TEST(numbers(npy_file("<V1", "(1,)", "8"), {1}, DType::f8_e4m3) == "1");
+  BOOST_TEST(contains(numbers(npy_file("<V1", "(1,)", "8"), {1}, DType::f8_e5m2), "how ml_dtypes saves e4m3"));
+}
+
+BOOST_AUTO_TEST_CASE(unsigned_integers_are_never_taken_for_bits_without_a_word) {
+  BOOST_TEST(contains(numbers(npy_file("<u2", "(3,)", "\1\0\2\0\3\0"s), {3}, DType::bf16), "look like numbers"));
+  BOOST_TEST(numbers(npy_file("<u2", "(1,)", "\xc0\x3f"), {1}, DType::bf16) == "1.5");
+  write("s.json", R"({"layer": "relu", "inputs": [{"shape": [1], "dtype": "bf16", "file": "x.npy"}]})");
+  BOOST_TEST(contains(shell("ulpbench run s.json --no-timing --no-save").out, "read as the bit patterns of bf16"));
+}
+
+BOOST_AUTO_TEST_CASE(check_reads_a_pipe) {
+  write("m.json", R"({"layer": "neg", "inputs": [{"shape": [1], "values": [-1.5]}]})");
+  write("y.npy", npy_file("<f4", "(1,)", "\0\0\xc0\x3f"s));
+  BOOST_TEST(shell("cat y.npy | ulpbench check m.json /dev/stdin").status == 0);
+  BOOST_TEST(contains(shell("cat y.npy y.npy | ulpbench check m.json /dev/stdin").err, "more data than its header"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -116,6 +116,12 @@ BOOST_AUTO_TEST_CASE(a_broken_batch_names_its_cause) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_line_that_benchdnn_printed_can_be_the_source) {
+  BOOST_TEST(shell("ulpbench import 'run: --matmul 3x4:4x5' --out s.json").status == 0);
+  BOOST_TEST(contains(read("s.json"), R"("shape": [4, 5])"));
+  BOOST_TEST(contains(shell("ulpbench import 'what --dt=f32' --out s.json").err, "follows no driver"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

@@ -143,7 +143,7 @@ bool read_stored_run(const fs::path& file, std::string_view /*text*/) {
   is_accepted([&] { report_page({file}); });
   is_accepted([&] { results_json(merge_shards({file})); });
   is_accepted([&] {
-    const Contrast contrast = compare_runs({file}, {file}, 0.1);
+    const Contrast contrast = compare_runs({file}, {file}, {}, 0.1);
     expect(!contrast.has_regression(), "a run is no regression from itself");
     for (const auto render : {contrast_table, contrast_markdown, contrast_json}) render(contrast);
   });

@@ -90,8 +90,8 @@ struct ulpbench_problem {
 
 // Zeroed before prepare() fills it in.
 struct ulpbench_kernel {
-  // The timed region, which may be called any number of times. Returns 0, or a code that is reported as an
-  // error.
+  // The timed region, which may be called any number of times, with new data in the inputs. Returns 0, or a
+  // code that is reported as an error.
   int (*run)(const struct ulpbench_problem* problem, void* state);
   void* state;
   void (*release)(void* state);  // May be NULL.
