@@ -4,8 +4,8 @@
 
 namespace ulpbench::testing {
 
-/// A folder with the plugin of tests/faulty as p.so, and with s.json. The plugin is always sound on the second
-/// of its two cases.
+/// A folder with the plugin of tests/faulty as p.so, and with s.json. The plugin is always sound on the
+/// second of its two cases.
 struct Misbehaving : Sandbox {
   Misbehaving() {
     std::filesystem::copy_file(ULPBENCH_FAULTY_PLUGIN, path("p.so"));
@@ -21,8 +21,8 @@ struct Misbehaving : Sandbox {
   /// Checks the plugin alone, into r.json.
   [[nodiscard]] Outcome check(std::string_view behaviour, std::string_view options = "",
                               std::string_view suites = "s.json") const {
-    return with(behaviour,
-                fmt::format("run {} --plugin p.so --backend plugin --no-timing --json r.json {}", suites, options));
+    return with(behaviour, fmt::format("run {} --plugin p.so --backend plugin --no-timing --json r.json {}",
+                                       suites, options));
   }
 };
 

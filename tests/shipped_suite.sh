@@ -11,9 +11,9 @@ trap 'rm -f "$results"' EXIT
 grep -q '"unsupported": 0,' "$results"
 grep -q '"xfail": 0,' "$results"
 
-# oneDNN's faults are known only up to AVX2. On another CPU they are reported, and only an error fails.
+# oneDNN is held to its manifest at AVX2, where each entry has been seen. Without it, only an error fails.
 if [[ $("$program" info --backend openmp) == *"instruction sets:"*" avx2"* ]]; then
-  "${run[@]}" --backend onednn --isa avx2 --no-save
+  "${run[@]}" --backend onednn --isa avx2 --strict --no-save
 else
   : >"$results"
   "${run[@]}" --backend onednn --json "$results" || echo "not failing: oneDNN's faults on this CPU are not catalogued"

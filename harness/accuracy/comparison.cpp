@@ -126,8 +126,9 @@ struct Tally {
   [[nodiscard]] std::optional<std::string> weakness(Dim elements, bool stated) const {
     if (elements > 0 && not_judged == elements && finite == 0) return "no element could be judged";
     if (!stated && is_hardly_finite(elements)) {
-      return fmt::format("{} of {} expected values are NaN or infinite, so the check says little of the arithmetic",
-                         elements - finite, elements);
+      return fmt::format(
+          "{} of {} expected values are NaN or infinite, so the check says little of the arithmetic",
+          elements - finite, elements);
     }
     if (verified_bits() < kFewestVerifiedBits && !all_close) {
       if (std::isinf(squared_reaches))

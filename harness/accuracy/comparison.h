@@ -40,7 +40,7 @@ struct Accuracy {
   Dim not_judged = 0;
   double max_ulp = 0;
   double tolerance_used = 0;
-  double largest_miss = 0;  ///< The absolute error, among the mismatches.
+  double largest_miss = 0;                   ///< The absolute error, among the mismatches.
   double verified_bits = kMostVerifiedBits;  ///< NaN in a sweep, which spans too many binades for an rms.
   std::optional<WorstElement> worst;
   UlpHistogram histogram{};
@@ -48,7 +48,9 @@ struct Accuracy {
 };
 
 /// Whether a share of the tolerance has grown by more than another order of summation would explain.
-constexpr bool has_drifted(double before, double after) { return after > 2 * before && after - before > 0.05; }
+constexpr bool has_drifted(double before, double after) {
+  return after > 2 * before && after - before > 0.05;
+}
 
 struct Comparison {
   Accuracy accuracy;

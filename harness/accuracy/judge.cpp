@@ -30,7 +30,8 @@ bool Verdict::is_grosser_than(const Verdict& other) const {
 
 bool Verdict::is_worse_than(const Verdict& other) const {
   if (!fault) return false;
-  return !other.fault || is_grosser_than(other) || (shows_in_values(*other.fault) && !shows_in_values(*fault));
+  return !other.fault || is_grosser_than(other) ||
+         (shows_in_values(*other.fault) && !shows_in_values(*fault));
 }
 
 naive::Arrays Judge::reference(naive::Bound bound) const {
@@ -73,10 +74,9 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
   if (second.accuracy.mismatches > 0) {
     return {Status::fail, second.fault, describe_misses(second.accuracy, outputs.size()), second.accuracy};
   }
-  return {
-      Status::inconclusive, std::nullopt,
-      "within the wider bound that data as regular as this may need, but by the typical one " + misses,
-      first.accuracy};
+  return {Status::inconclusive, std::nullopt,
+          "within the wider bound that data as regular as this may need, but by the typical one " + misses,
+          first.accuracy};
 }
 
 }  // namespace ulpbench

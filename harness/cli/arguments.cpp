@@ -37,7 +37,8 @@ CLI::Option* add_repeatable(CLI::App& app, const std::string& name, std::vector<
 }
 
 std::string fault_in_path(const std::string& text) {
-  if (text == "-") return "- is no file here; write /dev/stdin or /dev/stdout, or ./- for a file of that name";
+  if (text == "-")
+    return "- is no file here; write /dev/stdin or /dev/stdout, or ./- for a file of that name";
   return text.empty() ? "the path is empty" : "";
 }
 
@@ -55,10 +56,12 @@ void add_known_issues(CLI::App& app, Arguments& arguments,
 /// CLI11 would take the next option for a value that was forgotten, as in `--junit --strict`.
 void require_values(const CLI::App& command, std::span<const char* const> words) {
   for (size_t i = 0; i + 1 < words.size() && std::string_view(words[i]) != "--"; ++i) {
-    const CLI::Option* option = std::string_view(words[i]).starts_with("--") ? command.get_option_no_throw(words[i]) : nullptr;
+    const CLI::Option* option =
+        std::string_view(words[i]).starts_with("--") ? command.get_option_no_throw(words[i]) : nullptr;
     require(option == nullptr || option->get_items_expected_min() == 0 ||
                 !std::string_view(words[i + 1]).starts_with("--"),
-            "{0} needs a value, but {1} follows it; if that is the value, write {0}={1}", words[i], words[i + 1]);
+            "{0} needs a value, but {1} follows it; if that is the value, write {0}={1}", words[i],
+            words[i + 1]);
   }
 }
 
@@ -89,7 +92,8 @@ void add_one_case(CLI::App& app, Arguments& arguments) {
 
 void add_plugins(CLI::App& app, Arguments& arguments) {
   add_repeatable(app, "--plugin", arguments.plugins, "FILE.so",
-                 "Add a back end from a shared library; may be repeated")->check(fault_in_path);
+                 "Add a back end from a shared library; may be repeated")
+      ->check(fault_in_path);
 }
 
 void add_worker_options(CLI::App& app, Arguments& arguments, bool takes_one = false) {
@@ -227,7 +231,10 @@ void add_run(CLI::App& app, Arguments& arguments) {
   add_machine_name(app, arguments);
   add_verdict_options(app, arguments);
   add_path(app, "--baseline", arguments.baseline, "Hold each row to what it did in this results file");
-  app.get_option("--strict")->description("Also exit 1 on inconclusive and xpass, and against a baseline on drift and on cases that are gone");
+  app.get_option("--strict")
+      ->description(
+          "Also exit 1 on inconclusive and xpass, and against a baseline on drift and on cases that are "
+          "gone");
   add_diagnose(app, arguments);
   add_path(app, "--benchmark-json", arguments.benchmark_json,
            "Write the timings in Google Benchmark's format");
@@ -246,7 +253,8 @@ void add_contrast_options(CLI::App& app, Arguments& arguments, const std::string
   add_parsed(
       app, "--format", "NAME", [&](const std::string& text) { arguments.format = parse_format(text); },
       "Print a table (default), markdown or json");
-  app.add_flag("--strict", arguments.strict, "Also exit 1 on a row that is missing or no longer verified, and on accuracy drift");
+  app.add_flag("--strict", arguments.strict,
+               "Also exit 1 on a row that is missing or no longer verified, and on accuracy drift");
   add_path(app, "--json", arguments.json, "Also write JSON here");
   add_path(app, "--markdown", arguments.markdown, "Also write Markdown here");
 }
@@ -372,7 +380,8 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, cons
     print_lines(manual_page(app));
     return std::nullopt;
   }
-  if (argc > 1 && argv[1][0] != '-') require_values(*app.get_subcommand(argv[1]), std::span(argv, argc).subspan(2));
+  if (argc > 1 && argv[1][0] != '-')
+    require_values(*app.get_subcommand(argv[1]), std::span(argv, argc).subspan(2));
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -72,8 +72,8 @@ int compare(const Arguments& arguments) {
   std::vector<std::filesystem::path> inputs = old_files;
   inputs.insert(inputs.end(), new_files.begin(), new_files.end());
   require_outputs({arguments.json, arguments.markdown}, inputs);
-  return deliver(arguments,
-                 compare_runs(old_files, new_files, arguments.selection, arguments.threshold.value_or(kDefaultThreshold)));
+  return deliver(arguments, compare_runs(old_files, new_files, arguments.selection,
+                                         arguments.threshold.value_or(kDefaultThreshold)));
 }
 
 int ab(const Arguments& arguments) {
@@ -83,8 +83,10 @@ int ab(const Arguments& arguments) {
   suites.files.insert(suites.files.end(), {arguments.old_side.at(0), arguments.new_side.at(0)});
   require_outputs({arguments.json, arguments.markdown}, files_read(arguments, suites.files));
   const Excuses excuses{stated_known_issues(arguments)};
-  Runner old_side(within("--old", [&] { return options_for_side(arguments, arguments.old_side.at(0)); }), excuses);
-  Runner new_side(within("--new", [&] { return options_for_side(arguments, arguments.new_side.at(0)); }), excuses);
+  Runner old_side(within("--old", [&] { return options_for_side(arguments, arguments.old_side.at(0)); }),
+                  excuses);
+  Runner new_side(within("--new", [&] { return options_for_side(arguments, arguments.new_side.at(0)); }),
+                  excuses);
   Results run = describe_run(arguments, {old_side.backends().front(), new_side.backends().front()});
   measure_machine(run);
   const auto name = [](const std::string& side, const Runner& runner) {
@@ -95,12 +97,13 @@ int ab(const Arguments& arguments) {
   Contrast contrast{name(arguments.old_side[0], old_side), name(arguments.new_side[0], new_side),
                     arguments.threshold.value_or(kDefaultThreshold)};
   contrast.warnings = warnings_on_inputs(arguments, suites, excuses.known_issues, run.backends);
-  contrast.rows = alternate(suites.cases, old_side, new_side, run.machine, contrast.threshold, arguments.rounds,
-                            report_progress);
+  contrast.rows = alternate(suites.cases, old_side, new_side, run.machine, contrast.threshold,
+                            arguments.rounds, report_progress);
   const int status = deliver(arguments, contrast);
-  require(status == kFailed ||
-              std::ranges::any_of(contrast.rows, [](const ContrastRow& row) { return row.ratio.has_value(); }),
-          "no case could be timed on both sides; `run` shows which each one supports and passes");
+  require(
+      status == kFailed ||
+          std::ranges::any_of(contrast.rows, [](const ContrastRow& row) { return row.ratio.has_value(); }),
+      "no case could be timed on both sides; `run` shows which each one supports and passes");
   return status;
 }
 

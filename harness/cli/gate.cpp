@@ -11,11 +11,13 @@ namespace ulpbench::cli {
 namespace {
 
 /// The baseline's rows that this command would have given, if their cases and plugins were still there.
-std::vector<std::string> gone_rows(const Arguments& arguments, const Results& stored, const Baseline& baseline,
-                                   const Suites& suites) {
+std::vector<std::string> gone_rows(const Arguments& arguments, const Results& stored,
+                                   const Baseline& baseline, const Suites& suites) {
   const Selection& selection = arguments.selection;
   const bool has_all_suites = std::ranges::all_of(stored.selection.suites, [&](const std::string& suite) {
-    const auto plain = [](const std::string& path) { return (std::filesystem::path(shown_path(path)) / "").lexically_normal(); };
+    const auto plain = [](const std::string& path) {
+      return (std::filesystem::path(shown_path(path)) / "").lexically_normal();
+    };
     return std::ranges::count(selection.suites, plain(suite), plain) > 0;
   });
   // A file counts as read if its name is, or if some of its cases are, since it may have been renamed.
@@ -29,11 +31,13 @@ std::vector<std::string> gone_rows(const Arguments& arguments, const Results& st
     const bool runs_backend = std::ranges::count(arguments.run.backends, row.backend) > 0;
     const bool is_forgotten_plugin =
         !runs_backend && !arguments.names_backends && stored.options.worker.plugins.contains(row.backend);
-    const bool is_selected = (has_all_suites || files.contains(row.suite)) &&
-                             selection.admits(row.case_name, row.suite.empty() && stored.selection.tags.size() == 1
-                                                                 ? stored.selection.tags
-                                                                 : row.tags);
-    if (baseline.has_case_of(row) ? is_forgotten_plugin : is_selected && (runs_backend || is_forgotten_plugin))
+    const bool is_selected =
+        (has_all_suites || files.contains(row.suite)) &&
+        selection.admits(row.case_name, row.suite.empty() && stored.selection.tags.size() == 1
+                                            ? stored.selection.tags
+                                            : row.tags);
+    if (baseline.has_case_of(row) ? is_forgotten_plugin
+                                  : is_selected && (runs_backend || is_forgotten_plugin))
       gone.insert(fmt::format("{} on {}", row.case_name, row.backend));
   }
   return {gone.begin(), gone.end()};
@@ -51,7 +55,8 @@ Results read_baseline(const Arguments& arguments) {
   if (arguments.baseline.empty()) return {};
   return within("--baseline", [&] {
     Results stored = read_results(std::filesystem::path(arguments.baseline));
-    require(stored.is_whole(), "{} was cut short; finish it with run --resume", shown_path(arguments.baseline));
+    require(stored.is_whole(), "{} was cut short; finish it with run --resume",
+            shown_path(arguments.baseline));
     return stored;
   });
 }
@@ -68,8 +73,10 @@ void survey_baseline(const Arguments& arguments, const Results& stored, const Ba
   const size_t rows = suites.cases.size() * run.backends.size();
   // A filter may pick out a case that is new.
   require(unheld < rows || !arguments.selection.filters.empty(),
-          "--baseline: {} has none of these cases on these back ends, by name or by definition", run.gate.baseline);
-  if (unheld > 0) run.warnings.push_back(fmt::format("{} of {} row(s) are not in the baseline", unheld, rows));
+          "--baseline: {} has none of these cases on these back ends, by name or by definition",
+          run.gate.baseline);
+  if (unheld > 0)
+    run.warnings.push_back(fmt::format("{} of {} row(s) are not in the baseline", unheld, rows));
   for (const Difference& difference : setup_differences(stored, run, true)) {
     if (bears_on_verdicts(difference)) run.warnings.push_back("since the baseline, " + difference.text());
   }

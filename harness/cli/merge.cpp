@@ -15,8 +15,7 @@ int merge(const Arguments& arguments) {
   write_atomically(arguments.out, results_json(whole));
   if (!arguments.junit.empty()) write_atomically(arguments.junit, junit_xml(whole));
   print_line(fmt::format("wrote {}: {} case(s) from {} shard(s): {}", printable(shown_path(arguments.out)),
-                         whole.cases_selected, files.size(),
-                         describe_counts(whole)));
+                         whole.cases_selected, files.size(), describe_counts(whole)));
   return kAllWell;
 }
 

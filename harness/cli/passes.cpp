@@ -66,7 +66,8 @@ void Passes::visit(size_t index, int pass) {
   std::vector<Outcome> outcomes = runner_.time_again(trial, kept, pass);
   std::vector<bool> ended;
   for (size_t i = 0; i < width; ++i) ended.push_back(kept[i].timing && !outcomes[i].row.timing);
-  std::ranges::move(report_on(trial, std::move(outcomes), [&](size_t i) -> bool { return ended[i]; }), kept.begin());
+  std::ranges::move(report_on(trial, std::move(outcomes), [&](size_t i) -> bool { return ended[i]; }),
+                    kept.begin());
 }
 
 /// Checking leaves a core idle at times. Nothing may run beside a timing, and memory is for one large case.
@@ -106,9 +107,11 @@ std::vector<Row> Passes::report_on(Trial& trial, std::vector<Outcome> outcomes,
       row.definition = definition;
       row.suite = test.file.filename();
       row.tags = test.tags;
-      if (results_.fails(row) || (row.verdict.status != Status::pass && row.verdict.status != Status::unsupported))
+      if (results_.fails(row) ||
+          (row.verdict.status != Status::pass && row.verdict.status != Status::unsupported))
         row.command = repeat_command(arguments_, test, row);
-      if (row.failed() && !test.graph) follow_up(trial, outcome, results_.backends[rows.size()], failures > 1);
+      if (row.failed() && !test.graph)
+        follow_up(trial, outcome, results_.backends[rows.size()], failures > 1);
       if (row.failed() && outcome.wrong_node) follow_up_node(*outcome.wrong_node, row, failures > 1);
     }
     rows.push_back(std::move(row));

@@ -22,7 +22,8 @@ class Passes {
   void visit(size_t index, int pass);
   std::vector<Row> check(size_t index);
   /// Adds to each row what its reader needs. `is_news` says which of them are to be looked into.
-  std::vector<Row> report_on(Trial& trial, std::vector<Outcome> outcomes, const std::function<bool(size_t)>& is_news);
+  std::vector<Row> report_on(Trial& trial, std::vector<Outcome> outcomes,
+                             const std::function<bool(size_t)>& is_news);
   void draw_inputs_ahead(size_t index);
   void follow_up(Trial& trial, Outcome& failure, const BackendInfo& backend, bool name_backend);
   void follow_up_node(const WrongNode& node, Row& row, bool name_backend) const;

@@ -33,7 +33,7 @@ void require_outputs(const std::vector<std::filesystem::path>& outputs,
     if (file.empty()) continue;
     require_writable(file);
     require(taken.insert(resolved(file)).second || (is_stream(file) && !read.contains(resolved(file))) ||
- std::filesystem::is_other(file),
+                std::filesystem::is_other(file),
             "cannot write {}: this command already reads or writes that file", shown_path(file));
   }
 }
@@ -48,7 +48,8 @@ Reports::Reports(const Arguments& arguments, const std::vector<std::filesystem::
   std::erase_if(reports_, [](const Report& report) { return report.file.empty(); });
   require_outputs({json, arguments.junit, arguments.benchmark_json}, files_read(arguments, suite_files));
   // Without --resume, an earlier file stays whole until there is a run to put in its place.
-  require(!arguments.resume || !is_stream(json), "--resume: {} cannot be read back and replaced", shown_path(json));
+  require(!arguments.resume || !is_stream(json), "--resume: {} cannot be read back and replaced",
+          shown_path(json));
   const bool saves_early = !json.empty() && (arguments.resume || !std::filesystem::exists(json));
   next_checkpoint_ = saves_early ? kSecondsBetweenCheckpoints : naive::kInfinity;
 }

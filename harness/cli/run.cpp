@@ -17,7 +17,8 @@ namespace {
 
 int run_and_report(const Arguments& arguments, const Suites& suites) {
   const std::string digest = digest_of_selection(suites.cases);
-  const std::vector<Case> of_shard = arguments.shard ? cases_of_shard(suites.cases, *arguments.shard) : std::vector<Case>{};
+  const std::vector<Case> of_shard =
+      arguments.shard ? cases_of_shard(suites.cases, *arguments.shard) : std::vector<Case>{};
   const std::vector<Case>& cases = arguments.shard ? of_shard : suites.cases;
   const size_t workers =
       arguments.run.backends.size() * std::max<size_t>(arguments.run.thread_counts.size(), 1);
@@ -71,7 +72,8 @@ int check(const Arguments& arguments) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::filesystem::path file = arguments.output_files[i];
     // A pipe can be read only once.
-    test.sources[outputs[i].name] = is_stream(file) ? Source(read_npy(file, outputs[i], Inexact::reject)) : file;
+    test.sources[outputs[i].name] =
+        is_stream(file) ? Source(read_npy(file, outputs[i], Inexact::reject)) : file;
   }
   test.origin.reset();  // These outputs are not the bundle's.
   Arguments replay = arguments;

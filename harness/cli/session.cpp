@@ -25,13 +25,15 @@ KnownIssues all_known_issues(KnownIssues stated, const std::vector<Case>& cases)
 }
 
 std::vector<std::string> warnings_on_inputs(const Arguments& arguments, const Suites& suites,
-                                            const KnownIssues& stated, const std::vector<BackendInfo>& running) {
+                                            const KnownIssues& stated,
+                                            const std::vector<BackendInfo>& running) {
   std::vector<std::string> backends = {std::string(kRecordedBackend)};
   for (const BackendEntry& entry : arguments.known_backends) backends.push_back(entry.name);
   for (const BackendInfo& backend : running) {
     if (std::ranges::count(backends, backend.name) == 0) backends.push_back(backend.name);
   }
-  std::vector<std::string> found = describe_dead_entries(all_known_issues(stated, suites.cases), suites.names, backends);
+  std::vector<std::string> found =
+      describe_dead_entries(all_known_issues(stated, suites.cases), suites.names, backends);
   for (const Case& test : suites.cases) std::ranges::move(test.notes_on_files(), std::back_inserter(found));
   std::set<std::string> seen;
   std::erase_if(found, [&](const std::string& line) { return !seen.insert(line).second; });

@@ -14,7 +14,8 @@ KnownIssues all_known_issues(KnownIssues stated, const std::vector<Case>& cases)
 
 /// What is likely a mistake in the known issues or in the cases' files.
 std::vector<std::string> warnings_on_inputs(const Arguments& arguments, const Suites& suites,
-                                            const KnownIssues& stated, const std::vector<BackendInfo>& running);
+                                            const KnownIssues& stated,
+                                            const std::vector<BackendInfo>& running);
 
 /// With no rows yet.
 Results describe_run(const Arguments& arguments, std::vector<BackendInfo> backends);

@@ -44,12 +44,13 @@ void print_warnings(const Results& results) {
   std::vector<std::string> lines = results.warnings;
   for (const auto& [key, rows] : rows_by_warning) {
     lines.push_back(fmt::format("{}{} on {}: {}", rows.front()->case_name,
-                                rows.size() > 1 ? fmt::format(" and {} more", rows.size() - 1) : "", key.first,
-                                key.second));
+                                rows.size() > 1 ? fmt::format(" and {} more", rows.size() - 1) : "",
+                                key.first, key.second));
   }
   constexpr size_t kMostGone = 10;
   const std::vector<std::string>& gone = results.gate.gone;
-  for (size_t i = 0; i < std::min(gone.size(), kMostGone); ++i) lines.push_back(gone[i] + " is in the baseline, but is gone");
+  for (size_t i = 0; i < std::min(gone.size(), kMostGone); ++i)
+    lines.push_back(gone[i] + " is in the baseline, but is gone");
   if (gone.size() > kMostGone) lines.push_back(fmt::format("so are {} more", gone.size() - kMostGone));
   for (const std::string& line : lines) print_line(coloured(Colour::yellow, "warning: " + printable(line)));
 }
@@ -64,7 +65,9 @@ void print_mean_speed(const Results& results, size_t base, size_t other) {
     if (const auto ratio = speed_ratio(std::span(results.rows).subspan(first, backends), base, other)) {
       logarithms += std::log(*ratio);
       ++count;
-      const auto is_inaccurate = [&](size_t column) { return results.rows[first + column].verdict.status == Status::xfail; };
+      const auto is_inaccurate = [&](size_t column) {
+        return results.rows[first + column].verdict.status == Status::xfail;
+      };
       inaccurate += is_inaccurate(base) || is_inaccurate(other) ? 1 : 0;
     }
   }
@@ -72,9 +75,10 @@ void print_mean_speed(const Results& results, size_t base, size_t other) {
   const auto label = [&](size_t column) {
     return results.label_of(results.backends[column].name, results.backends[column].threads);
   };
-  print_line(fmt::format("{} runs at {:.2f} times the speed of {} (geometric mean of {} case(s){})",
-                         label(other), std::exp(logarithms / count), label(base), count,
-                         inaccurate > 0 ? fmt::format(", {} of them with an inaccurate xfail", inaccurate) : ""));
+  print_line(
+      fmt::format("{} runs at {:.2f} times the speed of {} (geometric mean of {} case(s){})", label(other),
+                  std::exp(logarithms / count), label(base), count,
+                  inaccurate > 0 ? fmt::format(", {} of them with an inaccurate xfail", inaccurate) : ""));
 }
 
 }  // namespace
@@ -137,8 +141,10 @@ std::string describe_counts(const std::function<size_t(Status)>& count_of) {
 
 std::string describe_counts(const Results& results) {
   std::string text = describe_counts([&](Status status) { return results.count(status); });
-  const auto regressions = std::ranges::count_if(results.rows, [](const Row& row) { return !row.regression.empty(); });
-  if (regressions > 0) text += "; " + coloured(Colour::red, fmt::format("{} worse than in the baseline", regressions));
+  const auto regressions =
+      std::ranges::count_if(results.rows, [](const Row& row) { return !row.regression.empty(); });
+  if (regressions > 0)
+    text += "; " + coloured(Colour::red, fmt::format("{} worse than in the baseline", regressions));
   const auto cut = std::ranges::count_if(results.rows, [](const Row& row) { return row.cut.has_value(); });
   if (cut > 0) text += "; " + coloured(Colour::yellow, fmt::format("{} on a graph that was cut", cut));
   return text;
@@ -156,7 +162,8 @@ void print_summary(const Results& results) {
     // Someone who runs a single case wants to see all that is known about it.
     const bool counted =
         status == Status::unsupported || (status == Status::xfail && results.cases_selected > 1);
-    if ((!counted && !row.message().empty()) || !row.replay.empty() || !row.regression.empty()) print_details(row);
+    if ((!counted && !row.message().empty()) || !row.replay.empty() || !row.regression.empty())
+      print_details(row);
   }
   if (results.cases_selected > 1) print_reasons(results, Status::xfail);
   print_reasons(results, Status::unsupported);
@@ -187,8 +194,7 @@ void print_summary(const Results& results) {
   }
   print_line(fmt::format("{}{} case(s) in {:.1f} s: {}", finished,
                          results.complete ? "" : fmt::format(" of {} (incomplete)", results.cases_selected),
-                         results.seconds,
-                         describe_counts(results)));
+                         results.seconds, describe_counts(results)));
 }
 
 }  // namespace ulpbench::cli

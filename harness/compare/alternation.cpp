@@ -90,7 +90,8 @@ std::vector<ContrastRow> alternate(const std::vector<Case>& cases, Runner& old_s
   std::vector<ContrastRow> rows;
   for (Duel& duel : duels) {
     for (Row& row : duel.rows) {
-      if (const Roofline* roofline = machine.roofline_for(row.threads)) warn_of_impossible_time(duel.test, *roofline, row);
+      if (const Roofline* roofline = machine.roofline_for(row.threads))
+        warn_of_impossible_time(duel.test, *roofline, row);
     }
     rows.push_back({.backend = duel.rows[1].backend,
                     .before = Summary::of(duel.rows[0]),

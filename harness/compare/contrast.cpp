@@ -27,11 +27,13 @@ bool ContrastRow::is_worse_failure() const {
 bool ContrastRow::lost_verification() const {
   if (!before || !after || after->failed() || is_verified(after->verdict.status)) return false;
   // Declining a case is no way to mend it.
-  return is_verified(before->verdict.status) || (before->failed() && after->verdict.status == Status::unsupported);
+  return is_verified(before->verdict.status) ||
+         (before->failed() && after->verdict.status == Status::unsupported);
 }
 
 bool ContrastRow::accuracy_drifted() const {
-  if (!before || !after || definition_changed || !before->tolerance_used() || !after->tolerance_used()) return false;
+  if (!before || !after || definition_changed || !before->tolerance_used() || !after->tolerance_used())
+    return false;
   return has_drifted(*before->tolerance_used(), *after->tolerance_used()) ||
          has_drifted(*after->tolerance_used(), *before->tolerance_used());
 }

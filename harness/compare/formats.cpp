@@ -37,7 +37,8 @@ std::string notes_on(const ContrastRow& row, double threshold) {
       notes.push_back(fmt::format("the {} side is inaccurate (xfail)", name));
     if (side == &row.before && (*side)->failed() && !row.after->failed())
       notes.push_back(fmt::format("the old side fails: {:.200}", (*side)->verdict.message));
-    for (const std::string& warning : (*side)->warnings) notes.push_back(fmt::format("{}: {}", name, warning));
+    for (const std::string& warning : (*side)->warnings)
+      notes.push_back(fmt::format("{}: {}", name, warning));
   }
   if (!row.before) notes.emplace_back("added");
   if (row.before) {
@@ -46,9 +47,11 @@ std::string notes_on(const ContrastRow& row, double threshold) {
     if (row.definition_changed) notes.emplace_back("its definition changed");
     if (before.case_name != after.case_name) notes.push_back("renamed from " + before.case_name);
     if (before.verdict.status != after.verdict.status)
-      notes.push_back(fmt::format("status {} -> {}", name_of(before.verdict.status), name_of(after.verdict.status)));
+      notes.push_back(
+          fmt::format("status {} -> {}", name_of(before.verdict.status), name_of(after.verdict.status)));
     if (row.accuracy_drifted())
-      notes.push_back(fmt::format("accuracy drift: {:.2g} -> {:.2g} of the tolerance", *before.tolerance_used(), *after.tolerance_used()));
+      notes.push_back(fmt::format("accuracy drift: {:.2g} -> {:.2g} of the tolerance",
+                                  *before.tolerance_used(), *after.tolerance_used()));
     if (row.implementation_changed())
       notes.push_back(fmt::format("implementation {} -> {}", before.implementation, after.implementation));
     if (row.other_hardware && before.roofline_share && after.roofline_share)
@@ -114,10 +117,13 @@ std::optional<double> geometric_mean(const Contrast& contrast) {
 
 /// It vouches only for the rows that it could settle.
 std::string headline_of(const Contrast& contrast) {
-  if (!contrast.objections.empty()) return fmt::format("Regression ({})", fmt::join(contrast.objections, "; "));
+  if (!contrast.objections.empty())
+    return fmt::format("Regression ({})", fmt::join(contrast.objections, "; "));
   if (contrast.has_regression()) return "Regression";
   const auto is_due = [](const ContrastRow& row) {
-    const auto declines = [](const std::optional<Summary>& side) { return side && side->verdict.status == Status::unsupported; };
+    const auto declines = [](const std::optional<Summary>& side) {
+      return side && side->verdict.status == Status::unsupported;
+    };
     return row.before && !(declines(row.before) && declines(row.after));
   };
   const auto settled = std::ranges::count_if(contrast.rows, &ContrastRow::is_settled);
@@ -272,9 +278,9 @@ std::string contrast_json(const Contrast& contrast) {
                   {"backend", row.backend},
                   {"match", match_of(row)},
                   {"regression", row.is_regression(contrast.strict)},
-{"settled", row.is_settled()},
-{"worse_failure", row.is_worse_failure()},
-{"lost_verification", row.lost_verification()},
+                  {"settled", row.is_settled()},
+                  {"worse_failure", row.is_worse_failure()},
+                  {"lost_verification", row.lost_verification()},
                   {"new_failure", row.is_new_failure()},
                   {"accuracy_drift", row.accuracy_drifted()},
                   {"implementation_changed", row.implementation_changed()},

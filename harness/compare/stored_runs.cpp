@@ -23,7 +23,8 @@ struct Series {
   /// With the samples of all its runs.
   [[nodiscard]] Timing timing() const {
     Timing all;
-    for (const auto& run : runs) std::ranges::copy(run.second->timing->samples, std::back_inserter(all.samples));
+    for (const auto& run : runs)
+      std::ranges::copy(run.second->timing->samples, std::back_inserter(all.samples));
     return all;
   }
 };
@@ -113,8 +114,8 @@ Ratio ratio_of(const Series& before, const Series& after, double threshold, doub
                           before.row().threads == after.row().threads &&
                           hardware_differences(before.machine(), after.machine()).empty() &&
                           has_calibration(before) && has_calibration(after);
-  Ratio ratio = judge_ratio(log_mean(after, calibrates) - log_mean(before, calibrates), threshold, comparisons,
-                     log_mean(after, false).value - log_mean(before, false).value);
+  Ratio ratio = judge_ratio(log_mean(after, calibrates) - log_mean(before, calibrates), threshold,
+                            comparisons, log_mean(after, false).value - log_mean(before, false).value);
   settle_by_size(ratio, before.timing(), after.timing(), threshold);
   return ratio;
 }
@@ -160,9 +161,10 @@ bool is_selected(const Selection& selection, const Series& series) {
 
 /// What makes the new side no success, whatever the old one did.
 std::vector<std::string> objections_to(const Side& side, const std::vector<ContrastRow>& rows) {
-  if (!std::ranges::all_of(side.runs, &Results::is_whole))
-    return {"the new side was cut short"};
-  const auto verifies = [](const ContrastRow& row) { return row.after && is_verified(row.after->verdict.status); };
+  if (!std::ranges::all_of(side.runs, &Results::is_whole)) return {"the new side was cut short"};
+  const auto verifies = [](const ContrastRow& row) {
+    return row.after && is_verified(row.after->verdict.status);
+  };
   if (std::ranges::none_of(rows, verifies)) return {"nothing on the new side is verified"};
   std::vector<std::string> found;
   for (const std::string& plugin : side.runs.front().idle_plugins())
@@ -173,7 +175,8 @@ std::vector<std::string> objections_to(const Side& side, const std::vector<Contr
 }  // namespace
 
 Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
-                      const std::vector<std::filesystem::path>& new_files, const Selection& selection, double threshold) {
+                      const std::vector<std::filesystem::path>& new_files, const Selection& selection,
+                      double threshold) {
   Side before(old_files);
   Side after(new_files);
   // One bad old run must not excuse a new failure, nor hide the other runs' times.
@@ -187,7 +190,8 @@ Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
   for (const auto& [by_name, by_definition] : {std::pair{true, true}, {false, true}, {true, false}})
     match(before, after, by_threads, by_name, by_definition);
   require_filters_match(selection, before, after);
-  require(std::ranges::count(after.series, nullptr, &Series::partner) < std::ssize(after.series) || !new_run.is_whole(),
+  require(std::ranges::count(after.series, nullptr, &Series::partner) < std::ssize(after.series) ||
+              !new_run.is_whole(),
           "{} and {} have no case on the same back end in common, by name or by definition", before.name,
           after.name);
 
@@ -197,8 +201,9 @@ Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
       if (std::ranges::count(contrast.differences, each) == 0) contrast.differences.push_back(each);
     }
   };
-  const auto comparisons = static_cast<double>(std::ranges::count_if(
-      after.series, [&](const Series& series) { return is_comparable(series) && is_selected(selection, series); }));
+  const auto comparisons = static_cast<double>(std::ranges::count_if(after.series, [&](const Series& series) {
+    return is_comparable(series) && is_selected(selection, series);
+  }));
   for (const Series& series : after.series) {
     if (!is_selected(selection, series)) continue;
     ContrastRow& row = contrast.rows.emplace_back(ContrastRow{

@@ -50,8 +50,9 @@ bool is_program(std::string_view word) { return word == "benchdnn" || word.ends_
 
 /// What may stand before the program on a command line: a prompt, or NAME=VALUE.
 bool is_preamble(std::string_view word) {
-  return word == "$" || word == "run:" || (std::isupper(static_cast<unsigned char>(word.empty() ? ' ' : word[0])) != 0 &&
-                         word.find('=') != std::string_view::npos);
+  return word == "$" || word == "run:" ||
+         (std::isupper(static_cast<unsigned char>(word.empty() ? ' ' : word[0])) != 0 &&
+          word.find('=') != std::string_view::npos);
 }
 
 bool is_option(std::string_view word) {

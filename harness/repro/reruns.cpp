@@ -38,8 +38,7 @@ void Rerunner::rerun(Trial& trial, const BackendInfo& backend, Row& row) {
       options.thread_counts.clear();
       options.worker.isa = isa;
       options.worker.threads = threads;
-      Runner& runner =
-          runners_.try_emplace({backend.name, isa, threads}, options, Excuses{}).first->second;
+      Runner& runner = runners_.try_emplace({backend.name, isa, threads}, options, Excuses{}).first->second;
       const Row again = runner.run(trial, row.failed_in_timing).front().row;
       // A suite's known issue may excuse the fault under another instruction set, but it is still there.
       const Status status = again.verdict.status == Status::xfail ? Status::fail : again.verdict.status;

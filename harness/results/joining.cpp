@@ -18,9 +18,11 @@ void require_same_run(const Results& part, const Results& whole, std::string_vie
   require(part.selection_digest == whole.selection_digest, "it is of other cases than {}", other);
   require_no(setup_differences(part, whole, per_machine), other);
   require(part.build == whole.build,
-          "its verdicts are on another build of the program, a plugin, a plugin's library or oneDNN than those of {}",
+          "its verdicts are on another build of the program, a plugin, a plugin's library or oneDNN than "
+          "those of {}",
           other);
-  require(part.gate.digest == whole.gate.digest, "it has other known issues or another baseline than {}", other);
+  require(part.gate.digest == whole.gate.digest, "it has other known issues or another baseline than {}",
+          other);
 }
 
 }  // namespace
@@ -35,8 +37,8 @@ Results merge_shards(const std::vector<std::filesystem::path>& files) {
       const Shard shard = *part.shard;
       require(part.complete, "shard {} is incomplete; finish it with run --resume", shard.index);
       require(part.is_whole() && part.rows.size() == part.cases_selected * part.backends.size(),
-              "it has {} row(s), which is not one for each of its {} case(s) on each back end", part.rows.size(),
-              part.cases_selected);
+              "it has {} row(s), which is not one for each of its {} case(s) on each back end",
+              part.rows.size(), part.cases_selected);
       if (!parts.empty()) {
         const auto& [index, other] = *parts.begin();
         require(other.shard->count == shard.count, "it is one of {} shards, but {} is one of {}", shard.count,

@@ -66,7 +66,8 @@ std::string junit_xml(const Results& results) {
   for (const Row& row : results.rows) {
     add_testcase(suite, row, results);
     if (const char* element = outcome_element(row, results)) ++counts[element];
-    if (row.cut) output += printable(fmt::format("{} on {} is {}", row.case_name, row.backend, row.cut->text())) + "\n";
+    if (row.cut)
+      output += printable(fmt::format("{} on {} is {}", row.case_name, row.backend, row.cut->text())) + "\n";
   }
   const std::vector<std::string> objections = results.objections();
   for (size_t i = 0; i < objections.size(); ++i) add_objection(suite, objections[i], i + 1);

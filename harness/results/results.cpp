@@ -8,7 +8,8 @@ namespace ulpbench {
 
 Results Results::without_rows() const {
   return {started, machine, program, compiler, backends, fallback, selection, selection_digest,
-          shard,   options, strict,  0,        false,    0,        build, libraries, gate, warnings};
+          shard,   options, strict,  0,        false,    0,        build,     libraries,
+          gate,    warnings};
 }
 
 const Machine& Results::machine_of(const Row& row) const {
@@ -51,9 +52,11 @@ std::vector<std::string> Results::idle_plugins() const {
     };
     // As a fallback, it may have verified nodes alone.
     const auto holds_verdict = [&](const Row& row) {
-      return has_verdict(row) || (name == options.worker.fallback && std::ranges::any_of(row.nodes, has_verdict));
+      return has_verdict(row) ||
+             (name == options.worker.fallback && std::ranges::any_of(row.nodes, has_verdict));
     };
-    if (options.worker.plugins.contains(name) && std::ranges::none_of(rows, holds_verdict)) idle.push_back(name);
+    if (options.worker.plugins.contains(name) && std::ranges::none_of(rows, holds_verdict))
+      idle.push_back(name);
   }
   return idle;
 }
@@ -67,7 +70,8 @@ std::vector<std::string> Results::objections() const {
   for (const std::string& plugin : verified() > 0 ? idle_plugins() : std::vector<std::string>{})
     found.push_back("no case was verified on the plugin " + plugin);
   if (strict && !gate.gone.empty())
-    found.push_back(fmt::format("{} row(s) of the baseline are gone, such as {}", gate.gone.size(), gate.gone.front()));
+    found.push_back(
+        fmt::format("{} row(s) of the baseline are gone, such as {}", gate.gone.size(), gate.gone.front()));
   return found;
 }
 

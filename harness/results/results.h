@@ -37,8 +37,8 @@ struct Results {
   size_t cases_selected = 0;
   bool complete = false;  ///< False if the run was cut short.
   double seconds = 0;
-  std::string build;                    ///< A digest of the program and of what its options load.
-  std::string libraries;                ///< A digest of the system's libraries, if there is a plugin.
+  std::string build;      ///< A digest of the program and of what its options load.
+  std::string libraries;  ///< A digest of the system's libraries, if there is a plugin.
   Gate gate;
   std::vector<std::string> warnings;    ///< About the inputs of the run.
   std::vector<Machine> shard_machines;  ///< In a merged file.

@@ -116,7 +116,8 @@ void read(const Node& node, Accuracy& accuracy) {
             accuracy.verified_bits);
   read_keys(node, "mismatches", accuracy.mismatches, "elements", accuracy.elements, "not_judged",
             accuracy.not_judged);
-  read_keys(node, "largest_miss", accuracy.largest_miss, "worst", accuracy.worst, "histogram", histogram, "map", accuracy.map);
+  read_keys(node, "largest_miss", accuracy.largest_miss, "worst", accuracy.worst, "histogram", histogram,
+            "map", accuracy.map);
   histogram.resize(accuracy.histogram.size());
   std::ranges::copy(histogram, accuracy.histogram.begin());
 }
@@ -153,8 +154,8 @@ void read(const Node& node, Row& row) {
             "replay", row.replay, "bundle", row.bundle);
   read_keys(node, "reruns", row.reruns, "timing", row.timing, "nodes", row.nodes, "wrong_node",
             row.wrong_node, "end_to_end", row.end_to_end);
-  read_keys(node, "suite", row.suite, "tags", row.tags, "cut", row.cut, "warnings", row.warnings, "regression",
-            row.regression);
+  read_keys(node, "suite", row.suite, "tags", row.tags, "cut", row.cut, "warnings", row.warnings,
+            "regression", row.regression);
   if (const auto reference = node.find("reference")) read_keys(*reference, "time_ns", row.reference_ns);
 }
 
@@ -170,8 +171,8 @@ void read_options(const Node& node, Results& results) {
             results.strict, "shard", results.shard);
   read_keys(node, "isa", worker.isa, "onednn_library", worker.onednn_library, "timeout_seconds",
             worker.timeout_seconds);
-  read_keys(node, "cold_cache", worker.cold_cache, "fallback", worker.fallback, "baseline", results.gate.baseline,
- "excuses", results.gate.digest);
+  read_keys(node, "cold_cache", worker.cold_cache, "fallback", worker.fallback, "baseline",
+            results.gate.baseline, "excuses", results.gate.digest);
   if (const auto plugins = node.find("plugins")) {
     for (const std::string& name : plugins->keys()) read(plugins->at(name), worker.plugins[name]);
   }
@@ -187,7 +188,8 @@ BackendInfo backend_in(const std::optional<Node>& backends, const std::string& n
 
 /// One for each back end and thread count, in the order of a case's rows.
 void read_software(const Node& software, Results& results) {
-  read_keys(software, "ulpbench", results.program, "compiler", results.compiler, "build", results.build, "libraries", results.libraries);
+  read_keys(software, "ulpbench", results.program, "compiler", results.compiler, "build", results.build,
+            "libraries", results.libraries);
   const std::optional<Node> backends = software.find("backends");
   std::set<std::pair<std::string, int>> seen;
   for (Row& row : results.rows) {
@@ -211,7 +213,9 @@ Results read_results(const Node& root) {
   read_keys(root, "complete", results.complete, "started", results.started, "seconds", results.seconds);
   read_keys(root, "machine", results.machine, "shards", results.shard_machines);
   if (const auto options = root.find("options")) read_options(*options, results);
-  if (const auto summary = root.find("summary")) read_keys(*summary, "cases", results.cases_selected, "gone", results.gate.gone, "warnings", results.warnings);
+  if (const auto summary = root.find("summary"))
+    read_keys(*summary, "cases", results.cases_selected, "gone", results.gate.gone, "warnings",
+              results.warnings);
   const Json nothing = Json::object();
   read_software(root.find("software").value_or(Node(nothing)), results);
   std::set<std::tuple<std::string_view, std::string_view, int>> seen;

@@ -244,12 +244,14 @@ std::string results_json(const Results& results) {
     head["summary"][std::string(kStatusNames[i])] = results.count(static_cast<Status>(i));
   }
   const auto add_count = [&](const char* key, const auto& holds) {
-    if (const auto count = std::ranges::count_if(results.rows, holds); count > 0) head["summary"][key] = count;
+    if (const auto count = std::ranges::count_if(results.rows, holds); count > 0)
+      head["summary"][key] = count;
   };
   add_count("regressions", [](const Row& row) { return !row.regression.empty(); });
   add_count("cut", [](const Row& row) { return row.cut.has_value(); });
-  for (const auto& [key, lines] :
-       {std::pair{"gone", results.gate.gone}, {"objections", results.objections()}, {"warnings", results.warnings}}) {
+  for (const auto& [key, lines] : {std::pair{"gone", results.gate.gone},
+                                   {"objections", results.objections()},
+                                   {"warnings", results.warnings}}) {
     if (!lines.empty()) head["summary"][key] = lines;
   }
   if (results.was_disturbed()) head["summary"]["disturbed"] = true;

@@ -32,14 +32,16 @@ std::optional<Checked> judge_timed_layer(Worker& worker, Trial& trial, const Row
   std::optional<Checked> found = find_late_failure(drilled.calls[0][0], row, trial.judge,
                                                    "right at first, but wrong after the timing loop");
   if (!found) {
-    found = find_late_failure(drilled.calls[1][0], row, trial.judge,
-                              "right at first, but after the timing loop a call does not write all its results");
+    found =
+        find_late_failure(drilled.calls[1][0], row, trial.judge,
+                          "right at first, but after the timing loop a call does not write all its results");
   }
   if (!found && follows_data && drilled.calls[2][0].digest == drilled.calls[1][0].digest) {
     const std::string cause = "right at first, but after the timing loop it replays its result on new data";
     found = {{Status::fail, Fault::after_timing, cause}, {}, false, cause};
   }
-  if (drilled.left.rounding != Rounding::to_nearest) judge_float_state(drilled.left, found ? *found : found.emplace());
+  if (drilled.left.rounding != Rounding::to_nearest)
+    judge_float_state(drilled.left, found ? *found : found.emplace());
   return found;
 }
 
@@ -60,11 +62,11 @@ bool judge_timed_chain(const std::vector<Execution>& steps, Trial& graph, const 
       for (const Feed& feed : step.feeds) fed[feed.role] = {};
     }
     Trial trial(step.test, 0, fed);
-    std::optional<Checked> found =
-        find_late_failure(steps[i], node, trial.judge, "right alone, but wrong when the graph runs as a whole");
+    std::optional<Checked> found = find_late_failure(steps[i], node, trial.judge,
+                                                     "right alone, but wrong when the graph runs as a whole");
     if (!found) continue;
-    Outcome failure =
-        conclude(trial, std::move(*found), {.name = node.backend, .threads = node.threads}, node.implementation);
+    Outcome failure = conclude(trial, std::move(*found), {.name = node.backend, .threads = node.threads},
+                               node.implementation);
     failure.row.case_name = node.case_name;
     failure.row.failed_in_timing = true;
     excuse(step.test, failure.row);

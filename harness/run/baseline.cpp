@@ -15,7 +15,8 @@ std::string outcome_text(const Verdict& verdict) {
 
 std::string shares_text(const Accuracy& before, const Accuracy& now) {
   if (std::isinf(before.tolerance_used))
-    return fmt::format("{} elements are wrong, and {} were in the baseline", now.mismatches, before.mismatches);
+    return fmt::format("{} elements are wrong, and {} were in the baseline", now.mismatches,
+                       before.mismatches);
   return fmt::format("it uses {:.3g} of its tolerance, and used {:.3g} in the baseline", now.tolerance_used,
                      before.tolerance_used);
 }
@@ -33,7 +34,8 @@ bool Baseline::Precedent::binds() const {
 }
 
 bool Baseline::Precedent::accounts_for(const Verdict& verdict) const {
-  return binds() && verdict.fault && verdict.fault == row->verdict.fault && !verdict.is_grosser_than(row->verdict);
+  return binds() && verdict.fault && verdict.fault == row->verdict.fault &&
+         !verdict.is_grosser_than(row->verdict);
 }
 
 std::string Baseline::Precedent::shortfall_of(const Row& now, bool strict) const {
@@ -54,11 +56,13 @@ std::string Baseline::Precedent::shortfall_of(const Row& now, bool strict) const
     const Precedent own = of_node(node.case_name);
     std::string shortfall = own.shortfall_of(node, strict);
     if (own.binds() && own.row->backend == now.backend && node.backend != now.backend)
-      shortfall = fmt::format("it ran on {} in the baseline, and now falls back on {}", now.backend, node.backend);
+      shortfall =
+          fmt::format("it ran on {} in the baseline, and now falls back on {}", now.backend, node.backend);
     if (!shortfall.empty()) return fmt::format("node \"{}\": {}", node.case_name, shortfall);
   }
   const bool drifts = strict && same_definition && !before.fault && !verdict.fault && before.accuracy &&
-                      verdict.accuracy && has_drifted(before.accuracy->tolerance_used, verdict.accuracy->tolerance_used);
+                      verdict.accuracy &&
+                      has_drifted(before.accuracy->tolerance_used, verdict.accuracy->tolerance_used);
   return drifts ? "accuracy drift: " + shares_text(*before.accuracy, *verdict.accuracy) : "";
 }
 

@@ -144,7 +144,9 @@ class KernelCheck {
 
     const Verdict verdict = judge.judge(first.outputs);
     // Where a first call is grossly wrong already, what else it does says little.
-    const auto is_nearly_right = [](const Verdict& own) { return !own.fault || own.fault == Fault::precision; };
+    const auto is_nearly_right = [](const Verdict& own) {
+      return !own.fault || own.fault == Fault::precision;
+    };
     Checked checked = judge_both(first, second.plain, verdict, judge);
     if (!first.damage && (is_nearly_right(verdict) || shows_in_values(checked.verdict.fault.value()))) {
       if (auto found = find_wrong_repeat(trial_, repeated, verdict)) return std::move(*found);
@@ -170,7 +172,8 @@ class KernelCheck {
 
 void judge_float_state(const FloatState& left, Checked& checked) {
   if (left.flushes && checked.warnings.empty())
-    checked.warnings.emplace_back("it leaves flush-to-zero on, which changes the results of its caller's code");
+    checked.warnings.emplace_back(
+        "it leaves flush-to-zero on, which changes the results of its caller's code");
   if (left.rounding == Rounding::to_nearest || checked.verdict.fault == Fault::rounding_mode) return;
   checked.cause = fmt::format("it leaves the rounding mode changed, to round {}",
                               kRoundingNames.at(static_cast<size_t>(left.rounding)));
@@ -183,7 +186,8 @@ Checked check_kernel(Worker& worker, Trial& trial) {
   Checked checked = KernelCheck(worker, trial).run();
   Verdict& verdict = checked.verdict;
   // The crash stands either way, but the reader should know if the repeat command will not show it.
-  if (verdict.fault == Fault::crash && ran_others && KernelCheck(worker, trial).run().verdict.status != Status::crash)
+  if (verdict.fault == Fault::crash && ran_others &&
+      KernelCheck(worker, trial).run().verdict.status != Status::crash)
     verdict.message += "; it did not recur in a new process, so an earlier case may have damaged the old one";
   if (verdict.fault != Fault::later_call && verdict.fault != Fault::stale_input) return checked;
 
@@ -192,7 +196,8 @@ Checked check_kernel(Worker& worker, Trial& trial) {
   if (KernelCheck(worker, trial).run().cause != checked.cause) {
     verdict.fault = Fault::unstable;
     checked.cause =
-        "a later call was wrong, but not so in a new process, so the result depends on chance or on earlier cases";
+        "a later call was wrong, but not so in a new process, so the result depends on chance or on earlier "
+        "cases";
   }
   worker.retire();
   return checked;

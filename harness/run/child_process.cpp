@@ -111,7 +111,8 @@ std::set<std::filesystem::path> code_files_of(pid_t process) {
   // A line has the addresses, permissions such as r-xp, three numbers, and any path.
   for (std::string line; std::getline(mappings, line);) {
     const std::string path = line.substr(std::min(line.find('/'), line.size()));
-    if (std::error_code absent; line.at(line.find(' ') + 3) == 'x' && std::filesystem::is_regular_file(path, absent))
+    if (std::error_code absent;
+        line.at(line.find(' ') + 3) == 'x' && std::filesystem::is_regular_file(path, absent))
       files.insert(path);
   }
   return files;

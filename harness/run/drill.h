@@ -10,14 +10,16 @@
 
 namespace ulpbench {
 
-/// Which inputs hold other data in place of their own: a bit for each of alterable_inputs. The last bit stands
-/// for all that are left.
+/// Which inputs hold other data in place of their own: a bit for each of alterable_inputs. The last bit
+/// stands for all that are left.
 using Altered = uint8_t;
 constexpr size_t kAlteredBits = 8;
 constexpr Altered kNoInput = 0;
 constexpr Altered kEveryInput = 0xff;
 
-constexpr Altered bit_of(size_t input) { return static_cast<Altered>(1U << std::min(input, kAlteredBits - 1)); }
+constexpr Altered bit_of(size_t input) {
+  return static_cast<Altered>(1U << std::min(input, kAlteredBits - 1));
+}
 constexpr bool includes(Altered altered, size_t input) { return (altered & bit_of(input)) != 0; }
 
 /// Of the outputs of one problem. It means something only to the worker that gave it.

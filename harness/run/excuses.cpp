@@ -5,28 +5,39 @@ namespace {
 
 void expect_failure(const std::string& label, const std::string& reason, Row& row) {
   row.verdict.status = Status::xfail;
+  row.verdict.fault = row.verdict.fault.value_or(Fault::precision);
   row.verdict.message = label + " (" + row.verdict.message + ")";
   row.known_issue = reason;
 }
 
 Extent extent_of(const std::optional<Accuracy>& accuracy) {
   if (!accuracy) return {};
-  return {accuracy->tolerance_used, accuracy->largest_miss,
-          static_cast<double>(accuracy->mismatches) / static_cast<double>(std::max<Dim>(accuracy->elements, 1))};
+  return {
+      accuracy->tolerance_used, accuracy->largest_miss,
+      static_cast<double>(accuracy->mismatches) / static_cast<double>(std::max<Dim>(accuracy->elements, 1))};
 }
 
 /// The first entry that is about the row. With `only_intermittent`, the others cannot explain a failure.
 const KnownIssue* find_issue(const KnownIssues& stated, const Case& test, const BackendInfo& backend,
                              const Row& row, bool only_intermittent) {
-  const Occurrence occurrence{backend.name,       backend.version,   backend.isa,         backend.threads,
-                              row.implementation, row.verdict.fault, extent_of(row.verdict.accuracy)};
+  // Misses that only the wider bound allows are a loss of precision too.
+  const bool is_doubtful = row.verdict.status == Status::inconclusive && row.verdict.accuracy &&
+                           row.verdict.accuracy->mismatches > 0;
+  const Occurrence occurrence{backend.name,
+                              backend.version,
+                              backend.isa,
+                              backend.threads,
+                              row.implementation,
+                              is_doubtful ? Fault::precision : row.verdict.fault,
+                              extent_of(row.verdict.accuracy)};
   for (const KnownIssues* issues : {&stated, test.known_issues.get()}) {
     if (issues == nullptr) continue;
     for (const KnownIssue& issue : *issues) {
-      const bool is_about_it = row.verdict.status == Status::pass
-                                   ? issue.expects_failure(test, occurrence)
-                                   : (issue.intermittent || !only_intermittent) && issue.explains(test, occurrence);
-      if (is_about_it) return &issue;
+      const bool is_about_it =
+          row.verdict.status == Status::pass
+              ? issue.expects_failure(test, occurrence)
+              : (issue.intermittent || !only_intermittent) && issue.explains(test, occurrence);
+      if (is_about_it && (!is_doubtful || issue.limit != Extent{})) return &issue;
     }
   }
   return nullptr;
@@ -34,13 +45,16 @@ const KnownIssue* find_issue(const KnownIssues& stated, const Case& test, const 
 
 }  // namespace
 
-void Excuses::apply(const Case& test, const BackendInfo& backend, Baseline::Precedent precedent, Row& row) const {
+void Excuses::apply(const Case& test, const BackendInfo& backend, Baseline::Precedent precedent,
+                    Row& row) const {
   Verdict& verdict = row.verdict;
   const bool as_before = row.failed() && precedent.accounts_for(verdict);
+  const bool is_news =
+      row.failed() ? precedent.binds() && !as_before : precedent.binds() && !precedent.row->verdict.fault;
   // A graph's row describes only its first wrong node, and an excuse for that must not cover the others.
   const auto wrong_nodes = std::ranges::count_if(row.nodes, &Row::failed);
   const KnownIssue* issue = row.known_issue.empty() && wrong_nodes <= 1
-                                ? find_issue(known_issues, test, backend, row, precedent.binds() && !as_before)
+                                ? find_issue(known_issues, test, backend, row, is_news)
                                 : nullptr;
   if (issue != nullptr && verdict.status == Status::pass) {
     verdict.status = Status::xpass;

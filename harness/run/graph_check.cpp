@@ -150,7 +150,8 @@ Outcome GraphCheck::outcome() const {
   Row& row = whole.row;
   for (const Outcome& outcome : outcomes_) {
     const Step& step = chain_->steps[row.nodes.size()];
-    if (outcome.row.failed() && !whole.wrong_node) whole.wrong_node = wrong_node_of(step, outcome, inputs_of(step));
+    if (outcome.row.failed() && !whole.wrong_node)
+      whole.wrong_node = wrong_node_of(step, outcome, inputs_of(step));
     row.nodes.push_back(outcome.row);
   }
   if (unsupported_.empty() || whole.wrong_node) summarize_nodes(row);

@@ -10,8 +10,7 @@ namespace ulpbench {
 class GraphCheck {
  public:
   /// Checks the nodes. `fallback` describes the back end for those that the worker's own lacks.
-  GraphCheck(Trial& trial, Worker& worker, const std::optional<BackendInfo>& fallback,
-             ExcuseNode excuse);
+  GraphCheck(Trial& trial, Worker& worker, const std::optional<BackendInfo>& fallback, ExcuseNode excuse);
 
   /// Its row has a chain only if every node ran.
   [[nodiscard]] Outcome outcome() const;

@@ -32,8 +32,8 @@ ValuesByName fed_values(const Step& step, const ValuesByName& graph_inputs,
                         const std::function<const std::vector<Values>&(size_t)>& outputs_of) {
   ValuesByName values;
   for (const Feed& feed : step.feeds) {
-    values[feed.role] =
-        feed.producer ? outputs_of(feed.producer->step).at(feed.producer->output) : graph_inputs.at(feed.tensor);
+    values[feed.role] = feed.producer ? outputs_of(feed.producer->step).at(feed.producer->output)
+                                      : graph_inputs.at(feed.tensor);
   }
   return values;
 }
@@ -50,10 +50,11 @@ void summarize_nodes(Row& graph) {
   const Row& lead = *std::ranges::max_element(graph.nodes, {}, prominence);
   const auto alike = std::ranges::count(graph.nodes, prominence(lead), prominence);
   Verdict& verdict = graph.verdict = lead.verdict;
-  verdict.message = verdict.status == Status::pass
-                        ? ""
-                        : fmt::format("node \"{}\" ({}){}: {}", lead.case_name, lead.layer,
-                                      alike > 1 ? fmt::format(", the first of {}", alike) : "", verdict.message);
+  verdict.message =
+      verdict.status == Status::pass
+          ? ""
+          : fmt::format("node \"{}\" ({}){}: {}", lead.case_name, lead.layer,
+                        alike > 1 ? fmt::format(", the first of {}", alike) : "", verdict.message);
   graph.known_issue = lead.known_issue;
   for (const Row& node : graph.nodes) {
     for (const std::string& warning : node.warnings) {

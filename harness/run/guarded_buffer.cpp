@@ -41,7 +41,8 @@ GuardedBuffer::GuardedBuffer(std::string name, size_t bytes, size_t alignment, P
 
 void GuardedBuffer::map(size_t bytes, size_t guard_bytes) {
   const size_t usable = round_up(bytes, sysconf(_SC_PAGESIZE));
-  void* const address = mmap(nullptr, usable + 2 * guard_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* const address =
+      mmap(nullptr, usable + 2 * guard_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (address == MAP_FAILED) throw std::bad_alloc();
   mapping_ = {static_cast<std::byte*>(address), usable + 2 * guard_bytes};
   pages_ = mapping_.subspan(guard_bytes, usable);
@@ -61,7 +62,8 @@ const std::byte* GuardedBuffer::damaged_slack() const {
   const size_t before = bytes_.data() - pages_.data();
   for (const std::span<std::byte> slack : {pages_.first(before), pages_.subspan(before + bytes_.size())}) {
     const bool is_intact =
-        slack.empty() || (slack[0] == poison_ && std::memcmp(slack.data(), slack.data() + 1, slack.size() - 1) == 0);
+        slack.empty() ||
+        (slack[0] == poison_ && std::memcmp(slack.data(), slack.data() + 1, slack.size() - 1) == 0);
     if (!is_intact) return &*std::ranges::find_if(slack, [&](std::byte byte) { return byte != poison_; });
   }
   return nullptr;

@@ -65,15 +65,17 @@ std::string describe_repeats(const Drilled& repeated, const std::vector<size_t>&
     return "each call adds to what the one before it left, as when an accumulator is zeroed only in prepare";
   const std::string idleness = wrong.front() == kPoisonedRepeat ? describe_idleness(repeated) : "";
   if (!idleness.empty()) return idleness;
-  return wrong.front() == kPlainRepeat ? "it is right on its first call, but wrong on the next ones"
-                                       : "it is right on two calls, but wrong on the third, whose output is poisoned";
+  return wrong.front() == kPlainRepeat
+             ? "it is right on its first call, but wrong on the next ones"
+             : "it is right on two calls, but wrong on the third, whose output is poisoned";
 }
 
 /// Of alterable_inputs, those whose change left every bit of the outputs as it was.
 std::vector<size_t> ignored_inputs(const Drilled& repeated) {
   std::vector<size_t> ignored;
   for (size_t call = kFirstProbe; call < repeated.calls.size(); ++call) {
-    if (repeated.calls[call][0].digest == repeated.calls[call - 1][0].digest) ignored.push_back(call - kFirstProbe);
+    if (repeated.calls[call][0].digest == repeated.calls[call - 1][0].digest)
+      ignored.push_back(call - kFirstProbe);
   }
   return ignored;
 }
@@ -90,9 +92,11 @@ std::string describe_staleness(const Problem& problem, const std::vector<size_t>
   std::string names;
   for (const size_t input : ignored) names += (names.empty() ? "" : " and ") + inputs[input]->name;
   if (ignored.size() < std::min(inputs.size(), kAlteredBits))
-    return fmt::format("it keeps a copy of {} from {}, but may pack only an input whose layout is any", names, when);
+    return fmt::format("it keeps a copy of {} from {}, but may pack only an input whose layout is any", names,
+                       when);
   return fmt::format("it {}, and does not read {} again",
-                     in_prepare ? "computes its result in prepare" : "replays the result of its first call", names);
+                     in_prepare ? "computes its result in prepare" : "replays the result of its first call",
+                     names);
 }
 
 }  // namespace
@@ -145,7 +149,8 @@ std::optional<Checked> find_stale_input(Worker& worker, Trial& trial, const Dril
   // The right result may not depend on an input either, which only the reference can tell.
   const std::vector<const Operand*> alterable = alterable_inputs(problem);
   for (const size_t index : ignored) {
-    const Drilled alone = worker.drill({kAgainstEnd, kNoInput, {own.digest}, {{}, {.altered = bit_of(index)}}});
+    const Drilled alone =
+        worker.drill({kAgainstEnd, kNoInput, {own.digest}, {{}, {.altered = bit_of(index)}}});
     if (alone.calls[1][0].digest != own.digest) continue;
     ValuesByName inputs = trial.inputs;
     for (size_t i = 0; i < alterable.size(); ++i) {
@@ -155,8 +160,9 @@ std::optional<Checked> find_stale_input(Worker& worker, Trial& trial, const Dril
     if (!verdict.is_worse_than(first)) continue;
     verdict.fault = Fault::stale_input;
     verdict.message.insert(0, "on the new data, ");
-    return Checked{std::move(verdict), own.outputs, false,
-                   fmt::format("it replays a cached result when only {} has changed", alterable[index]->name)};
+    return Checked{
+        std::move(verdict), own.outputs, false,
+        fmt::format("it replays a cached result when only {} has changed", alterable[index]->name)};
   }
   return std::nullopt;
 }

@@ -17,8 +17,9 @@ double least_conceivable_ns(const Problem& problem, const Roofline& roofline) {
   for (const Operand& output : problem.outputs)
     written += static_cast<double>(element_count(output.shape)) * traits(output.dtype).bits / 8;
   // In place, a result may already stand where it belongs.
-  return std::max(problem.operations() / roofline.peak_gflops / (is_narrow ? kGainOfMatrixUnits : 1),
-                  problem.in_place ? 0 : written / std::ranges::max(roofline.levels, {}, &MemoryLevel::gbps).gbps);
+  return std::max(
+      problem.operations() / roofline.peak_gflops / (is_narrow ? kGainOfMatrixUnits : 1),
+      problem.in_place ? 0 : written / std::ranges::max(roofline.levels, {}, &MemoryLevel::gbps).gbps);
 }
 
 }  // namespace

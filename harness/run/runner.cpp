@@ -83,17 +83,19 @@ void Runner::excuse(const Case& test, size_t index, Row& row) const {
 
 ExcuseNode Runner::node_excuser(const Case& graph, size_t index) const {
   const BackendInfo& own = workers_[index]->info();
-  return [this, &own, whole = excuses_.baseline.find(graph, own.name, own.threads)](const Case& node, Row& row) {
-    Baseline::Precedent precedent = whole.of_node(row.case_name);
-    if (precedent.row != nullptr && precedent.row->backend != row.backend) precedent = {};
-    excuses_.apply(node, row.backend == own.name ? own : fallback_.value(), precedent, row);
-  };
+  return
+      [this, &own, whole = excuses_.baseline.find(graph, own.name, own.threads)](const Case& node, Row& row) {
+        Baseline::Precedent precedent = whole.of_node(row.case_name);
+        if (precedent.row != nullptr && precedent.row->backend != row.backend) precedent = {};
+        excuses_.apply(node, row.backend == own.name ? own : fallback_.value(), precedent, row);
+      };
 }
 
 Outcome Runner::check(Trial& trial, size_t index) const {
   Worker* const worker = workers_[index].get();
   if (worker == nullptr) return replay_recorded(trial);
-  if (trial.test.graph) return GraphCheck(trial, *worker, fallback_, node_excuser(trial.test, index)).outcome();
+  if (trial.test.graph)
+    return GraphCheck(trial, *worker, fallback_, node_excuser(trial.test, index)).outcome();
   Checked checked = check_kernel(*worker, trial);
   // A kernel that has strayed may have damaged its process too.
   if (checked.verdict.fault == Fault::out_of_bounds) worker->retire();

@@ -83,7 +83,9 @@ class Worker {
   /// Whether the next problem would find a process that has run others.
   [[nodiscard]] bool is_used() const { return process_ && !chain_.empty(); }
   /// Whether this is all that it has loaded. It goes by the address, so ask only straight after a check.
-  [[nodiscard]] bool holds(const Problem& problem) const { return process_ && chain_ == std::vector{&problem}; }
+  [[nodiscard]] bool holds(const Problem& problem) const {
+    return process_ && chain_ == std::vector{&problem};
+  }
 
   /// Whether the problems that follow go to the fallback back end.
   void use_fallback(bool use) { uses_fallback_ = use; }

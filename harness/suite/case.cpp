@@ -20,7 +20,8 @@ std::vector<const Operand*> main_operands(const Case& test) {
   const Problem& problem = test.problem;
   const std::vector<Port> ports = signature_of(problem.layer).inputs;
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
-    if (problem.inputs[i] && !ports[std::min(i, ports.size() - 1)].auxiliary) operands.push_back(&problem.input(i));
+    if (problem.inputs[i] && !ports[std::min(i, ports.size() - 1)].auxiliary)
+      operands.push_back(&problem.input(i));
   }
   return operands;
 }
@@ -56,15 +57,18 @@ std::vector<std::string> Case::notes_on_files() const {
   std::vector<std::string> notes;
   for (const Operand* input : graph ? main_operands(*this) : problem.operands()) {
     const auto source = sources.find(input->name);
-    const auto* path = source != sources.end() ? std::get_if<std::filesystem::path>(&source->second) : nullptr;
+    const auto* path =
+        source != sources.end() ? std::get_if<std::filesystem::path>(&source->second) : nullptr;
     const bool is_output = std::ranges::count(outputs(), input->name, &Tensor::name) > 0;
     if (path != nullptr && !is_output && holds_unsigned_bit_patterns(*path, *input)) {
-      notes.push_back(fmt::format("{}: its unsigned integers are read as the bit patterns of {}, not as numbers",
-                                  shown_path(*path), name_of(input->dtype)));
+      notes.push_back(
+          fmt::format("{}: its unsigned integers are read as the bit patterns of {}, not as numbers",
+                      shown_path(*path), name_of(input->dtype)));
     }
   }
   if (!graph) return notes;
-  for (const GraphNode& node : graph->nodes) std::ranges::move(node.test.notes_on_files(), std::back_inserter(notes));
+  for (const GraphNode& node : graph->nodes)
+    std::ranges::move(node.test.notes_on_files(), std::back_inserter(notes));
   return notes;
 }
 
@@ -84,7 +88,8 @@ bool Case::states_its_data() const {
     const auto source = sources.find(operand->name);
     if (source == sources.end()) return false;
     const auto* fill = std::get_if<Fill>(&source->second);
-    return fill != nullptr ? fill->kind == Fill::Kind::constant : std::holds_alternative<Values>(source->second);
+    return fill != nullptr ? fill->kind == Fill::Kind::constant
+                           : std::holds_alternative<Values>(source->second);
   });
 }
 

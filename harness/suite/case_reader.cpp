@@ -142,7 +142,7 @@ PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& prob
 const std::vector<std::string_view>& case_keys() {
   static const std::vector<std::string_view> keys = {"name",     "layer",  "params", "inputs",    "outputs",
                                                      "post_ops", "tags",   "seed",   "tolerance", "math",
-                                                     "in_place", "matrix", "calls",  "nodes", "cut"};
+                                                     "in_place", "matrix", "calls",  "nodes",     "cut"};
   return keys;
 }
 

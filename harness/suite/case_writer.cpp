@@ -63,7 +63,7 @@ Json fill_json(const Fill& fill) {
                     {"max", fill.max},
                     {"value", json_number(fill.value)},
                     {"step", fill.step},
-{"every", fill.every},
+                    {"every", fill.every},
                     {"sign", Fill::kSignNames.at(static_cast<size_t>(fill.sign))}};
   Json json;
   for (const std::string_view key : fill.keys()) json[std::string(key)] = all.at(key);

@@ -132,7 +132,10 @@ std::array<double, Fill::kSpecialValues> special_values(DType dtype) {
 class Generator {
  public:
   Generator(const Fill& fill, const Tensor& tensor, uint64_t seed)
-      : fill_(fill), dtype_(tensor.dtype), key_(mix(seed + kGoldenGamma)), special_(special_values(dtype_)),
+      : fill_(fill),
+        dtype_(tensor.dtype),
+        key_(mix(seed + kGoldenGamma)),
+        special_(special_values(dtype_)),
         choices_(whole_part((fill.max - fill.min) / fill.step) + 1) {
     for (const char letter : tensor.name) key_ = mix(key_ ^ static_cast<unsigned char>(letter));
   }

@@ -68,7 +68,8 @@ KnownIssue read_issue(const Node& entry) {
   }
   if (const auto limit = entry.find("max_wrong_share")) {
     issue.limit.wrong_share = limit->number();
-    limit->require(issue.limit.wrong_share > 0 && issue.limit.wrong_share <= 1, "must be above 0 and at most 1");
+    limit->require(issue.limit.wrong_share > 0 && issue.limit.wrong_share <= 1,
+                   "must be above 0 and at most 1");
   }
   if (const auto threads = entry.find("min_threads")) {
     threads->require(threads->integer() >= 1 && std::in_range<int>(threads->integer()), "is out of range");
@@ -98,9 +99,10 @@ bool KnownIssue::concerns(const Case& test, const Occurrence& occurrence) const 
                         sub_shape(version, 0, std::min(rank(version), rank(last_version))) <= last_version;
   const bool has_post_op = std::ranges::any_of(
       test.problem.post_ops, [&](const PostOp& post_op) { return allows(post_ops, post_op.name()); });
-  return in_range && occurrence.threads >= min_threads && allows(cases, test.name) && allows(layers, test.layer_name()) &&
-         (post_ops.empty() || has_post_op) && allows(implementations, occurrence.implementation) &&
-         allows(backends, folded(occurrence.backend)) && allows(isas, occurrence.isa);
+  return in_range && occurrence.threads >= min_threads && allows(cases, test.name) &&
+         allows(layers, test.layer_name()) && (post_ops.empty() || has_post_op) &&
+         allows(implementations, occurrence.implementation) && allows(backends, folded(occurrence.backend)) &&
+         allows(isas, occurrence.isa);
 }
 
 bool KnownIssue::expects_failure(const Case& test, const Occurrence& occurrence) const {
@@ -112,11 +114,11 @@ bool KnownIssue::explains(const Case& test, const Occurrence& occurrence) const 
   if (!occurrence.fault) return false;
   // An error is the binding's or the harness's fault, so only an entry that names that kind excuses it.
   // What the timing loop shows, the calls before it may show already.
-  const bool kind_fits = faults.empty() ? occurrence.fault != Fault::error
-                                        : std::ranges::any_of(faults, [&](Fault fault) {
-                                            return fault == occurrence.fault ||
-                                                   (fault == Fault::after_timing && occurrence.fault == Fault::later_call);
-                                          });
+  const bool kind_fits =
+      faults.empty() ? occurrence.fault != Fault::error : std::ranges::any_of(faults, [&](Fault fault) {
+        return fault == occurrence.fault ||
+               (fault == Fault::after_timing && occurrence.fault == Fault::later_call);
+      });
   // A stray write is no small miss, however right the values are.
   const bool may_be_small = limit == Extent{} || !faults.empty() || shows_in_values(*occurrence.fault);
   const Extent& extent = occurrence.extent;
@@ -125,7 +127,8 @@ bool KnownIssue::explains(const Case& test, const Occurrence& occurrence) const 
          concerns(test, occurrence);
 }
 
-std::vector<std::string> describe_dead_entries(const KnownIssues& issues, const std::vector<std::string>& cases,
+std::vector<std::string> describe_dead_entries(const KnownIssues& issues,
+                                               const std::vector<std::string>& cases,
                                                const std::vector<std::string>& backends) {
   std::vector<std::string> lines;
   const std::filesystem::path shipped = shipped_suites_folder() / "known-issues";

@@ -78,8 +78,8 @@ bool holds_bit_patterns(const Header& header, DType dtype) {
 
 /// ml_dtypes gives each a byte, with the value in its low half.
 Code four_bit_code(DType dtype, uint64_t byte) {
-  require(byte <= 0x0f || (dtype == DType::s4 && byte >= 0xf8), "holds the byte 0x{:02x}, which is no {}", byte,
-          name_of(dtype));
+  require(byte <= 0x0f || (dtype == DType::s4 && byte >= 0xf8), "holds the byte 0x{:02x}, which is no {}",
+          byte, name_of(dtype));
   return static_cast<Code>(byte & 0x0f);
 }
 
@@ -90,10 +90,11 @@ void require_meant_as_bits(const Header& header, const Values& values) {
     const double value = decode(values.dtype, code);
     return !std::signbit(value) && value < least_normal;
   };
-  require(!std::ranges::all_of(values.codes, is_small) || std::ranges::count(values.codes, 0) == values.size(),
-          "holds '{}', which counts as the bit patterns of {}, but these look like numbers; save numbers as "
-          "floats or signed integers",
-          header.descr, name_of(values.dtype));
+  require(
+      !std::ranges::all_of(values.codes, is_small) || std::ranges::count(values.codes, 0) == values.size(),
+      "holds '{}', which counts as the bit patterns of {}, but these look like numbers; save numbers as "
+      "floats or signed integers",
+      header.descr, name_of(values.dtype));
 }
 
 /// Leaves the stream at the first element.
@@ -116,8 +117,9 @@ Header read_header(std::ifstream& stream, const std::filesystem::path& file, con
   require(header.shape == tensor.shape, "has shape {}, but the tensor's is {}", header.shape, tensor.shape);
   const bool floats = header.kind == 'f' && header.item_bytes > 1;
   const bool integers = header.kind == 'i' || header.kind == 'u' || header.kind == 'b';
-  require(floats || integers || holds_bit_patterns(header, tensor.dtype), "holds '{}'{}, but the tensor's dtype is {}",
-          header.descr, header.descr == "<V1" && is_f8(tensor.dtype) ? ", which is how ml_dtypes saves e4m3" : "",
+  require(floats || integers || holds_bit_patterns(header, tensor.dtype),
+          "holds '{}'{}, but the tensor's dtype is {}", header.descr,
+          header.descr == "<V1" && is_f8(tensor.dtype) ? ", which is how ml_dtypes saves e4m3" : "",
           name_of(tensor.dtype));
   if (std::error_code absent; !is_regular_file(file, absent)) return header;
   const uintmax_t stored = std::filesystem::file_size(file) - static_cast<uintmax_t>(stream.tellg());
@@ -207,7 +209,8 @@ Values read_npy(const std::filesystem::path& file, const Tensor& tensor, Inexact
               "holds {}, which is not a value of {}; save the output after rounding it", number,
               name_of(tensor.dtype));
     }
-    require(stream.rdbuf()->sgetc() == std::char_traits<char>::eof(), "has more data than its header promises");
+    require(stream.rdbuf()->sgetc() == std::char_traits<char>::eof(),
+            "has more data than its header promises");
     if (same_bits && header.kind == 'u' && inexact == Inexact::round) require_meant_as_bits(header, values);
     return values;
   });

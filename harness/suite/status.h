@@ -30,8 +30,9 @@ enum class Fault : uint8_t {
   rounding_mode,  ///< The kernel leaves it changed.
 };
 inline constexpr std::array<std::string_view, 15> kFaultNames = {
-    "wrong_value", "precision", "special_value", "unwritten", "out_of_bounds", "changed_input",
-    "padding",     "unstable",  "after_timing",  "crash",     "timeout",       "error", "later_call", "stale_input", "rounding_mode"};
+    "wrong_value",   "precision", "special_value", "unwritten",    "out_of_bounds",
+    "changed_input", "padding",   "unstable",      "after_timing", "crash",
+    "timeout",       "error",     "later_call",    "stale_input",  "rounding_mode"};
 
 constexpr std::string_view name_of(Status status) { return kStatusNames[static_cast<size_t>(status)]; }
 constexpr std::string_view name_of(Fault fault) { return kFaultNames[static_cast<size_t>(fault)]; }

@@ -71,7 +71,7 @@ Fill read_fill(const Node& node, DType dtype) {
                                     {"min", &fill.min},
                                     {"max", &fill.max},
                                     {"step", &fill.step},
-{"value", &fill.value}}) {
+                                    {"value", &fill.value}}) {
     if (const auto stated = node.find(key)) *target = stated->number();
   }
   if (const auto every = node.find("every")) fill.every = every->integer();

@@ -34,8 +34,8 @@ std::optional<int> inherited_descriptor(const fs::path& file) {
     const int descriptor = std::stoi(entry.filename());
     const int flags = fcntl(descriptor, F_GETFL);
     struct stat found{};
-    if (fcntl(descriptor, F_GETFD) == 0 && (flags & O_ACCMODE) != O_RDONLY && fstat(descriptor, &found) == 0 &&
-        found.st_dev == wanted.st_dev && found.st_ino == wanted.st_ino &&
+    if (fcntl(descriptor, F_GETFD) == 0 && (flags & O_ACCMODE) != O_RDONLY &&
+        fstat(descriptor, &found) == 0 && found.st_dev == wanted.st_dev && found.st_ino == wanted.st_ino &&
         ((flags & O_APPEND) != 0 || fs::is_symlink(file, ignored)))
       return descriptor;
   }

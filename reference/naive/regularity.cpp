@@ -89,7 +89,8 @@ double error_growth(std::span<const double> terms) {
   if (!(walk.squares > 0)) return 1;
   const double size = std::sqrt(walk.total * walk.total + walk.squares);
   const double partial_size = std::sqrt(walk.squared_partial_sums / walk.nonzero);
-  const double coherence = std::max({mean_repeats(terms), walk.nonzero / (walk.turns + 1), 2 * partial_size / size});
+  const double coherence =
+      std::max({mean_repeats(terms), walk.nonzero / (walk.turns + 1), 2 * partial_size / size});
   // Most of a sum's error arises where its partial sums are largest.
   const int top = std::ilogb(std::max(size, 2 * partial_size));
   double drift = 0;

@@ -76,7 +76,8 @@ Sum& Sum::add_products(const Factors& a, const Factors& b) {
   }
   if (bound_ == Bound::by_data) {
     terms_.resize(terms_.size() + count);
-    std::ranges::transform(a.values, b.values, terms_.end() - static_cast<ptrdiff_t>(count), std::multiplies());
+    std::ranges::transform(a.values, b.values, terms_.end() - static_cast<ptrdiff_t>(count),
+                           std::multiplies());
   }
   count_ += static_cast<double>(count);
   value_ += terms.sum;
@@ -115,7 +116,9 @@ Real Sum::total() const {
   return {value_, error + count_ * kFlush};
 }
 
-double Sum::growth() const { return terms_.empty() ? earlier_growth_ : std::max(earlier_growth_, error_growth(terms_)); }
+double Sum::growth() const {
+  return terms_.empty() ? earlier_growth_ : std::max(earlier_growth_, error_growth(terms_));
+}
 
 double Sum::between(double typical, double worst_case) const {
   if (bound_ == Bound::by_data) return std::max(typical, std::min(typical * growth(), worst_case));

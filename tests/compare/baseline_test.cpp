@@ -6,7 +6,8 @@ namespace ulpbench::testing {
 namespace {
 
 struct Baselines : Misbehaving {
-  void store(std::string_view behaviour, std::string_view options = "", std::string_view suites = "s.json") const {
+  void store(std::string_view behaviour, std::string_view options = "",
+             std::string_view suites = "s.json") const {
     BOOST_REQUIRE_LE(check(behaviour, options, suites).status, 1);
     write("base.json", read("r.json"));
   }
@@ -27,7 +28,8 @@ BOOST_FIXTURE_TEST_SUITE(baseline_test, Baselines)
 
 BOOST_AUTO_TEST_CASE(a_stored_failure_is_accepted_until_it_doubles_or_changes) {
   store(kSlightlyOff);
-  for (const std::string_view alike : {kSlightlyOff, {"scales SCALED_BY=1.9e-4"}, {"scales SCALED_BY=2e-5"}}) {
+  for (const std::string_view alike :
+       {kSlightlyOff, {"scales SCALED_BY=1.9e-4"}, {"scales SCALED_BY=2e-5"}}) {
     BOOST_TEST(gate(alike, "--strict").status == 0);
     BOOST_TEST(result("r.json", 0, "status") == "xfail");
   }
@@ -38,7 +40,8 @@ BOOST_AUTO_TEST_CASE(a_stored_failure_is_accepted_until_it_doubles_or_changes) {
     BOOST_TEST(gate(worse, "--junit r.xml").status == 1);
     BOOST_TEST(contains(result("r.json", 0, "regression"), reason));
     BOOST_TEST(contains(read("r.xml"), reason));
-    BOOST_TEST(shell(fmt::format("MISBEHAVE={} {} --no-save", worse, result("r.json", 0, "command"))).status == 1);
+    BOOST_TEST(
+        shell(fmt::format("MISBEHAVE={} {} --no-save", worse, result("r.json", 0, "command"))).status == 1);
   }
   const Outcome mended = gate("", "--strict");
   BOOST_TEST(mended.status == 0);
@@ -92,7 +95,8 @@ BOOST_AUTO_TEST_CASE(strict_also_stops_at_drift) {
 }
 
 BOOST_AUTO_TEST_CASE(strict_misses_only_what_the_same_selection_would_have_run) {
-  write("other.json", R"({"name": "other", "layer": "matmul", "inputs": [{"shape": [2, 2]}, {"shape": [2, 2]}]})");
+  write("other.json",
+        R"({"name": "other", "layer": "matmul", "inputs": [{"shape": [2, 2]}, {"shape": [2, 2]}]})");
   store("", "", "s.json other.json");
   for (const char* part : {"", "--filter after", "--tag big", "--shard 1/2"})
     BOOST_TEST(gate("", std::string("--strict ") + part).status == 0);
@@ -115,7 +119,9 @@ BOOST_AUTO_TEST_CASE(strict_misses_a_plugin_that_was_left_out) {
 }
 
 BOOST_AUTO_TEST_CASE(a_graph_is_held_node_by_node) {
-  write("g.json", R"({"name": "g", "inputs": [{"name": "x", "shape": [4, 8]}, {"name": "v", "shape": [1, 4]}], "nodes": [
+  write(
+      "g.json",
+      R"({"name": "g", "inputs": [{"name": "x", "shape": [4, 8]}, {"name": "v", "shape": [1, 4]}], "nodes": [
     {"name": "first", "layer": "matmul", "inputs": ["x", {"shape": [8, 8]}], "outputs": ["h"]},
     {"name": "second", "layer": "matmul", "inputs": ["h", {"shape": [8, 5]}], "outputs": ["i"]},
     {"name": "third", "layer": "matmul", "inputs": ["v", "i"], "outputs": ["y"]}], "outputs": ["y"]})");
@@ -138,8 +144,8 @@ BOOST_AUTO_TEST_CASE(a_baseline_must_be_whole_and_is_never_replaced) {
 
 BOOST_AUTO_TEST_CASE(resume_refuses_other_known_issues_and_another_linked_library) {
   const auto build_library = [&](int version) {
-    return shell(fmt::format("echo 'int f() {{ return {}; }}' | {} -x c++ -shared -fPIC - -o libhelp.so", version,
-                             shell_word(ULPBENCH_CXX)))
+    return shell(fmt::format("echo 'int f() {{ return {}; }}' | {} -x c++ -shared -fPIC - -o libhelp.so",
+                             version, shell_word(ULPBENCH_CXX)))
         .status;
   };
   // The faulty plugin behind a front that links both.
@@ -162,7 +168,9 @@ BOOST_AUTO_TEST_CASE(resume_refuses_other_known_issues_and_another_linked_librar
 
 BOOST_AUTO_TEST_CASE(merge_counts_rows_and_compares_builds) {
   const auto run_shard = [&](int index) {
-    return shell(fmt::format("ulpbench run s.json --plugin p.so --no-timing --shard {0}/2 --json {0}.json", index)).status;
+    return shell(fmt::format("ulpbench run s.json --plugin p.so --no-timing --shard {0}/2 --json {0}.json",
+                             index))
+        .status;
   };
   const std::string merge = "ulpbench merge 1.json 2.json --out all.json";
   for (const int index : {1, 2}) BOOST_TEST(run_shard(index) == 0);
@@ -186,7 +194,9 @@ BOOST_AUTO_TEST_CASE(a_known_issue_bounds_an_absolute_error_and_a_share) {
 }
 
 BOOST_AUTO_TEST_CASE(an_entry_that_can_match_nothing_is_reported) {
-  write("k.json", R"({"issues": [{"reason": "a", "case": ["planted", "plantd"]}, {"reason": "b", "layer": "log", "backend": "one-dnn"}]})");
+  write(
+      "k.json",
+      R"({"issues": [{"reason": "a", "case": ["planted", "plantd"]}, {"reason": "b", "layer": "log", "backend": "one-dnn"}]})");
   const std::string text = check("", "--known-issues k.json --known-issues onednn --filter after").out;
   BOOST_TEST(contains(text, R"(k.json: issues[0]: case "plantd" matches no case)"));
   BOOST_TEST(contains(text, R"(k.json: issues[1]: backend "one-dnn" matches none of)"));
@@ -196,7 +206,8 @@ BOOST_AUTO_TEST_CASE(an_entry_that_can_match_nothing_is_reported) {
 BOOST_AUTO_TEST_CASE(only_an_imprecise_xfail_is_timed_and_it_is_marked) {
   write("k.json", R"({"issues": [{"reason": "off", "case": "planted"}]})");
   const std::string command =
-      "run s.json --plugin p.so --backend plugin --known-issues k.json --repetitions 2 --sample-ms 1 --json r.json";
+      "run s.json --plugin p.so --backend plugin --known-issues k.json --repetitions 2 --sample-ms 1 --json "
+      "r.json";
   BOOST_TEST(with(kSlightlyOff, command).status == 0);
   BOOST_TEST(json("r.json").root().at("results").item(0).at("timing").at("inaccurate").flag());
   BOOST_TEST(with("scales SCALED_BY=0.5", command).status == 0);

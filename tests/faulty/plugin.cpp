@@ -37,7 +37,8 @@ struct Product {
     Floats result(y.size());
     for (size_t i = 0; i < result.size(); ++i) {
       double sum = 0;
-      for (size_t k = 0; k < terms; ++k) sum += double{left[i / columns * depth + k]} * right[k * columns + i % columns];
+      for (size_t k = 0; k < terms; ++k)
+        sum += double{left[i / columns * depth + k]} * right[k * columns + i % columns];
       result[i] = static_cast<float>(sum);
     }
     return result;
@@ -45,7 +46,9 @@ struct Product {
   [[nodiscard]] Floats right() const { return of(a, b, depth); }
   void give(const Floats& result) const { std::ranges::copy(result, y.begin()); }
   void give_right() const { give(right()); }
-  void add_right_to(std::span<float> sums) const { std::ranges::transform(right(), sums, sums.begin(), std::plus()); }
+  void add_right_to(std::span<float> sums) const {
+    std::ranges::transform(right(), sums, sums.begin(), std::plus());
+  }
 };
 
 std::string setting(const char* name) {
@@ -77,7 +80,8 @@ const std::map<std::string, Behaviour>& behaviours() {
       {"", {}},
       {"declines-later", {}},
       {"wrong-then-declines", {[](Product& p) { p.give(p.of(p.a, p.b, 1)); }}},
-      {"accumulates", {[](Product& p) { p.add_right_to(p.y); }, [](Product& p) { std::ranges::fill(p.y, 0); }}},
+      {"accumulates",
+       {[](Product& p) { p.add_right_to(p.y); }, [](Product& p) { std::ranges::fill(p.y, 0); }}},
       {"accumulates-aside",
        {[](Product& p) {
           p.add_right_to(p.kept);
@@ -86,8 +90,9 @@ const std::map<std::string, Behaviour>& behaviours() {
         [](Product& p) { p.kept.resize(p.y.size()); }}},
       {"second-call", {[](Product& p) { p.give(p.of(p.a, p.b, p.calls == 1 ? 1 : p.depth)); }}},
       {"idles", {[](Product& p) { p.give(p.calls == 0 ? p.right() : Floats()); }}},
-      {"half-the-rows",
-       {[](Product& p) { std::copy_n(p.right().begin(), p.y.size() / (p.calls == 0 ? 1 : 2), p.y.begin()); }}},
+      {"half-the-rows", {[](Product& p) {
+         std::copy_n(p.right().begin(), p.y.size() / (p.calls == 0 ? 1 : 2), p.y.begin());
+       }}},
       {"half-the-terms", {[](Product& p) { p.give(p.of(p.a, p.b, p.depth / (p.calls == 0 ? 1 : 2))); }}},
       {"replays", {[](Product& p) { replay_from(0, p); }}},
       {"precomputes", {[](Product& p) { p.give(p.kept); }, [](Product& p) { p.kept = p.right(); }}},
@@ -106,7 +111,8 @@ const std::map<std::string, Behaviour>& behaviours() {
          std::fesetround(FE_UPWARD);
        }}},
 #ifdef __SSE__
-      {"truncates-in-sse", {&Product::give_right, [](Product&) { _MM_SET_ROUNDING_MODE(_MM_ROUND_TOWARD_ZERO); }}},
+      {"truncates-in-sse",
+       {&Product::give_right, [](Product&) { _MM_SET_ROUNDING_MODE(_MM_ROUND_TOWARD_ZERO); }}},
       {"flushes", {&Product::give_right, [](Product&) { _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON); }}},
 #endif
       {"idles-when-timed", {[](Product& p) { p.give(p.calls < kCallsBeforeTiming ? p.right() : Floats()); }}},
@@ -138,9 +144,10 @@ const char* prepare(const ulpbench_problem* problem, ulpbench_kernel* kernel) {
   const std::string name = setting("MISBEHAVE");
   if (inputs[0]->rank != 2 || inputs[1]->rank != 2 || inputs[2] != nullptr) return "only matrices";
   if (name == "declines" && inputs[0]->shape[0] > 1) return "planted refusal";
-  if ((name == "declines-later" || name == "wrong-then-declines") && count_preparation() > 1) return "planted refusal";
-  auto* product = new Product{elements_of(inputs[0]), elements_of(inputs[1]), elements_of(problem->outputs[0]),
-                              static_cast<size_t>(inputs[0]->shape[1])};
+  if ((name == "declines-later" || name == "wrong-then-declines") && count_preparation() > 1)
+    return "planted refusal";
+  auto* product = new Product{elements_of(inputs[0]), elements_of(inputs[1]),
+                              elements_of(problem->outputs[0]), static_cast<size_t>(inputs[0]->shape[1])};
   kernel->state = product;
   kernel->release = [](void* state) { delete static_cast<Product*>(state); };
   kernel->run = [](const ulpbench_problem*, void* state) {

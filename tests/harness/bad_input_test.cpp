@@ -159,12 +159,13 @@ BOOST_AUTO_TEST_CASE(no_output_replaces_a_file_of_the_suites) {
 }
 
 BOOST_AUTO_TEST_CASE(a_forgotten_or_empty_value_is_named) {
-  for (const auto& [command, cause] : {std::pair{"run smoke --junit --strict", "--junit needs a value, but --strict follows"},
-                                       {"run smoke --filter --no-timing", "--filter needs a value"},
-                                       {"compare a b --markdown --strict", "--markdown needs a value"},
-                                       {"run smoke --json -", "/dev/stdout"},
-                                       {"run smoke --plugin ''", "--plugin: the path is empty"},
-                                       {"run smoke --known-issues ''", "--known-issues: the path is empty"}}) {
+  for (const auto& [command, cause] :
+       {std::pair{"run smoke --junit --strict", "--junit needs a value, but --strict follows"},
+        {"run smoke --filter --no-timing", "--filter needs a value"},
+        {"compare a b --markdown --strict", "--markdown needs a value"},
+        {"run smoke --json -", "/dev/stdout"},
+        {"run smoke --plugin ''", "--plugin: the path is empty"},
+        {"run smoke --known-issues ''", "--known-issues: the path is empty"}}) {
     const Outcome outcome = shell(std::string("ulpbench ") + command);
     BOOST_TEST(outcome.status == 2);
     BOOST_TEST(contains(outcome.err, cause));

@@ -183,7 +183,8 @@ BOOST_AUTO_TEST_CASE(results_that_go_to_a_log_are_added_to_it) {
     BOOST_TEST(read("app.log").starts_with("earlier\n"));
     BOOST_TEST(contains(read("app.log"), R"("complete": true)"));
   }
-  BOOST_TEST(shell("{ echo earlier; ulpbench run s.json --no-timing --json /dev/stdout; } > app.log").status == 0);
+  BOOST_TEST(
+      shell("{ echo earlier; ulpbench run s.json --no-timing --json /dev/stdout; } > app.log").status == 0);
   BOOST_TEST(read("app.log").starts_with("earlier\n"));
 }
 

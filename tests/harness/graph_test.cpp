@@ -144,8 +144,12 @@ BOOST_AUTO_TEST_CASE(thousands_of_nodes_fit_a_limit_on_address_space) {
   std::vector<std::string> nodes(3000);
   for (size_t i = 0; i < nodes.size(); ++i)
     nodes[i] = fmt::format(R"({{"layer": "neg", "inputs": ["t{}"], "outputs": ["t{}"]}})", i, i + 1);
-  write("long.json", fmt::format(R"({{"inputs": [{{"name": "t0", "shape": [4]}}], "nodes": [{}], "outputs": ["t3000"]}})", fmt::join(nodes, ",")));
-  BOOST_TEST(shell("ulimit -v 6000000; ulpbench run long.json --backend openmp --threads 2 --no-timing --quiet --no-save").status == 0);
+  write("long.json",
+        fmt::format(R"({{"inputs": [{{"name": "t0", "shape": [4]}}], "nodes": [{}], "outputs": ["t3000"]}})",
+                    fmt::join(nodes, ",")));
+  BOOST_TEST(shell("ulimit -v 6000000; ulpbench run long.json --backend openmp --threads 2 --no-timing "
+                   "--quiet --no-save")
+                 .status == 0);
 }
 #endif
 

@@ -1,5 +1,8 @@
 #include "harness/suite/known_issues.h"
 
+#include "harness/suite/known_issues.h"
+#include "harness/suite/suite.h"
+
 #include "harness/suite/suite.h"
 #include "tests/support.h"
 
@@ -119,6 +122,25 @@ BOOST_AUTO_TEST_CASE(the_shipped_manifest_has_a_short_name) {
   BOOST_TEST(load_cases({{path("s.json")}}).front().known_issues->front().backends.front() == "onednn");
   BOOST_TEST(shell("ulpbench run s.json --backend openmp --no-timing --known-issues onednn").status == 0);
   BOOST_TEST(shell("ulpbench run s.json --backend openmp --no-timing --known-issues other").status == 2);
+}
+
+BOOST_AUTO_TEST_CASE(the_shipped_manifest_names_real_cases_and_bounds_what_it_excuses) {
+  KnownIssues issues = read_known_issues(find_manifest("", "onednn"));
+  for (KnownIssue& issue : issues) {
+    BOOST_TEST_CONTEXT(issue.reason) {
+      const auto is_miss = [](Fault fault) {
+        return fault == Fault::wrong_value || fault == Fault::precision;
+      };
+      const bool reads_astray = std::ranges::count(issue.faults, Fault::out_of_bounds) > 0;
+      BOOST_TEST(!issue.faults.empty());
+      BOOST_TEST((issue.limit != Extent{} || std::ranges::none_of(issue.faults, is_miss) || reads_astray));
+      BOOST_TEST(std::ranges::count(issue.isas, "avx512_bf16") == std::ranges::count(issue.isas, "amx"));
+    }
+    issue.file = "as/if/a/user's.json";
+  }
+  const std::vector<std::string> dead =
+      describe_dead_entries(issues, load_suites({{"regression"}}).names, {"onednn"});
+  BOOST_TEST(fmt::format("{}", fmt::join(dead, "; ")) == "");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

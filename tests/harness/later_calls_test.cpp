@@ -29,9 +29,11 @@ constexpr Misdeed kMisdeeds[] = {
 #endif
 };
 
-constexpr std::string_view kTimedRun = "run s.json --plugin p.so --backend plugin --json r.json --sample-ms 20 ";
+constexpr std::string_view kTimedRun =
+    "run s.json --plugin p.so --backend plugin --json r.json --sample-ms 20 ";
 
-constexpr std::string_view kGraphOfProducts = R"({"name": "g", "inputs": [{"name": "x", "shape": [4, 8]}], "nodes": [
+constexpr std::string_view kGraphOfProducts =
+    R"({"name": "g", "inputs": [{"name": "x", "shape": [4, 8]}], "nodes": [
   {"name": "first", "layer": "matmul", "inputs": ["x", {"shape": [8, 8]}], "outputs": ["h"]},
   {"name": "second", "layer": "matmul", "inputs": ["h", {"shape": [8, 5]}], "outputs": ["y"]}], "outputs": ["y"]})";
 
@@ -54,14 +56,17 @@ BOOST_AUTO_TEST_CASE(each_misdeed_fails_its_own_case_and_is_named) {
 }
 
 BOOST_AUTO_TEST_CASE(an_input_whose_layout_is_any_may_be_packed) {
-  write("any.json", R"({"layer": "matmul", "inputs": [{"shape": [4, 8]}, {"shape": [8, 5], "layout": "any"}]})");
+  write("any.json",
+        R"({"layer": "matmul", "inputs": [{"shape": [4, 8]}, {"shape": [8, 5], "layout": "any"}]})");
   for (const char* behaviour : {"packs", "packs-lazily", "caches-by-first-input"})
     BOOST_TEST(check(behaviour, "", "any.json").status == 0);
   BOOST_TEST(check("precomputes", "", "any.json").status == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_result_that_does_not_depend_on_an_input_is_no_stale_one) {
-  write("flat.json", R"({"layer": "relu", "inputs": [{"shape": [9], "fill": {"kind": "uniform", "min": -2, "max": -1}}]})");
+  write(
+      "flat.json",
+      R"({"layer": "relu", "inputs": [{"shape": [9], "fill": {"kind": "uniform", "min": -2, "max": -1}}]})");
   BOOST_TEST(shell("ulpbench run flat.json --no-timing --no-save --strict").status == 0);
 }
 
@@ -69,7 +74,8 @@ BOOST_AUTO_TEST_CASE(such_a_failure_is_bundled_shrunk_and_found_in_a_graph) {
   BOOST_TEST(check("precomputes", "--save-failures bugs").status == 1);
   BOOST_TEST(check("precomputes", "", "bugs/planted/case.json").status == 1);
   BOOST_TEST(shell("ulpbench run bugs/planted --backend recorded --no-save").status == 1);
-  BOOST_TEST(contains(with("idles", "shrink s.json --filter planted --plugin p.so --out small").out, "f32[2,1]"));
+  BOOST_TEST(
+      contains(with("idles", "shrink s.json --filter planted --plugin p.so --out small").out, "f32[2,1]"));
   write("g.json", kGraphOfProducts);
   BOOST_TEST(check("replays", "", "g.json").status == 1);
   BOOST_TEST(result("r.json", 0, "wrong_node") == "first");
@@ -95,7 +101,8 @@ BOOST_AUTO_TEST_CASE(every_timing_pass_is_checked_and_its_failure_is_saved) {
                                              {"replays-when-timed", "replays its result on new data"},
                                              {"wrong-in-second-pass", "wrong after the timing loop"}}) {
     BOOST_TEST_CONTEXT(behaviour) {
-      const std::string options = fmt::format("--filter planted --repetitions 3 --save-failures {}", behaviour);
+      const std::string options =
+          fmt::format("--filter planted --repetitions 3 --save-failures {}", behaviour);
       BOOST_TEST(with(behaviour, std::string(kTimedRun) + options).status == 1);
       BOOST_REQUIRE_EQUAL(result("r.json", 0, "status"), "fail");
       BOOST_TEST(result("r.json", 0, "kind") == "after_timing");
@@ -108,7 +115,8 @@ BOOST_AUTO_TEST_CASE(every_timing_pass_is_checked_and_its_failure_is_saved) {
 
 BOOST_AUTO_TEST_CASE(a_timed_graph_is_checked_too) {
   write("s.json", kGraphOfProducts);
-  BOOST_TEST(with("idles-when-timed", std::string(kTimedRun) + "--repetitions 2 --save-failures bugs").status == 1);
+  BOOST_TEST(
+      with("idles-when-timed", std::string(kTimedRun) + "--repetitions 2 --save-failures bugs").status == 1);
   BOOST_TEST(result("r.json", 0, "wrong_node") == "first");
   BOOST_TEST(exists(path(result("r.json", 0, "bundle")) / "case.json"));
 }
@@ -127,7 +135,8 @@ BOOST_AUTO_TEST_CASE(ab_checks_both_sides_in_every_round) {
 
 BOOST_AUTO_TEST_CASE(a_time_far_below_the_roofline_gets_a_warning) {
   // 2e6 operations take 20 us at 100 GFLOP/s.
-  const Case test = parse_case(R"({"layer": "matmul", "inputs": [{"shape": [100, 100]}, {"shape": [100, 100]}]})");
+  const Case test =
+      parse_case(R"({"layer": "matmul", "inputs": [{"shape": [100, 100]}, {"shape": [100, 100]}]})");
   const Roofline roofline{1, 100, {{1, 32768, 200}, {0, naive::kInfinity, 10}}};
   for (const auto& [nanoseconds, warnings] : {std::pair{370.0, 1U}, {10'000.0, 0U}}) {
     Row row{.timing = Timing{{{.wall_ns = nanoseconds}}}};
@@ -137,7 +146,8 @@ BOOST_AUTO_TEST_CASE(a_time_far_below_the_roofline_gets_a_warning) {
 }
 
 BOOST_AUTO_TEST_CASE(a_plugin_that_verifies_nothing_fails_the_run) {
-  const Outcome outcome = with("declines", "run s.json --filter planted --plugin p.so --no-timing --json r.json --junit r.xml");
+  const Outcome outcome =
+      with("declines", "run s.json --filter planted --plugin p.so --no-timing --json r.json --junit r.xml");
   BOOST_TEST(outcome.status == 1);
   BOOST_TEST(contains(outcome.err, "no case was verified on the plugin mine"));
   BOOST_TEST(contains(read("r.xml"), R"(errors="1")"));

@@ -89,21 +89,25 @@ BOOST_AUTO_TEST_CASE(integers_and_the_types_of_ml_dtypes_are_read_for_what_they_
   BOOST_TEST(numbers(npy_file("<V1", "(1,)", "\x0f"), {1}, DType::u4) == "15");
   BOOST_TEST(contains(numbers(npy_file("<V1", "(1,)", "8"), {1}, DType::s4), "0x38, which is no s4"));
   BOOST_TEST(numbers(npy_file("<V1", "(1,)", "8"), {1}, DType::f8_e4m3) == "1");
-  BOOST_TEST(contains(numbers(npy_file("<V1", "(1,)", "8"), {1}, DType::f8_e5m2), "how ml_dtypes saves e4m3"));
+  BOOST_TEST(
+      contains(numbers(npy_file("<V1", "(1,)", "8"), {1}, DType::f8_e5m2), "how ml_dtypes saves e4m3"));
 }
 
 BOOST_AUTO_TEST_CASE(unsigned_integers_are_never_taken_for_bits_without_a_word) {
-  BOOST_TEST(contains(numbers(npy_file("<u2", "(3,)", "\1\0\2\0\3\0"s), {3}, DType::bf16), "look like numbers"));
+  BOOST_TEST(
+      contains(numbers(npy_file("<u2", "(3,)", "\1\0\2\0\3\0"s), {3}, DType::bf16), "look like numbers"));
   BOOST_TEST(numbers(npy_file("<u2", "(1,)", "\xc0\x3f"), {1}, DType::bf16) == "1.5");
   write("s.json", R"({"layer": "relu", "inputs": [{"shape": [1], "dtype": "bf16", "file": "x.npy"}]})");
-  BOOST_TEST(contains(shell("ulpbench run s.json --no-timing --no-save").out, "read as the bit patterns of bf16"));
+  BOOST_TEST(
+      contains(shell("ulpbench run s.json --no-timing --no-save").out, "read as the bit patterns of bf16"));
 }
 
 BOOST_AUTO_TEST_CASE(check_reads_a_pipe) {
   write("m.json", R"({"layer": "neg", "inputs": [{"shape": [1], "values": [-1.5]}]})");
   write("y.npy", npy_file("<f4", "(1,)", "\0\0\xc0\x3f"s));
   BOOST_TEST(shell("cat y.npy | ulpbench check m.json /dev/stdin").status == 0);
-  BOOST_TEST(contains(shell("cat y.npy y.npy | ulpbench check m.json /dev/stdin").err, "more data than its header"));
+  BOOST_TEST(
+      contains(shell("cat y.npy y.npy | ulpbench check m.json /dev/stdin").err, "more data than its header"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -30,7 +30,9 @@ struct Supplied : Sandbox {
     for (size_t i = 0; i + dropped < terms.size(); ++i) sums[i % lanes] += static_cast<float>(terms[i]);
     save("x.npy", {std::ssize(terms)}, terms);
     save("y.npy", {1}, {std::accumulate(sums.begin(), sums.end(), 0.0F)});
-    write("s.json", fmt::format(R"({{"layer": "reduce_sum", "inputs": [{{"shape": [{}], "file": "x.npy"}}]}})", terms.size()));
+    write("s.json",
+          fmt::format(R"({{"layer": "reduce_sum", "inputs": [{{"shape": [{}], "file": "x.npy"}}]}})",
+                      terms.size()));
     BOOST_REQUIRE_LE(shell("ulpbench check s.json y.npy --json r.json").status, 1);
     return result("r.json", 0, "status");
   }
@@ -52,7 +54,8 @@ BOOST_AUTO_TEST_CASE(three_dropped_terms_of_a_long_bf16_product_fail) {
     Numbers y(64);
     for (Dim i = 0; i < 64; ++i) {
       float sum = 0;
-      for (Dim k = 0; k + dropped < kDepth; ++k) sum += static_cast<float>(a[i / 16 * kDepth + k] * b[k * 16 + i % 16]);
+      for (Dim k = 0; k + dropped < kDepth; ++k)
+        sum += static_cast<float>(a[i / 16 * kDepth + k] * b[k * 16 + i % 16]);
       y[i] = round_to(DType::bf16, sum);
     }
     save("y.npy", {4, 16}, y);
@@ -76,7 +79,8 @@ BOOST_AUTO_TEST_CASE(no_sound_sum_of_regular_data_fails) {
   for (size_t pattern = 0; pattern < patterns.size(); ++pattern) {
     Numbers terms(kCount);
     for (size_t i = 0; i < kCount; ++i) terms[i] = patterns[pattern](i);
-    for (const size_t lanes : {1, 8}) BOOST_TEST(status_of_sum(terms, lanes) != "fail", "pattern " << pattern << ", " << lanes);
+    for (const size_t lanes : {1, 8})
+      BOOST_TEST(status_of_sum(terms, lanes) != "fail", "pattern " << pattern << ", " << lanes);
   }
   Numbers sorted = noise;
   std::ranges::sort(sorted);
@@ -98,15 +102,18 @@ BOOST_AUTO_TEST_CASE(a_deep_graph_with_absurd_outputs_fails) {
            {{"layer": "add", "inputs": ["t{0}", "g{0}"], "outputs": ["t{1}"]}})",
         i, i + 1);
   }
-  write("g.json", fmt::format(R"({{"inputs": [{{"name": "t0", "shape": [8, 192], "file": "x.npy"}}], "nodes": [{}],
+  write("g.json",
+        fmt::format(R"({{"inputs": [{{"name": "t0", "shape": [8, 192], "file": "x.npy"}}], "nodes": [{}],
                                  "outputs": [{{"name": "t12", "file": "y.npy"}}]}})",
-                              fmt::join(blocks, ",")));
+                    fmt::join(blocks, ",")));
   BOOST_TEST(shell("ulpbench run g.json --backend recorded --json r.json").status == 1);
   BOOST_TEST(result("r.json", 0, "status") == "fail");
 }
 
 BOOST_AUTO_TEST_CASE(expected_values_that_are_nearly_all_nan_verify_nothing) {
-  write("s.json", R"({"layer": "matmul", "inputs": [{"shape": [33, 47], "fill": "special"}, {"shape": [47, 33], "fill": "special"}]})");
+  write(
+      "s.json",
+      R"({"layer": "matmul", "inputs": [{"shape": [33, 47], "fill": "special"}, {"shape": [47, 33], "fill": "special"}]})");
   BOOST_TEST(shell("ulpbench run s.json --backend openmp --no-timing --json r.json").status == 1);
   BOOST_TEST(result("r.json", 0, "status") == "inconclusive");
   BOOST_TEST(json("r.json").root().at("results").item(0).at("accuracy").at("verified_bits").number() == 0);

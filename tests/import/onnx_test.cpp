@@ -174,14 +174,15 @@ BOOST_AUTO_TEST_CASE(a_damaged_model_never_crashes_the_import) {
 }
 
 BOOST_AUTO_TEST_CASE(a_graph_that_was_cut_says_so_wherever_it_is_reported) {
-  const std::string model = model_from(13, "g (float[4] x) => (float[4] y) { a = Relu(x) b = Hardmax(a) y = Tanh(b) }")
-                                .SerializeAsString();
+  const std::string model =
+      model_from(13, "g (float[4] x) => (float[4] y) { a = Relu(x) b = Hardmax(a) y = Tanh(b) }")
+          .SerializeAsString();
   constexpr std::string_view kSaid = "cut to 2 of the model's 3 nodes";
   BOOST_TEST(contains(import(model, "--graph").out, kSaid));
   const Outcome run = shell("ulpbench run out/s.json --no-timing --quiet --json r.json --junit r.xml");
   BOOST_TEST(contains(run.out, "2 pass; 2 on a graph that was cut"));
-  for (const std::string& text : {run.out, result("r.json", 0, "message"), result("r.json", 1, "message"), read("r.xml"),
-                                  shell("ulpbench compare r.json r.json").out})
+  for (const std::string& text : {run.out, result("r.json", 0, "message"), result("r.json", 1, "message"),
+                                  read("r.xml"), shell("ulpbench compare r.json r.json").out})
     BOOST_TEST(contains(text, kSaid));
 }
 

@@ -34,12 +34,23 @@ struct Record {
   }
 };
 
+/// These kernels keep no state, so one call between the guards shows all that more would.
+Checked check_once(Worker& worker, Trial& trial) {
+  try {
+    worker.load(trial.test.problem, trial.inputs);
+    Execution call = worker.drill({.placement = kAgainstEnd, .calls = {Call{}}}).calls[0][0];
+    return {verdict_of(call, {}, trial.judge), call.outputs};
+  } catch (const NoResult& failure) {
+    return {verdict_of(failure)};
+  }
+}
+
 /// The checks of memory are the harness's under every rule; only the tolerance differs.
-ByRule rejections(const Outcome& outcome, Trial& trial) {
-  const std::optional<Fault> fault = outcome.row.verdict.fault;
+ByRule rejections(const Checked& outcome, Trial& trial) {
+  const std::optional<Fault> fault = outcome.verdict.fault;
   const bool beyond_values = fault && !shows_in_values(*fault);
   ByRule rejected;
-  rejected[0] = outcome.row.failed();
+  rejected[0] = fault.has_value();
   for (size_t i = 0; i < kFixedRules.size(); ++i) {
     rejected[i + 1] =
         beyond_values ||
@@ -52,7 +63,7 @@ ByRule rejections(const Outcome& outcome, Trial& trial) {
 std::vector<Record> measure(const BackendEntries& backends, std::span<const Case> cases, size_t first,
                             size_t step) {
   std::vector<Record> records(backends.size());
-  std::vector<std::unique_ptr<Runner>> runners(backends.size());
+  std::vector<std::unique_ptr<Worker>> workers(backends.size());
   for (size_t at = first; at < cases.size(); at += step) {
     const Case& test = cases[at];
     Trial trial(test, 0);
@@ -61,22 +72,21 @@ std::vector<Record> measure(const BackendEntries& backends, std::span<const Case
       Record& record = records[i];
       if (!backends[i].has_layer(test.problem.layer)) continue;
       if (kVariants[i].kind != Kind::sound && record.told_apart.all()) {
-        runners[i].reset();
+        workers[i].reset();
         continue;
       }
-      if (!runners[i])
-        runners[i] = std::make_unique<Runner>(RunOptions{.backends = {backends[i].name}}, Excuses{});
-      const Outcome outcome = std::move(runners[i]->run(trial, false).front());
-      if (outcome.row.verdict.status == Status::unsupported) break;
+      if (!workers[i]) workers[i] = std::make_unique<Worker>(backends[i].name, WorkerOptions{});
+      const Checked outcome = check_once(*workers[i], trial);
+      if (outcome.verdict.status == Status::unsupported) break;
       // A planted fault that crashes the kernel by accident has not been caught by the judge.
-      if (outcome.row.verdict.status == Status::error || outcome.row.verdict.fault == Fault::crash) {
+      if (outcome.verdict.status == Status::error || outcome.verdict.fault == Fault::crash) {
         throw std::runtime_error(
-            fmt::format("{}, on {}: {}", backends[i].name, test.name, outcome.row.verdict.message));
+            fmt::format("{}, on {}: {}", backends[i].name, test.name, outcome.verdict.message));
       }
       const ByRule rejected = rejections(outcome, trial);
       if (i == 0) textbook = rejected;
-      record.merge({1, rejected, rejected & ~textbook,
-                    rejected[0] ? test.name + ": " + outcome.row.verdict.message : ""});
+      record.merge(
+          {1, rejected, rejected & ~textbook, rejected[0] ? test.name + ": " + outcome.verdict.message : ""});
     }
   }
   return records;

@@ -144,7 +144,9 @@ bool read_stored_run(const fs::path& file, std::string_view /*text*/) {
   is_accepted([&] { results_json(merge_shards({file})); });
   is_accepted([&] {
     const Contrast contrast = compare_runs({file}, {file}, {}, 0.1);
-    expect(!contrast.has_regression(), "a run is no regression from itself");
+    expect(
+        std::ranges::none_of(contrast.rows, [](const ContrastRow& row) { return row.is_regression(true); }),
+        "no row is a regression from itself");
     for (const auto render : {contrast_table, contrast_markdown, contrast_json}) render(contrast);
   });
   return true;
