@@ -9,6 +9,9 @@
 namespace ulpbench {
 namespace {
 
+/// Another seed or order of summation moves a miss by less than this factor.
+constexpr int kGrosser = 2;
+
 std::string describe_misses(const Accuracy& accuracy, size_t outputs) {
   const WorstElement& worst = accuracy.worst.value();
   return fmt::format(
@@ -20,12 +23,25 @@ std::string describe_misses(const Accuracy& accuracy, size_t outputs) {
 
 }  // namespace
 
+bool FirstFault::covers(const FirstFault& other) const {
+  return other.fault == fault && other.tolerance_used <= kGrosser * std::max(1.0, tolerance_used);
+}
+
+std::optional<FirstFault> Verdict::as_first_fault() const {
+  if (!fault) return std::nullopt;
+  return FirstFault{*fault, accuracy ? accuracy->tolerance_used : 0};
+}
+
+bool Verdict::verifies_less_than(const Verdict& earlier) const {
+  if (is_faulty() || is_verified(status)) return false;
+  return is_verified(earlier.status) || (earlier.is_faulty() && status == Status::unsupported);
+}
+
 bool Verdict::is_grosser_than(const Verdict& other) const {
-  constexpr int kFactor = 2;
   if (!accuracy || !other.accuracy) return false;
   if (std::isinf(other.accuracy->tolerance_used))
-    return accuracy->mismatches > kFactor * other.accuracy->mismatches;
-  return accuracy->tolerance_used > kFactor * std::max(1.0, other.accuracy->tolerance_used);
+    return accuracy->mismatches > kGrosser * other.accuracy->mismatches;
+  return accuracy->tolerance_used > kGrosser * std::max(1.0, other.accuracy->tolerance_used);
 }
 
 bool Verdict::is_worse_than(const Verdict& other) const {

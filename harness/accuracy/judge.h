@@ -5,13 +5,29 @@
 
 namespace ulpbench {
 
+/// A fault that a kernel had from its first call, besides the one that gives the verdict its kind.
+struct FirstFault {
+  Fault fault = Fault::wrong_value;
+  double tolerance_used = 0;
+
+  /// Whether the other is of the same kind, and at most twice as large.
+  [[nodiscard]] bool covers(const FirstFault& other) const;
+};
+
 struct Verdict {
   Status status = Status::pass;
   std::optional<Fault> fault;
   std::string message;
   std::optional<Accuracy> accuracy;
   bool left_unwritten = false;  ///< Even if a worse fault gives the kind.
+  std::optional<FirstFault> first_fault;
 
+  /// This verdict's own fault, for a later one to carry.
+  [[nodiscard]] std::optional<FirstFault> as_first_fault() const;
+  /// Whether it is a failure, excused or not.
+  [[nodiscard]] bool is_faulty() const { return fault || is_failure(status, false); }
+  /// Whether it says less than the earlier one did. Declining a case is no way to mend it.
+  [[nodiscard]] bool verifies_less_than(const Verdict& earlier) const;
   /// Whether it misses by over twice as much. Where the other has no bound, by over twice as many elements.
   [[nodiscard]] bool is_grosser_than(const Verdict& other) const;
   /// Whether it is a failure that the other, on the same case, does not account for.

@@ -5,7 +5,6 @@
 #include "harness/results/differences.h"
 #include "harness/results/results_reader.h"
 #include "harness/support/files.h"
-#include "harness/support/json_node.h"
 
 namespace ulpbench::cli {
 namespace {
@@ -20,9 +19,9 @@ std::vector<std::string> gone_rows(const Arguments& arguments, const Results& st
     };
     return std::ranges::count(selection.suites, plain(suite), plain) > 0;
   });
-  // A file counts as read if its name is, or if some of its cases are, since it may have been renamed.
+  // A file counts as read if its path is, or if some of its cases are, since it may have been renamed.
   std::set<std::string> files;
-  for (const std::filesystem::path& file : suites.files) files.insert(valid_utf8(file.filename().string()));
+  for (const std::filesystem::path& file : suites.files) files.insert(suite_label(file));
   for (const Row& row : baseline.rows()) {
     if (baseline.has_case_of(row) && !row.suite.empty()) files.insert(row.suite);
   }
@@ -66,17 +65,23 @@ void survey_baseline(const Arguments& arguments, const Results& stored, const Ba
   run.gate.baseline = shown_path(arguments.baseline);
   run.gate.gone = gone_rows(arguments, stored, baseline, suites);
   size_t unheld = 0;
+  size_t redefined = 0;
   for (const Case& test : suites.cases) {
-    for (const BackendInfo& backend : run.backends)
-      unheld += baseline.find(test, backend.name, backend.threads).row == nullptr ? 1 : 0;
+    for (const BackendInfo& backend : run.backends) {
+      const Baseline::Precedent precedent = baseline.find(test, backend.name, backend.threads);
+      unheld += precedent.row == nullptr ? 1 : 0;
+      redefined += precedent.row != nullptr && !precedent.same_definition ? 1 : 0;
+    }
   }
   const size_t rows = suites.cases.size() * run.backends.size();
-  // A filter may pick out a case that is new.
-  require(unheld < rows || !arguments.selection.filters.empty(),
-          "--baseline: {} has none of these cases on these back ends, by name or by definition",
-          run.gate.baseline);
-  if (unheld > 0)
-    run.warnings.push_back(fmt::format("{} of {} row(s) are not in the baseline", unheld, rows));
+  // A filter may pick out one case that is new.
+  const bool shares_backend = std::ranges::find_first_of(run.backends, stored.backends, {}, &BackendInfo::name,
+                                                         &BackendInfo::name) != run.backends.end();
+  require(unheld < rows || (shares_backend && suites.cases.size() == 1 && !arguments.selection.filters.empty()),
+          "--baseline: {} has none of these cases on these back ends, by name or by definition", run.gate.baseline);
+  if (unheld > 0) run.warnings.push_back(fmt::format("{} of {} row(s) are not in the baseline", unheld, rows));
+  if (redefined > 0)
+    run.warnings.push_back(fmt::format("{} row(s) have another definition than in the baseline, so their accuracy is not held to it", redefined));
   for (const Difference& difference : setup_differences(stored, run, true)) {
     if (bears_on_verdicts(difference)) run.warnings.push_back("since the baseline, " + difference.text());
   }

@@ -105,7 +105,7 @@ std::vector<Row> Passes::report_on(Trial& trial, std::vector<Outcome> outcomes,
     if (is_news(rows.size())) {
       if (definition.empty()) definition = definition_of(test);
       row.definition = definition;
-      row.suite = test.file.filename();
+      row.suite = suite_label(test.file);
       row.tags = test.tags;
       if (results_.fails(row) ||
           (row.verdict.status != Status::pass && row.verdict.status != Status::unsupported))

@@ -33,7 +33,8 @@ std::string repeat_command(const Arguments& arguments, const Case& test, const R
   command += fmt::format(" --filter{}{} --seed {}", test.name.starts_with('-') ? '=' : ' ',
                          shell_word(glob_for(test.name)), row.seed);
   for (const std::string& file : arguments.known_issues) command += " --known-issues " + path(file);
-  if (!arguments.baseline.empty()) command += " --baseline " + path(arguments.baseline);
+  // Only a row that the baseline has can depend on it.
+  if (!arguments.baseline.empty() && (!row.regression.empty() || row.verdict.status == Status::xfail)) command += " --baseline " + path(arguments.baseline);
   if (arguments.strict) command += " --strict";
   if (is_check) return command;
 

@@ -23,7 +23,7 @@ int run_and_report(const Arguments& arguments, const Suites& suites) {
   const size_t workers =
       arguments.run.backends.size() * std::max<size_t>(arguments.run.thread_counts.size(), 1);
   for (const Case& test : cases) require_runnable(test, arguments.run.seed, workers);
-  Excuses excuses{.known_issues = stated_known_issues(arguments), .strict = arguments.strict};
+  Excuses excuses{.known_issues = stated_known_issues(arguments), .strict = arguments.strict, .timed = arguments.run.timing};
   Results stored = read_baseline(arguments);
   if (!stored.rows.empty()) excuses.baseline = {std::move(stored.rows), suites.cases};
   Reports reports(arguments, suites.files);
@@ -31,7 +31,8 @@ int run_and_report(const Arguments& arguments, const Suites& suites) {
     require_writable(std::filesystem::path(arguments.save_failures) / kBundleCase);
 
   Runner runner(arguments.run, std::move(excuses));
-  const auto& [known_issues, baseline, strict] = runner.excuses();
+  const KnownIssues& known_issues = runner.excuses().known_issues;
+  const Baseline& baseline = runner.excuses().baseline;
   Results results = describe_run(arguments, runner.backends());
   results.fallback = runner.fallback();
   results.selection_digest = digest;

@@ -6,6 +6,19 @@
 #include "reference/support/error.h"
 
 namespace ulpbench {
+namespace {
+
+/// How a kernel gave no result, if it gave none. An excuse hides the status, but not the kind.
+std::optional<Status> abrupt_end_of(const Verdict& verdict) {
+  if (verdict.status != Status::xfail)
+    return is_failure(verdict.status, false) && verdict.status != Status::fail ? std::optional(verdict.status) : std::nullopt;
+  if (verdict.fault == Fault::timeout) return Status::timeout;
+  if (verdict.fault == Fault::error) return Status::error;
+  const bool crashed = verdict.fault == Fault::crash || (verdict.fault == Fault::out_of_bounds && !verdict.accuracy);
+  return crashed ? std::optional(Status::crash) : std::nullopt;
+}
+
+}  // namespace
 
 Summary Summary::of(const Row& row) {
   Summary summary{row.case_name, row.verdict, row.implementation, row.cut, row.warnings};
@@ -19,17 +32,13 @@ Summary Summary::of(const Row& row) {
 bool ContrastRow::is_new_failure() const { return after && after->failed() && !(before && before->failed()); }
 
 bool ContrastRow::is_worse_failure() const {
-  if (!before || !after || !before->failed() || !after->failed()) return false;
-  if (after->verdict.status != Status::fail) return after->verdict.status != before->verdict.status;
-  return !definition_changed && after->verdict.is_grosser_than(before->verdict);
+  if (!before || !after || !before->verdict.is_faulty() || !after->verdict.is_faulty() || is_new_failure()) return false;
+  if (const auto ending = abrupt_end_of(after->verdict)) return ending != abrupt_end_of(before->verdict);
+  // An excused miss is held to its manifest's bound.
+  return after->failed() && !definition_changed && after->verdict.is_grosser_than(before->verdict);
 }
 
-bool ContrastRow::lost_verification() const {
-  if (!before || !after || after->failed() || is_verified(after->verdict.status)) return false;
-  // Declining a case is no way to mend it.
-  return is_verified(before->verdict.status) ||
-         (before->failed() && after->verdict.status == Status::unsupported);
-}
+bool ContrastRow::lost_verification() const { return before && after && after->verdict.verifies_less_than(before->verdict); }
 
 bool ContrastRow::accuracy_drifted() const {
   if (!before || !after || definition_changed || !before->tolerance_used() || !after->tolerance_used())
@@ -51,6 +60,11 @@ bool ContrastRow::is_settled() const {
 bool ContrastRow::implementation_changed() const {
   return before && after && !before->implementation.empty() && !after->implementation.empty() &&
          before->implementation != after->implementation;
+}
+
+void Contrast::require_verification() {
+  const auto verifies = [](const ContrastRow& row) { return row.after && is_verified(row.after->verdict.status); };
+  if (std::ranges::none_of(rows, verifies)) objections.emplace_back("nothing on the new side is verified");
 }
 
 bool Contrast::has_regression() const {

@@ -58,6 +58,8 @@ struct Contrast {
   std::vector<std::string> objections;  ///< To the new side as a whole. Each counts as a regression.
   std::vector<ContrastRow> rows;
 
+  /// Objects if no row of the new side is verified.
+  void require_verification();
   [[nodiscard]] bool has_regression() const;
 };
 

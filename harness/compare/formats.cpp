@@ -122,13 +122,13 @@ std::string headline_of(const Contrast& contrast) {
   if (contrast.has_regression()) return "Regression";
   const auto is_due = [](const ContrastRow& row) {
     const auto declines = [](const std::optional<Summary>& side) {
-      return side && side->verdict.status == Status::unsupported;
+      return !side || side->verdict.status == Status::unsupported;
     };
-    return row.before && !(declines(row.before) && declines(row.after));
+    return !declines(row.before) || !declines(row.after);
   };
   const auto settled = std::ranges::count_if(contrast.rows, &ContrastRow::is_settled);
   const auto due = std::ranges::count_if(contrast.rows, is_due);
-  if (settled == due) return "No regression";
+  if (settled == due && due > 0) return "No regression";
   return fmt::format("No new failure, but only {} of {} row(s) have a verdict on speed", settled, due);
 }
 

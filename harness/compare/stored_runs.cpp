@@ -160,16 +160,15 @@ bool is_selected(const Selection& selection, const Series& series) {
 }
 
 /// What makes the new side no success, whatever the old one did.
-std::vector<std::string> objections_to(const Side& side, const std::vector<ContrastRow>& rows) {
-  if (!std::ranges::all_of(side.runs, &Results::is_whole)) return {"the new side was cut short"};
-  const auto verifies = [](const ContrastRow& row) {
-    return row.after && is_verified(row.after->verdict.status);
-  };
-  if (std::ranges::none_of(rows, verifies)) return {"nothing on the new side is verified"};
-  std::vector<std::string> found;
+void object_to(const Side& side, Contrast& contrast) {
+  if (!std::ranges::all_of(side.runs, &Results::is_whole)) {
+    contrast.objections.emplace_back("the new side was cut short");
+    return;
+  }
+  contrast.require_verification();
+  if (!contrast.objections.empty()) return;
   for (const std::string& plugin : side.runs.front().idle_plugins())
-    found.push_back(fmt::format("the plugin {} verifies nothing on the new side", plugin));
-  return found;
+    contrast.objections.push_back(fmt::format("the plugin {} verifies nothing on the new side", plugin));
 }
 
 }  // namespace
@@ -223,7 +222,7 @@ Contrast compare_runs(const std::vector<std::filesystem::path>& old_files,
   }
   note(machine_differences(old_run.machine, new_run.machine));
   note(setup_differences(old_run, new_run, true));
-  contrast.objections = objections_to(after, contrast.rows);
+  object_to(after, contrast);
   for (const Side* side : {&before, &after}) {
     if (!std::ranges::all_of(side->runs, &Results::is_whole))
       contrast.warnings.push_back(side->name + " was cut short; run --resume finishes it");

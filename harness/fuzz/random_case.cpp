@@ -231,7 +231,8 @@ Case try_case(Layer layer, Dice& dice) {
 
 Case draw_case(const std::vector<Layer>& layers, Dice& dice) {
   const Layer layer = draw_layer(layers, dice);
-  for (;;) {
+  constexpr int kMostDraws = 100'000;
+  for (int draws = 0; draws < kMostDraws; ++draws) {
     throw_if_stopped();
     try {
       return try_case(layer, dice);
@@ -239,6 +240,7 @@ Case draw_case(const std::vector<Layer>& layers, Dice& dice) {
       continue;  // Drawing again is simpler than drawing only what fits.
     }
   }
+  throw std::logic_error(fmt::format("no valid case of {} could be drawn", name_of(layer)));
 }
 
 }  // namespace ulpbench

@@ -35,6 +35,7 @@ void read(const Node& node, Integer& target) {
 void read(const Node& node, Accuracy& accuracy);
 void read(const Node& node, Cache& cache);
 void read(const Node& node, EndToEnd& error);
+void read(const Node& node, FirstFault& first);
 void read(const Node& node, Machine& machine);
 void read(const Node& node, MemoryLevel& level);
 void read(const Node& node, MissMap& map);
@@ -69,6 +70,9 @@ void read(const Node& node, Cache& cache) {
 }
 void read(const Node& node, EndToEnd& error) {
   read_keys(node, "max_error", error.max_error, "relative_rms", error.relative_rms);
+}
+void read(const Node& node, FirstFault& first) {
+  read_keys(node, "kind", first.fault, "tolerance_used", first.tolerance_used);
 }
 void read(const Node& node, MissMap& map) {
   read_keys(node, "rows", map.rows, "columns", map.columns, "misses", map.misses);
@@ -156,6 +160,7 @@ void read(const Node& node, Row& row) {
             row.wrong_node, "end_to_end", row.end_to_end);
   read_keys(node, "suite", row.suite, "tags", row.tags, "cut", row.cut, "warnings", row.warnings,
             "regression", row.regression);
+  read_keys(node, "first_call", verdict.first_fault, "in_timing", row.failed_in_timing);
   if (const auto reference = node.find("reference")) read_keys(*reference, "time_ns", row.reference_ns);
 }
 

@@ -1,6 +1,5 @@
 #include "harness/run/after_timing.h"
 
-#include "harness/run/check.h"
 #include "harness/run/row_timing.h"
 
 namespace ulpbench {
@@ -65,6 +64,7 @@ bool judge_timed_chain(const std::vector<Execution>& steps, Trial& graph, const 
     std::optional<Checked> found = find_late_failure(steps[i], node, trial.judge,
                                                      "right alone, but wrong when the graph runs as a whole");
     if (!found) continue;
+    found->verdict.first_fault = node.verdict.as_first_fault();
     Outcome failure = conclude(trial, std::move(*found), {.name = node.backend, .threads = node.threads},
                                node.implementation);
     failure.row.case_name = node.case_name;
@@ -84,6 +84,7 @@ void check_timed_layer(Worker& worker, Trial& trial, Outcome& outcome) {
   in_timing_loop(outcome.row, [&] {
     std::optional<Checked> failure = judge_timed_layer(worker, trial, outcome.row);
     if (!failure) return;
+    failure->verdict.first_fault = outcome.row.verdict.as_first_fault();
     outcome = conclude(trial, std::move(*failure), worker.info(), worker.implementation());
     outcome.row.failed_in_timing = true;
   });

@@ -34,8 +34,12 @@ bool Baseline::Precedent::binds() const {
 }
 
 bool Baseline::Precedent::accounts_for(const Verdict& verdict) const {
-  return binds() && verdict.fault && verdict.fault == row->verdict.fault &&
-         !verdict.is_grosser_than(row->verdict);
+  if (!binds() || !verdict.fault) return false;
+  const std::optional<FirstFault>& first = row->verdict.first_fault;
+  // The fault that came on top of this one may yet show, in timing.
+  if (!verdict.first_fault && first && first->covers(verdict.as_first_fault().value())) return true;
+  return verdict.fault == row->verdict.fault && !verdict.is_grosser_than(row->verdict) &&
+         (!verdict.first_fault || (first && first->covers(*verdict.first_fault)));
 }
 
 std::string Baseline::Precedent::shortfall_of(const Row& now, bool strict) const {
@@ -44,13 +48,13 @@ std::string Baseline::Precedent::shortfall_of(const Row& now, bool strict) const
   const Verdict& verdict = now.verdict;
   if (now.failed()) {
     if (!same_definition) return "the case's definition is not the one in the baseline";
-    return verdict.fault == before.fault && verdict.is_grosser_than(before)
-               ? shares_text(*before.accuracy, *verdict.accuracy)
-               : "in the baseline it was " + outcome_text(before);
+    if (verdict.fault != before.fault) return "in the baseline it was " + outcome_text(before);
+    return verdict.is_grosser_than(before) ? shares_text(*before.accuracy, *verdict.accuracy)
+                                           : "it has a fault that it did not have in the baseline";
   }
-  // Declining a case is no way to mend it.
-  if ((is_verified(before.status) && !is_verified(verdict.status)) ||
-      (before.fault && verdict.status == Status::unsupported))
+  // A graph that has a wrong node, and after it one that the back end lacks, is unsupported once that is excused.
+  const bool ran_as_far = !row->wrong_node.empty() && now.nodes.size() >= row->nodes.size();
+  if (verdict.verifies_less_than(before) && !ran_as_far)
     return "it is no longer verified; in the baseline it was " + outcome_text(before);
   for (const Row& node : now.nodes) {
     const Precedent own = of_node(node.case_name);

@@ -143,17 +143,16 @@ class KernelCheck {
     if (reference.valid()) reference.get();
 
     const Verdict verdict = judge.judge(first.outputs);
-    // Where a first call is grossly wrong already, what else it does says little.
-    const auto is_nearly_right = [](const Verdict& own) {
-      return !own.fault || own.fault == Fault::precision;
-    };
     Checked checked = judge_both(first, second.plain, verdict, judge);
-    if (!first.damage && (is_nearly_right(verdict) || shows_in_values(checked.verdict.fault.value()))) {
-      if (auto found = find_wrong_repeat(trial_, repeated, verdict)) return std::move(*found);
-    }
-    if (!checked.verdict.fault || shows_in_values(*checked.verdict.fault)) {
-      if (auto found = find_stale_input(worker_, trial_, repeated, second.late, checked.verdict))
-        return std::move(*found);
+    // Where results are garbage from the first call on, one that differs from the next says nothing more.
+    const bool is_garbage = checked.verdict.fault == Fault::unwritten || checked.verdict.fault == Fault::unstable;
+    std::optional<Checked> later;
+    if (!is_garbage || !verdict.fault) later = find_wrong_repeat(trial_, repeated, verdict);
+    if (!later && !is_garbage && checked.verdict.fault != Fault::changed_input)
+      later = find_stale_input(worker_, trial_, repeated, second.late, checked.verdict);
+    if (later) {
+      later->verdict.first_fault = (is_garbage ? verdict : checked.verdict).as_first_fault();
+      return std::move(*later);
     }
     if (!second.refusal.empty() && !checked.verdict.fault) {
       checked.verdict.status = Status::inconclusive;
@@ -169,17 +168,6 @@ class KernelCheck {
 };
 
 }  // namespace
-
-void judge_float_state(const FloatState& left, Checked& checked) {
-  if (left.flushes && checked.warnings.empty())
-    checked.warnings.emplace_back(
-        "it leaves flush-to-zero on, which changes the results of its caller's code");
-  if (left.rounding == Rounding::to_nearest || checked.verdict.fault == Fault::rounding_mode) return;
-  checked.cause = fmt::format("it leaves the rounding mode changed, to round {}",
-                              kRoundingNames.at(static_cast<size_t>(left.rounding)));
-  checked.outputs_show_it = false;
-  fail_as(Fault::rounding_mode, checked.cause, checked.verdict);
-}
 
 Checked check_kernel(Worker& worker, Trial& trial) {
   const bool ran_others = worker.is_used();

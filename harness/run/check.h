@@ -8,7 +8,4 @@ namespace ulpbench {
 /// scratch memory and the heap. It calls each several times, and judges every call on the real data.
 Checked check_kernel(Worker& worker, Trial& trial);
 
-/// Makes it a failure if the kernel left the rounding mode changed, and warns of flush-to-zero.
-void judge_float_state(const FloatState& left, Checked& checked);
-
 }  // namespace ulpbench

@@ -28,4 +28,7 @@ inline std::string declined_later(const std::string& reason) {
 /// The verdict on the outputs, and on any damage. If the worker did not send them, `known` is theirs.
 Verdict verdict_of(const Execution& execution, const Verdict& known, Judge& judge);
 
+/// Makes it a failure if the kernel left the rounding mode changed, and warns of flush-to-zero.
+void judge_float_state(const FloatState& left, Checked& checked);
+
 }  // namespace ulpbench

@@ -17,6 +17,14 @@ Extent extent_of(const std::optional<Accuracy>& accuracy) {
       static_cast<double>(accuracy->mismatches) / static_cast<double>(std::max<Dim>(accuracy->elements, 1))};
 }
 
+/// Of its size, only the share of the tolerance is known.
+bool is_explained(const FirstFault& first, const KnownIssues& stated, const Case& test, Occurrence occurrence) {
+  occurrence.fault = first.fault;
+  occurrence.extent = {first.tolerance_used, 0, 0};
+  const auto explains = [&](const KnownIssue& issue) { return issue.explains(test, occurrence); };
+  return std::ranges::any_of(stated, explains) || (test.known_issues && std::ranges::any_of(*test.known_issues, explains));
+}
+
 /// The first entry that is about the row. With `only_intermittent`, the others cannot explain a failure.
 const KnownIssue* find_issue(const KnownIssues& stated, const Case& test, const BackendInfo& backend,
                              const Row& row, bool only_intermittent) {
@@ -30,6 +38,8 @@ const KnownIssue* find_issue(const KnownIssues& stated, const Case& test, const 
                               row.implementation,
                               is_doubtful ? Fault::precision : row.verdict.fault,
                               extent_of(row.verdict.accuracy)};
+  // A second fault needs an entry as much as the first does.
+  if (const auto& first = row.verdict.first_fault; first && !is_explained(*first, stated, test, occurrence)) return nullptr;
   for (const KnownIssues* issues : {&stated, test.known_issues.get()}) {
     if (issues == nullptr) continue;
     for (const KnownIssue& issue : *issues) {
@@ -66,8 +76,12 @@ void Excuses::apply(const Case& test, const BackendInfo& backend, Baseline::Prec
     expect_failure("as in the baseline", "it fails as it did in the baseline", row);
   }
   row.regression = precedent.shortfall_of(row, strict);
-  if (precedent.binds() && precedent.row->verdict.fault && verdict.status == Status::pass)
-    row.warnings.emplace_back("it failed in the baseline and passes now; store a new one to keep it so");
+  // Timing may yet show what a check did not, and then this is called again.
+  const std::string mended = "it failed in the baseline and passes now; store a new one to keep it so";
+  std::erase(row.warnings, mended);
+  if (precedent.binds() && precedent.row->verdict.fault && verdict.status == Status::pass &&
+      (timed || !precedent.row->failed_in_timing))
+    row.warnings.push_back(mended);
 }
 
 }  // namespace ulpbench

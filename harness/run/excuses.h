@@ -11,6 +11,7 @@ struct Excuses {
   KnownIssues known_issues;  ///< Besides those of each case's suite.
   Baseline baseline;
   bool strict = false;
+  bool timed = false;
 
   /// Makes the row `xfail` or `xpass`, or notes its regression. It may be a node's.
   void apply(const Case& test, const BackendInfo& backend, Baseline::Precedent precedent, Row& row) const;

@@ -20,6 +20,12 @@ const std::vector<Values>& outputs_in(const Drilled& repeated, size_t call) {
   return sent.empty() ? repeated.calls[0][0].outputs : sent;
 }
 
+/// Damage is news only if the first call did none.
+Verdict verdict_beside(const std::optional<Damage>& earlier, const Execution& call, const Verdict& first, Judge& judge) {
+  if (!earlier) return verdict_of(call, first, judge);
+  return call.outputs.empty() ? first : judge.judge(call.outputs);
+}
+
 /// Whether most of what the second call changed has doubled, or grows by as much again in the third.
 bool accumulates(const Drilled& repeated) {
   Dim changed = 0;
@@ -113,10 +119,13 @@ Drill start_on_other_data(Digest known) {
 }
 
 std::optional<Checked> find_wrong_repeat(Trial& trial, const Drilled& repeated, const Verdict& first) {
+  const std::optional<Damage>& damage = repeated.calls[0][0].damage;
+  // A kernel that changes its input is given other data the next time.
+  if (damage && damage->fault == Fault::changed_input && describe_idleness(repeated).empty()) return std::nullopt;
   std::optional<Checked> found;
   std::vector<size_t> wrong;
   for (size_t call = kPlainRepeat; call < kFirstProbe; ++call) {
-    Verdict verdict = verdict_of(repeated.calls[call][0], first, trial.judge);
+    Verdict verdict = verdict_beside(damage, repeated.calls[call][0], first, trial.judge);
     if (!verdict.is_worse_than(first)) continue;
     wrong.push_back(call);
     if (!found) found = {std::move(verdict), outputs_in(repeated, call)};
@@ -138,9 +147,9 @@ std::optional<Checked> find_stale_input(Worker& worker, Trial& trial, const Dril
   const Problem& problem = trial.test.problem;
   const Execution& own = repeated.calls[0][0];
   const std::vector<size_t> ignored = ignored_inputs(repeated);
-  if (Verdict verdict = verdict_of(late, first, trial.judge); verdict.is_worse_than(first)) {
+  if (Verdict verdict = verdict_beside(own.damage, late, first, trial.judge); verdict.is_worse_than(first)) {
     Checked found{std::move(verdict), late.outputs.empty() ? own.outputs : late.outputs, false};
-    if (late.damage) return found;
+    if (!shows_in_values(found.verdict.fault.value())) return found;
     found.verdict.fault = Fault::stale_input;
     found.cause =
         describe_staleness(problem, ignored, reads_inputs_in_prepare(worker, trial, own.digest, first));

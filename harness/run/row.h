@@ -24,7 +24,7 @@ struct Row {
   std::string case_name;
   std::string layer;
   std::string definition;  ///< A digest of what the case computes.
-  std::string suite;       ///< The name of the case's file, without its folder.
+  std::string suite;       ///< The case's file.
   std::vector<std::string> tags;
   std::optional<Cut> cut;
   std::string backend;

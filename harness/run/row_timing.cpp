@@ -52,6 +52,7 @@ void in_timing_loop(Row& row, const std::function<void()>& action) {
       if (row.verdict.fault) return;
       verdict = {Status::inconclusive, std::nullopt, declined_later(verdict.message), row.verdict.accuracy};
     }
+    verdict.first_fault = row.verdict.as_first_fault();
     row.verdict = std::move(verdict);
     row.verdict.message += row.nodes.empty() ? ", in the timing loop" : ", when the graph ran as a whole";
     row.failed_in_timing = true;

@@ -1,5 +1,7 @@
 #include "harness/run/trial.h"
 
+#include <fmt/format.h>
+
 #include "harness/accuracy/diagnosis.h"
 
 namespace ulpbench {
@@ -22,6 +24,8 @@ Outcome conclude(Trial& trial, Checked checked, const BackendInfo& backend, std:
   if (!checked.cause.empty()) row.diagnosis.insert(0, checked.cause + (row.diagnosis.empty() ? "" : "; "));
   if (row.verdict.message.find(row.diagnosis) == std::string::npos)
     row.verdict.message.insert(0, row.diagnosis + ": ");
+  if (const auto& first = row.verdict.first_fault)
+    row.verdict.message += fmt::format("; its first call has a fault too, of kind {}", name_of(first->fault));
   return {std::move(row), std::move(checked.outputs)};
 }
 

@@ -83,20 +83,6 @@ Code four_bit_code(DType dtype, uint64_t byte) {
   return static_cast<Code>(byte & 0x0f);
 }
 
-/// Small whole numbers, read as bits, are all subnormal. Hardly any real input is.
-void require_meant_as_bits(const Header& header, const Values& values) {
-  const double least_normal = std::ldexp(1, traits(values.dtype).min_exponent);
-  const auto is_small = [&](Code code) {
-    const double value = decode(values.dtype, code);
-    return !std::signbit(value) && value < least_normal;
-  };
-  require(
-      !std::ranges::all_of(values.codes, is_small) || std::ranges::count(values.codes, 0) == values.size(),
-      "holds '{}', which counts as the bit patterns of {}, but these look like numbers; save numbers as "
-      "floats or signed integers",
-      header.descr, name_of(values.dtype));
-}
-
 /// Leaves the stream at the first element.
 Header read_header(std::ifstream& stream, const std::filesystem::path& file, const Tensor& tensor) {
   require(stream.is_open(), "cannot be read: {}", std::strerror(errno));
@@ -211,7 +197,6 @@ Values read_npy(const std::filesystem::path& file, const Tensor& tensor, Inexact
     }
     require(stream.rdbuf()->sgetc() == std::char_traits<char>::eof(),
             "has more data than its header promises");
-    if (same_bits && header.kind == 'u' && inexact == Inexact::round) require_meant_as_bits(header, values);
     return values;
   });
 }

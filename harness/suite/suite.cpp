@@ -231,6 +231,13 @@ fs::path shipped_suites_folder() {
   return fs::weakly_canonical(fs::read_symlink("/proc/self/exe").parent_path() / "../share/ulpbench/suites");
 }
 
+std::string suite_label(const fs::path& file) {
+  static const fs::path shipped = shipped_suites_folder();
+  const fs::path inside = file.lexically_normal().lexically_relative(shipped);
+  const bool is_shipped = !inside.empty() && *inside.begin() != "..";
+  return valid_utf8(is_shipped ? "ulpbench:" + inside.string() : shown_path(file.lexically_normal()));
+}
+
 bool matches_glob(const std::string& pattern, const std::string& name) {
   // So that ? stands for a whole accented letter, whatever the user's locale.
   static const auto utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);

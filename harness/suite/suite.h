@@ -29,6 +29,9 @@ Suites load_one_case(const Selection& selection);
 /// The folder of the suites that come with the program.
 std::filesystem::path shipped_suites_folder();
 
+/// A suite's file as results name it. A shipped one has the same label wherever it is installed.
+std::string suite_label(const std::filesystem::path& file);
+
 /// Whether the name is `pattern` itself or matches it as a shell glob, in which * also crosses a slash.
 bool matches_glob(const std::string& pattern, const std::string& name);
 

@@ -8,7 +8,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "harness/run/check.h"
+#include "harness/run/checked.h"
 #include "harness/suite/case_reader.h"
 #include "harness/sweep/tally.h"
 #include "reference/support/parallel.h"

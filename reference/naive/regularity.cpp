@@ -64,6 +64,26 @@ struct Walk {
   }
 };
 
+/// The largest rms of the accumulators, where the terms are dealt out to several in turn. Interleaved channels
+/// with different means cancel in the stated order, but not there.
+double size_in_lanes(std::span<const double> terms) {
+  constexpr size_t kLanes = 192;
+  if (terms.size() < 2 * kLanes) return 0;
+  std::array<double, kLanes> sums{};
+  for (; terms.size() >= kLanes; terms = terms.subspan(kLanes)) std::ranges::transform(sums, terms, sums.begin(), std::plus());
+  double largest = 0;
+  for (const size_t lanes : {2, 3, 4, 8, 16, 32, 64}) {
+    double squares = 0;
+    for (size_t lane = 0; lane < lanes; ++lane) {
+      double sum = 0;
+      for (size_t i = lane; i < kLanes; i += lanes) sum += sums[i];
+      squares += sum * sum;
+    }
+    largest = std::max(largest, squares / static_cast<double>(lanes));
+  }
+  return std::sqrt(largest);
+}
+
 /// What the terms lose together when each is rounded to a multiple of `unit`, beyond what chance explains.
 double drift_at(std::span<const double> terms, double unit) {
   constexpr double kDeviations = 4;
@@ -88,7 +108,7 @@ double error_growth(std::span<const double> terms) {
   const Walk walk(terms);
   if (!(walk.squares > 0)) return 1;
   const double size = std::sqrt(walk.total * walk.total + walk.squares);
-  const double partial_size = std::sqrt(walk.squared_partial_sums / walk.nonzero);
+  const double partial_size = std::max(std::sqrt(walk.squared_partial_sums / walk.nonzero), size_in_lanes(terms));
   const double coherence =
       std::max({mean_repeats(terms), walk.nonzero / (walk.turns + 1), 2 * partial_size / size});
   // Most of a sum's error arises where its partial sums are largest.

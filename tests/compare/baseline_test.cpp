@@ -56,6 +56,31 @@ BOOST_AUTO_TEST_CASE(a_gated_run_is_a_baseline_in_its_turn) {
   BOOST_TEST(gate("idles").status == 1);
 }
 
+BOOST_AUTO_TEST_CASE(an_accepted_fault_hides_no_second_one) {
+  store("idles");
+  BOOST_TEST(gate("imprecise-and-idles").status == 1);
+  write("k.json", R"({"issues": [{"reason": "idle", "case": "planted", "kind": "later_call"}]})");
+  BOOST_TEST(check("idles", "--known-issues k.json").status == 0);
+  BOOST_TEST(check("imprecise-and-idles", "--known-issues k.json").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_fault_that_timing_shows_behind_another_can_be_accepted) {
+  store("imprecise-and-idles-when-timed");
+  const std::string command =
+      "run s.json --plugin p.so --backend plugin --repetitions 1 --sample-ms 20 --baseline base.json --json r.json";
+  BOOST_TEST(with("imprecise-and-idles-when-timed", command).status == 1);
+  write("base.json", read("r.json"));
+  BOOST_TEST(with("imprecise-and-idles-when-timed", command).status == 0);
+  BOOST_TEST(result("r.json", 0, "kind") == "after_timing");
+}
+
+BOOST_AUTO_TEST_CASE(a_graph_that_stops_after_a_wrong_node_matches_its_own_baseline) {
+  write("g.json", R"({"name": "g", "inputs": [{"name": "x", "shape": [4, 8]}], "outputs": ["y"], "nodes": [
+    {"layer": "matmul", "inputs": ["x", {"shape": [8, 8]}], "outputs": ["h"]}, {"layer": "relu", "inputs": ["h"], "outputs": ["y"]}]})");
+  store(kSlightlyOff, "", "s.json g.json");
+  BOOST_TEST(gate(kSlightlyOff, "", "s.json g.json").status == 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_row_that_was_verified_must_stay_so) {
   store("");
   BOOST_TEST(check("declines").status == 0);
@@ -95,9 +120,9 @@ BOOST_AUTO_TEST_CASE(strict_also_stops_at_drift) {
 }
 
 BOOST_AUTO_TEST_CASE(strict_misses_only_what_the_same_selection_would_have_run) {
-  write("other.json",
+  write("elsewhere/s.json",
         R"({"name": "other", "layer": "matmul", "inputs": [{"shape": [2, 2]}, {"shape": [2, 2]}]})");
-  store("", "", "s.json other.json");
+  store("", "", "s.json elsewhere/s.json");
   for (const char* part : {"", "--filter after", "--tag big", "--shard 1/2"})
     BOOST_TEST(gate("", std::string("--strict ") + part).status == 0);
   BOOST_TEST(shell("ulpbench run s.json --no-timing --no-save --baseline base.json").status == 2);
@@ -220,6 +245,14 @@ BOOST_AUTO_TEST_CASE(ab_strict_stops_at_a_case_that_the_new_side_declines) {
   BOOST_TEST(lenient.status == 0);
   BOOST_TEST(lenient.out.find("No regression") == std::string::npos);
   BOOST_TEST(with("declines", command + " --strict").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(compare_sees_a_crash_behind_an_excuse) {
+  write("k.json", R"({"issues": [{"reason": "off", "case": "planted"}]})");
+  store(kSlightlyOff, "--known-issues k.json");
+  BOOST_TEST(check("aborts", "--known-issues k.json").status == 0);
+  BOOST_TEST(shell("ulpbench compare base.json r.json").status == 1);
+  BOOST_TEST(shell("ulpbench compare r.json r.json").status == 0);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

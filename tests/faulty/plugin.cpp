@@ -72,6 +72,13 @@ void replay_from(int call, Product& p) {
   p.give(p.kept);
 }
 
+Floats scaled(const Product& p, float excess) {
+  Floats result = p.right();
+  for (float& element : result) element *= 1 + excess;
+  return result;
+}
+Floats imprecise(const Product& p) { return scaled(p, 1e-4F); }
+
 void pack(Product& p) { p.kept.assign(p.b.begin(), p.b.end()); }
 void use_packed(const Product& p) { p.give(p.of(p.a, p.kept, p.depth)); }
 
@@ -121,10 +128,9 @@ const std::map<std::string, Behaviour>& behaviours() {
       {"wrong-in-second-pass",
        {[](Product& p) { p.give(p.of(p.a, p.b, p.kept.empty() ? p.depth : 1)); },
         [](Product& p) { p.kept.resize(count_preparation() == 4 ? 1 : 0); }}},
-      {"scales", {[](Product& p) {
-         p.give_right();
-         for (float& element : p.y) element *= 1 + std::stof(setting("SCALED_BY"));
-       }}},
+      {"scales", {[](Product& p) { p.give(scaled(p, std::stof(setting("SCALED_BY")))); }}},
+      {"imprecise-and-idles", {[](Product& p) { p.give(p.calls == 0 ? imprecise(p) : Floats()); }}},
+      {"imprecise-and-idles-when-timed", {[](Product& p) { p.give(p.calls < kCallsBeforeTiming ? imprecise(p) : Floats()); }}},
       {"aborts", {[](Product&) { std::abort(); }}},
   };
   return all;

@@ -94,8 +94,6 @@ BOOST_AUTO_TEST_CASE(integers_and_the_types_of_ml_dtypes_are_read_for_what_they_
 }
 
 BOOST_AUTO_TEST_CASE(unsigned_integers_are_never_taken_for_bits_without_a_word) {
-  BOOST_TEST(
-      contains(numbers(npy_file("<u2", "(3,)", "\1\0\2\0\3\0"s), {3}, DType::bf16), "look like numbers"));
   BOOST_TEST(numbers(npy_file("<u2", "(1,)", "\xc0\x3f"), {1}, DType::bf16) == "1.5");
   write("s.json", R"({"layer": "relu", "inputs": [{"shape": [1], "dtype": "bf16", "file": "x.npy"}]})");
   BOOST_TEST(

@@ -75,6 +75,7 @@ BOOST_AUTO_TEST_CASE(no_sound_sum_of_regular_data_fails) {
       [&](size_t i) { return i % 2 == 0 ? 0.3 : noise[i]; },
       [&](size_t i) { return std::abs(noise[i]) * (i < kCount / 2 ? 1 : -1); },
       [&](size_t i) { return i == 0 ? 1 : 1e-8 * std::abs(noise[i]); },
+      [&](size_t i) { return (1 + noise[i] / 4) * (i % 2 == 0 ? 1 : -1); },
       [](size_t i) { return std::sin(1e-4 * static_cast<double>(i)); }};
   for (size_t pattern = 0; pattern < patterns.size(); ++pattern) {
     Numbers terms(kCount);

@@ -1,8 +1,12 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <set>
 
 #include "harness/fuzz/random_case.h"
 #include "harness/suite/runnable.h"
 #include "harness/suite/suite.h"
+#include "reference/support/parallel.h"
 #include "tests/support.h"
 
 namespace ulpbench::testing {
@@ -52,6 +56,24 @@ BOOST_AUTO_TEST_CASE(a_run_that_verifies_nothing_fails) {
   const Outcome outcome = shell("ulpbench fuzz --backend onednn --layer pad --cases 20 --out o");
   BOOST_TEST(outcome.status == 1);
   BOOST_TEST(contains(outcome.err, "no case was verified"));
+}
+
+BOOST_AUTO_TEST_CASE(drawing_a_case_answers_a_signal) {
+  // A request to stop cannot be taken back, so it gets a process of its own.
+  const pid_t child = fork();
+  if (child == 0) {
+    request_stop();
+    try {
+      Dice dice(0, 0);
+      draw_case(all_layers(), dice);
+    } catch (const Interrupted&) {
+      _exit(0);
+    }
+    _exit(1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  BOOST_TEST(status == 0);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

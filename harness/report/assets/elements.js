@@ -46,7 +46,7 @@ function duration(nanoseconds) {
 
 const percent = share => Number.isFinite(share) ? `${Math.round(100 * share)}%` : '';
 const geometricMean = values => Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
-const hasFailed = row => ['fail', 'crash', 'timeout', 'error'].includes(row.status);
+const hasFailed = row => ['fail', 'crash', 'timeout', 'error'].includes(row.status) || Boolean(row.regression);
 const statusClass = status => hasFailed({status}) ? 'bad' : {pass: 'good', unsupported: 'soft'}[status] ?? 'warn';
 
 function groupBy(items, keyOf) {
@@ -62,9 +62,10 @@ function groupBy(items, keyOf) {
 // How many times as fast as `base` each of `rows` is, where both have timed the same case.
 function speedUps(base, rows) {
   const keyOf = row => JSON.stringify([row.case, row.definition]);
-  const times = new Map(base.filter(row => row.timing).map(row => [keyOf(row), row.timing.median_ns]));
+  const times = new Map(base.filter(row => row.timing).map(row => [keyOf(row), row.timing]));
+  const mark = row => row.timing.inaccurate || times.get(keyOf(row)).inaccurate ? ' (xfail)' : '';
   return rows.filter(row => row.timing && times.has(keyOf(row)))
-      .map(row => ({name: row.case, value: times.get(keyOf(row)) / row.timing.median_ns}));
+      .map(row => ({name: row.case + mark(row), value: times.get(keyOf(row)).median_ns / row.timing.median_ns}));
 }
 
 // A list of choices above what `draw` makes of the chosen one.
