@@ -41,6 +41,10 @@ bool Verdict::is_grosser_than(const Verdict& other) const {
   if (!accuracy || !other.accuracy) return false;
   if (std::isinf(other.accuracy->tolerance_used))
     return accuracy->mismatches > kGrosser * other.accuracy->mismatches;
+  // Near the tolerance, a slightly larger error makes many more misses. And small counts vary by chance.
+  constexpr Dim kByChance = 8;
+  if (fault != Fault::precision && accuracy->mismatches > kGrosser * other.accuracy->mismatches + kByChance)
+    return true;
   return accuracy->tolerance_used > kGrosser * std::max(1.0, other.accuracy->tolerance_used);
 }
 

@@ -28,7 +28,7 @@ struct Verdict {
   [[nodiscard]] bool is_faulty() const { return fault || is_failure(status, false); }
   /// Whether it says less than the earlier one did. Declining a case is no way to mend it.
   [[nodiscard]] bool verifies_less_than(const Verdict& earlier) const;
-  /// Whether it misses by over twice as much. Where the other has no bound, by over twice as many elements.
+  /// Whether it misses by over twice as much, or grossly in far more elements.
   [[nodiscard]] bool is_grosser_than(const Verdict& other) const;
   /// Whether it is a failure that the other, on the same case, does not account for.
   [[nodiscard]] bool is_worse_than(const Verdict& other) const;

@@ -99,10 +99,12 @@ int ab(const Arguments& arguments) {
   contrast.warnings = warnings_on_inputs(arguments, suites, excuses.known_issues, run.backends);
   contrast.rows = alternate(suites.cases, old_side, new_side, run.machine, contrast.threshold,
                             arguments.rounds, report_progress);
-  const bool is_timed = std::ranges::any_of(contrast.rows, [](const ContrastRow& row) { return row.ratio.has_value(); });
+  const bool is_timed =
+      std::ranges::any_of(contrast.rows, [](const ContrastRow& row) { return row.ratio.has_value(); });
   if (is_timed) contrast.require_verification();
   const int status = deliver(arguments, contrast);
-  require(status == kFailed || is_timed, "no case could be timed on both sides; `run` shows which each one supports and passes");
+  require(status == kFailed || is_timed,
+          "no case could be timed on both sides; `run` shows which each one supports and passes");
   return status;
 }
 

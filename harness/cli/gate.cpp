@@ -22,8 +22,15 @@ std::vector<std::string> gone_rows(const Arguments& arguments, const Results& st
   // A file counts as read if its path is, or if some of its cases are, since it may have been renamed.
   std::set<std::string> files;
   for (const std::filesystem::path& file : suites.files) files.insert(suite_label(file));
+  std::set<std::filesystem::path> folders;
+  for (const std::filesystem::path file : files) folders.insert(file.parent_path());
   for (const Row& row : baseline.rows()) {
-    if (baseline.has_case_of(row) && !row.suite.empty()) files.insert(row.suite);
+    // One that was deleted from beside the others is missing from `*.json` too.
+    const std::filesystem::path file = row.suite;
+    std::error_code absent;
+    const bool was_deleted = !row.suite.starts_with(kShippedLabel) && !row.suite.starts_with('~') &&
+                             folders.contains(file.parent_path()) && !exists(file, absent);
+    if (!row.suite.empty() && (baseline.has_case_of(row) || was_deleted)) files.insert(row.suite);
   }
   std::set<std::string> gone;
   for (const Row& row : baseline.rows()) {
@@ -75,13 +82,26 @@ void survey_baseline(const Arguments& arguments, const Results& stored, const Ba
   }
   const size_t rows = suites.cases.size() * run.backends.size();
   // A filter may pick out one case that is new.
-  const bool shares_backend = std::ranges::find_first_of(run.backends, stored.backends, {}, &BackendInfo::name,
-                                                         &BackendInfo::name) != run.backends.end();
-  require(unheld < rows || (shares_backend && suites.cases.size() == 1 && !arguments.selection.filters.empty()),
-          "--baseline: {} has none of these cases on these back ends, by name or by definition", run.gate.baseline);
-  if (unheld > 0) run.warnings.push_back(fmt::format("{} of {} row(s) are not in the baseline", unheld, rows));
+  const bool shares_backend =
+      std::ranges::find_first_of(run.backends, stored.backends, {}, &BackendInfo::name, &BackendInfo::name) !=
+      run.backends.end();
+  require(
+      unheld < rows || (shares_backend && suites.cases.size() == 1 && !arguments.selection.filters.empty()),
+      "--baseline: {} has none of these cases on these back ends, by name or by definition",
+      run.gate.baseline);
+  if (unheld > 0)
+    run.warnings.push_back(fmt::format("{} of {} row(s) are not in the baseline", unheld, rows));
+  const auto unplaced = std::ranges::count_if(
+      baseline.rows(), [&](const Row& row) { return row.suite.empty() && !baseline.has_case_of(row); });
+  if (unplaced > 0 && run.gate.gone.empty()) {
+    run.warnings.push_back(fmt::format(
+        "{} row(s) of the baseline are not in this run, and it is too old to say whether they should be",
+        unplaced));
+  }
   if (redefined > 0)
-    run.warnings.push_back(fmt::format("{} row(s) have another definition than in the baseline, so their accuracy is not held to it", redefined));
+    run.warnings.push_back(fmt::format(
+        "{} row(s) have another definition than in the baseline, so their accuracy is not held to it",
+        redefined));
   for (const Difference& difference : setup_differences(stored, run, true)) {
     if (bears_on_verdicts(difference)) run.warnings.push_back("since the baseline, " + difference.text());
   }

@@ -34,7 +34,8 @@ std::string repeat_command(const Arguments& arguments, const Case& test, const R
                          shell_word(glob_for(test.name)), row.seed);
   for (const std::string& file : arguments.known_issues) command += " --known-issues " + path(file);
   // Only a row that the baseline has can depend on it.
-  if (!arguments.baseline.empty() && (!row.regression.empty() || row.verdict.status == Status::xfail)) command += " --baseline " + path(arguments.baseline);
+  if (!arguments.baseline.empty() && (!row.regression.empty() || row.verdict.status == Status::xfail))
+    command += " --baseline " + path(arguments.baseline);
   if (arguments.strict) command += " --strict";
   if (is_check) return command;
 

@@ -6,11 +6,28 @@
 
 #include "harness/cli/terminal.h"
 #include "harness/support/files.h"
-#include "reference/support/error.h"
+#include "harness/support/json_node.h"
 
 namespace ulpbench::cli {
 
+namespace {
+
 constexpr double kSecondsBetweenCheckpoints = 2;
+
+/// As `--json *.json` would name one.
+bool holds_suite_or_manifest(const std::filesystem::path& file) {
+  if (std::error_code absent; !is_regular_file(file, absent)) return false;
+  try {
+    const Document document = Document::from_file(file);
+    return document.root().is_object() &&
+           std::ranges::any_of(std::array{"cases", "include", "inputs", "issues"},
+                               [&](const char* key) { return document.root().find(key).has_value(); });
+  } catch (const InvalidInput&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 std::vector<std::filesystem::path> files_read(const Arguments& arguments,
                                               std::vector<std::filesystem::path> files) {
@@ -35,6 +52,8 @@ void require_outputs(const std::vector<std::filesystem::path>& outputs,
     require(taken.insert(resolved(file)).second || (is_stream(file) && !read.contains(resolved(file))) ||
                 std::filesystem::is_other(file),
             "cannot write {}: this command already reads or writes that file", shown_path(file));
+    require(!holds_suite_or_manifest(file), "cannot write {}: it holds a suite or known issues",
+            shown_path(file));
   }
 }
 

@@ -23,7 +23,9 @@ int run_and_report(const Arguments& arguments, const Suites& suites) {
   const size_t workers =
       arguments.run.backends.size() * std::max<size_t>(arguments.run.thread_counts.size(), 1);
   for (const Case& test : cases) require_runnable(test, arguments.run.seed, workers);
-  Excuses excuses{.known_issues = stated_known_issues(arguments), .strict = arguments.strict, .timed = arguments.run.timing};
+  Excuses excuses{.known_issues = stated_known_issues(arguments),
+                  .strict = arguments.strict,
+                  .timed = arguments.run.timing};
   Results stored = read_baseline(arguments);
   if (!stored.rows.empty()) excuses.baseline = {std::move(stored.rows), suites.cases};
   Reports reports(arguments, suites.files);

@@ -11,17 +11,34 @@ namespace {
 /// How a kernel gave no result, if it gave none. An excuse hides the status, but not the kind.
 std::optional<Status> abrupt_end_of(const Verdict& verdict) {
   if (verdict.status != Status::xfail)
-    return is_failure(verdict.status, false) && verdict.status != Status::fail ? std::optional(verdict.status) : std::nullopt;
+    return is_failure(verdict.status, false) && verdict.status != Status::fail ? std::optional(verdict.status)
+                                                                               : std::nullopt;
   if (verdict.fault == Fault::timeout) return Status::timeout;
   if (verdict.fault == Fault::error) return Status::error;
-  const bool crashed = verdict.fault == Fault::crash || (verdict.fault == Fault::out_of_bounds && !verdict.accuracy);
+  const bool crashed =
+      verdict.fault == Fault::crash || (verdict.fault == Fault::out_of_bounds && !verdict.accuracy);
   return crashed ? std::optional(Status::crash) : std::nullopt;
+}
+
+/// Whether it holds for some node of a graph, as a row of its own.
+template <class Holds>
+bool any_node(const ContrastRow& graph, const Holds& holds) {
+  std::map<std::string_view, const Summary*> earlier;
+  for (const Summary& node : graph.before->nodes) earlier[node.case_name] = &node;
+  return std::ranges::any_of(graph.after->nodes, [&](const Summary& node) {
+    const auto found = earlier.find(node.case_name);
+    return found != earlier.end() &&
+           holds(ContrastRow{
+               .before = *found->second, .after = node, .definition_changed = graph.definition_changed});
+  });
 }
 
 }  // namespace
 
 Summary Summary::of(const Row& row) {
   Summary summary{row.case_name, row.verdict, row.implementation, row.cut, row.warnings};
+  summary.backend = row.backend;
+  std::ranges::transform(row.nodes, std::back_inserter(summary.nodes), of);
   std::set<std::string> of_nodes;
   for (const Row& node : row.nodes) of_nodes.insert(node.implementation);
   if (!of_nodes.empty()) summary.implementation += fmt::format(": {}", fmt::join(of_nodes, ", "));
@@ -32,13 +49,26 @@ Summary Summary::of(const Row& row) {
 bool ContrastRow::is_new_failure() const { return after && after->failed() && !(before && before->failed()); }
 
 bool ContrastRow::is_worse_failure() const {
-  if (!before || !after || !before->verdict.is_faulty() || !after->verdict.is_faulty() || is_new_failure()) return false;
-  if (const auto ending = abrupt_end_of(after->verdict)) return ending != abrupt_end_of(before->verdict);
-  // An excused miss is held to its manifest's bound.
-  return after->failed() && !definition_changed && after->verdict.is_grosser_than(before->verdict);
+  if (!before || !after || !before->verdict.is_faulty() || !after->verdict.is_faulty() || is_new_failure())
+    return false;
+  if (any_node(*this,
+               [](const ContrastRow& node) { return node.is_new_failure() || node.is_worse_failure(); }))
+    return true;
+  const Verdict& now = after->verdict;
+  const Verdict& earlier = before->verdict;
+  if (const auto ending = abrupt_end_of(now)) return ending != abrupt_end_of(earlier);
+  // An excused miss is held to its manifest's bound, and any result is better than none.
+  if (!after->failed() || definition_changed || abrupt_end_of(earlier)) return false;
+  return now.is_grosser_than(earlier) || (now.first_fault && !earlier.first_fault) ||
+         (now.fault && now.fault != earlier.fault && !shows_in_values(*now.fault));
 }
 
-bool ContrastRow::lost_verification() const { return before && after && after->verdict.verifies_less_than(before->verdict); }
+bool ContrastRow::lost_verification() const {
+  if (!before || !after) return false;
+  return after->verdict.verifies_less_than(before->verdict) || any_node(*this, [&](const ContrastRow& node) {
+           return node.before->backend == before->backend && node.after->backend != after->backend;
+         });
+}
 
 bool ContrastRow::accuracy_drifted() const {
   if (!before || !after || definition_changed || !before->tolerance_used() || !after->tolerance_used())
@@ -63,7 +93,9 @@ bool ContrastRow::implementation_changed() const {
 }
 
 void Contrast::require_verification() {
-  const auto verifies = [](const ContrastRow& row) { return row.after && is_verified(row.after->verdict.status); };
+  const auto verifies = [](const ContrastRow& row) {
+    return row.after && is_verified(row.after->verdict.status);
+  };
   if (std::ranges::none_of(rows, verifies)) objections.emplace_back("nothing on the new side is verified");
 }
 

@@ -15,6 +15,8 @@ struct Summary {
   std::vector<std::string> warnings;
   std::optional<double> median_ns;
   std::optional<double> roofline_share;
+  std::string backend;
+  std::vector<Summary> nodes;
 
   static Summary of(const Row& row);
 

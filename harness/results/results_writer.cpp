@@ -205,7 +205,8 @@ Json row_json(const Row& row, const Results& results, const Row* graph = nullptr
     if (!text->empty()) json[key] = *text;
   }
   if (const auto& first = verdict.first_fault)
-    json["first_call"] = {{"kind", name_of(first->fault)}, {"tolerance_used", json_number(first->tolerance_used)}};
+    json["first_call"] = {{"kind", name_of(first->fault)},
+                          {"tolerance_used", json_number(first->tolerance_used)}};
   if (row.failed_in_timing) json["in_timing"] = true;
   if (!row.tags.empty()) json["tags"] = row.tags;
   if (!row.warnings.empty()) json["warnings"] = row.warnings;

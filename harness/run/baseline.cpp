@@ -14,7 +14,7 @@ std::string outcome_text(const Verdict& verdict) {
 }
 
 std::string shares_text(const Accuracy& before, const Accuracy& now) {
-  if (std::isinf(before.tolerance_used))
+  if (!has_drifted(before.tolerance_used, now.tolerance_used))
     return fmt::format("{} elements are wrong, and {} were in the baseline", now.mismatches,
                        before.mismatches);
   return fmt::format("it uses {:.3g} of its tolerance, and used {:.3g} in the baseline", now.tolerance_used,
@@ -52,7 +52,8 @@ std::string Baseline::Precedent::shortfall_of(const Row& now, bool strict) const
     return verdict.is_grosser_than(before) ? shares_text(*before.accuracy, *verdict.accuracy)
                                            : "it has a fault that it did not have in the baseline";
   }
-  // A graph that has a wrong node, and after it one that the back end lacks, is unsupported once that is excused.
+  // A graph that has a wrong node, and after it one that the back end lacks, is unsupported once that is
+  // excused.
   const bool ran_as_far = !row->wrong_node.empty() && now.nodes.size() >= row->nodes.size();
   if (verdict.verifies_less_than(before) && !ran_as_far)
     return "it is no longer verified; in the baseline it was " + outcome_text(before);

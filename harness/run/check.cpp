@@ -75,7 +75,7 @@ Checked judge_both(Execution first, Execution second, Verdict verdict, Judge& ju
 struct SecondPreparation {
   Execution plain;  ///< A call that has seen no other data.
   Execution late;   ///< A call that has.
-  std::optional<Digest> on_other_data;
+  std::optional<Execution> on_other_data;
   std::string refusal;
 };
 
@@ -103,7 +103,8 @@ class KernelCheck {
     return drilled;
   }
 
-  SecondPreparation prepare_again(Digest known) {
+  SecondPreparation prepare_again(const Drilled& repeated) {
+    const Digest known = repeated.calls[0][0].digest;
     SecondPreparation second;
     const auto unless_refused = [&](const Drill& calls) -> std::optional<Drilled> {
       try {
@@ -115,8 +116,8 @@ class KernelCheck {
         return std::nullopt;
       }
     };
-    if (auto drilled = unless_refused(start_on_other_data(known))) {
-      second.on_other_data = drilled->calls.front()[0].digest;
+    if (auto drilled = unless_refused(start_on_other_data(repeated))) {
+      second.on_other_data = std::move(drilled->calls.front()[0]);
       second.late = std::move(drilled->calls.back()[0]);
       // If it gives the same bits even so, no call needs to stand for the plain one.
       second.plain.digest = known;
@@ -139,17 +140,21 @@ class KernelCheck {
         reference = std::async(std::launch::async, [&] { judge.expected(); });
     });
     const Execution& first = repeated.calls[0][0];
-    const SecondPreparation second = prepare_again(first.digest);
+    const SecondPreparation second = prepare_again(repeated);
     if (reference.valid()) reference.get();
 
     const Verdict verdict = judge.judge(first.outputs);
     Checked checked = judge_both(first, second.plain, verdict, judge);
     // Where results are garbage from the first call on, one that differs from the next says nothing more.
-    const bool is_garbage = checked.verdict.fault == Fault::unwritten || checked.verdict.fault == Fault::unstable;
+    const bool is_garbage =
+        checked.verdict.fault == Fault::unwritten || checked.verdict.fault == Fault::unstable;
     std::optional<Checked> later;
     if (!is_garbage || !verdict.fault) later = find_wrong_repeat(trial_, repeated, verdict);
-    if (!later && !is_garbage && checked.verdict.fault != Fault::changed_input)
+    const bool is_steady = !is_garbage && checked.verdict.fault != Fault::changed_input;
+    if (!later && is_steady)
       later = find_stale_input(worker_, trial_, repeated, second.late, checked.verdict);
+    if (!later && is_steady && second.on_other_data)
+      later = find_wrong_update(trial_, repeated, *second.on_other_data, checked.verdict);
     if (later) {
       later->verdict.first_fault = (is_garbage ? verdict : checked.verdict).as_first_fault();
       return std::move(*later);
@@ -158,7 +163,8 @@ class KernelCheck {
       checked.verdict.status = Status::inconclusive;
       checked.verdict.message = declined_later(second.refusal);
     }
-    checked.digests = {second.plain.digest, second.on_other_data.value_or(second.plain.digest)};
+    checked.digests = {second.plain.digest,
+                       (second.on_other_data ? *second.on_other_data : second.plain).digest};
     return checked;
   }
 

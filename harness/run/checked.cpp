@@ -20,7 +20,8 @@ Verdict verdict_of(const Execution& execution, const Verdict& known, Judge& judg
 
 void judge_float_state(const FloatState& left, Checked& checked) {
   if (left.flushes && checked.warnings.empty())
-    checked.warnings.emplace_back("it leaves flush-to-zero on, which changes the results of its caller's code");
+    checked.warnings.emplace_back(
+        "it leaves flush-to-zero on, which changes the results of its caller's code");
   Verdict& verdict = checked.verdict;
   if (left.rounding == Rounding::to_nearest || verdict.fault == Fault::rounding_mode) return;
   const std::string cause = fmt::format("it leaves the rounding mode changed, to round {}",

@@ -43,6 +43,7 @@ struct Drill {
   /// For each problem, of outputs that need not be sent. If empty, those of the first call on the real data.
   std::vector<Digest> known;
   std::vector<Call> calls;
+  std::vector<Digest> known_on_other_data;  ///< The same, for calls that alter every input.
 };
 
 }  // namespace ulpbench

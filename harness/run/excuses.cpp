@@ -18,16 +18,19 @@ Extent extent_of(const std::optional<Accuracy>& accuracy) {
 }
 
 /// Of its size, only the share of the tolerance is known.
-bool is_explained(const FirstFault& first, const KnownIssues& stated, const Case& test, Occurrence occurrence) {
+bool is_explained(const FirstFault& first, const KnownIssues& stated, const Case& test,
+                  Occurrence occurrence) {
   occurrence.fault = first.fault;
   occurrence.extent = {first.tolerance_used, 0, 0};
   const auto explains = [&](const KnownIssue& issue) { return issue.explains(test, occurrence); };
-  return std::ranges::any_of(stated, explains) || (test.known_issues && std::ranges::any_of(*test.known_issues, explains));
+  return std::ranges::any_of(stated, explains) ||
+         (test.known_issues && std::ranges::any_of(*test.known_issues, explains));
 }
 
 /// The first entry that is about the row. With `only_intermittent`, the others cannot explain a failure.
-const KnownIssue* find_issue(const KnownIssues& stated, const Case& test, const BackendInfo& backend,
+const KnownIssue* find_issue(const Excuses& excuses, const Case& test, const BackendInfo& backend,
                              const Row& row, bool only_intermittent) {
+  const KnownIssues& stated = excuses.known_issues;
   // Misses that only the wider bound allows are a loss of precision too.
   const bool is_doubtful = row.verdict.status == Status::inconclusive && row.verdict.accuracy &&
                            row.verdict.accuracy->mismatches > 0;
@@ -37,9 +40,11 @@ const KnownIssue* find_issue(const KnownIssues& stated, const Case& test, const 
                               backend.threads,
                               row.implementation,
                               is_doubtful ? Fault::precision : row.verdict.fault,
-                              extent_of(row.verdict.accuracy)};
+                              extent_of(row.verdict.accuracy),
+                              excuses.timed};
   // A second fault needs an entry as much as the first does.
-  if (const auto& first = row.verdict.first_fault; first && !is_explained(*first, stated, test, occurrence)) return nullptr;
+  if (const auto& first = row.verdict.first_fault; first && !is_explained(*first, stated, test, occurrence))
+    return nullptr;
   for (const KnownIssues* issues : {&stated, test.known_issues.get()}) {
     if (issues == nullptr) continue;
     for (const KnownIssue& issue : *issues) {
@@ -63,9 +68,8 @@ void Excuses::apply(const Case& test, const BackendInfo& backend, Baseline::Prec
       row.failed() ? precedent.binds() && !as_before : precedent.binds() && !precedent.row->verdict.fault;
   // A graph's row describes only its first wrong node, and an excuse for that must not cover the others.
   const auto wrong_nodes = std::ranges::count_if(row.nodes, &Row::failed);
-  const KnownIssue* issue = row.known_issue.empty() && wrong_nodes <= 1
-                                ? find_issue(known_issues, test, backend, row, is_news)
-                                : nullptr;
+  const KnownIssue* issue =
+      row.known_issue.empty() && wrong_nodes <= 1 ? find_issue(*this, test, backend, row, is_news) : nullptr;
   if (issue != nullptr && verdict.status == Status::pass) {
     verdict.status = Status::xpass;
     verdict.message = "passed, though a known issue says: " + issue->reason;

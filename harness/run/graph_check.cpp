@@ -104,7 +104,17 @@ GraphCheck::Refusal GraphCheck::add_step(Step step) {
   Checked checked = check_kernel(worker_, trial);
   if (checked.verdict.status == Status::unsupported) return checked.verdict.message;
   if (checked.verdict.fault == Fault::out_of_bounds) worker_.retire();
-  outcomes_.push_back(conclude_step(step, trial, std::move(checked), worker_.implementation()));
+  Outcome& outcome =
+      outcomes_.emplace_back(conclude_step(step, trial, std::move(checked), worker_.implementation()));
+  if (outcome.outputs.empty() && outcome.row.verdict.status == Status::xfail) {
+    // An excuse for this node must not cover those after it, so they get the reference's values.
+    borrows_reference_ = true;
+    for (size_t i = 0; i < step.test.problem.outputs.size(); ++i) {
+      Values& values = outcome.outputs.emplace_back(Values{step.test.problem.outputs[i].dtype});
+      for (const naive::Real real : trial.judge.expected()[i].data)
+        values.codes.push_back(encode(values.dtype, real.value));
+    }
+  }
   chain_->steps.push_back(std::move(step));
   return std::nullopt;
 }
@@ -155,6 +165,8 @@ Outcome GraphCheck::outcome() const {
     row.nodes.push_back(outcome.row);
   }
   if (unsupported_.empty() || whole.wrong_node) summarize_nodes(row);
+  if (!ran_to_end_ && row.verdict.status == Status::xfail)
+    row.warnings.emplace_back("the nodes after the one that is excused never ran");
   if (!ran_to_end_) return whole;
   if (!whole.wrong_node && std::ranges::all_of(chain_->steps, &Step::on_fallback) &&
       fallback_->name != row.backend) {
@@ -162,6 +174,7 @@ Outcome GraphCheck::outcome() const {
     row.known_issue.clear();
     return whole;
   }
+  if (borrows_reference_) return whole;
   row.end_to_end = trial_.judge.end_to_end(whole.outputs);
   row.chain = chain_;
   return whole;

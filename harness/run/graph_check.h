@@ -43,6 +43,7 @@ class GraphCheck {
   std::map<std::string, std::vector<Copy>> copies_;
   std::string unsupported_;
   bool ran_to_end_ = false;
+  bool borrows_reference_ = false;
 };
 
 }  // namespace ulpbench

@@ -21,7 +21,8 @@ const std::vector<Values>& outputs_in(const Drilled& repeated, size_t call) {
 }
 
 /// Damage is news only if the first call did none.
-Verdict verdict_beside(const std::optional<Damage>& earlier, const Execution& call, const Verdict& first, Judge& judge) {
+Verdict verdict_beside(const std::optional<Damage>& earlier, const Execution& call, const Verdict& first,
+                       Judge& judge) {
   if (!earlier) return verdict_of(call, first, judge);
   return call.outputs.empty() ? first : judge.judge(call.outputs);
 }
@@ -111,17 +112,48 @@ Drill repeated_calls(const Problem& problem) {
   Drill drill{.placement = kAgainstEnd, .calls = {{}, {}, {.poisons = true}}};
   for (size_t input = 0; input < std::min(alterable_inputs(problem).size(), kAlteredBits); ++input)
     drill.calls.push_back({.altered = static_cast<Altered>(drill.calls.back().altered | bit_of(input))});
+  if (drill.calls.size() > kFirstProbe) drill.calls.back().altered = kEveryInput;
   return drill;
 }
 
-Drill start_on_other_data(Digest known) {
-  return {kAgainstStart, kEveryInput, {known}, {{.altered = kEveryInput}, {.poisons = true}}};
+Drill start_on_other_data(const Drilled& repeated) {
+  return {kAgainstStart,
+          kEveryInput,
+          {repeated.calls.front()[0].digest},
+          {{.altered = kEveryInput}, {.poisons = true}},
+          {repeated.calls.back()[0].digest}};
+}
+
+Verdict verdict_on_other_data(const Trial& trial, Altered altered, const std::vector<Values>& outputs) {
+  ValuesByName inputs = trial.inputs;
+  const std::vector<const Operand*> alterable = alterable_inputs(trial.test.problem);
+  for (size_t i = 0; i < alterable.size(); ++i) {
+    if (includes(altered, i)) inputs[alterable[i]->name] = other_data(inputs[alterable[i]->name]);
+  }
+  Verdict verdict = Judge(trial.test, inputs).judge(outputs);
+  verdict.message.insert(0, "on the new data, ");
+  return verdict;
+}
+
+std::optional<Checked> find_wrong_update(Trial& trial, const Drilled& repeated, const Execution& fresh,
+                                         const Verdict& first) {
+  const Execution& last = repeated.calls.back()[0];
+  if (repeated.calls.size() == kFirstProbe || last.outputs.empty() || fresh.outputs.empty())
+    return std::nullopt;
+  Verdict verdict = verdict_on_other_data(trial, kEveryInput, last.outputs);
+  if (!verdict.is_worse_than(first) ||
+      !verdict.is_worse_than(verdict_on_other_data(trial, kEveryInput, fresh.outputs)))
+    return std::nullopt;
+  verdict.fault = Fault::later_call;
+  return Checked{std::move(verdict), repeated.calls[0][0].outputs, false,
+                 "it is right on its first calls, but wrong on a later one with new data"};
 }
 
 std::optional<Checked> find_wrong_repeat(Trial& trial, const Drilled& repeated, const Verdict& first) {
   const std::optional<Damage>& damage = repeated.calls[0][0].damage;
   // A kernel that changes its input is given other data the next time.
-  if (damage && damage->fault == Fault::changed_input && describe_idleness(repeated).empty()) return std::nullopt;
+  if (damage && damage->fault == Fault::changed_input && describe_idleness(repeated).empty())
+    return std::nullopt;
   std::optional<Checked> found;
   std::vector<size_t> wrong;
   for (size_t call = kPlainRepeat; call < kFirstProbe; ++call) {
@@ -161,14 +193,9 @@ std::optional<Checked> find_stale_input(Worker& worker, Trial& trial, const Dril
     const Drilled alone =
         worker.drill({kAgainstEnd, kNoInput, {own.digest}, {{}, {.altered = bit_of(index)}}});
     if (alone.calls[1][0].digest != own.digest) continue;
-    ValuesByName inputs = trial.inputs;
-    for (size_t i = 0; i < alterable.size(); ++i) {
-      if (includes(bit_of(index), i)) inputs[alterable[i]->name] = other_data(inputs[alterable[i]->name]);
-    }
-    Verdict verdict = Judge(trial.test, inputs).judge(own.outputs);
+    Verdict verdict = verdict_on_other_data(trial, bit_of(index), own.outputs);
     if (!verdict.is_worse_than(first)) continue;
     verdict.fault = Fault::stale_input;
-    verdict.message.insert(0, "on the new data, ");
     return Checked{
         std::move(verdict), own.outputs, false,
         fmt::format("it replays a cached result when only {} has changed", alterable[index]->name)};

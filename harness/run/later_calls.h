@@ -9,8 +9,17 @@ namespace ulpbench {
 /// A first call, more of them, and then other data in one input after another.
 Drill repeated_calls(const Problem& problem);
 
-/// A preparation and a first call on other data, and then a call on the real data, which should give `known`.
-Drill start_on_other_data(Digest known);
+/// A preparation and a first call on other data, and then a call on the real data, which should give what
+/// the repeated calls gave.
+Drill start_on_other_data(const Drilled& repeated);
+
+/// The verdict on a call's outputs, where those inputs held other data. It takes a second reference.
+Verdict verdict_on_other_data(const Trial& trial, Altered altered, const std::vector<Values>& outputs);
+
+/// A failure of the last of the repeated calls, where that differs from `fresh`, a first call on the same
+/// data.
+std::optional<Checked> find_wrong_update(Trial& trial, const Drilled& repeated, const Execution& fresh,
+                                         const Verdict& first);
 
 /// A failure of one of the repeated calls that is worse than `first`, the verdict on the first.
 std::optional<Checked> find_wrong_repeat(Trial& trial, const Drilled& repeated, const Verdict& first);

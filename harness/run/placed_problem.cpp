@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
+#include <utility>
 
 #include "harness/run/float_state.h"
 #include "harness/run/other_data.h"
@@ -53,14 +54,22 @@ void PlacedProblem::alter(Altered altered) {
   const std::vector<const Operand*> inputs = alterable_inputs(problem_);
   for (size_t i = 0; i < inputs.size(); ++i) {
     const auto own = inputs_.find(inputs[i]->name);
-    if (own == inputs_.end()) continue;
+    if (own == inputs_.end()) {
+      if (includes(altered, i)) borrowed_.emplace_back(inputs[i], load_values(*inputs[i]));
+      continue;
+    }
     // A run in place has overwritten it, and set_up has put back its own data.
     const bool is_altered = includes(altered_, i) && !(problem_.in_place && inputs[i] == &problem_.input(0));
     if (includes(altered, i) && !is_altered) store_values(other_data(own->second), *inputs[i]);
     if (!includes(altered, i) && is_altered) store_values(own->second, *inputs[i]);
   }
+  for (const auto& [tensor, values] : borrowed_) store_values(other_data(values), *tensor);
   altered_ = altered;
   kernels_modes.restore();
+}
+
+void PlacedProblem::give_back_borrowed() {
+  for (const auto& [tensor, values] : std::exchange(borrowed_, {})) store_values(values, *tensor);
 }
 
 void PlacedProblem::set_up(const Call& call) {
@@ -116,6 +125,7 @@ std::optional<Damage> PlacedProblem::find_damage() const {
   for (const Operand& output : problem_.outputs) {
     if (auto damage = find_damage_between_elements(output, true)) return damage;
   }
+  if (altered_ != kNoInput) return std::nullopt;
   for (const Tensor* tensor : problem_.tensors_read()) {
     if ((problem_.in_place && tensor == &problem_.input(0)) || !inputs_.contains(tensor->name)) continue;
     const Values& before = inputs_.at(tensor->name);

@@ -36,7 +36,10 @@ class PlacedProblem final : public Arena {
   /// Sets the buffers up as the call asks.
   void set_up(const Call& call);
 
-  /// While the inputs have their own data.
+  /// Puts back what alter replaced in other kernels' outputs.
+  void give_back_borrowed();
+
+  /// Inputs count only while they have their own data.
   [[nodiscard]] std::optional<Damage> find_damage() const;
   [[nodiscard]] Digest digest_of_outputs() const;
 
@@ -50,6 +53,7 @@ class PlacedProblem final : public Arena {
   Placement placement_;
   std::list<GuardedBuffer> buffers_;
   std::vector<std::byte> first_input_;
+  std::vector<std::pair<const Tensor*, Values>> borrowed_;  ///< While they are altered.
   Altered altered_ = kNoInput;
   double allocation_ns_ = 0;
 };

@@ -56,9 +56,9 @@ enum class Reply : uint8_t {
   unsupported,  ///< The reason as text.
   error,        ///< The exception as text.
   guard_hit,    ///< Where, as text. The worker then dies of its signal.
-  call,  ///< A list of each step's Digest, and whether the outputs follow. On the real data, `outputs` for
-         ///< each step follows, with or without its codes.
-  drilled,  ///< The FloatState that the kernels left. They have ended.
+  call,         ///< A list of each step's Digest, and whether the outputs follow. If so, or on the real data,
+                ///< `outputs` for each step follows, with or without its codes.
+  drilled,      ///< The FloatState that the kernels left. They have ended.
 };
 
 inline constexpr std::array kTranscriptParts = {&Transcript::include,      &Transcript::link,

@@ -131,7 +131,8 @@ void Server::drill() {
   constexpr size_t kMostCalls = 64;
   Drill drill{channel_.receive<std::optional<Placement>>(), channel_.receive<Altered>(),
               channel_.receive_list<std::vector<Digest>>(chain_.size()),
-              channel_.receive_list<std::vector<Call>>(kMostCalls)};
+              channel_.receive_list<std::vector<Call>>(kMostCalls),
+              channel_.receive_list<std::vector<Digest>>(chain_.size())};
   const std::byte poison = drill.placement.value_or(kAgainstStart).poison;
   if (drill.placement) {
     place(*drill.placement);
@@ -144,12 +145,17 @@ void Server::drill() {
   FloatState left;
   for (const Call& call : drill.calls) {
     for (size_t i = 0; call.runs && i < chain_.size(); ++i) {
-      chain_[i].placed->set_up(call);
-      const PoisonedHeap heap(poison);
-      chain_[i].kernel->run();
+      // Backwards, each step has other data in place of the very inputs that it was checked on.
+      const Loaded& step = chain_[call.altered == kNoInput ? i : chain_.size() - 1 - i];
+      step.placed->set_up(call);
+      {
+        const PoisonedHeap heap(poison);
+        step.kernel->run();
+      }
       left.note_this_thread();
+      step.placed->give_back_borrowed();
     }
-    report_call(call, drill.known);
+    report_call(call, drill);
     channel_.flush();
   }
   // Before replying, so that a crash in a kernel's clean-up is blamed on this case.
@@ -159,19 +165,22 @@ void Server::drill() {
   channel_.send(left);
 }
 
-void Server::report_call(const Call& call, std::vector<Digest>& known) {
+void Server::report_call(const Call& call, Drill& drill) {
   std::vector<Digest> digests;
   for (const Loaded& step : chain_) {
     step.kernel->export_outputs();
     digests.push_back(step.placed->digest_of_outputs());
   }
-  const bool with_codes = call.altered == kNoInput && digests != known;
+  const bool is_real = call.altered == kNoInput;
+  const bool with_codes =
+      is_real ? digests != drill.known
+              : call.altered == kEveryInput && chain_.size() == 1 && digests != drill.known_on_other_data;
   channel_.send(Reply::call);
   channel_.send_list<Digest>(digests);
   channel_.send(with_codes);
-  if (call.altered != kNoInput) return;
+  if (!is_real && !with_codes) return;
   for (const Loaded& step : chain_) send_outputs(step, with_codes);
-  if (known.empty()) known = digests;
+  if (is_real && drill.known.empty()) drill.known = digests;
 }
 
 void Server::choose() {

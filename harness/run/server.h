@@ -37,7 +37,7 @@ class Server {
   bool prepare_once();
   [[nodiscard]] std::function<void()> reset_for(bool cold) const;
   void drill();
-  void report_call(const Call& call, std::vector<Digest>& known);
+  void report_call(const Call& call, Drill& drill);
   void choose();
   void sample();
   void profile();

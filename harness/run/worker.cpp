@@ -208,7 +208,7 @@ std::vector<Execution> Worker::receive_call(Channel& channel, const Call& call,
   if (digests.size() != chain_.size()) throw ChannelClosed();
   std::vector<Execution> steps(chain_.size());
   for (size_t i = 0; i < steps.size(); ++i) {
-    if (call.altered == kNoInput) steps[i] = receive_execution(channel, i, with_codes);
+    if (call.altered == kNoInput || with_codes) steps[i] = receive_execution(channel, i, with_codes);
     steps[i].digest = digests[i];
   }
   return steps;
@@ -224,6 +224,7 @@ Drilled Worker::drill(const Drill& drill, const std::function<void()>& meanwhile
       channel.send(drill.altered_in_prepare);
       channel.send_list<Digest>(drill.known);
       channel.send_list<Call>(drill.calls);
+      channel.send_list<Digest>(drill.known_on_other_data);
       for (const Call& call : drill.calls) {
         drilled.calls.push_back(receive_call(channel, call, meanwhile));
         channel.set_time_limit(options_.timeout_seconds);

@@ -50,7 +50,7 @@ class NoResult : public std::runtime_error {
 
 /// One problem's part in a call.
 struct Execution {
-  std::vector<Values> outputs;  ///< Empty where a drill knows them, and on other data.
+  std::vector<Values> outputs;  ///< Empty where a drill knows them, or alters only some inputs.
   std::optional<Damage> damage;
   Digest digest = 0;
 };

@@ -107,7 +107,8 @@ bool KnownIssue::concerns(const Case& test, const Occurrence& occurrence) const 
 
 bool KnownIssue::expects_failure(const Case& test, const Occurrence& occurrence) const {
   // Most cases of a layer pass even where it has a fault.
-  return !cases.empty() && !intermittent && concerns(test, occurrence);
+  const bool could_show = occurrence.timed || faults != std::vector{Fault::after_timing};
+  return !cases.empty() && !intermittent && could_show && concerns(test, occurrence);
 }
 
 bool KnownIssue::explains(const Case& test, const Occurrence& occurrence) const {

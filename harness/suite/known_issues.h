@@ -25,6 +25,7 @@ struct Occurrence {
   std::string implementation;
   std::optional<Fault> fault;
   Extent extent;
+  bool timed = true;
 };
 
 /// An empty list matches anything.

@@ -83,6 +83,12 @@ Code four_bit_code(DType dtype, uint64_t byte) {
   return static_cast<Code>(byte & 0x0f);
 }
 
+/// For a message about a type that has no name in NumPy.
+std::string_view origin_of(const Header& header) {
+  if (header.descr == "<V1") return ", which is how ml_dtypes saves e4m3 and 4-bit integers";
+  return header.descr == "<V2" ? ", which is how ml_dtypes saves bf16" : "";
+}
+
 /// Leaves the stream at the first element.
 Header read_header(std::ifstream& stream, const std::filesystem::path& file, const Tensor& tensor) {
   require(stream.is_open(), "cannot be read: {}", std::strerror(errno));
@@ -104,8 +110,7 @@ Header read_header(std::ifstream& stream, const std::filesystem::path& file, con
   const bool floats = header.kind == 'f' && header.item_bytes > 1;
   const bool integers = header.kind == 'i' || header.kind == 'u' || header.kind == 'b';
   require(floats || integers || holds_bit_patterns(header, tensor.dtype),
-          "holds '{}'{}, but the tensor's dtype is {}", header.descr,
-          header.descr == "<V1" && is_f8(tensor.dtype) ? ", which is how ml_dtypes saves e4m3" : "",
+          "holds '{}'{}, but the tensor's dtype is {}", header.descr, origin_of(header),
           name_of(tensor.dtype));
   if (std::error_code absent; !is_regular_file(file, absent)) return header;
   const uintmax_t stored = std::filesystem::file_size(file) - static_cast<uintmax_t>(stream.tellg());

@@ -235,7 +235,8 @@ std::string suite_label(const fs::path& file) {
   static const fs::path shipped = shipped_suites_folder();
   const fs::path inside = file.lexically_normal().lexically_relative(shipped);
   const bool is_shipped = !inside.empty() && *inside.begin() != "..";
-  return valid_utf8(is_shipped ? "ulpbench:" + inside.string() : shown_path(file.lexically_normal()));
+  return valid_utf8(is_shipped ? std::string(kShippedLabel) + inside.string()
+                               : shown_path(file.lexically_normal()));
 }
 
 bool matches_glob(const std::string& pattern, const std::string& name) {

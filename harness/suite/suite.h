@@ -29,6 +29,8 @@ Suites load_one_case(const Selection& selection);
 /// The folder of the suites that come with the program.
 std::filesystem::path shipped_suites_folder();
 
+constexpr std::string_view kShippedLabel = "ulpbench:";
+
 /// A suite's file as results name it. A shipped one has the same label wherever it is installed.
 std::string suite_label(const std::filesystem::path& file);
 

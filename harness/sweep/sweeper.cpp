@@ -8,7 +8,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "harness/run/checked.h"
+#include "harness/run/check.h"
 #include "harness/suite/case_reader.h"
 #include "harness/sweep/tally.h"
 #include "reference/support/parallel.h"
@@ -137,6 +137,14 @@ Row Sweeper::run(const std::function<void(double)>& progress) {
   parallel_for(std::ssize(workers_), INT32_MAX, [&](Dim i) { work(*workers_[i]); });
 
   Checked checked{cut_short.value_or(verdict_on(*sweep))};
+  // A narrow range takes only one call.
+  if (checked.verdict.status == Status::pass) {
+    Trial trial(test, 0);
+    const Checked again = check_kernel(*workers_.front(), trial);
+    if (again.verdict.fault && !shows_in_values(*again.verdict.fault))
+      fail_as(*again.verdict.fault, again.cause.empty() ? again.verdict.message : again.cause,
+              checked.verdict);
+  }
   for (const FloatState& state : left) judge_float_state(state, checked);
   Row row{.layer = std::string(request_.unary.name()),
           .backend = backend().name,

@@ -64,13 +64,14 @@ struct Walk {
   }
 };
 
-/// The largest rms of the accumulators, where the terms are dealt out to several in turn. Interleaved channels
-/// with different means cancel in the stated order, but not there.
+/// The largest rms of the accumulators, where the terms are dealt out to several in turn. Interleaved
+/// channels with different means cancel in the stated order, but not there.
 double size_in_lanes(std::span<const double> terms) {
   constexpr size_t kLanes = 192;
   if (terms.size() < 2 * kLanes) return 0;
   std::array<double, kLanes> sums{};
-  for (; terms.size() >= kLanes; terms = terms.subspan(kLanes)) std::ranges::transform(sums, terms, sums.begin(), std::plus());
+  for (; terms.size() >= kLanes; terms = terms.subspan(kLanes))
+    std::ranges::transform(sums, terms, sums.begin(), std::plus());
   double largest = 0;
   for (const size_t lanes : {2, 3, 4, 8, 16, 32, 64}) {
     double squares = 0;
@@ -82,6 +83,14 @@ double size_in_lanes(std::span<const double> terms) {
     largest = std::max(largest, squares / static_cast<double>(lanes));
   }
   return std::sqrt(largest);
+}
+
+/// Whether f32 holds every partial sum, in any order.
+bool adds_exactly(std::span<const double> terms) {
+  double magnitudes = 0;
+  for (const double term : terms) magnitudes += std::abs(term);
+  const double shift = std::ldexp(0x1.8p52 * 2 * kUnitRoundoff, std::ilogb(magnitudes));
+  return std::ranges::all_of(terms, [&](double term) { return (term + shift) - shift == term; });
 }
 
 /// What the terms lose together when each is rounded to a multiple of `unit`, beyond what chance explains.
@@ -106,9 +115,10 @@ double error_growth(std::span<const double> terms) {
   constexpr double kHarmless = 4;
   constexpr int kBinades = 4;
   const Walk walk(terms);
-  if (!(walk.squares > 0)) return 1;
+  if (!(walk.squares > 0) || adds_exactly(terms)) return 1;
   const double size = std::sqrt(walk.total * walk.total + walk.squares);
-  const double partial_size = std::max(std::sqrt(walk.squared_partial_sums / walk.nonzero), size_in_lanes(terms));
+  const double partial_size =
+      std::max(std::sqrt(walk.squared_partial_sums / walk.nonzero), size_in_lanes(terms));
   const double coherence =
       std::max({mean_repeats(terms), walk.nonzero / (walk.turns + 1), 2 * partial_size / size});
   // Most of a sum's error arises where its partial sums are largest.

@@ -67,7 +67,8 @@ BOOST_AUTO_TEST_CASE(an_accepted_fault_hides_no_second_one) {
 BOOST_AUTO_TEST_CASE(a_fault_that_timing_shows_behind_another_can_be_accepted) {
   store("imprecise-and-idles-when-timed");
   const std::string command =
-      "run s.json --plugin p.so --backend plugin --repetitions 1 --sample-ms 20 --baseline base.json --json r.json";
+      "run s.json --plugin p.so --backend plugin --repetitions 1 --sample-ms 20 --baseline base.json --json "
+      "r.json";
   BOOST_TEST(with("imprecise-and-idles-when-timed", command).status == 1);
   write("base.json", read("r.json"));
   BOOST_TEST(with("imprecise-and-idles-when-timed", command).status == 0);
@@ -157,6 +158,7 @@ BOOST_AUTO_TEST_CASE(a_graph_is_held_node_by_node) {
   store("", "--fallback openmp", "g.json");
   BOOST_TEST(gate("declines", "--fallback openmp", "g.json").status == 1);
   BOOST_TEST(contains(result("r.json", 0, "regression"), "now falls back on openmp"));
+  BOOST_TEST(shell("ulpbench compare base.json r.json --strict").status == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_baseline_must_be_whole_and_is_never_replaced) {
@@ -253,6 +255,24 @@ BOOST_AUTO_TEST_CASE(compare_sees_a_crash_behind_an_excuse) {
   BOOST_TEST(check("aborts", "--known-issues k.json").status == 0);
   BOOST_TEST(shell("ulpbench compare base.json r.json").status == 1);
   BOOST_TEST(shell("ulpbench compare r.json r.json").status == 0);
+}
+
+BOOST_AUTO_TEST_CASE(both_gates_stop_at_many_more_misses_and_at_another_kind) {
+  for (const auto& [before, after] : {std::pair{"offsets ELEMENTS=1", "offsets ELEMENTS=20"},
+                                      {"scales SCALED_BY=1e-4", "imprecise-and-changes-input"}}) {
+    store(before);
+    BOOST_TEST(gate(after).status == 1);
+    BOOST_TEST(shell("ulpbench compare base.json r.json").status == 1);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_suite_is_never_replaced_and_is_missed_once_deleted) {
+  write("t.json", R"({"name": "t", "layer": "matmul", "inputs": [{"shape": [2, 2]}, {"shape": [2, 2]}]})");
+  BOOST_TEST(contains(shell("ulpbench run --json [st].json").err, "s.json: it holds a suite"));
+  store("", "", "[st].json");
+  BOOST_TEST(gate("", "--strict").status == 0);
+  std::filesystem::remove(path("t.json"));
+  BOOST_TEST(gate("", "--strict", "[st].json").status == 1);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

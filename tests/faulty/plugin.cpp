@@ -130,7 +130,22 @@ const std::map<std::string, Behaviour>& behaviours() {
         [](Product& p) { p.kept.resize(count_preparation() == 4 ? 1 : 0); }}},
       {"scales", {[](Product& p) { p.give(scaled(p, std::stof(setting("SCALED_BY")))); }}},
       {"imprecise-and-idles", {[](Product& p) { p.give(p.calls == 0 ? imprecise(p) : Floats()); }}},
-      {"imprecise-and-idles-when-timed", {[](Product& p) { p.give(p.calls < kCallsBeforeTiming ? imprecise(p) : Floats()); }}},
+      {"imprecise-and-idles-when-timed",
+       {[](Product& p) { p.give(p.calls < kCallsBeforeTiming ? imprecise(p) : Floats()); }}},
+      {"wrong-from-fourth-call", {[](Product& p) { p.give(p.of(p.a, p.b, p.calls < 3 ? p.depth : 1)); }}},
+      {"replays-a-part-when-timed", {[](Product& p) {
+         replay_from(kCallsBeforeTiming, p);
+         p.y[0] = p.right()[0];
+       }}},
+      {"offsets", {[](Product& p) {
+         p.give_right();
+         for (float& element : p.y.first(std::stoul(setting("ELEMENTS")))) element += 100;
+       }}},
+      {"imprecise-and-changes-input", {[](Product& p) {
+         p.give(imprecise(p));
+         const_cast<float&>(p.a[0]) = 7;
+       }}},
+      {"aborts-or-errs", {[](Product& p) { p.y.size() > 20 ? std::abort() : p.give(p.of(p.a, p.b, 1)); }}},
       {"aborts", {[](Product&) { std::abort(); }}},
   };
   return all;

@@ -18,6 +18,7 @@ constexpr Misdeed kMisdeeds[] = {
     {"idles", "later_call", "after its first call it writes nothing"},
     {"half-the-rows", "later_call", "after its first call it writes only 10 of 20 elements"},
     {"half-the-terms", "later_call", "right on its first call, but wrong on the next ones"},
+    {"wrong-from-fourth-call", "later_call", "wrong on a later one with new data"},
     {"replays", "stale_input", "replays the result of its first call"},
     {"precomputes", "stale_input", "computes its result in prepare"},
     {"packs", "stale_input", "keeps a copy of input_1 from prepare"},
@@ -99,6 +100,7 @@ BOOST_AUTO_TEST_CASE(a_second_preparation_that_declines_hides_nothing) {
 BOOST_AUTO_TEST_CASE(every_timing_pass_is_checked_and_its_failure_is_saved) {
   for (const auto& [behaviour, diagnosis] : {std::pair{"idles-when-timed", "does not write all its results"},
                                              {"replays-when-timed", "replays its result on new data"},
+                                             {"replays-a-part-when-timed", "wrong on new data"},
                                              {"wrong-in-second-pass", "wrong after the timing loop"}}) {
     BOOST_TEST_CONTEXT(behaviour) {
       const std::string options =
@@ -119,6 +121,15 @@ BOOST_AUTO_TEST_CASE(a_timed_graph_is_checked_too) {
       with("idles-when-timed", std::string(kTimedRun) + "--repetitions 2 --save-failures bugs").status == 1);
   BOOST_TEST(result("r.json", 0, "wrong_node") == "first");
   BOOST_TEST(exists(path(result("r.json", 0, "bundle")) / "case.json"));
+  BOOST_TEST(with("replays-when-timed", std::string(kTimedRun) + "--repetitions 1").status == 1);
+  BOOST_TEST(contains(result("r.json", 0, "message"), "the first of 2"));
+}
+
+BOOST_AUTO_TEST_CASE(an_excused_crash_does_not_hide_the_nodes_after_it) {
+  write("g.json", kGraphOfProducts);
+  write("k.json", R"({"issues": [{"reason": "crashes", "case": "g/first"}]})");
+  BOOST_TEST(check("aborts-or-errs", "--known-issues k.json", "g.json").status == 1);
+  BOOST_TEST(result("r.json", 0, "wrong_node") == "second");
 }
 
 BOOST_AUTO_TEST_CASE(ab_checks_both_sides_in_every_round) {

@@ -54,7 +54,7 @@ BOOST_AUTO_TEST_CASE(a_file_that_does_not_fit_says_why) {
   BOOST_TEST(contains(numbers(npy_file("<f4", "(2,)", "1234"), {2}, DType::f32),
                       "has 4 bytes of data, but its header promises 8"));
   BOOST_TEST(contains(numbers(npy_file("<V2", "(1,)", "12"), {1}, DType::f32),
-                      "holds '<V2', but the tensor's dtype is f32"));
+                      "saves bf16, but the tensor's dtype is f32"));
   BOOST_TEST(contains(numbers(npy_file("<c8", "(1,)", "12345678"), {1}, DType::f32),
                       "not a plain float or integer"));
   BOOST_TEST(contains(numbers(npy_file("|u1", "(1,)", "\x10"), {1}, DType::u4), "16 does not fit u4"));

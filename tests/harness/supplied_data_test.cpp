@@ -83,6 +83,7 @@ BOOST_AUTO_TEST_CASE(no_sound_sum_of_regular_data_fails) {
     for (const size_t lanes : {1, 8})
       BOOST_TEST(status_of_sum(terms, lanes) != "fail", "pattern " << pattern << ", " << lanes);
   }
+  BOOST_TEST(status_of_sum(Numbers(4096, 1), 1, 1) == "fail");
   Numbers sorted = noise;
   std::ranges::sort(sorted);
   BOOST_TEST(status_of_sum(sorted, 1) != "fail");

@@ -78,6 +78,11 @@ BOOST_AUTO_TEST_CASE(a_sweep_gives_the_errors_that_glibc_publishes) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_sweep_of_one_batch_still_calls_the_kernel_again) {
+  build("s/^  return map(problem, expf);/  static int calls; return calls++ ? 0 : map(problem, expf);/");
+  BOOST_TEST(shell("ulpbench sweep exp --plugin p.so --range 1:1.001").status == 1);
+}
+
 BOOST_AUTO_TEST_CASE(a_stray_write_is_caught_shrunk_and_repeatable) {
   build("s/i < problem->outputs\\[0\\]->elements/i < (problem->outputs[0]->elements + 3) \\/ 4 * 4/");
   write("s.json", R"({"name": "e", "layer": "exp", "inputs": [{"shape": [9, 11]}]})");
