@@ -70,7 +70,7 @@ std::string describe_repeats(const Drilled& repeated, const std::vector<size_t>&
   if (wrong == std::vector{kPlainRepeat}) return "it is wrong on its second call only";
   if (wrong.front() == kPlainRepeat && accumulates(repeated))
     return "each call adds to what the one before it left, as when an accumulator is zeroed only in prepare";
-  const std::string idleness = wrong.front() == kPoisonedRepeat ? describe_idleness(repeated) : "";
+  std::string idleness = wrong.front() == kPoisonedRepeat ? describe_idleness(repeated) : "";
   if (!idleness.empty()) return idleness;
   return wrong.front() == kPlainRepeat
              ? "it is right on its first call, but wrong on the next ones"

@@ -59,7 +59,7 @@ void PlacedProblem::alter(Altered altered) {
       continue;
     }
     // A run in place has overwritten it, and set_up has put back its own data.
-    const bool is_altered = includes(altered_, i) && !(problem_.in_place && inputs[i] == &problem_.input(0));
+    const bool is_altered = includes(altered_, i) && (!problem_.in_place || inputs[i] != &problem_.input(0));
     if (includes(altered, i) && !is_altered) store_values(other_data(own->second), *inputs[i]);
     if (!includes(altered, i) && is_altered) store_values(own->second, *inputs[i]);
   }

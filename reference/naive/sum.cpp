@@ -1,6 +1,7 @@
 #include "reference/naive/sum.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "reference/naive/regularity.h"
 #include "reference/support/clones.h"
