@@ -1,9 +1,7 @@
 #include "harness/suite/known_issues.h"
 
-#include "harness/suite/known_issues.h"
 #include "harness/suite/suite.h"
 
-#include "harness/suite/suite.h"
 #include "tests/support.h"
 
 namespace ulpbench::testing {
