@@ -1,18 +1,19 @@
 #include "harness/run/after_timing.h"
 
 #include "harness/run/later_calls.h"
-#include "harness/run/other_data.h"
 #include "harness/run/row_timing.h"
 
 namespace ulpbench {
 namespace {
 
-/// The last of the calls after timing.
-constexpr size_t kOnOtherData = 2;
+/// The calls after timing.
+enum LateCall : uint8_t { kAsLeft, kPoisoned, kOnOtherData };
 
 /// With one row for each of the worker's problems. A row that was read from a file has no digests.
 Drill calls_after_timing(std::span<const Row> rows) {
-  Drill drill{.calls = {{.runs = false}, {.poisons = true}, {.altered = kEveryInput}}};
+  // A node's other data is made from what the nodes before it gave.
+  Drill drill{
+      .calls = {{.runs = false}, {.poisons = true, .sends = rows.size() > 1}, {.altered = kEveryInput}}};
   for (const Row& row : rows) {
     if (!row.digests) continue;
     drill.known.push_back(row.digests->real);
@@ -21,45 +22,35 @@ Drill calls_after_timing(std::span<const Row> rows) {
   return drill;
 }
 
-constexpr std::string_view kReplays =
-    "right at first, but after the timing loop it replays its result on new data";
-
-/// Whether the step gives the same bits on other data, which it did not when it was checked.
-bool replays(const Drilled& drilled, size_t step, const Problem& problem, const Digests& checked) {
-  const Digest digest = drilled.calls[kOnOtherData][step].digest;
-  return digest == checked.real && digest != checked.on_other_data && !alterable_inputs(problem).empty();
+std::string cause_of(LateCall call, const Execution& execution, const Row& row, bool in_graph) {
+  if (call == kOnOtherData) {
+    return execution.digest == row.digests.value().real
+               ? "right at first, but after the timing loop it replays its result on new data"
+               : "right at first, but after the timing loop it is wrong on new data";
+  }
+  if (in_graph) return "right alone, but wrong when the graph runs as a whole";
+  return call == kAsLeft ? "right at first, but wrong after the timing loop"
+                         : "right at first, but after the timing loop a call does not write all its results";
 }
 
 /// A failure that the row's own verdict does not account for.
-std::optional<Checked> find_late_failure(const Execution& execution, const Row& row, Judge& judge,
-                                         const std::string& cause) {
-  Verdict verdict = verdict_of(execution, {}, judge);
+std::optional<Checked> find_late_failure(LateCall call, const Execution& execution, const Row& row,
+                                         Trial& trial, bool in_graph) {
+  const bool is_real = call != kOnOtherData;
+  if (!is_real && (!row.digests || execution.outputs.empty())) return std::nullopt;
+  Verdict verdict = is_real ? verdict_of(execution, {}, trial.judge)
+                            : verdict_on_other_data(trial, kEveryInput, execution.outputs);
   if (!verdict.is_worse_than(row.verdict)) return std::nullopt;
   verdict.fault = Fault::after_timing;
-  return Checked{std::move(verdict), execution.outputs, !execution.outputs.empty(), cause};
+  return Checked{std::move(verdict), is_real ? execution.outputs : std::vector<Values>(),
+                 is_real && !execution.outputs.empty(), cause_of(call, execution, row, in_graph)};
 }
 
 std::optional<Checked> judge_timed_layer(Worker& worker, Trial& trial, const Row& row) {
   const Drilled drilled = worker.drill(calls_after_timing({&row, 1}));
-  std::optional<Checked> found = find_late_failure(drilled.calls[0][0], row, trial.judge,
-                                                   "right at first, but wrong after the timing loop");
-  if (!found) {
-    found =
-        find_late_failure(drilled.calls[1][0], row, trial.judge,
-                          "right at first, but after the timing loop a call does not write all its results");
-  }
-  if (const std::vector<Values>& outputs = drilled.calls[kOnOtherData][0].outputs;
-      !found && row.digests && !outputs.empty()) {
-    if (Verdict verdict = verdict_on_other_data(trial, kEveryInput, outputs);
-        verdict.is_worse_than(row.verdict)) {
-      verdict.fault = Fault::after_timing;
-      found = {std::move(verdict),
-               {},
-               false,
-               std::string(replays(drilled, 0, trial.test.problem, *row.digests)
-                               ? kReplays
-                               : "right at first, but after the timing loop it is wrong on new data")};
-    }
+  std::optional<Checked> found;
+  for (const LateCall call : {kAsLeft, kPoisoned, kOnOtherData}) {
+    if (!found) found = find_late_failure(call, drilled.calls[call][0], row, trial, false);
   }
   if (drilled.left.rounding != Rounding::to_nearest)
     judge_float_state(drilled.left, found ? *found : found.emplace());
@@ -67,29 +58,26 @@ std::optional<Checked> judge_timed_layer(Worker& worker, Trial& trial, const Row
 }
 
 /// Returns whether a node is wrong in that call. The worker sends the outputs of all the steps, or of none.
-bool judge_timed_chain(const Drilled& drilled, size_t call, Trial& graph, const ExcuseNode& excuse,
+bool judge_timed_chain(const Drilled& drilled, LateCall call, Trial& graph, const ExcuseNode& excuse,
                        Outcome& outcome) {
-  const std::vector<Execution>& steps = drilled.calls[call];
+  const std::vector<Execution>& real = drilled.calls[std::min(call, kPoisoned)];
   bool changed = false;
   bool wrong = false;
-  for (size_t i = 0; i < steps.size(); ++i) {
+  for (size_t i = 0; i < real.size(); ++i) {
     Row& node = outcome.row.nodes[i];
     const Step& step = outcome.row.chain->steps[i];
-    std::optional<Checked> found;
-    if (call == kOnOtherData && replays(drilled, i, step.test.problem, node.digests.value()))
-      found = {{Status::fail, Fault::after_timing, std::string(kReplays)}, {}, false, std::string(kReplays)};
-    changed = changed || steps[i].digest != node.digests.value().real;
-    if (call == kOnOtherData ? !found : !changed && !steps[i].damage) continue;
-    const bool has_values = !found && !steps[i].outputs.empty();
-    const auto outputs_of = [&](size_t index) -> auto& { return steps[index].outputs; };
-    ValuesByName fed = has_values ? fed_values(step, graph.inputs, outputs_of) : ValuesByName{};
-    if (!has_values) {
-      for (const Feed& feed : step.feeds) fed[feed.role] = {};
-    }
+    const Execution& execution = drilled.calls[call][i];
+    changed = changed || real[i].digest != node.digests.value().real;
+    const bool is_news = call == kOnOtherData
+                             ? !execution.outputs.empty() && execution.digest != node.digests->on_other_data
+                             : execution.damage.has_value();
+    if (!changed && !is_news) continue;
+    const bool has_values = !execution.outputs.empty();
+    ValuesByName fed;
+    if (has_values) fed = fed_values(step, graph.inputs, [&](size_t j) -> auto& { return real[j].outputs; });
+    for (const Feed& feed : step.feeds) fed.try_emplace(feed.role);
     Trial trial(step.test, 0, fed);
-    if (!found)
-      found = find_late_failure(steps[i], node, trial.judge,
-                                "right alone, but wrong when the graph runs as a whole");
+    std::optional<Checked> found = find_late_failure(call, execution, node, trial, true);
     if (!found) continue;
     found->verdict.first_fault = node.verdict.as_first_fault();
     Outcome failure = conclude(trial, std::move(*found), {.name = node.backend, .threads = node.threads},
@@ -121,7 +109,7 @@ void check_timed_graph(Worker& worker, Trial& trial, const ExcuseNode& excuse, O
   Row& row = outcome.row;
   in_timing_loop(row, [&] {
     const Drilled drilled = worker.drill(calls_after_timing(row.nodes));
-    for (size_t call = 0; call < drilled.calls.size(); ++call) {
+    for (const LateCall call : {kAsLeft, kPoisoned, kOnOtherData}) {
       if (!judge_timed_chain(drilled, call, trial, excuse, outcome)) continue;
       summarize_nodes(row);
       row.failed_in_timing = true;

@@ -21,6 +21,10 @@ std::string shares_text(const Accuracy& before, const Accuracy& now) {
                      before.tolerance_used);
 }
 
+ptrdiff_t fallbacks_in(const Row& graph) {
+  return std::ranges::count_if(graph.nodes, [&](const Row& node) { return node.backend != graph.backend; });
+}
+
 }  // namespace
 
 Baseline::Precedent Baseline::Precedent::of_node(const std::string& name) const {
@@ -64,6 +68,12 @@ std::string Baseline::Precedent::shortfall_of(const Row& now, bool strict) const
       shortfall =
           fmt::format("it ran on {} in the baseline, and now falls back on {}", now.backend, node.backend);
     if (!shortfall.empty()) return fmt::format("node \"{}\": {}", node.case_name, shortfall);
+  }
+  // Once the graph has been edited, if only by renaming, no node has a precedent that binds.
+  if (is_verified(before.status) && now.nodes.size() <= row->nodes.size() &&
+      fallbacks_in(now) > fallbacks_in(*row)) {
+    return fmt::format("{} node(s) fall back on another back end, and {} did in the baseline",
+                       fallbacks_in(now), fallbacks_in(*row));
   }
   const bool drifts = strict && same_definition && !before.fault && !verdict.fault && before.accuracy &&
                       verdict.accuracy &&

@@ -35,6 +35,7 @@ struct Call {
   Altered altered = kNoInput;
   bool poisons = false;  ///< Whether the outputs get their poison back first.
   bool runs = true;      ///< If not, it only reports what the buffers hold.
+  bool sends = false;    ///< Whether even known outputs are sent.
 };
 
 struct Drill {

@@ -172,9 +172,8 @@ void Server::report_call(const Call& call, Drill& drill) {
     digests.push_back(step.placed->digest_of_outputs());
   }
   const bool is_real = call.altered == kNoInput;
-  const bool with_codes =
-      is_real ? digests != drill.known
-              : call.altered == kEveryInput && chain_.size() == 1 && digests != drill.known_on_other_data;
+  const bool with_codes = is_real ? call.sends || digests != drill.known
+                                  : call.altered == kEveryInput && digests != drill.known_on_other_data;
   channel_.send(Reply::call);
   channel_.send_list<Digest>(digests);
   channel_.send(with_codes);

@@ -159,6 +159,9 @@ BOOST_AUTO_TEST_CASE(a_graph_is_held_node_by_node) {
   BOOST_TEST(gate("declines", "--fallback openmp", "g.json").status == 1);
   BOOST_TEST(contains(result("r.json", 0, "regression"), "now falls back on openmp"));
   BOOST_TEST(shell("ulpbench compare base.json r.json --strict").status == 1);
+  edit(R"(s/"first"/"one"/; s/"second"/"two"/)", "g.json");
+  BOOST_TEST(gate("", "--fallback openmp", "g.json").status == 0);
+  BOOST_TEST(gate("declines", "--fallback openmp", "g.json").status == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_baseline_must_be_whole_and_is_never_replaced) {

@@ -123,6 +123,11 @@ BOOST_AUTO_TEST_CASE(a_timed_graph_is_checked_too) {
   BOOST_TEST(exists(path(result("r.json", 0, "bundle")) / "case.json"));
   BOOST_TEST(with("replays-when-timed", std::string(kTimedRun) + "--repetitions 1").status == 1);
   BOOST_TEST(contains(result("r.json", 0, "message"), "the first of 2"));
+  BOOST_TEST(
+      with("replays-a-part-when-timed", std::string(kTimedRun) + "--repetitions 1 --save-failures bugs")
+          .status == 1);
+  BOOST_TEST(contains(result("r.json", 0, "message"), "wrong on new data"));
+  BOOST_TEST(exists(path(result("r.json", 0, "bundle")) / "case.json"));
 }
 
 BOOST_AUTO_TEST_CASE(an_excused_crash_does_not_hide_the_nodes_after_it) {
