@@ -5,8 +5,8 @@ add_library(ulpbench_harness STATIC
   suite/case.cpp
   suite/case_reader.cpp
   suite/case_writer.cpp
+  suite/default_fills.cpp
   suite/fill.cpp
-  suite/graph.cpp
   suite/graph_reader.cpp
   suite/known_issues.cpp
   suite/matrix.cpp
@@ -14,16 +14,8 @@ add_library(ulpbench_harness STATIC
   suite/origin.cpp
   suite/runnable.cpp
   suite/shard.cpp
-  suite/status.cpp
   suite/suite.cpp
   suite/tensor_reader.cpp
-  accuracy/comparison.cpp
-  accuracy/diagnosis.cpp
-  accuracy/element.cpp
-  accuracy/end_to_end.cpp
-  accuracy/judge.cpp
-  accuracy/misses.cpp
-  accuracy/sweep.cpp
   timing/caches.cpp
   timing/probes.cpp
   timing/roofline.cpp
@@ -39,6 +31,7 @@ add_library(ulpbench_harness STATIC
   run/excuses.cpp
   run/float_state.cpp
   run/graph_check.cpp
+  run/graph_plan.cpp
   run/graph_row.cpp
   run/guarded_buffer.cpp
   run/later_calls.cpp
@@ -99,6 +92,7 @@ add_library(ulpbench_harness STATIC
   import/onnx/operators.cpp
   import/onnx/quantized.cpp
   import/onnx/tensor.cpp
+  sweep/figures.cpp
   sweep/sweeper.cpp
   sweep/tally.cpp
   cli/arguments.cpp
@@ -127,7 +121,7 @@ add_library(ulpbench_harness STATIC
   cli/table.cpp
   cli/terminal.cpp)
 target_link_libraries(ulpbench_harness
-  PUBLIC ulpbench_kernels ulpbench_naive nlohmann_json::nlohmann_json
+  PUBLIC ulpbench_kernels ulpbench_reference nlohmann_json::nlohmann_json
   PRIVATE benchmark::benchmark Boost::headers CLI11::CLI11 OpenMP::OpenMP_CXX pugixml::pugixml ulpbench_onnx)
 
 # The report's style and scripts become strings in the program.
@@ -146,7 +140,7 @@ target_include_directories(ulpbench_harness PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/
 set_source_files_properties(results/environment.cpp PROPERTIES COMPILE_DEFINITIONS
   "ULPBENCH_VERSION=\"${PROJECT_VERSION}\";ULPBENCH_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 optimize_only(ulpbench_harness
-  accuracy/comparison.cpp accuracy/element.cpp run/check.cpp run/guarded_buffer.cpp run/other_data.cpp
+  run/check.cpp run/guarded_buffer.cpp run/other_data.cpp
   run/storage.cpp suite/fill.cpp
   sweep/tally.cpp timing/probes.cpp timing/sampler.cpp)
 

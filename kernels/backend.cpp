@@ -8,7 +8,7 @@ namespace ulpbench {
 BackendEntries built_in_backends() {
   return {
       {"onednn", onednn::create_backend, onednn::has_layer, true},
-      {"openmp", openmp::create_backend, [](const Layer&) { return true; }, true},
+      {"openmp", openmp::create_backend, openmp::has_layer, true},
   };
 }
 

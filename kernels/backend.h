@@ -57,6 +57,8 @@ struct Transcript {
   /// scratch(bytes) and from_hex(address, digits).
   std::string statements;
   std::string command;  ///< The same problem for the library's own test driver, if it can say it.
+
+  auto parts() { return std::tie(include, link, declarations, set_up, statements, command); }
 };
 
 class Backend {

@@ -1,3 +1,12 @@
+# The judge as a library. It also builds alone: cmake -S reference
+cmake_minimum_required(VERSION 3.25)
+if(NOT COMMAND compile_by_folder)
+  project(ulpbench_reference LANGUAGES CXX)
+  include(../cmake/Compiling.cmake)
+endif()
+find_package(fmt REQUIRED GLOBAL)
+find_package(Threads REQUIRED GLOBAL)
+
 # What the layers mean. The kernels under test link this, and never ulpbench_naive.
 add_library(ulpbench_layers STATIC
   support/error.cpp
@@ -17,7 +26,11 @@ add_library(ulpbench_layers STATIC
   layers/problem.cpp
   layers/reduce.cpp
   layers/resize.cpp
-  layers/window.cpp)
+  layers/validation.cpp
+  layers/window.cpp
+  graph/graph.cpp)
+target_include_directories(ulpbench_layers PUBLIC ${ulpbench_root})
+target_compile_features(ulpbench_layers PUBLIC cxx_std_20)
 target_link_libraries(ulpbench_layers PUBLIC fmt::fmt)
 optimize_only(ulpbench_layers tensor/dtype.cpp tensor/shape.cpp)
 
@@ -44,3 +57,14 @@ add_library(ulpbench_naive STATIC
 target_compile_options(ulpbench_naive PRIVATE -fopenmp-simd)
 target_link_libraries(ulpbench_naive PUBLIC ulpbench_layers Threads::Threads)
 compile_by_folder(ulpbench_naive)
+
+add_library(ulpbench_reference STATIC
+  judge/comparison.cpp
+  judge/diagnosis.cpp
+  judge/element.cpp
+  judge/end_to_end.cpp
+  judge/judge.cpp
+  judge/misses.cpp
+  judge/status.cpp)
+target_link_libraries(ulpbench_reference PUBLIC ulpbench_naive)
+optimize_only(ulpbench_reference judge/comparison.cpp judge/element.cpp)

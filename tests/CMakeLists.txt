@@ -17,6 +17,11 @@ target_compile_options(ulpbench_judge PRIVATE -O3)
 compile_by_folder(ulpbench_judge)
 add_test(NAME judge/planted COMMAND ulpbench_judge)
 
+add_executable(ulpbench_library_test reference/library.cpp)
+target_link_libraries(ulpbench_library_test PRIVATE ulpbench_reference)
+target_compile_options(ulpbench_library_test PRIVATE -O0)
+add_test(NAME reference/library COMMAND ulpbench_library_test)
+
 add_library(ulpbench_parsers STATIC parsers/parsers.cpp)
 target_link_libraries(ulpbench_parsers PUBLIC ulpbench_harness)
 target_compile_options(ulpbench_parsers PRIVATE -O0)

@@ -15,16 +15,16 @@ Case parse_case(std::string_view json) { return read_case(Document(json).root(),
 
 naive::Arrays reference_of(std::string_view json, naive::Bound bound) {
   const Case test = parse_case(json);
-  return naive::compute_reference(test.problem, test.input_values(0), bound);
+  return naive::compute_reference(test.problem(), test.input_values(0), bound);
 }
 
 Verdict verdict_on(std::string_view json, const TestKernel& kernel) {
   const Case test = parse_case(json);
   const ValuesByName inputs = test.input_values(0);
-  Values output{test.problem.output().dtype};
+  Values output{test.problem().output().dtype};
   for (const double value : kernel(inputs)) output.codes.push_back(encode(output.dtype, value));
-  BOOST_REQUIRE_EQUAL(output.size(), element_count(test.problem.output().shape));
-  return Judge(test, inputs).judge({output});
+  BOOST_REQUIRE_EQUAL(output.size(), element_count(test.problem().output().shape));
+  return test.judge(inputs).judge({output});
 }
 
 Verdict verdict_on(std::string_view json, const std::vector<double>& output) {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "harness/accuracy/judge.h"
+#include "harness/suite/case.h"
 #include "harness/support/json_node.h"
 
 namespace ulpbench::testing {

@@ -20,13 +20,14 @@ namespace ulpbench::cli {
 namespace {
 
 volatile std::sig_atomic_t stopping_signal = 0;
+std::atomic<bool> stop_requested = false;
 
 void stop_on_signals() {
   struct sigaction action{};
   action.sa_flags = SA_RESTART;
   action.sa_handler = [](int signal) {
     stopping_signal = signal;
-    request_stop();
+    stop_requested = true;
   };
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // nohup is respected.
@@ -96,6 +97,7 @@ int run_program(int argc, const char* const* argv, const BackendEntries& backend
     fill_closed_streams();
     undo_thread_binding();
     stop_on_signals();
+    const StopScope stop_scope(&stop_requested);
     const std::optional<Arguments> arguments = parse_arguments(argc, argv, backends);
     const int status = arguments ? dispatch(*arguments) : kAllWell;
     require_output_delivered();

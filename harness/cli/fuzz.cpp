@@ -51,7 +51,7 @@ fs::path save(const Arguments& arguments, const Finding& finding, Runner& runner
   fs::path folder = add_bundle(arguments.out, failure.row.case_name, trial, failure, runner, run);
   failure.row.bundle = shown_path(folder);
   print_details(failure.row);
-  print_line("  case: " + describe(finding.shrunk.test.problem));
+  print_line("  case: " + describe(finding.shrunk.test.problem()));
   return folder;
 }
 

@@ -25,7 +25,7 @@ std::string describe_fields(Layer layer) {
     std::string value = field_text(field);
     if (const auto* choice = std::get_if<Choice>(&field.target))
       value = fmt::format("{}", fmt::join(choice->names, "|"));
-    const bool has_default = value != "[]" && value != "null" && value != std::to_string(Concat::kUnstated);
+    const bool has_default = value != "[]" && value != "null" && value != std::to_string(kUnstated);
     text += fmt::format(" {}{}", field.name, has_default ? "=" + value : "");
   }
   return text;
@@ -52,9 +52,10 @@ void list_cases(const std::vector<Case>& cases) {
   size_t width = 0;
   for (const Case& test : cases) width = std::max(width, std::min<size_t>(test.name.size(), 72));
   for (const Case& test : cases) {
-    std::string line = fmt::format(
-        "{:{}}  {}", printable(test.name), width,
-        test.graph ? fmt::format("graph of {} node(s)", test.problems().size()) : describe(test.problem));
+    std::string line =
+        fmt::format("{:{}}  {}", printable(test.name), width,
+                    test.is_graph() ? fmt::format("graph of {} node(s)", test.graph.nodes.size())
+                                    : describe(test.problem()));
     for (const std::string& tag : test.tags) line += " #" + printable(tag);
     print_line(line);
   }

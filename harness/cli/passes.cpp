@@ -54,7 +54,7 @@ void Passes::visit(size_t index, int pass) {
         kept, [&](const Row& row) { return row.timing && row.timing->samples.back().pass < wanted; });
   };
   // A results file does not hold the chain that a graph ran as.
-  if (pass == 0 && test.graph && lacks(arguments_.run.passes - 1)) {
+  if (pass == 0 && test.is_graph() && lacks(arguments_.run.passes - 1)) {
     std::vector<Row> fresh = check(index);
     for (size_t i = 0; i < width; ++i) {
       if (kept[i].timing) kept[i] = std::move(fresh[i]);  // A failure stands, even if it does not recur.
@@ -74,14 +74,13 @@ void Passes::visit(size_t index, int pass) {
 void Passes::draw_inputs_ahead(size_t index) {
   constexpr double kFewestBytes = 1 << 18;
   constexpr double kMostElements = 1 << 25;
-  if (arguments_.run.timing || index == cases_.size() || cases_[index].graph) return;
+  if (arguments_.run.timing || index == cases_.size() || cases_[index].is_graph()) return;
   const Case& test = cases_[index];
   double elements = 0;
-  for (const Tensor* tensor : test.problem.tensors_read())
+  for (const Tensor* tensor : test.problem().tensors_read())
     elements += static_cast<double>(element_count(tensor->shape));
-  if (test.problem.bytes_moved() < kFewestBytes || elements > kMostElements) return;
-  next_inputs_ =
-      std::async(std::launch::async, [&test, seed = arguments_.run.seed] { return test.input_values(seed); });
+  if (test.problem().bytes_moved() < kFewestBytes || elements > kMostElements) return;
+  next_inputs_ = in_background([&test, seed = arguments_.run.seed] { return test.input_values(seed); });
 }
 
 std::vector<Row> Passes::check(size_t index) {
@@ -110,7 +109,7 @@ std::vector<Row> Passes::report_on(Trial& trial, std::vector<Outcome> outcomes,
       if (results_.fails(row) ||
           (row.verdict.status != Status::pass && row.verdict.status != Status::unsupported))
         row.command = repeat_command(arguments_, test, row);
-      if (row.failed() && !test.graph)
+      if (row.failed() && !test.is_graph())
         follow_up(trial, outcome, results_.backends[rows.size()], failures > 1);
       if (row.failed() && outcome.wrong_node) follow_up_node(*outcome.wrong_node, row, failures > 1);
     }

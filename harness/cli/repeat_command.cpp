@@ -43,7 +43,7 @@ std::string repeat_command(const Arguments& arguments, const Case& test, const R
   command += " --backend " + row.backend;
   if (options.worker.plugins.contains(row.backend))
     command += " --plugin " + path(options.worker.plugins.at(row.backend));
-  if (const std::string& fallback = options.worker.fallback; test.graph && !fallback.empty()) {
+  if (const std::string& fallback = options.worker.fallback; test.is_graph() && !fallback.empty()) {
     command += " --fallback " + fallback;
     if (fallback != row.backend && options.worker.plugins.contains(fallback))
       command += " --plugin " + path(options.worker.plugins.at(fallback));
@@ -51,7 +51,7 @@ std::string repeat_command(const Arguments& arguments, const Case& test, const R
   if (row.threads > 0) command += fmt::format(" --threads {}", row.threads);
   if (options.worker.isa) command += fmt::format(" --isa {}", name_of(*options.worker.isa));
   if (!options.worker.onednn_library.empty() &&
-      (row.backend == "onednn" || (test.graph && options.worker.fallback == "onednn")))
+      (row.backend == "onednn" || (test.is_graph() && options.worker.fallback == "onednn")))
     command += " --onednn-library " + path(options.worker.onednn_library);
   if (row.verdict.fault == Fault::timeout)
     command += fmt::format(" --timeout {}", options.worker.timeout_seconds);

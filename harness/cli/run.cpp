@@ -69,7 +69,7 @@ int run(const Arguments& arguments) { return run_and_report(arguments, load_suit
 int check(const Arguments& arguments) {
   Suites suites = load_one_case(arguments.selection);
   Case& test = suites.cases.front();
-  const std::vector<Operand>& outputs = test.problem.outputs;
+  const std::vector<Operand>& outputs = test.problem().outputs;
   require(arguments.output_files.size() == outputs.size(), "{}: has {} output(s), but {} file(s) are given",
           test.place(), outputs.size(), arguments.output_files.size());
   for (size_t i = 0; i < outputs.size(); ++i) {

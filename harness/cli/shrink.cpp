@@ -17,7 +17,7 @@ namespace {
 
 Dim input_elements(const Case& test) {
   Dim count = 0;
-  for (const Tensor* tensor : test.problem.tensors_read()) count += element_count(tensor->shape);
+  for (const Tensor* tensor : test.problem().tensors_read()) count += element_count(tensor->shape);
   return count;
 }
 
@@ -62,8 +62,8 @@ int shrink(const Arguments& arguments) {
   Trial smallest(shrunk.test, 0);
   if (arguments.diagnose) Rerunner(chosen.run).rerun(smallest, run.backends[0], shrunk.failure.row);
   write_bundle(folder, test.name, smallest, shrunk.failure, runner, run);
-  print_line("from: " + describe(test.problem));
-  print_line("to:   " + describe(shrunk.test.problem));
+  print_line("from: " + describe(test.problem()));
+  print_line("to:   " + describe(shrunk.test.problem()));
   print_details(shrunk.failure.row);
   print_line("");
   print_line(fmt::format("{} to {} input value(s), in {} run(s) and {:.1f} s{}", input_elements(test),

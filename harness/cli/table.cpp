@@ -6,7 +6,7 @@
 
 #include "harness/cli/summary.h"
 #include "harness/cli/terminal.h"
-#include "harness/suite/graph.h"
+#include "harness/suite/case.h"
 
 namespace ulpbench::cli {
 namespace {
@@ -31,9 +31,9 @@ Table::Table(const Results& results, const std::vector<Case>& cases) : timed_(re
   const auto fit = [&](size_t width) { name_width_ = std::max(name_width_, std::min(width, kWidestName)); };
   for (const Case& test : cases) {
     fit(test.name.size());
-    if (!test.graph) continue;
-    for (const GraphNode& node : test.graph->nodes)
-      fit(node.test.name.size() + std::string_view("   (reorder of input_0)").size());
+    if (!test.is_graph()) continue;
+    for (const GraphNode& node : test.graph.nodes)
+      fit(node.name.size() + std::string_view("   (reorder of input_0)").size());
   }
   std::string heading = fmt::format("{:{}}", "case", name_width_);
   for (const BackendInfo& backend : results.backends) {

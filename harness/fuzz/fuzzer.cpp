@@ -31,13 +31,13 @@ bool Fuzzer::count_as_known(const Suspect& suspect) {
 bool Fuzzer::step(double seconds) {
   const auto [test, outcome] = scouts_[drawn_++ % scouts_.size()]->next();
   ++counts_.at(static_cast<size_t>(outcome.row.verdict.status));
-  if (!outcome.row.failed() || count_as_known(Suspect(test.problem, outcome.row))) return false;
+  if (!outcome.row.failed() || count_as_known(Suspect(test.problem(), outcome.row))) return false;
 
   Trial trial(test, 0);
 
   Shrunk shrunk = shrink(trial, outcome, runner_, seconds, [](const Shrunk&) {});
   shrinking_runs_ += shrunk.tried;
-  Suspect suspect(shrunk.test.problem, shrunk.failure.row);
+  Suspect suspect(shrunk.test.problem(), shrunk.failure.row);
   if (count_as_known(suspect)) return false;
   findings_.push_back({std::move(suspect), std::move(shrunk)});
   return true;

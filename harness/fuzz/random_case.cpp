@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/fuzz/geometry.h"
-#include "harness/suite/case_reader.h"
+#include "reference/support/error.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench {
@@ -18,9 +18,9 @@ Layer draw_layer(const std::vector<Layer>& layers, Dice& dice) {
   for (const Layer& layer : layers) families[layer.index()].push_back(&layer);
   std::vector<const std::vector<const Layer*>*> shares;
   for (const auto& [index, members] : families) {
-    const Layer& layer = *members.front();
-    const bool favoured = signature_of(layer).takes_post_ops || std::holds_alternative<Unary>(layer) ||
-                          std::holds_alternative<Reorder>(layer);
+    const Signature signature = signature_of(*members.front());
+    const bool favoured = signature.takes_post_ops || signature.family == Family::elementwise ||
+                          signature.layouts == Layouts::converted;
     shares.insert(shares.end(), favoured ? 3 : 1, &members);
   }
   return *dice.pick_from(*dice.pick_from(shares));
@@ -33,7 +33,7 @@ void add_post_ops(Problem& problem, Dice& dice) {
     } else if (dice.percent(45)) {
       Layer unary = Unary(static_cast<Unary::Op>(dice.below(Unary::kNames.size())));
       draw_geometry(unary, dice);
-      problem.post_ops.push_back({std::get<Unary>(unary)});
+      problem.post_ops.push_back(PostOp::of(unary));
     } else {
       const Binary binary{static_cast<Binary::Op>(dice.below(Binary::kNames.size()))};
       problem.post_ops.push_back({binary, Operand{{.shape = draw_broadcast(problem.output().shape, dice)}}});
@@ -54,12 +54,10 @@ Tensor draw_parameter(const Operand& operand, DType dtype, Dice& dice) {
 void draw_types(Problem& problem, Dice& dice) {
   using enum DType;
   const std::vector<Operand*> operands = problem.operands();
-  const std::vector<Port> ports = signature_of(problem.layer).inputs;
   Operand& output = problem.outputs[0];
   const auto set_main_inputs = [&](DType dtype) {
-    for (size_t i = 0; i < problem.inputs.size(); ++i) {
-      if (problem.inputs[i] && !ports[std::min(i, ports.size() - 1)].auxiliary)
-        problem.inputs[i]->dtype = dtype;
+    for (auto& input : problem.inputs) {
+      if (input && problem.port_of(*input).is_main()) input->dtype = dtype;
     }
   };
   const Dim style = dice.below(100);
@@ -83,9 +81,8 @@ void draw_types(Problem& problem, Dice& dice) {
     if (quantized && integers && operand->dtype != s32 && dice.percent(35))
       operand->zero_point = draw_parameter(*operand, s32, dice);
   }
-  if (std::holds_alternative<Lstm>(problem.layer) && problem.inputs[Lstm::kSequenceLens]) {
-    Operand& lengths = *problem.inputs[Lstm::kSequenceLens];
-    lengths = {{.shape = lengths.shape, .dtype = s32}};
+  for (Operand* operand : operands) {
+    if (problem.range_of(*operand)) *operand = {{.shape = operand->shape, .dtype = s32}};
   }
   if (dice.percent(3)) problem.math = static_cast<Math>(dice.between(1, 3));
 }
@@ -173,27 +170,19 @@ Fill draw_hard_fill(Fill plain, DType dtype, Dice& dice) {
                     {.kind = integers, .min = -8, .max = 8, .sign = plain.sign}});
 }
 
-/// Sound kernels differ on what NaN or infinity gives there: in a weight over the padding, under a blending
-/// weight of 0, in batch_norm's folded scale, and at -inf in an activation of the form x * gate(x).
 bool special_values_are_disputed(const Problem& problem, const Operand& operand) {
-  const auto is_gated = [](std::string_view name) {
-    return name == "gelu" || name == "mish" || name.ends_with("swish");
-  };
-  const auto* resize = std::get_if<Resize>(&problem.layer);
-  return (weight_groups(problem.layer, 1) > 0 && &operand == &problem.input(1)) ||
-         (std::holds_alternative<BatchNorm>(problem.layer) && &operand != &problem.input(0)) ||
-         (resize != nullptr && resize->mode == Resize::Mode::linear) || is_gated(name_of(problem.layer)) ||
-         std::ranges::any_of(problem.post_ops, is_gated, &PostOp::name);
+  return problem.port_of(operand).disputed ||
+         std::ranges::any_of(problem.post_ops, [](const PostOp& post_op) {
+           return signature_of(post_op.as_layer()).port(0).disputed;
+         });
 }
 
 void draw_fills(Case& test, Dice& dice) {
   const bool hard = dice.percent(25);
-  const Problem& problem = test.problem;
+  const Problem& problem = test.problem();
   for (const Operand* operand : problem.operands()) {
     const auto source = test.sources.find(operand->name);
-    const bool is_lengths = std::holds_alternative<Lstm>(problem.layer) &&
-                            operand->name == fmt::format("input_{}", +Lstm::kSequenceLens);
-    if (source != test.sources.end() && hard && !is_lengths && dice.percent(60)) {
+    if (source != test.sources.end() && hard && !problem.range_of(*operand) && dice.percent(60)) {
       const Fill fill = draw_hard_fill(std::get<Fill>(source->second), operand->dtype, dice);
       if (fill.kind != Fill::Kind::special || is_integer(operand->dtype) ||
           !special_values_are_disputed(problem, *operand))
@@ -221,7 +210,7 @@ Case try_case(Layer layer, Dice& dice) {
   for (const Operand* operand : problem.operands())
     require(operand->layout.span <= kMostElements, "too large");
 
-  Case test = validated(problem);
+  Case test = Case::of(problem);
   draw_fills(test, dice);
   test.seed = dice.below(INT32_MAX);
   return test;

@@ -1,11 +1,15 @@
 #include "harness/fuzz/scout.h"
 
+#include "reference/support/parallel.h"
+
 namespace ulpbench {
 
 Scout::Scout(const RunOptions& options, const Excuses& excuses, std::function<Case()> draw)
     : runner_(options, excuses),
       draw_(std::move(draw)),
-      thread_([this](const std::stop_token& stop) { work(stop); }) {}
+      thread_([this, flag = StopScope::flag()](const std::stop_token& stop) {
+const StopScope scope(flag);
+ work(stop); }) {}
 
 void Scout::work(const std::stop_token& stop) {
   constexpr size_t kMostAhead = 500;

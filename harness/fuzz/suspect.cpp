@@ -8,13 +8,10 @@ namespace {
 bool is_numerical(Fault fault) { return fault == Fault::precision || fault == Fault::special_value; }
 
 std::string family_of(const Layer& layer) {
-  return std::visit(
-      [&]<class Kind>(const Kind&) -> std::string {
-        if (std::is_same_v<Kind, Gemm> || std::is_same_v<Kind, MatMul>) return "matmul";
-        if (std::is_base_of_v<Movement, Kind> && !std::is_same_v<Kind, Concat>) return "reorder";
-        return std::to_string(layer.index());
-      },
-      layer);
+  const Signature signature = signature_of(layer);
+  if (signature.family == Family::product && signature.axes == Axes::rows) return "matmul";
+  return signature.family == Family::movement && !signature.variadic ? "reorder"
+                                                                     : std::to_string(layer.index());
 }
 
 std::string_view class_of(DType dtype) {

@@ -34,31 +34,26 @@ double stored_size(DType dtype) { return is_integer(dtype) ? traits(dtype).highe
 
 /// The inputs that are multiplied together, or else the first.
 std::vector<const Operand*> factors_of(const Problem& problem) {
-  const bool multiplies = is_contraction(problem.layer) || name_of(problem.layer) == "mul";
-  return multiplies ? std::vector{&problem.input(0), &problem.input(1)} : std::vector{&problem.input(0)};
+  return signature_of(problem.layer).multiplies ? std::vector{&problem.input(0), &problem.input(1)}
+                                                : std::vector{&problem.input(0)};
 }
 
 /// The rms of the layer's result, roughly.
 double result_size(const Case& draft) {
-  const Problem& problem = draft.problem;
+  const Problem& problem = draft.problem();
   const auto outputs = static_cast<double>(std::max<Dim>(element_count(problem.output().shape), 1));
-  if (const auto* softmax = std::get_if<Softmax>(&problem.layer)) {
-    return softmax->log
-               ? 4
-               : std::min(1.0,
-                          4.0 / static_cast<double>(std::max<Dim>(problem.input(0).shape[softmax->axis], 1)));
-  }
-  if (name_of(problem.layer).ends_with("_norm")) return 1.5;
+  if (const std::optional<double> rms = result_rms(problem.layer, problem.input_shapes())) return *rms;
   double size = 1;
   for (const Operand* factor : factors_of(problem))
     size *= stored_size(factor->dtype) * size_of(draft, factor->scale);
-  const bool sums = factors_of(problem).size() == 2 || name_of(problem.layer) == "reduce_sum";
-  return sums ? size * std::sqrt(std::max(1.0, problem.operations() / outputs / 2)) : size;
+  return signature_of(problem.layer).sums
+             ? size * std::sqrt(std::max(1.0, problem.operations() / outputs / 2))
+             : size;
 }
 
 /// Makes the product of the factors `ratio` times as large, as far as their types allow.
 void narrow_inputs(Case& draft, double ratio) {
-  const std::vector<const Operand*> factors = factors_of(draft.problem);
+  const std::vector<const Operand*> factors = factors_of(draft.problem());
   const double each = std::pow(ratio, 1 / static_cast<double>(factors.size()));
   for (const Operand* factor : factors) {
     if (draft.sources.contains(factor->name)) continue;
@@ -74,7 +69,7 @@ void narrow_inputs(Case& draft, double ratio) {
 }  // namespace
 
 void calibrate(Case& draft) {
-  const Problem& problem = draft.problem;
+  const Problem& problem = draft.problem();
   const Operand& output = problem.output();
   const auto is_open = [&](const std::optional<Tensor>& parameter) {
     return parameter && !draft.sources.contains(parameter->name);

@@ -59,7 +59,7 @@ Collection::Effect Collection::first_effect(const std::function<Primitive()>& re
     return {std::nullopt, {&remark(skipped_, reason.what(), place)}};
   }
   Case& test = translation.test;
-  test.name = name.empty() ? fmt::format("{}-{}", name_of(test.problem.layer), primitive.descriptor) : name;
+  test.name = name.empty() ? fmt::format("{}-{}", name_of(test.problem().layer), primitive.descriptor) : name;
   Effect effect{index_of_distinct(std::move(test), {})};
   for (const std::string& change : translation.changes)
     effect.remarks.push_back(&remark(changed_, change, place));

@@ -123,7 +123,7 @@ const Memory& Draft::source(size_t index) const {
 
 Operand Draft::operand(std::string name, const Memory& memory, const Shape& shape) {
   validate_shape(shape);
-  const Dim groups = name == "input_1" ? weight_groups(test.problem.layer, 1) : 0;
+  const Dim groups = name == "input_1" ? weight_groups(test.problem().layer, 1) : 0;
   Operand result{{std::move(name), shape, dtype_of(memory.dtype)}};
   result.layout = memory.strides.empty() ? Layout::from_tag(plain_tag(memory.tag, rank(shape)), shape, groups)
                                          : Layout::from_strides(memory.strides, shape);
@@ -139,7 +139,7 @@ void Draft::quantize(Operand& operand, std::string_view argument, const Shape& s
     ++parameters_taken_;
     const Parameter& parameter = found->second;
     // In a matmul both policies mean the last axis, whatever the argument.
-    const bool is_matmul = std::holds_alternative<MatMul>(test.problem.layer);
+    const bool is_matmul = primitive.kind == "matmul";
     Shape counts =
         masked(shape, mask_for(is_matmul && parameter.mask == "per_dim_1" ? "per_oc" : parameter.mask,
                                rank(shape), is_matmul ? 1 << (rank(shape) - 1) : channel_mask));
@@ -163,8 +163,8 @@ void Draft::quantize(Operand& operand, std::string_view argument, const Shape& s
 }
 
 Operand& Draft::add_input(const Memory& memory, const Shape& shape, std::string_view argument) {
-  Operand& input = *test.problem.inputs.emplace_back(
-      operand(fmt::format("input_{}", test.problem.inputs.size()), memory, shape));
+  Operand& input = *test.problem().inputs.emplace_back(
+      operand(fmt::format("input_{}", test.problem().inputs.size()), memory, shape));
   quantize(input, argument, shape, 2, std::identity());
   return input;
 }
@@ -193,7 +193,7 @@ void Draft::add_constant(const Shape& shape, double value) {
 }
 
 void Draft::add_output(const std::optional<Shape>& shape) {
-  Problem& problem = test.problem;
+  Problem& problem = test.problem();
   const Signature signature = signature_of(problem.layer);
   problem.inputs.resize(std::max(problem.inputs.size(), signature.inputs.size()));
   const Shape inferred = infer_shapes(problem.layer, problem.input_shapes())[0];
@@ -207,17 +207,18 @@ void Draft::add_output(const std::optional<Shape>& shape) {
 }
 
 void Draft::add_post_op(Binary::Op op, const Memory& memory, const Shape& shape) {
-  std::vector<PostOp>& post_ops = test.problem.post_ops;
+  std::vector<PostOp>& post_ops = test.problem().post_ops;
   post_ops.push_back({Binary{op}, operand(fmt::format("post_op_{}_input", post_ops.size()), memory, shape)});
 }
 
 void Draft::add_step(Binary::Op op, double value, bool is_layer) {
   if (is_layer) {
-    test.problem.layer = Binary{op};
+    test.problem().layer = Binary{op};
     return add_constant({1}, value);
   }
   add_post_op(op, {}, {1});
-  test.sources[test.problem.post_ops.back().input->name] = Fill{.kind = Fill::Kind::constant, .value = value};
+  test.sources[test.problem().post_ops.back().input->name] =
+      Fill{.kind = Fill::Kind::constant, .value = value};
 }
 
 void Draft::add_eltwise(std::string_view algorithm, double alpha, double beta, bool is_layer) {
@@ -233,9 +234,9 @@ void Draft::add_eltwise(std::string_view algorithm, double alpha, double beta, b
     changes.insert(fmt::format("{} without parameters becomes the usual function, as in oneDNN 2.x", name));
   const Unary unary = unary_for(name, static_cast<float>(alpha), static_cast<float>(beta));
   if (is_layer) {
-    test.problem.layer = unary;
+    test.problem().layer = unary;
   } else {
-    test.problem.post_ops.push_back({unary});
+    test.problem().post_ops.push_back({unary});
   }
 }
 
@@ -244,14 +245,14 @@ void Draft::add_stated_post_op(const std::vector<std::string>& parts) {
     return index < parts.size() ? parts[index] : std::string(otherwise);
   };
   const std::string_view name = bare_algorithm(parts[0]);
-  const Shape y = test.problem.output().shape;
+  const Shape y = test.problem().output().shape;
   constexpr int kChannels = 2;  // For a post-op, per_oc is the second axis even of a batched matmul.
   if (name == "sum") {
     changes.insert("a sum post-op becomes an add of a separate tensor");
     Memory earlier = primitive.destination;
     earlier.dtype = part(3, earlier.dtype);
     add_post_op(Binary::Op::add, earlier, y);
-    Operand& addend = *test.problem.post_ops.back().input;
+    Operand& addend = *test.problem().post_ops.back().input;
     const Shape single(y.size(), 1);
     const auto state = [&](std::optional<Tensor>& parameter, const char* suffix, DType dtype, double value) {
       parameter = Tensor{addend.name + suffix, single, dtype, Layout::row_major(single)};
@@ -267,7 +268,7 @@ void Draft::add_stated_post_op(const std::vector<std::string>& parts) {
              op != Binary::kNames.end() && name != "pow") {
     Memory memory{part(1, "f32"), part(3, "any"), parts.size() > 4 ? to_dims(parts[4]) : Dims{}};
     const Shape shape = masked(y, mask_for(part(2, "0"), rank(y), kChannels));
-    if (memory.tag == "any") memory.tag = tag_beside(test.problem.output().layout, shape);
+    if (memory.tag == "any") memory.tag = tag_beside(test.problem().output().layout, shape);
     add_post_op(static_cast<Binary::Op>(op - Binary::kNames.begin()), memory, shape);
   } else {
     require(!name.starts_with("dw"), "a fused depthwise convolution is not supported");

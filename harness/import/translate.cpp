@@ -5,8 +5,8 @@
 #include "harness/import/calibration.h"
 #include "harness/import/descriptor.h"
 #include "harness/import/draft.h"
-#include "harness/suite/case_reader.h"
 #include "harness/suite/case_writer.h"
+#include "reference/layers/validation.h"
 
 namespace ulpbench::importing {
 namespace {
@@ -59,7 +59,7 @@ void convolution(Draft& draft) {
   const Dim channels = sizes.size("oc");
   require(!axes.empty() && groups > 0 && x[1] % groups == 0 && channels % groups == 0,
           "its sizes do not fit together");
-  draft.test.problem.layer = convolution_layer(draft.primitive, axes, groups);
+  draft.test.problem().layer = convolution_layer(draft.primitive, axes, groups);
 
   // oneDNN's weights are [groups,] outputs, inputs, kernel...; ONNX's transposed ones have the inputs first.
   const bool grouped = sizes.has("g");
@@ -88,7 +88,7 @@ void inner_product(Draft& draft) {
   const bool is_flat = rank(x) == 2;
   draft.changes.insert(is_flat ? "an inner product becomes a gemm"
                                : "an inner product of images becomes a conv whose kernel is the whole image");
-  draft.test.problem.layer = is_flat ? Layer(Gemm{.trans_b = true}) : Conv{};
+  draft.test.problem().layer = is_flat ? Layer(Gemm{.trans_b = true}) : Conv{};
   draft.add_input(draft.source(), x, "src");
   draft.add_weights(w, 1);
   draft.add_bias({w[0]});
@@ -101,7 +101,7 @@ void inner_product(Draft& draft) {
 void matmul(Draft& draft) {
   const Shapes shapes = shapes_of(draft, 2);
   require(rank(shapes[0]) >= 2, "it needs matrices");
-  draft.test.problem.layer = MatMul{};
+  draft.test.problem().layer = MatMul{};
   draft.add_input(draft.source(), shapes[0], "src");
   draft.add_weights(shapes[1], 1 << (rank(shapes[1]) - 1));
   const Shape y = MatMul::output_shapes({shapes[0], shapes[1], std::nullopt})[0];
@@ -119,7 +119,7 @@ void pooling(Draft& draft) {
   require(pool.op == Pool::Op::max || algorithm.find("avg") != std::string::npos,
           "the algorithm {:.30} is not supported", algorithm);
   pool.window.kernel_shape = sizes.spatial('k');
-  draft.test.problem.layer = pool;
+  draft.test.problem().layer = pool;
   const Shape x = draft.add_input(draft.source(), sizes.image()).shape;
   draft.add_output(windowed_shape(x[0], x[1], axes));
 }
@@ -137,7 +137,7 @@ void binary(Draft& draft) {
   if (name.starts_with("binary_")) name.erase(0, name.find('_') + 1);
   const auto* const op = std::ranges::find(Binary::kNames, name);
   require(op != Binary::kNames.end(), "the algorithm {:.30} is not supported", name);
-  draft.test.problem.layer = Binary{static_cast<Binary::Op>(op - Binary::kNames.begin())};
+  draft.test.problem().layer = Binary{static_cast<Binary::Op>(op - Binary::kNames.begin())};
   const Shapes shapes = shapes_of(draft, 2);
   draft.add_input(draft.source(0), shapes[0], "src");
   draft.add_input(draft.source(1), shapes[1], "src1");
@@ -148,7 +148,7 @@ void sum(Draft& draft) {
   const Shape shape = shapes_of(draft, 1)[0];
   require(draft.primitive.sources.size() >= 2, "a sum of one tensor is not supported");
   draft.changes.insert("a sum becomes an add, without its scales");
-  draft.test.problem.layer = Binary{};
+  draft.test.problem().layer = Binary{};
   for (const size_t i : {0, 1}) draft.add_input(draft.source(i), shape);
   draft.add_output();
   for (size_t i = 2; i < draft.primitive.sources.size(); ++i)
@@ -161,7 +161,7 @@ void softmax(Draft& draft) {
   require(log || algorithm == "softmax" || algorithm == "softmax_accurate",
           "the algorithm {:.30} is not supported", algorithm);
   const Shape x = shapes_of(draft, 1)[0];
-  draft.test.problem.layer =
+  draft.test.problem().layer =
       Softmax{log, resolve_axis(to_integer(draft.primitive.setting("axis", "1")), rank(x))};
   draft.add_input(draft.source(), x);
   draft.add_output();
@@ -190,11 +190,11 @@ void add_scale_and_shift(Draft& draft, Dim channels, bool needs_shift, std::stri
 void layer_norm(Draft& draft) {
   const bool rms = draft.primitive.setting("flags").find('m') != std::string::npos;
   const Shape x = shapes_of(draft, 1)[0];
-  draft.test.problem.layer = LayerNorm{
+  draft.test.problem().layer = LayerNorm{
       .rms = rms, .epsilon = static_cast<float>(draft.primitive.number("eps", LayerNorm().epsilon))};
   draft.add_input(draft.source(), x);
   add_scale_and_shift(draft, x.back(), false, "m");
-  require(!rms || draft.test.problem.inputs.size() == 2, "rms_norm with a shift is not supported");
+  require(!rms || draft.test.problem().inputs.size() == 2, "rms_norm with a shift is not supported");
   draft.add_output();
 }
 
@@ -205,7 +205,7 @@ void channel_norm(Draft& draft) {
   const bool is_batch = draft.primitive.kind == "bnorm";
   require(!is_batch || draft.primitive.setting("flags").find('g') != std::string::npos,
           "it computes the batch's statistics, as in training");
-  draft.test.problem.layer =
+  draft.test.problem().layer =
       is_batch ? Layer(BatchNorm{epsilon}) : GroupNorm{false, sizes.size("g"), epsilon};
   const Dim channels = draft.add_input(draft.source(), sizes.image()).shape[1];
   add_scale_and_shift(draft, channels, true, is_batch ? "g" : "");
@@ -218,8 +218,8 @@ void lrn(Draft& draft) {
           "lrn within a channel is not supported");
   const Descriptor sizes(draft.primitive.descriptor);
   const auto alpha = static_cast<float>(draft.primitive.number("lrn_alpha", Lrn().alpha));
-  draft.test.problem.layer = Lrn{sizes.size("ls", 5), sizes.number("alpha", alpha),
-                                 sizes.number("beta", Lrn().beta), sizes.number("k", 1)};
+  draft.test.problem().layer = Lrn{sizes.size("ls", 5), sizes.number("alpha", alpha),
+                                   sizes.number("beta", Lrn().beta), sizes.number("k", 1)};
   draft.add_input(draft.source(), sizes.image());
   draft.add_output();
 }
@@ -240,19 +240,19 @@ void reduction(Draft& draft) {
   for (Dim axis = 0; axis < rank(shapes[0]); ++axis) {
     if (shapes[0][axis] != shapes[1][axis]) reduce.axes.push_back(axis);
   }
-  draft.test.problem.layer = reduce;
+  draft.test.problem().layer = reduce;
   draft.add_input(draft.source(), shapes[0]);
   draft.add_output(shapes[1]);
 }
 
 void reorder(Draft& draft) {
-  draft.test.problem.layer = Reorder{};
+  draft.test.problem().layer = Reorder{};
   draft.add_input(draft.source(), shapes_of(draft, 1)[0], "src");
   draft.add_output();
 }
 
 void concat(Draft& draft) {
-  draft.test.problem.layer = Concat{{}, to_integer(draft.primitive.setting("axis", "1"))};
+  draft.test.problem().layer = Concat{{}, to_integer(draft.primitive.setting("axis", "1"))};
   const Shapes shapes = shapes_of(draft, 1);
   require(shapes.size() <= kMaxInputs, "it is past the limit of {} inputs", kMaxInputs);
   for (size_t i = 0; i < shapes.size(); ++i)
@@ -270,7 +270,7 @@ void resampling(Draft& draft) {
   } else {
     resize.nearest_mode = Resize::Rounding::round_prefer_ceil;
   }
-  draft.test.problem.layer = resize;
+  draft.test.problem().layer = resize;
   draft.add_input(draft.source(), x);
   draft.add_output();
 }
@@ -288,7 +288,7 @@ void rnn(Draft& draft) {
   if (direction.ends_with("right2left")) lstm.direction = Lstm::Direction::reverse;
   if (direction.ends_with("concat")) lstm.direction = Lstm::Direction::bidirectional;
   draft.changes.insert("an LSTM takes ONNX's axes, and so loses its layouts and its last states");
-  draft.test.problem.layer = lstm;
+  draft.test.problem().layer = lstm;
   const Dim passes = lstm.direction == Lstm::Direction::bidirectional ? 2 : 1;
   const Dim batch = sizes.size("mb", 2);
   const Dim features = sizes.size("slc", hidden);
@@ -298,7 +298,7 @@ void rnn(Draft& draft) {
   for (const Dim columns : {features, hidden})
     draft.add_input({primitive.weights.dtype, "any"}, {passes, Lstm::kGates * hidden, columns});
   draft.add_input({}, {passes, 2 * Lstm::kGates * hidden});
-  draft.test.problem.inputs.emplace_back();
+  draft.test.problem().inputs.emplace_back();
   draft.add_input(data, {passes, batch, hidden});
   draft.add_input({}, {passes, batch, hidden});
   if (primitive.flag("with-peephole")) draft.add_input({}, {passes, 3 * hidden});
@@ -335,7 +335,7 @@ Translation translate(const Primitive& primitive) {
   translator->second(draft);
   draft.add_stated_post_ops();
   draft.require_quantization_taken();
-  Problem& problem = draft.test.problem;
+  Problem& problem = draft.test.problem();
   const auto* const math = std::ranges::find(kMathNames, primitive.math == "any" ? "bf16" : primitive.math);
   require(math != kMathNames.end(), "the math mode {:.20} is not supported", primitive.math);
   problem.math = static_cast<Math>(math - kMathNames.begin());

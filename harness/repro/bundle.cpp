@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "harness/accuracy/element.h"
 #include "harness/repro/report.h"
 #include "harness/repro/standalone.h"
 #include "harness/suite/case_writer.h"
 #include "harness/suite/npy.h"
 #include "harness/support/files.h"
+#include "reference/judge/element.h"
 
 namespace ulpbench {
 namespace {
@@ -47,13 +47,13 @@ Case frozen_case(const fs::path& folder, const Trial& trial, const std::vector<V
   Case frozen{.file = folder / kBundleCase,
               .seed = trial.seed,
               .tolerance = trial.test.kept_tolerance(),
-              .problem = trial.test.problem};
+              .graph = trial.test.graph};
   for (const auto& [name, values] : trial.inputs) {
     const bool literal = values.size() <= kMostLiterals && survives_as_literals(values);
     frozen.sources[name] = literal ? Source(values) : folder / (name + ".npy");
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const Operand& output = frozen.problem.outputs[i];
+    const Operand& output = frozen.problem().outputs[i];
     const fs::path file = folder / fmt::format("actual_{}.npy", i);
     files.add(file, npy_bytes(output.shape, outputs[i]));
     frozen.sources[output.name] = outputs[i].size() <= kMostLiterals ? Source(outputs[i]) : file;
@@ -67,7 +67,7 @@ void add_arrays(const fs::path& folder, Trial& trial, FileSet& files) {
   const auto save = [&](const std::string& name, const std::string& bytes) {
     files.add(folder / (name + ".npy"), bytes);
   };
-  const Problem& problem = trial.test.problem;
+  const Problem& problem = trial.test.problem();
   for (const Tensor* tensor : problem.tensors_read())
     save(tensor->name, npy_bytes(tensor->shape, trial.inputs.at(tensor->name)));
   for (size_t i = 0; i < problem.outputs.size(); ++i) {

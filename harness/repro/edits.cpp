@@ -17,10 +17,10 @@ using OperandEdit = std::function<void(Case&, Operand&)>;
 /// Adds an edit for all the operands together, since kernels often need them alike, and then one for each.
 void add_for_operands(const Case& test, const OperandEdit& change, Edits& edits) {
   edits.emplace_back([change](Case& draft) {
-    for (Operand* operand : draft.problem.operands()) change(draft, *operand);
+    for (Operand* operand : draft.problem().operands()) change(draft, *operand);
   });
-  for (size_t i = 0; i < test.problem.operands().size(); ++i) {
-    edits.emplace_back([change, i](Case& draft) { change(draft, *draft.problem.operands()[i]); });
+  for (size_t i = 0; i < test.problem().operands().size(); ++i) {
+    edits.emplace_back([change, i](Case& draft) { change(draft, *draft.problem().operands()[i]); });
   }
 }
 
@@ -48,24 +48,25 @@ void reset_field(Layer& layer, size_t index) {
 }
 
 void add_parameter_edits(const Case& test, Edits& edits) {
-  Layer layer = test.problem.layer;
+  Layer layer = test.problem().layer;
   for (size_t i = 0; i < fields_of(layer).size(); ++i) {
     edits.emplace_back([i](Case& draft) {
-      reset_field(draft.problem.layer, i);
+      reset_field(draft.problem().layer, i);
       refit_outputs(draft);
     });
   }
-  for (size_t i = 0; i < test.problem.post_ops.size(); ++i) {
+  for (size_t i = 0; i < test.problem().post_ops.size(); ++i) {
     edits.emplace_back([i](Case& draft) {
-      draft.problem.post_ops.erase(draft.problem.post_ops.begin() + static_cast<Dim>(i));
+      draft.problem().post_ops.erase(draft.problem().post_ops.begin() + static_cast<Dim>(i));
     });
     edits.emplace_back([i](Case& draft) {
-      if (auto* unary = std::get_if<Unary>(&draft.problem.post_ops[i].layer)) *unary = Unary(unary->op);
+      PostOp& post_op = draft.problem().post_ops[i];
+      post_op.layer = PostOp::of(find_layer(post_op.name())).layer;
     });
-    const std::optional<Operand>& input = test.problem.post_ops[i].input;
+    const std::optional<Operand>& input = test.problem().post_ops[i].input;
     for (Dim axis = 0; input && axis < rank(input->shape); ++axis) {
       edits.emplace_back([i, axis](Case& draft) {
-        Operand& operand = *draft.problem.post_ops[i].input;
+        Operand& operand = *draft.problem().post_ops[i].input;
         Shape shape = operand.shape;
         shape[axis] = 1;
         resize_operand(draft, operand, shape);
@@ -139,11 +140,11 @@ void add_value_edits(const std::string& name, Dim begin, Dim end, bool thorough,
 
 Edits edits_of_sizes(const Case& test) {
   Edits edits;
-  const Dims sizes = sizes_in(test.problem);
+  const Dims sizes = sizes_in(test.problem());
   for (size_t which = 0; which < sizes.size(); ++which) {
     std::set<Dim> targets = smaller_than(sizes[which]);
     size_t dimensions = 0;
-    for (const auto& shape : test.problem.input_shapes()) dimensions += shape ? shape->size() : 0;
+    for (const auto& shape : test.problem().input_shapes()) dimensions += shape ? shape->size() : 0;
     if (which >= dimensions && sizes[which] > 0) targets.insert(0);
     for (const Dim size : targets) {
       // The end is worth a try only where the fault may lie in the data there.
@@ -156,7 +157,7 @@ Edits edits_of_sizes(const Case& test) {
       }
     }
   }
-  for (Dim axis = 0; axis < rank(test.problem.input(0).shape) && rank(test.problem.input(0).shape) > 1;
+  for (Dim axis = 0; axis < rank(test.problem().input(0).shape) && rank(test.problem().input(0).shape) > 1;
        ++axis) {
     edits.emplace_back([axis](Case& draft) { drop_axis(draft, axis); });
   }
@@ -164,15 +165,15 @@ Edits edits_of_sizes(const Case& test) {
 }
 
 Edits edits_of_parts(const Case& test) {
-  Edits edits = {[](Case& draft) { draft.problem.post_ops.clear(); },
-                 [](Case& draft) { draft.problem.outputs.resize(1); },
-                 [](Case& draft) { draft.problem.in_place = false; },
-                 [](Case& draft) { draft.problem.math = Math::strict; }};
-  const Signature signature = signature_of(test.problem.layer);
-  for (size_t i = 0; i < test.problem.inputs.size(); ++i) {
-    if (signature.variadic ? test.problem.inputs.size() == 1 : !signature.inputs[i].optional) continue;
+  Edits edits = {[](Case& draft) { draft.problem().post_ops.clear(); },
+                 [](Case& draft) { draft.problem().outputs.resize(1); },
+                 [](Case& draft) { draft.problem().in_place = false; },
+                 [](Case& draft) { draft.problem().math = Math::strict; }};
+  const Signature signature = signature_of(test.problem().layer);
+  for (size_t i = 0; i < test.problem().inputs.size(); ++i) {
+    if (signature.variadic ? test.problem().inputs.size() == 1 : !signature.inputs[i].optional) continue;
     edits.emplace_back([i, variadic = signature.variadic](Case& draft) {
-      auto& inputs = draft.problem.inputs;
+      auto& inputs = draft.problem().inputs;
       inputs[i].reset();
       if (variadic) inputs.erase(inputs.begin() + static_cast<Dim>(i));
       refit_outputs(draft);
@@ -193,7 +194,7 @@ Edits edits_of_layouts(const Case& test) {
         const std::string& tag = operand.layout.tag;
         if (operand.layout.blocks.empty()) return;
         operand.layout = Layout::from_tag(folded(tag.substr(0, operand.layout.dims.size())), operand.shape,
-                                          weight_groups(draft.problem.layer, 1));
+                                          weight_groups(draft.problem().layer, 1));
       },
       edits);
   for (const Dim most : {0, 1}) {
@@ -215,7 +216,7 @@ Edits edits_of_layouts(const Case& test) {
 Edits edits_of_values(const Case& test, Dim most_elements) {
   constexpr Dim kMostPieces = 32;
   Edits edits;
-  for (const Tensor* tensor : test.problem.tensors_read()) {
+  for (const Tensor* tensor : test.problem().tensors_read()) {
     const Dim count = element_count(tensor->shape);
     if (count > most_elements) continue;
     for (Dim pieces = 1; pieces <= kMostPieces && pieces < 2 * count; pieces *= 2) {

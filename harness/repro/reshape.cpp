@@ -11,9 +11,7 @@
 namespace ulpbench {
 namespace {
 
-bool names_axes(const Field& field) {
-  return field.name == "axis" || field.name == "axes" || field.name == "perm";
-}
+using Meaning = Field::Meaning;
 
 /// A problem's layer and input shapes, which is all that decides whether sizes fit together.
 struct Sketch {
@@ -32,29 +30,20 @@ struct Sketch {
         all.push_back({&(*shape)[axis], rank(*shape) - axis});
     }
     for (const Field& field : fields_of(layer)) {
-      if (names_axes(field)) continue;
+      if (field.meaning == Meaning::axis) continue;
       if (Dim* const* number = std::get_if<Dim*>(&field.target)) all.push_back({*number, 0});
       if (Dims* const* list = std::get_if<Dims*>(&field.target)) {
-        const bool is_shape = field.name == "sizes" || field.name == "shape";
+        const bool is_shape = field.meaning == Meaning::shape;
         for (Dim i = 0; i < rank(**list); ++i) all.push_back({&(**list)[i], is_shape ? rank(**list) - i : 0});
       }
     }
     return all;
   }
-
-  [[nodiscard]] bool is_valid() const {
-    try {
-      infer_shapes(layer, inputs);
-      return true;
-    } catch (const InvalidInput&) {
-      return false;
-    }
-  }
 };
 
 /// Scales the fewest of `others` by size / old that make the sketch valid. No layer lists which of its sizes
 /// are tied, so this asks its own validation.
-void scale_until_valid(Sketch& sketch, std::vector<Dim*> others, Dim old, Dim size) {
+bool scale_until_valid(Sketch& sketch, std::vector<Dim*> others, Dim old, Dim size) {
   constexpr size_t kMostOthers = 12;
   std::ranges::stable_partition(others, [&](const Dim* other) { return *other == old; });
   others.resize(std::min(others.size(), kMostOthers));
@@ -66,9 +55,9 @@ void scale_until_valid(Sketch& sketch, std::vector<Dim*> others, Dim old, Dim si
   for (const unsigned subset : subsets) {
     for (size_t i = 0; i < others.size(); ++i)
       *others[i] = (subset >> i & 1) != 0 ? before[i] * size / old : before[i];
-    if (sketch.is_valid()) return;
+    if (fits(sketch.layer, sketch.inputs)) return true;
   }
-  reject("no sizes fit");
+  return false;
 }
 
 /// Innermost first.
@@ -127,24 +116,25 @@ void erase_axis(Tensor& tensor, Dim axis, Dim groups = 0) {
 }
 
 void erase_axis_from_parameters(Layer& layer, Dim axis, Dim axes) {
-  const bool windowed = weight_groups(layer, 1) > 0 || std::holds_alternative<Pool>(layer);
-  const Dim count = windowed ? axes - 2 : axes;
-  const Dim place = windowed ? axis - 2 : axis;
-  require(place >= 0, "a window needs its batch and channel axes");
   const auto renumber = [&](Dim& other) {
     other = resolve_axis(other, axes) - (resolve_axis(other, axes) > axis ? 1 : 0);
   };
   for (const Field& field : fields_of(layer)) {
-    if (Dim* const* number = std::get_if<Dim*>(&field.target); number != nullptr && names_axes(field))
+    if (Dim* const* number = std::get_if<Dim*>(&field.target);
+        number != nullptr && field.meaning == Meaning::axis)
       renumber(**number);
     Dims* const* stated = std::get_if<Dims*>(&field.target);
     if (stated == nullptr) continue;
     Dims& list = **stated;
-    if (names_axes(field)) {
+    if (field.meaning == Meaning::axis) {
       std::erase_if(list, [&](Dim other) { return resolve_axis(other, axes) == axis; });
       std::ranges::for_each(list, renumber);
       continue;
     }
+    const Dim skipped = field.meaning == Meaning::per_spatial_axis ? 2 : 0;
+    require(axis >= skipped, "a window needs its batch and channel axes");
+    const Dim count = axes - skipped;
+    const Dim place = axis - skipped;
     const Dim length = rank(list);
     if (length == 2 * count) list.erase(list.begin() + count + place);
     if (length == count || length == 2 * count) list.erase(list.begin() + place);
@@ -199,7 +189,7 @@ void resize_operand(Case& draft, Operand& operand, const Shape& shape, Keep keep
 }
 
 void refit_outputs(Case& draft, Keep keep) {
-  Problem& problem = draft.problem;
+  Problem& problem = draft.problem();
   const Shapes shapes = infer_shapes(problem.layer, problem.input_shapes());
   // Dropping a stride or a crop makes the output larger, which must not run away.
   constexpr Dim kMostGrowth = 64;
@@ -233,7 +223,7 @@ std::vector<Dim> sizes_in(const Problem& problem) {
 }
 
 void change_size(Case& draft, size_t which, Dim size, bool with_equals, Keep keep) {
-  Problem& problem = draft.problem;
+  Problem& problem = draft.problem();
   Sketch sketch{problem.layer, problem.input_shapes()};
   const std::vector<Sketch::Size> sizes = sketch.sizes();
   const Dim old = std::exchange(*sizes[which].value, size);
@@ -247,7 +237,7 @@ void change_size(Case& draft, size_t which, Dim size, bool with_equals, Keep kee
       others.push_back(value);
     }
   }
-  scale_until_valid(sketch, others, old, size);
+  if (!scale_until_valid(sketch, others, old, size)) return;
   problem.layer = sketch.layer;
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
     if (problem.inputs[i])
@@ -257,17 +247,12 @@ void change_size(Case& draft, size_t which, Dim size, bool with_equals, Keep kee
 }
 
 void drop_axis(Case& draft, Dim axis) {
-  Problem& problem = draft.problem;
+  Problem& problem = draft.problem();
   const Dim axes = rank(problem.input(0).shape);
-  // A vector with an entry for each channel is not aligned with the last axis, as a broadcast operand is.
-  const bool has_channel_vectors = weight_groups(problem.layer, 1) > 0 ||
-                                   std::holds_alternative<GroupNorm>(problem.layer) ||
-                                   std::holds_alternative<BatchNorm>(problem.layer);
   erase_axis_from_parameters(problem.layer, axis, axes);
   for (Operand* operand : problem.operands()) {
     const Dim own = axis - (axes - rank(operand->shape));
-    if (own < 0 || (has_channel_vectors && rank(operand->shape) == 1 && operand->name.starts_with("input")))
-      continue;
+    if (own < 0 || problem.port_of(*operand).per_channel) continue;
     erase_axis(*operand, own, weight_groups(problem.layer, 1));
     if (operand->scale) erase_axis(*operand->scale, own);
     if (operand->zero_point) erase_axis(*operand->zero_point, own);

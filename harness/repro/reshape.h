@@ -14,7 +14,7 @@ enum class Keep : uint8_t { start, end };
 std::vector<Dim> sizes_in(const Problem& problem);
 
 /// Sets one of those, and scales as few others along as leave the layer valid. With `with_equals`, the same
-/// axis of the other inputs changes too, where it is as long. Throws InvalidInput if there is no way.
+/// axis of the other inputs changes too, where it is as long. Changes nothing if there is no way.
 void change_size(Case& draft, size_t which, Dim size, bool with_equals, Keep keep);
 
 /// Removes an axis of size 1 from the first input, and from whatever else has it.

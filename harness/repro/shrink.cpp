@@ -3,7 +3,6 @@
 #include <unordered_set>
 
 #include "harness/repro/edits.h"
-#include "harness/suite/case_reader.h"
 #include "harness/suite/case_writer.h"
 #include "harness/suite/runnable.h"
 #include "harness/suite/suite.h"
@@ -17,9 +16,9 @@ constexpr Dim kMostValuesOfPrecisionFault = 256;
 
 /// The draft as a valid case. Its tensors are renamed, since an edit may have removed some.
 Case settled(Case draft) {
-  Case test = validated(draft.problem);
-  const auto named = test.problem.tensors_read();
-  const auto drafted = draft.problem.tensors_read();
+  Case test = Case::of(draft.problem());
+  const auto named = test.problem().tensors_read();
+  const auto drafted = draft.problem().tensors_read();
   for (size_t i = 0; i < named.size(); ++i)
     test.sources[named[i]->name] = std::move(draft.sources.at(drafted[i]->name));
   test.name = draft.name;
@@ -31,8 +30,8 @@ Case settled(Case draft) {
 }
 
 size_t fingerprint(const Case& test) {
-  std::string bytes = problem_text(test.problem);
-  for (const Tensor* tensor : test.problem.tensors_read()) {
+  std::string bytes = problem_text(test.problem());
+  for (const Tensor* tensor : test.problem().tensors_read()) {
     const std::vector<Code>& codes = std::get<Values>(test.sources.at(tensor->name)).codes;
     bytes.append(reinterpret_cast<const char*>(codes.data()), codes.size() * sizeof(Code));
   }
@@ -121,7 +120,7 @@ Shrunk shrink(Trial& trial, const Outcome& failure, Runner& runner, double secon
   Case start{.name = trial.test.name,
              .seed = trial.seed,
              .tolerance = trial.test.kept_tolerance(),
-             .problem = trial.test.problem};
+             .graph = trial.test.graph};
   for (const auto& [name, values] : trial.inputs) start.sources[name] = values;
   return Shrinker({std::move(start), failure}, runner, seconds, progress).run();
 }

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "harness/accuracy/misses.h"
 #include "harness/repro/standalone_support.h"
 #include "harness/results/text.h"
 #include "harness/run/storage.h"
+#include "reference/judge/misses.h"
 
 namespace ulpbench {
 namespace {
@@ -134,7 +134,7 @@ std::string expectations(const Operand& output, const naive::Array& expected, co
 }
 
 std::string tensors(const Trial& trial) {
-  const Problem& problem = trial.test.problem;
+  const Problem& problem = trial.test.problem();
   std::string text;
   for (const Tensor* tensor : problem.tensors_read())
     text += declaration(*tensor) + filling(*tensor, trial.inputs.at(tensor->name));
@@ -193,7 +193,7 @@ std::string build_command(const Transcript& transcript) {
 
 std::optional<std::string> standalone_program(const Transcript& transcript, Trial& trial,
                                               const Outcome& failure, const BackendInfo& backend) {
-  const Problem& problem = trial.test.problem;
+  const Problem& problem = trial.test.problem();
   Dim bytes = 0;
   for (const Tensor* tensor : problem.tensors_read()) bytes += tensor->bytes();
   for (const Operand& output : problem.outputs) bytes += output.layout.span - element_count(output.shape);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "harness/accuracy/sweep.h"
 #include "harness/support/files.h"
 #include "harness/support/json_node.h"
+#include "harness/sweep/figures.h"
 
 namespace ulpbench {
 namespace {

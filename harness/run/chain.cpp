@@ -15,8 +15,8 @@ void Chain::load(Worker& worker, const ValuesByName& inputs) const {
     }
     const ValuesByName values = step.test.input_values(0, std::move(given));
     worker.use_fallback(step.on_fallback);
-    &step == &steps.front() ? worker.load(step.test.problem, values)
-                            : worker.append(step.test.problem, values, borrowed);
+    &step == &steps.front() ? worker.load(step.test.problem(), values)
+                            : worker.append(step.test.problem(), values, borrowed);
   }
 }
 

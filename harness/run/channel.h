@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -17,6 +18,20 @@ namespace ulpbench {
 /// The other end has gone.
 class ChannelClosed : public std::exception {};
 class ChannelTimedOut : public std::exception {};
+
+template <class Value>
+  requires requires(Value& value) { value.parts(); }
+auto parts_of(Value& value) {
+  return value.parts();
+}
+
+template <class First, class Second>
+auto parts_of(std::pair<First, Second>& pair) {
+  return std::tie(pair.first, pair.second);
+}
+
+template <class Value>
+concept HasParts = requires(Value& value) { parts_of(value); };
 
 class Channel {
  public:
@@ -33,11 +48,21 @@ class Channel {
   /// Sends what has been gathered. Receiving does that too.
   void flush();
 
-  /// Safe in a signal handler while the other end is reading.
-  template <class Plain>
-    requires std::is_trivially_copyable_v<Plain>
-  void send(const Plain& value) {
-    send_bytes(std::as_bytes(std::span(&value, 1)));
+  /// A struct goes as its parts(), a container as its size and its items, and anything else as its bytes,
+  /// which is safe in a signal handler while the other end is reading.
+  template <class Value>
+  void send(const Value& value) {
+    if constexpr (HasParts<Value>) {
+      std::apply([&](const auto&... parts) { (send(parts), ...); }, parts_of(const_cast<Value&>(value)));
+    } else if constexpr (std::is_trivially_copyable_v<Value>) {
+      send_bytes(std::as_bytes(std::span(&value, 1)));
+    } else if constexpr (requires { value.has_value(); }) {
+      send(value.has_value());
+      if (value) send(*value);
+    } else {
+      send(value.size());
+      for (const auto& item : value) send(item);
+    }
   }
 
   template <class Item>
@@ -45,13 +70,23 @@ class Channel {
     send(items.size());
     send_bytes(std::as_bytes(items));
   }
-  void send_text(std::string_view text) { send_list<char>(text); }
 
-  template <class Plain>
-    requires std::is_trivially_copyable_v<Plain>
-  Plain receive() {
-    Plain value;
-    receive_bytes(std::as_writable_bytes(std::span(&value, 1)));
+  template <class Value>
+  Value receive() {
+    Value value{};
+    if constexpr (HasParts<Value>) {
+      std::apply(
+          [&](auto&... parts) { ((parts = receive<std::remove_reference_t<decltype(parts)>>()), ...); },
+          parts_of(value));
+    } else if constexpr (std::is_trivially_copyable_v<Value>) {
+      receive_bytes(std::as_writable_bytes(std::span(&value, 1)));
+    } else if constexpr (requires { value.has_value(); }) {
+      if (receive<bool>()) value = receive<typename Value::value_type>();
+    } else {
+      const auto size = receive<size_t>();
+      if (size > kLongestList) throw ChannelClosed();
+      for (size_t i = 0; i < size; ++i) value.push_back(receive<typename Value::value_type>());
+    }
     return value;
   }
 
@@ -64,9 +99,10 @@ class Channel {
     receive_bytes(std::as_writable_bytes(std::span(items)));
     return items;
   }
-  std::string receive_text() { return receive_list<std::string>(size_t{1} << 24); }
 
  private:
+  static constexpr size_t kLongestList = size_t{1} << 24;
+
   void send_bytes(std::span<const std::byte> bytes);
   void write_all(std::span<const std::byte> bytes);
   size_t read_some(std::span<std::byte> room);

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <future>
-
 #include "harness/run/later_calls.h"
+#include "reference/support/parallel.h"
 
 namespace ulpbench {
 namespace {
@@ -129,15 +128,14 @@ class KernelCheck {
   }
 
   Checked judge_calls() {
-    const Problem& problem = trial_.test.problem;
+    const Problem& problem = trial_.test.problem();
     Judge& judge = trial_.judge;
     worker_.load(problem, trial_.inputs);
     // Much of a worker's time goes on one thread, so a large reference is computed beside it.
     constexpr double kBytesWorthAThread = 1 << 18;
     std::future<void> reference;
     const Drilled repeated = drill(repeated_calls(problem), [&] {
-      if (problem.bytes_moved() > kBytesWorthAThread)
-        reference = std::async(std::launch::async, [&] { judge.expected(); });
+      if (problem.bytes_moved() > kBytesWorthAThread) reference = in_background([&] { judge.expected(); });
     });
     const Execution& first = repeated.calls[0][0];
     const SecondPreparation second = prepare_again(repeated);

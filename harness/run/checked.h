@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/accuracy/judge.h"
 #include "harness/run/worker.h"
+#include "reference/judge/judge.h"
 
 namespace ulpbench {
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "harness/run/guarded_buffer.h"
@@ -45,6 +46,8 @@ struct Drill {
   std::vector<Digest> known;
   std::vector<Call> calls;
   std::vector<Digest> known_on_other_data;  ///< The same, for calls that alter every input.
+
+  auto parts() { return std::tie(placement, altered_in_prepare, known, calls, known_on_other_data); }
 };
 
 }  // namespace ulpbench

@@ -126,11 +126,11 @@ Drill start_on_other_data(const Drilled& repeated) {
 
 Verdict verdict_on_other_data(const Trial& trial, Altered altered, const std::vector<Values>& outputs) {
   ValuesByName inputs = trial.inputs;
-  const std::vector<const Operand*> alterable = alterable_inputs(trial.test.problem);
+  const std::vector<const Operand*> alterable = alterable_inputs(trial.test.problem());
   for (size_t i = 0; i < alterable.size(); ++i) {
     if (includes(altered, i)) inputs[alterable[i]->name] = other_data(inputs[alterable[i]->name]);
   }
-  Verdict verdict = Judge(trial.test, inputs).judge(outputs);
+  Verdict verdict = trial.test.judge(inputs).judge(outputs);
   verdict.message.insert(0, "on the new data, ");
   return verdict;
 }
@@ -176,7 +176,7 @@ std::optional<Checked> find_wrong_repeat(Trial& trial, const Drilled& repeated, 
 
 std::optional<Checked> find_stale_input(Worker& worker, Trial& trial, const Drilled& repeated,
                                         const Execution& late, const Verdict& first) {
-  const Problem& problem = trial.test.problem;
+  const Problem& problem = trial.test.problem();
   const Execution& own = repeated.calls[0][0];
   const std::vector<size_t> ignored = ignored_inputs(repeated);
   if (Verdict verdict = verdict_beside(own.damage, late, first, trial.judge); verdict.is_worse_than(first)) {

@@ -5,11 +5,6 @@
 namespace ulpbench {
 namespace {
 
-template <class... Layers>
-bool is_one_of(const Layer& layer) {
-  return (std::holds_alternative<Layers>(layer) || ...);
-}
-
 Layout tagged(const std::string& tag, const Shape& shape) {
   return tag.empty() ? Layout::row_major(shape) : Layout::from_tag(tag, shape);
 }
@@ -24,11 +19,11 @@ bool places_alike(const Layout& a, const Layout& b) {
   return true;
 }
 
-NodeLayouts::NodeLayouts(Problem problem, const GraphNode& node) : problem_(std::move(problem)) {
+NodeLayouts::NodeLayouts(Problem problem, const Links& links)
+    : problem_(std::move(problem)), kind_(signature_of(problem_.layer).layouts) {
   for (const Operand* operand : problem_.operands()) {
     const bool is_output = std::ranges::count(problem_.outputs, operand->name, &Tensor::name) > 0;
-    if (node.links.contains(operand->name) && operand->layout.any == is_output)
-      open_.push_back(operand->name);
+    if (links.contains(operand->name) && operand->layout.any == is_output) open_.push_back(operand->name);
   }
 }
 
@@ -42,7 +37,7 @@ Problem NodeLayouts::with(const LayoutOf& layout_of) const {
 }
 
 std::optional<Problem> NodeLayouts::question() const {
-  if (!is_one_of<Conv, ConvTranspose>(problem_.layer)) return std::nullopt;
+  if (kind_ != Layouts::chosen) return std::nullopt;
   return with([&](const Operand& tensor) {
     const bool is_image = tensor.name == problem_.input(0).name || tensor.name == problem_.output().name;
     return tagged(is_image ? "any" : "", tensor.shape);
@@ -52,7 +47,7 @@ std::optional<Problem> NodeLayouts::question() const {
 std::string NodeLayouts::followed_tag() const {
   const Operand& y = problem_.output();
   if (!y.layout.any) return y.layout.tag;
-  if (is_one_of<MatMul, Gemm, Lstm, Attention, Transpose, Reshape>(problem_.layer)) return "";
+  if (kind_ == Layouts::row_major || kind_ == Layouts::rearranged) return "";
   const Operand* lead = nullptr;
   for (const auto& input : problem_.inputs) {
     if (!input || input->layout.any || input->layout.dims.size() != y.shape.size()) continue;
@@ -66,20 +61,18 @@ std::vector<Problem> NodeLayouts::candidates(const std::map<std::string, std::st
   const auto chosen_tag = [&](const Operand& tensor) {
     return chosen.contains(tensor.name) ? chosen.at(tensor.name) : "";
   };
-  const bool chooses = question().has_value();
+  const bool chooses = kind_ == Layouts::chosen;
   const std::string tag = chooses && y.layout.any ? chosen_tag(y) : followed_tag();
   const auto best = [&](const Operand& tensor) {
     if (tensor.name == y.name) return tagged(tag, tensor.shape);
     if (tensor.layout.any) return Layout::row_major(tensor.shape);
     if (chooses && tensor.name == problem_.input(0).name) return tagged(chosen_tag(tensor), tensor.shape);
-    if (is_one_of<Transpose, Reshape, Reorder>(problem_.layer)) return tensor.layout;
+    if (kind_ == Layouts::rearranged || kind_ == Layouts::converted) return tensor.layout;
     // Operands that meet element by element lie alike.
     const bool meets =
-        tensor.shape == y.shape || (is_one_of<Concat>(problem_.layer) && rank(tensor.shape) == rank(y.shape));
+        tensor.shape == y.shape || (kind_ == Layouts::joined && rank(tensor.shape) == rank(y.shape));
     if (meets && (!chooses || tensor.name.starts_with("post_op"))) return tagged(tag, tensor.shape);
-    return is_one_of<Conv, ConvTranspose, MatMul, Gemm, Lstm, Attention>(problem_.layer)
-               ? Layout::row_major(tensor.shape)
-               : tensor.layout;
+    return chooses || kind_ == Layouts::row_major ? Layout::row_major(tensor.shape) : tensor.layout;
   };
   return {with(best), with([](const Operand& tensor) { return Layout::row_major(tensor.shape); })};
 }

@@ -1,7 +1,7 @@
 // The layouts in which a graph's node is offered to a back end.
 #pragma once
 
-#include "harness/suite/graph.h"
+#include "reference/graph/graph.h"
 
 namespace ulpbench {
 
@@ -11,7 +11,7 @@ bool places_alike(const Layout& a, const Layout& b);
 class NodeLayouts {
  public:
   /// The node's linked inputs have the layouts that their producers gave them.
-  NodeLayouts(Problem problem, const GraphNode& node);
+  NodeLayouts(Problem problem, const Links& links);
 
   /// For a layer whose kernels are built around a layout: the problem with `any` wherever the graph leaves a
   /// choice, for the back end to choose.
@@ -28,6 +28,7 @@ class NodeLayouts {
   [[nodiscard]] std::string followed_tag() const;
 
   Problem problem_;
+  Layouts kind_;
   std::vector<std::string> open_;  ///< The roles of the tensors that may change their layout.
 };
 

@@ -29,13 +29,11 @@ Values rotated_and_changed(const Values& values, const Change& change) {
 }  // namespace
 
 std::vector<const Operand*> alterable_inputs(const Problem& problem) {
-  std::vector<const Operand*> inputs = problem.operands();
-  inputs.resize(inputs.size() - problem.outputs.size());
-  const bool has_lengths = std::holds_alternative<Lstm>(problem.layer) && problem.inputs[Lstm::kSequenceLens];
-  const Operand* const lengths = has_lengths ? &problem.input(Lstm::kSequenceLens) : nullptr;
+  std::vector<const Operand*> inputs = problem.input_operands();
   std::erase_if(inputs, [&](const Operand* input) {
     const Dim fewest = input == &problem.input(0) ? 1 : 2;
-    return input->layout.any || input == lengths || element_count(input->shape) < fewest;
+    return input->layout.any || problem.port_of(*input).role == Port::Role::lengths ||
+           element_count(input->shape) < fewest;
   });
   return inputs;
 }

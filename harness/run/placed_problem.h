@@ -3,8 +3,8 @@
 #include <list>
 
 #include "harness/run/drill.h"
-#include "harness/suite/status.h"
 #include "kernels/backend.h"
+#include "reference/judge/status.h"
 
 namespace ulpbench {
 
@@ -12,6 +12,8 @@ namespace ulpbench {
 struct Damage {
   Fault fault;
   std::string message;
+
+  auto parts() { return std::tie(fault, message); }
 };
 
 /// A problem whose tensors lie in guarded buffers, with poison in the outputs and in the gaps between

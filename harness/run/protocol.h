@@ -1,10 +1,14 @@
-// What the harness and a worker say to each other. Each tag is followed by the items in its comment.
+// What the harness and a worker say to each other. A message is a tag and then its struct.
 #pragma once
 
 #include <cstdint>
 #include <string_view>
 
-#include "kernels/backend.h"
+#include "harness/run/channel.h"
+#include "harness/run/float_state.h"
+#include "harness/run/placed_problem.h"
+#include "harness/timing/roofline.h"
+#include "harness/timing/timing.h"
 
 namespace ulpbench {
 
@@ -25,44 +29,142 @@ struct StepOutput {
 };
 
 enum class Request : uint8_t {
-  clear,   ///< Empties the chain. There is no reply.
-  append,  ///< As text, a second back end or nothing, and the problem. For each tensor that it reads, whether
-           ///< it is borrowed, and then a StepOutput or its codes. There is no reply.
-  check,   ///< First version only: a Placement. Prepares and runs the first problem; replies `outputs`.
-  choose,  ///< Prepares the first problem; replies `layouts`.
-  sample,  ///< A duration in ns, and whether caches are to be cold. The first one prepares the chain. Replies
-           ///< `sample`.
-  profile,     ///< A count of runs, and the same flag. Replies `profile`.
-  collect,     ///< First version only: the index of a step that has run. Replies `outputs`.
-  sweep,       ///< The first and last Code for the input to count through. The first one prepares. Replies
-               ///< `outputs`.
-  transcribe,  ///< Replies `transcript`.
-  measure,     ///< Replies `roofline`.
-  drill,       ///< A Drill's parts. Replies `call` for each call, and then `drilled`.
+  clear,
+  append,
+  check,
+  choose,
+  sample,
+  profile,
+  collect,
+  sweep,
+  transcribe,
+  measure,
+  drill
 };
 
 enum class Reply : uint8_t {
-  ready,  ///< At start: the library, its version, instruction set and file as text; the thread count; a count
-          ///< of declared layers, and each as text.
-  prepared,  ///< The implementation as text, and the ns that preparing the chain has taken. Another reply
-             ///< follows.
-  outputs,   ///< The implementation as text; whether there is Damage, and if so its two parts; each output's
-             ///< codes.
-  layouts,   ///< A count, and for each a tensor's name and its tag as text.
-  sample,    ///< A Sample.
-  profile,   ///< The mean ns of each step.
-  transcript,   ///< Whether there is a Transcript, and if so its parts as text.
-  roofline,     ///< The peak in GFLOP/s, and a list of MemoryLevel.
-  unsupported,  ///< The reason as text.
-  error,        ///< The exception as text.
-  guard_hit,    ///< Where, as text. The worker then dies of its signal.
-  call,         ///< A list of each step's Digest, and whether the outputs follow. If so, or on the real data,
-                ///< `outputs` for each step follows, with or without its codes.
-  drilled,      ///< The FloatState that the kernels left. They have ended.
+  ready,
+  prepared,
+  outputs,
+  layouts,
+  sample,
+  profile,
+  transcript,
+  roofline,
+  unsupported,  ///< These three have only text.
+  error,
+  guard_hit,  ///< The worker then dies of its signal.
+  call,
+  drilled,
 };
 
-inline constexpr std::array kTranscriptParts = {&Transcript::include,      &Transcript::link,
-                                                &Transcript::declarations, &Transcript::set_up,
-                                                &Transcript::statements,   &Transcript::command};
+namespace message {
+
+/// A message that is one value.
+template <auto kOwnTag, class Value>
+struct Only {
+  static constexpr auto kTag = kOwnTag;
+  Value value;
+  auto parts() { return std::tie(value); }
+};
+
+/// A request that is only its tag.
+template <Request kOwnTag>
+struct Bare {
+  static constexpr Request kTag = kOwnTag;
+  static std::tuple<> parts() { return {}; }
+};
+
+struct Ready {
+  static constexpr Reply kTag = Reply::ready;
+  std::string library, version, isa, library_file;
+  int threads;
+  std::vector<std::string> declared_layers;
+  auto parts() { return std::tie(library, version, isa, library_file, threads, declared_layers); }
+};
+
+/// Comes before the answer to any request that prepares the chain.
+struct Prepared {
+  static constexpr Reply kTag = Reply::prepared;
+  std::string implementation;
+  double nanoseconds;
+  auto parts() { return std::tie(implementation, nanoseconds); }
+};
+
+/// Of one step. Where they are due, the codes of each of its outputs follow.
+struct Outputs {
+  static constexpr Reply kTag = Reply::outputs;
+  std::string implementation;
+  std::optional<Damage> damage;
+  auto parts() { return std::tie(implementation, damage); }
+};
+
+/// Empties the chain, and has no answer.
+using Clear = Bare<Request::clear>;
+
+/// For each tensor that the problem reads follows whether it is borrowed, and then a StepOutput or its codes.
+/// It has no answer.
+struct Append {
+  static constexpr Request kTag = Request::append;
+  std::string second_backend;
+  std::string problem;
+  auto parts() { return std::tie(second_backend, problem); }
+};
+
+/// Answered by a CallMade for each call, and by the FloatState that the kernels left when they ended.
+using RunDrill = Only<Request::drill, Drill>;
+using Drilled = Only<Reply::drilled, FloatState>;
+
+/// With codes, or on the real data, Outputs follows for each step.
+struct CallMade {
+  static constexpr Reply kTag = Reply::call;
+  std::vector<Digest> digests;
+  bool with_codes;
+  auto parts() { return std::tie(digests, with_codes); }
+};
+
+/// In the first version, in place of a drill: a run of the first problem, and a step that has run. Answered
+/// by Outputs.
+using Check = Only<Request::check, Placement>;
+using Collect = Only<Request::collect, size_t>;
+
+/// The first and the last code for the input to count through. Answered by Outputs.
+using Sweep = Only<Request::sweep, std::array<Code, 2>>;
+
+struct Choose : Bare<Request::choose> {
+  using Answer = Only<Reply::layouts, std::vector<std::pair<std::string, std::string>>>;
+};
+
+struct Transcribe : Bare<Request::transcribe> {
+  using Answer = Only<Reply::transcript, std::optional<Transcript>>;
+};
+
+struct Measure : Bare<Request::measure> {
+  using Answer = Only<Reply::roofline, std::pair<double, std::vector<MemoryLevel>>>;
+};
+
+struct TakeSample {
+  static constexpr Request kTag = Request::sample;
+  using Answer = Only<Reply::sample, Sample>;
+  double duration_ns;
+  bool cold;
+  auto parts() { return std::tie(duration_ns, cold); }
+};
+
+struct Profile {
+  static constexpr Request kTag = Request::profile;
+  using Answer = Only<Reply::profile, std::vector<double>>;  ///< The mean ns of each step.
+  int64_t runs;
+  bool cold;
+  auto parts() { return std::tie(runs, cold); }
+};
+
+template <class Message>
+void post(Channel& channel, const Message& message) {
+  channel.send(Message::kTag);
+  channel.send(message);
+}
+
+}  // namespace message
 
 }  // namespace ulpbench

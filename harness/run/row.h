@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/accuracy/judge.h"
 #include "harness/run/drill.h"
+#include "harness/suite/case.h"
 #include "harness/timing/timing.h"
 
 namespace ulpbench {

@@ -25,13 +25,13 @@ double least_conceivable_ns(const Problem& problem, const Roofline& roofline) {
 }  // namespace
 
 void start_timing(const Case& test, Row& row) {
-  if (!test.graph) {
-    row.timing = timing_for(test.problem);
+  if (!test.is_graph()) {
+    row.timing = timing_for(test.problem());
     return;
   }
   row.timing.emplace();
   for (size_t i = 0; i < row.nodes.size(); ++i) {
-    const Timing& node = row.nodes[i].timing.emplace(timing_for(row.chain->steps[i].test.problem));
+    const Timing& node = row.nodes[i].timing.emplace(timing_for(row.chain->steps[i].test.problem()));
     row.timing->operations += node.operations;
     row.timing->bytes += node.bytes;
   }
@@ -63,7 +63,7 @@ void in_timing_loop(Row& row, const std::function<void()>& action) {
 
 void load_for_timing(Worker& worker, const Trial& trial, Row& row) {
   in_timing_loop(row, [&] {
-    row.chain ? row.chain->load(worker, trial.inputs) : worker.load(trial.test.problem, trial.inputs);
+    row.chain ? row.chain->load(worker, trial.inputs) : worker.load(trial.test.problem(), trial.inputs);
   });
 }
 
@@ -85,7 +85,7 @@ void warn_of_impossible_time(const Case& test, const Roofline& roofline, Row& ro
   constexpr double kFarBelow = 6;
   if (!row.timing) return;
   double least_ns = 0;
-  for (const Problem* problem : test.problems()) least_ns += least_conceivable_ns(*problem, roofline);
+  for (const GraphNode& node : test.graph.nodes) least_ns += least_conceivable_ns(node.problem, roofline);
   const std::string warning =
       "its time is far below the least that this machine's roofline allows, so the timed calls may skip work";
   if (row.timing->median_ns() * kFarBelow < least_ns && std::ranges::count(row.warnings, warning) == 0)

@@ -63,7 +63,7 @@ std::optional<Transcript> Runner::transcribe(const std::string& backend, const T
   const auto& worker = workers_.at(std::ranges::find(options_.backends, backend) - options_.backends.begin());
   if (!worker) return std::nullopt;
   try {
-    worker->load(trial.test.problem, trial.inputs);
+    worker->load(trial.test.problem(), trial.inputs);
     return worker->transcribe();
   } catch (const NoResult&) {
     return std::nullopt;
@@ -94,8 +94,7 @@ ExcuseNode Runner::node_excuser(const Case& graph, size_t index) const {
 Outcome Runner::check(Trial& trial, size_t index) const {
   Worker* const worker = workers_[index].get();
   if (worker == nullptr) return replay_recorded(trial);
-  if (trial.test.graph)
-    return GraphCheck(trial, *worker, fallback_, node_excuser(trial.test, index)).outcome();
+  if (trial.test.is_graph()) return check_graph(trial, *worker, fallback_, node_excuser(trial.test, index));
   Checked checked = check_kernel(*worker, trial);
   // A kernel that has strayed may have damaged its process too.
   if (checked.verdict.fault == Fault::out_of_bounds) worker->retire();
@@ -104,7 +103,7 @@ Outcome Runner::check(Trial& trial, size_t index) const {
 
 void Runner::end_timing(Trial& trial, size_t index, Outcome& outcome) const {
   Worker& worker = *workers_[index];
-  if (outcome.row.timing && trial.test.graph) {
+  if (outcome.row.timing && trial.test.is_graph()) {
     check_timed_graph(worker, trial, node_excuser(trial.test, index), outcome);
   } else if (outcome.row.timing) {
     check_timed_layer(worker, trial, outcome);
@@ -121,7 +120,8 @@ void Runner::time_pass(Trial& trial, std::vector<Outcome>& outcomes, int pass) c
     Row& row = outcomes[i].row;
     if (!row.timing) continue;
     timed.push_back(i);
-    if (pass > 0 || !workers_[i]->holds(trial.test.problem)) load_for_timing(*workers_[i], trial, row);
+    if (pass > 0 || trial.test.is_graph() || !workers_[i]->holds(trial.test.problem()))
+ load_for_timing(*workers_[i], trial, row);
   }
   for (int round = 0; round < options_.samples_in(pass); ++round) {
     for (const size_t i : timed) {
@@ -137,7 +137,8 @@ std::vector<Outcome> Runner::run(Trial& trial, bool timed) {
     Outcome& outcome = outcomes.emplace_back(check(trial, i));
     Row& row = outcome.row;
     excuse(trial.test, i, row);
-    if (!workers_[i] || !row.may_be_timed() || !(trial.test.graph ? row.chain != nullptr : timed)) continue;
+    if (!workers_[i] || !row.may_be_timed() || !(trial.test.is_graph() ? row.chain != nullptr : timed))
+      continue;
     start_timing(trial.test, row);
     if (timed) continue;
     // A chain is checked even where it is not timed.

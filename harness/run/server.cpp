@@ -29,31 +29,25 @@ Server::Server(Channel& channel, const std::string& backend, BackendFactory crea
     : channel_(channel), create_(std::move(create)), own_(backend) {
   const Backend& own = backend_called(backend);
   modes_ = {};
-  channel_.send(Reply::ready);
-  for (const std::string& text : {own.library(), own.version(), own.isa(), own.library_file()})
-    channel_.send_text(text);
-  channel_.send(omp_get_max_threads());
-  channel_.send(own.declared_layers().size());
-  for (const std::string& layer : own.declared_layers()) channel_.send_text(layer);
+  post(channel_, message::Ready{own.library(), own.version(), own.isa(), own.library_file(),
+                                omp_get_max_threads(), own.declared_layers()});
 }
 
 void Server::serve(Request request) {
   switch (request) {
     case Request::clear: release(); return chain_.clear();
-    case Request::append: return append();
+    case Request::append: return append(channel_.receive<message::Append>());
     case Request::check:
     case Request::collect: throw std::logic_error("a request of an earlier protocol");
-    case Request::drill: return drill();
+    case Request::drill: return drill(channel_.receive<message::RunDrill>().value);
     case Request::choose: return choose();
-    case Request::sample: return sample();
-    case Request::profile: return profile();
-    case Request::sweep: return sweep(channel_.receive<std::array<Code, 2>>());
+    case Request::sample: return sample(channel_.receive<message::TakeSample>());
+    case Request::profile: return profile(channel_.receive<message::Profile>());
+    case Request::sweep: return sweep(channel_.receive<message::Sweep>().value);
     case Request::transcribe: return transcribe();
     case Request::measure: {
       const Roofline roofline = measure_roofline();
-      channel_.send(Reply::roofline);
-      channel_.send(roofline.peak_gflops);
-      return channel_.send_list<MemoryLevel>(roofline.levels);
+      return post(channel_, message::Measure::Answer{{roofline.peak_gflops, roofline.levels}});
     }
   }
 }
@@ -69,10 +63,10 @@ void Server::release() {
   for (Loaded& step : chain_) step.placed.reset();
 }
 
-void Server::append() {
-  const std::string second = channel_.receive_text();
+void Server::append(const message::Append& request) {
+  const std::string& second = request.second_backend;
   Loaded& step = chain_.emplace_back(Loaded{&backend_called(second.empty() ? own_ : second)});
-  step.problem = read_case(Document(channel_.receive_text()).root(), {}).problem;
+  step.problem = read_case(Document(request.problem).root(), {}).problem();
   for (const Tensor* tensor : step.problem.tensors_read()) {
     if (channel_.receive<bool>()) {
       step.borrowed[tensor->name] = channel_.receive<StepOutput>();
@@ -105,18 +99,14 @@ bool Server::prepare() {
     if (const auto* unsupported = std::get_if<Unsupported>(&prepared)) {
       FloatState of_no_case;
       modes_.restore_everywhere(of_no_case);
-      channel_.send(Reply::unsupported);
-      channel_.send_text(unsupported->reason);
+      post(channel_, message::Only<Reply::unsupported, std::string>{unsupported->reason});
       return false;
     }
     step.kernel = std::move(std::get<std::unique_ptr<Kernel>>(prepared));
     // A back end may look at its inputs while it prepares, so the next one's must be there.
     if (&step != &chain_.back()) step.kernel->run();
   }
-  const std::string implementation = chain_.back().kernel->implementation();
-  channel_.send(Reply::prepared);
-  channel_.send_text(implementation);
-  channel_.send(nanoseconds);
+  post(channel_, message::Prepared{chain_.back().kernel->implementation(), nanoseconds});
   channel_.flush();
   return true;
 }
@@ -127,12 +117,7 @@ bool Server::prepare_once() {
   return prepare();
 }
 
-void Server::drill() {
-  constexpr size_t kMostCalls = 64;
-  Drill drill{channel_.receive<std::optional<Placement>>(), channel_.receive<Altered>(),
-              channel_.receive_list<std::vector<Digest>>(chain_.size()),
-              channel_.receive_list<std::vector<Call>>(kMostCalls),
-              channel_.receive_list<std::vector<Digest>>(chain_.size())};
+void Server::drill(Drill drill) {
   const std::byte poison = drill.placement.value_or(kAgainstStart).poison;
   if (drill.placement) {
     place(*drill.placement);
@@ -161,8 +146,7 @@ void Server::drill() {
   // Before replying, so that a crash in a kernel's clean-up is blamed on this case.
   release();
   modes_.restore_everywhere(left);
-  channel_.send(Reply::drilled);
-  channel_.send(left);
+  post(channel_, message::Drilled{left});
 }
 
 void Server::report_call(const Call& call, Drill& drill) {
@@ -174,9 +158,7 @@ void Server::report_call(const Call& call, Drill& drill) {
   const bool is_real = call.altered == kNoInput;
   const bool with_codes = is_real ? call.sends || digests != drill.known
                                   : call.altered == kEveryInput && digests != drill.known_on_other_data;
-  channel_.send(Reply::call);
-  channel_.send_list<Digest>(digests);
-  channel_.send(with_codes);
+  post(channel_, message::CallMade{digests, with_codes});
   if (!is_real && !with_codes) return;
   for (const Loaded& step : chain_) send_outputs(step, with_codes);
   if (is_real && drill.known.empty()) drill.known = digests;
@@ -186,12 +168,7 @@ void Server::choose() {
   if (!prepare_once()) return;
   const LayoutTags tags = chain_.front().kernel->chosen_layouts();
   release();
-  channel_.send(Reply::layouts);
-  channel_.send(tags.size());
-  for (const auto& [name, tag] : tags) {
-    channel_.send_text(name);
-    channel_.send_text(tag);
-  }
+  post(channel_, message::Choose::Answer{{tags.begin(), tags.end()}});
 }
 
 std::function<void()> Server::reset_for(bool cold) const {
@@ -203,22 +180,19 @@ std::function<void()> Server::reset_for(bool cold) const {
   };
 }
 
-void Server::sample() {
-  const auto duration_ns = channel_.receive<double>();
-  const auto cold = channel_.receive<bool>();
+void Server::sample(message::TakeSample request) {
   if (!prepare_once()) return;
   const auto run = [&] {
     for (const Loaded& step : chain_) step.kernel->run();
   };
-  Sample taken = take_sample(run, reset_for(cold), duration_ns);
+  Sample taken = take_sample(run, reset_for(request.cold), request.duration_ns);
   taken.calibration_ns = time_calibration_kernel();
-  channel_.send(Reply::sample);
-  channel_.send(taken);
+  post(channel_, message::TakeSample::Answer{taken});
 }
 
-void Server::profile() {
-  const auto runs = channel_.receive<int64_t>();
-  const std::function<void()> reset = reset_for(channel_.receive<bool>());
+void Server::profile(message::Profile request) {
+  const int64_t runs = request.runs;
+  const std::function<void()> reset = reset_for(request.cold);
   if (!prepare_once()) return;
   std::vector<double> means(chain_.size());
   for (int64_t run = 0; run < runs; ++run) {
@@ -229,8 +203,7 @@ void Server::profile() {
       means[i] += stopwatch.nanoseconds() / static_cast<double>(runs);
     }
   }
-  channel_.send(Reply::profile);
-  channel_.send_list<double>(means);
+  post(channel_, message::Profile::Answer{means});
 }
 
 void Server::sweep(std::array<Code, 2> first_and_last) {
@@ -253,22 +226,11 @@ void Server::transcribe() {
   const Loaded& step = chain_.front();
   const std::optional<Transcript> transcript = step.backend->transcribe(step.placed->problem(), *step.placed);
   release();
-  channel_.send(Reply::transcript);
-  channel_.send(transcript.has_value());
-  if (!transcript) return;
-  for (const auto part : kTranscriptParts) channel_.send_text(*transcript.*part);
+  post(channel_, message::Transcribe::Answer{transcript});
 }
 
 void Server::send_outputs(const Loaded& step, bool with_codes) {
-  const std::string implementation = step.kernel->implementation();
-  const std::optional<Damage> damage = step.placed->find_damage();
-  channel_.send(Reply::outputs);
-  channel_.send_text(implementation);
-  channel_.send(damage.has_value());
-  if (damage) {
-    channel_.send(damage->fault);
-    channel_.send_text(damage->message);
-  }
+  post(channel_, message::Outputs{step.kernel->implementation(), step.placed->find_damage()});
   if (!with_codes) return;
   for (const Operand& output : step.placed->problem().outputs)
     channel_.send_list<Code>(load_values(output).codes);

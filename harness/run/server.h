@@ -2,9 +2,6 @@
 
 #include <deque>
 
-#include "harness/run/channel.h"
-#include "harness/run/float_state.h"
-#include "harness/run/placed_problem.h"
 #include "harness/run/protocol.h"
 #include "harness/run/worker_main.h"
 
@@ -30,17 +27,17 @@ class Server {
 
   Backend& backend_called(const std::string& name);
   void release();
-  void append();
+  void append(const message::Append& request);
   void place(Placement placement);
   /// These return false, having replied, if the back end does not support a problem.
   bool prepare();
   bool prepare_once();
   [[nodiscard]] std::function<void()> reset_for(bool cold) const;
-  void drill();
+  void drill(Drill drill);
   void report_call(const Call& call, Drill& drill);
   void choose();
-  void sample();
-  void profile();
+  void sample(message::TakeSample request);
+  void profile(message::Profile request);
   void sweep(std::array<Code, 2> first_and_last);
   void transcribe();
   void send_outputs(const Loaded& step, bool with_codes);

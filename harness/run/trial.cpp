@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "harness/accuracy/diagnosis.h"
-
 namespace ulpbench {
 
 Outcome conclude(Trial& trial, Checked checked, const BackendInfo& backend, std::string implementation) {
@@ -19,8 +17,8 @@ Outcome conclude(Trial& trial, Checked checked, const BackendInfo& backend, std:
           .warnings = std::move(checked.warnings),
           .digests = checked.digests,
           .reference_ns = trial.judge.reference_ns()};
-  if (row.verdict.status == Status::fail && checked.outputs_show_it && !trial.test.graph)
-    row.diagnosis = diagnose(row.verdict, checked.outputs, trial.test, trial.inputs, trial.judge.widest());
+  if (row.verdict.status == Status::fail && checked.outputs_show_it)
+    row.diagnosis = trial.judge.diagnose(row.verdict, checked.outputs);
   if (!checked.cause.empty()) row.diagnosis.insert(0, checked.cause + (row.diagnosis.empty() ? "" : "; "));
   if (row.verdict.message.find(row.diagnosis) == std::string::npos)
     row.verdict.message.insert(0, row.diagnosis + ": ");

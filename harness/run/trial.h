@@ -2,6 +2,7 @@
 
 #include "harness/run/checked.h"
 #include "harness/run/row.h"
+#include "harness/suite/case.h"
 
 namespace ulpbench {
 
@@ -16,7 +17,7 @@ struct Trial {
   const Case& test;
   const uint64_t seed;
   const ValuesByName inputs;
-  Judge judge{test, inputs, seed};
+  Judge judge = test.judge(inputs, seed);
 };
 
 struct WrongNode;

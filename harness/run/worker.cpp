@@ -63,6 +63,32 @@ auto Worker::converse(const Talk& talk) {
   }
 }
 
+template <class Message>
+Message Worker::await(Channel& channel, const std::function<void()>& once_prepared) {
+  auto reply = channel.receive<Reply>();
+  for (; reply == Reply::prepared; reply = channel.receive<Reply>()) {
+    std::tie(implementation_, prepare_ns_) = channel.receive<message::Prepared>().parts();
+    if (once_prepared) once_prepared();
+  }
+  if (reply == Message::kTag) return channel.receive<Message>();
+  const auto text = channel.receive<std::string>();
+  if (reply == Reply::unsupported) throw NoResult(Status::unsupported, std::nullopt, text);
+  if (reply != Reply::error && reply != Reply::guard_hit) throw ChannelClosed();
+  process_.reset();
+  if (reply == Reply::error) throw NoResult(Status::error, Fault::error, text);
+  throw NoResult(Status::crash, Fault::out_of_bounds,
+                 "SIGSEGV on a guard page: read or wrote outside a buffer, " + text);
+}
+
+template <class Question>
+auto Worker::ask(const Question& question, double seconds) {
+  return converse([&](Channel& channel) {
+    channel.set_time_limit(seconds);
+    post(channel, question);
+    return await<typename Question::Answer>(channel).value;
+  });
+}
+
 Worker::Worker(std::string backend, const WorkerOptions& options)
     : options_(options), info_{std::move(backend)} {
   const bool preloads =
@@ -111,36 +137,11 @@ void Worker::start() {
     protocol_ = channel.receive<uint64_t>();
     require(protocol_ == kProtocolVersion || protocol_ == kFirstProtocolVersion,
             "is a build whose workers speak another protocol; time each build with run, and use compare");
-    await(channel, Reply::ready);
-    for (std::string* text : {&info_.library, &info_.version, &info_.isa}) *text = channel.receive_text();
-    const std::string file = channel.receive_text();
-    info_.threads = channel.receive<int>();
-    info_.declared_layers.clear();
-    for (auto count = channel.receive<size_t>(); count > 0; --count)
-      info_.declared_layers.push_back(channel.receive_text());
-    require(!preload_ || info_.name != "onednn" || preload_->is(file),
+    const auto ready = await<message::Ready>(channel);
+    info_ = {info_.name, ready.library, ready.version, ready.isa, ready.threads, ready.declared_layers};
+    require(!preload_ || info_.name != "onednn" || preload_->is(ready.library_file),
             "is not a oneDNN library that this machine can load");
   });
-}
-
-void Worker::await(Channel& channel, Reply wanted, const std::function<void()>& once_prepared) {
-  for (;;) {
-    const auto reply = channel.receive<Reply>();
-    if (reply == wanted) return;
-    const std::string text = channel.receive_text();
-    if (reply == Reply::prepared) {
-      implementation_ = text;
-      prepare_ns_ = channel.receive<double>();
-      if (once_prepared) once_prepared();
-      continue;
-    }
-    if (reply == Reply::unsupported) throw NoResult(Status::unsupported, std::nullopt, text);
-    if (reply != Reply::error && reply != Reply::guard_hit) throw ChannelClosed();
-    process_.reset();
-    if (reply == Reply::error) throw NoResult(Status::error, Fault::error, text);
-    throw NoResult(Status::crash, Fault::out_of_bounds,
-                   "SIGSEGV on a guard page: read or wrote outside a buffer, " + text);
-  }
 }
 
 void Worker::load(const Problem& problem, const ValuesByName& inputs) {
@@ -153,10 +154,9 @@ void Worker::load(const Problem& problem, const ValuesByName& inputs) {
 void Worker::append(const Problem& problem, const ValuesByName& inputs, const Borrowed& borrowed) {
   chain_.push_back(&problem);
   converse([&](Channel& channel) {
-    if (chain_.size() == 1) channel.send(Request::clear);
-    channel.send(Request::append);
-    channel.send_text(uses_fallback_ ? locator_of(options_.fallback) : "");
-    channel.send_text(problem_text(problem));
+    if (chain_.size() == 1) post(channel, message::Clear{});
+    post(channel,
+         message::Append{uses_fallback_ ? locator_of(options_.fallback) : "", problem_text(problem)});
     for (const Tensor* tensor : problem.tensors_read()) {
       const bool is_borrowed = borrowed.contains(tensor->name);
       channel.send(is_borrowed);
@@ -170,16 +170,8 @@ void Worker::append(const Problem& problem, const ValuesByName& inputs, const Bo
 LayoutTags Worker::choose_layouts(const Problem& problem, const ValuesByName& inputs) {
   try {
     load(problem, inputs);
-    return converse([&](Channel& channel) {
-      channel.send(Request::choose);
-      await(channel, Reply::layouts);
-      LayoutTags tags;
-      for (auto count = channel.receive<size_t>(); count > 0; --count) {
-        const std::string name = channel.receive_text();
-        tags[name] = channel.receive_text();
-      }
-      return tags;
-    });
+    const auto tags = ask(message::Choose{}, options_.timeout_seconds);
+    return {tags.begin(), tags.end()};
   } catch (const NoResult& failure) {
     if (failure.status != Status::unsupported) throw;
     return {};
@@ -187,10 +179,8 @@ LayoutTags Worker::choose_layouts(const Problem& problem, const ValuesByName& in
 }
 
 Execution Worker::receive_execution(Channel& channel, size_t step, bool with_codes) {
-  await(channel, Reply::outputs);
-  implementation_ = channel.receive_text();
   Execution execution;
-  if (channel.receive<bool>()) execution.damage = Damage{channel.receive<Fault>(), channel.receive_text()};
+  std::tie(implementation_, execution.damage) = await<message::Outputs>(channel).parts();
   if (!with_codes) return execution;
   for (const Operand& output : chain_.at(step)->outputs) {
     const Dim count = element_count(output.shape);
@@ -202,9 +192,7 @@ Execution Worker::receive_execution(Channel& channel, size_t step, bool with_cod
 
 std::vector<Execution> Worker::receive_call(Channel& channel, const Call& call,
                                             const std::function<void()>& once_prepared) {
-  await(channel, Reply::call, once_prepared);
-  const auto digests = channel.receive_list<std::vector<Digest>>(chain_.size());
-  const auto with_codes = channel.receive<bool>();
+  const auto [digests, with_codes] = await<message::CallMade>(channel, once_prepared);
   if (digests.size() != chain_.size()) throw ChannelClosed();
   std::vector<Execution> steps(chain_.size());
   for (size_t i = 0; i < steps.size(); ++i) {
@@ -219,18 +207,12 @@ Drilled Worker::drill(const Drill& drill, const std::function<void()>& meanwhile
   Drilled drilled;
   try {
     converse([&](Channel& channel) {
-      channel.send(Request::drill);
-      channel.send(drill.placement);
-      channel.send(drill.altered_in_prepare);
-      channel.send_list<Digest>(drill.known);
-      channel.send_list<Call>(drill.calls);
-      channel.send_list<Digest>(drill.known_on_other_data);
+      post(channel, message::RunDrill{drill});
       for (const Call& call : drill.calls) {
         drilled.calls.push_back(receive_call(channel, call, meanwhile));
         channel.set_time_limit(options_.timeout_seconds);
       }
-      await(channel, Reply::drilled);
-      drilled.left = channel.receive<FloatState>();
+      drilled.left = await<message::Drilled>(channel).value;
     });
   } catch (NoResult& failure) {
     failure.calls_made = drilled.calls.size();
@@ -244,8 +226,7 @@ Drilled Worker::drill_first_version(const Drill& drill) {
   std::vector<Execution> steps;
   converse([&](Channel& channel) {
     for (size_t i = 0; i < chain_.size(); ++i) {
-      channel.send(drill.placement ? Request::check : Request::collect);
-      drill.placement ? channel.send(*drill.placement) : channel.send(i);
+      drill.placement ? post(channel, message::Check{*drill.placement}) : post(channel, message::Collect{i});
       Execution& step = steps.emplace_back(receive_execution(channel, i, true));
       for (const Values& output : step.outputs) boost::hash_combine(step.digest, output.codes);
     }
@@ -262,55 +243,32 @@ Drilled Worker::drill_first_version(const Drill& drill) {
 }
 
 Sample Worker::sample(double duration_ns) {
-  return converse([&](Channel& channel) {
-    // The limit is for one call of the kernel; a sample makes two or more, and takes its own duration.
-    channel.set_time_limit(2 * (options_.timeout_seconds + duration_ns / 1e9));
-    channel.send(Request::sample);
-    channel.send(duration_ns);
-    channel.send(options_.cold_cache);
-    await(channel, Reply::sample);
-    return channel.receive<Sample>();
-  });
+  // The limit is for one call of the kernel; a sample makes two or more, and takes its own duration.
+  return ask(message::TakeSample{duration_ns, options_.cold_cache},
+             2 * (options_.timeout_seconds + duration_ns / 1e9));
 }
 
 Execution Worker::sweep(Code first, Code last) {
   return converse([&](Channel& channel) {
-    channel.send(Request::sweep);
-    channel.send(std::array{first, last});
+    post(channel, message::Sweep{{first, last}});
     return receive_execution(channel, 0, true);
   });
 }
 
 std::optional<Transcript> Worker::transcribe() {
-  return converse([&](Channel& channel) -> std::optional<Transcript> {
-    channel.send(Request::transcribe);
-    await(channel, Reply::transcript);
-    if (!channel.receive<bool>()) return std::nullopt;
-    Transcript transcript;
-    for (const auto part : kTranscriptParts) transcript.*part = channel.receive_text();
-    return transcript;
-  });
+  return ask(message::Transcribe{}, options_.timeout_seconds);
 }
 
 std::vector<double> Worker::profile(int64_t runs) {
-  return converse([&](Channel& channel) {
-    channel.set_time_limit(options_.timeout_seconds * static_cast<double>(runs + 1));
-    channel.send(Request::profile);
-    channel.send(runs);
-    channel.send(options_.cold_cache);
-    await(channel, Reply::profile);
-    return channel.receive_list<std::vector<double>>(chain_.size());
-  });
+  std::vector<double> means = ask(message::Profile{runs, options_.cold_cache},
+                                  options_.timeout_seconds * static_cast<double>(runs + 1));
+  means.resize(chain_.size());
+  return means;
 }
 
 Roofline Worker::measure_roofline() {
-  constexpr size_t kMostLevels = 16;
-  return converse([&](Channel& channel) {
-    channel.send(Request::measure);
-    await(channel, Reply::roofline);
-    return Roofline{info_.threads, channel.receive<double>(),
-                    channel.receive_list<std::vector<MemoryLevel>>(kMostLevels)};
-  });
+  const auto [peak_gflops, levels] = ask(message::Measure{}, options_.timeout_seconds);
+  return {info_.threads, peak_gflops, levels};
 }
 
 }  // namespace ulpbench

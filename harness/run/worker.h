@@ -2,14 +2,9 @@
 // cannot corrupt another, and the harness never runs kernel code.
 #pragma once
 
-#include "harness/run/channel.h"
 #include "harness/run/child_process.h"
-#include "harness/run/float_state.h"
-#include "harness/run/placed_problem.h"
 #include "harness/run/preload.h"
 #include "harness/run/protocol.h"
-#include "harness/timing/roofline.h"
-#include "harness/timing/timing.h"
 
 namespace ulpbench {
 
@@ -116,7 +111,11 @@ class Worker {
   void start();
   template <class Talk>
   auto converse(const Talk& talk);
-  void await(Channel& channel, Reply wanted, const std::function<void()>& once_prepared = {});
+  template <class Message>
+  Message await(Channel& channel, const std::function<void()>& once_prepared = {});
+  /// The value of its answer.
+  template <class Question>
+  auto ask(const Question& question, double seconds);
   Execution receive_execution(Channel& channel, size_t step, bool with_codes);
   std::vector<Execution> receive_call(Channel& channel, const Call& call,
                                       const std::function<void()>& once_prepared);

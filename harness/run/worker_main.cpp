@@ -19,7 +19,7 @@ void report_guard_hit(int signal, siginfo_t* info, void* /*context*/) {
     std::array<char, 200> text{};
     Channel channel(kWorkerSocket);
     channel.send(Reply::guard_hit);
-    channel.send_text(buffer->describe(static_cast<const std::byte*>(info->si_addr), text));
+    channel.send_list<char>(buffer->describe(static_cast<const std::byte*>(info->si_addr), text));
     channel.flush();
   }
   std::signal(signal, SIG_DFL);
@@ -58,7 +58,7 @@ int worker_main(const std::string& backend, const BackendFactory& create) {
     problem = error.what();
   }
   channel.send(Reply::error);
-  channel.send_text(problem);
+  channel.send(problem);
   channel.flush();
   return 1;
 }

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/suite/case_writer.h"
+#include "harness/suite/default_fills.h"
 #include "harness/suite/graph_reader.h"
 #include "harness/suite/npy.h"
 #include "harness/suite/tensor_reader.h"
+#include "reference/layers/validation.h"
 
 namespace ulpbench {
 namespace {
@@ -80,22 +81,16 @@ Tolerance read_tolerance(const Node& node) {
 }
 
 void read_inputs(const Node& list, TensorReader& tensors, Problem& problem) {
-  const Signature signature = signature_of(problem.layer);
-  const std::vector<Port>& ports = signature.inputs;
-  const size_t most = signature.variadic ? kMaxInputs : ports.size();
-  list.require(list.size() <= most, "{} takes at most {} input(s), not {}", name_of(problem.layer), most,
-               list.size());
-  for (size_t i = 0; i < std::max(list.size(), ports.size()); ++i) {
-    const Port& port = ports[std::min(i, ports.size() - 1)];
-    if (i >= list.size() || list.item(i).is_null()) {
-      list.require(port.optional, "{} needs input {} ({})", name_of(problem.layer), i, port.name);
-      problem.inputs.emplace_back();
-    } else {
-      Operand input = tensors.read_input(list.item(i), fmt::format("input_{}", i), port.domain,
-                                         weight_groups(problem.layer, i));
-      problem.inputs.emplace_back(std::move(input));
-    }
+  list.require(list.size() <= kMaxInputs, "{} takes at most {} input(s), not {}", name_of(problem.layer),
+               kMaxInputs, list.size());
+  for (const Node& item : list.items()) {
+    const size_t index = problem.inputs.size();
+    problem.inputs.emplace_back();
+    if (!item.is_null())
+      problem.inputs[index] =
+          tensors.read_input(item, fmt::format("input_{}", index), weight_groups(problem.layer, index));
   }
+  list.blame([&] { complete_inputs(problem); });
 }
 
 void read_outputs(const std::optional<Node>& list, TensorReader& tensors, Problem& problem) {
@@ -106,35 +101,24 @@ void read_outputs(const std::optional<Node>& list, TensorReader& tensors, Proble
   const Operand& first = problem.input(0);
   for (size_t i = 0; i < std::max<size_t>(stated, 1); ++i) {
     Operand output{{fmt::format("output_{}", i), shapes[i], DType::f32, Layout::row_major(shapes[i])}};
-    if (i == 0 && problem.in_place) {
-      require(first.shape == output.shape, "in_place: the output's shape {} is not the first input's",
-              output.shape);
+    if (i == 0 && problem.in_place && first.shape == output.shape) {
       output.dtype = first.dtype;
       output.layout = first.layout;
     }
     problem.outputs.push_back(list && i < stated ? tensors.read_output(list->item(i), output) : output);
   }
-  const Operand& output = problem.output();
-  require(
-      !problem.in_place || (output.dtype == first.dtype && output.layout.strides == first.layout.strides &&
-                            output.layout.blocks == first.layout.blocks),
-      "in_place: the output must have the first input's dtype and layout");
 }
 
 PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& problem) {
   node.allow_keys({"layer", "params", "input"});
   const Layer layer = read_layer(node);
-  if (const auto* unary = std::get_if<Unary>(&layer)) {
-    node.require(!node.find("input"), "{} takes no input", unary->name());
-    return {*unary};
-  }
-  node.require(std::holds_alternative<Binary>(layer), "{} is not a unary or binary layer", name_of(layer));
+  PostOp post_op = node.blame([&] { return PostOp::of(layer); });
+  node.require(post_op.takes_input() || !node.find("input"), "{} takes no input", post_op.name());
+  if (!post_op.takes_input()) return post_op;
   const Node input = node.at("input");
-  Operand operand = tensors.read_input(input, fmt::format("post_op_{}_input", problem.post_ops.size()),
-                                       signature_of(layer).inputs.back().domain);
-  input.require(broadcasts_to(operand.shape, problem.output().shape),
-                "shape {} does not broadcast to the output's {}", operand.shape, problem.output().shape);
-  return {std::get<Binary>(layer), std::move(operand)};
+  post_op.input = tensors.read_input(input, fmt::format("post_op_{}_input", problem.post_ops.size()));
+  input.blame([&] { require_post_op_input(*post_op.input, problem); });
+  return post_op;
 }
 
 }  // namespace
@@ -183,34 +167,26 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
     read_graph(node, result);
     return result;
   }
-  Problem& problem = result.problem = {.layer = read_layer(node)};
-  const Signature signature = signature_of(problem.layer);
+  Problem problem{read_layer(node)};
   if (const auto math = node.find("math")) {
     problem.math = static_cast<Math>(math->choice("math mode", {kMathNames.begin(), kMathNames.end()}));
   }
-  if (const auto in_place = node.find("in_place")) {
-    problem.in_place = in_place->flag();
-    in_place->require(!problem.in_place || signature.runs_in_place, "{} does not run in place",
-                      name_of(problem.layer));
-  }
-
+  if (const auto in_place = node.find("in_place")) problem.in_place = in_place->flag();
   TensorReader tensors(result);
   read_inputs(node.at("inputs"), tensors, problem);
   read_outputs(node.find("outputs"), tensors, problem);
   if (const auto post_ops = node.find("post_ops")) {
-    post_ops->require(post_ops->size() == 0 || signature.takes_post_ops, "{} takes none",
-                      name_of(problem.layer));
     post_ops->require(post_ops->size() <= kMaxPostOps, "past the limit of {}", kMaxPostOps);
     for (const Node& post_op : post_ops->items())
       problem.post_ops.push_back(read_post_op(post_op, tensors, problem));
   }
+  result.problem() = validated(std::move(problem));
+  add_default_fills(result.problem(), result.sources);
   return result;
 }
 
 void set_parameter(Layer& layer, const std::string& name, const std::string& value) {
   read_params(Document(fmt::format("{{{}: {}}}", json_string(name), json_string(value))).root(), layer);
 }
-
-Case validated(const Problem& draft) { return read_case(Document(problem_text(draft)).root(), {}); }
 
 }  // namespace ulpbench

@@ -5,9 +5,6 @@
 
 namespace ulpbench {
 
-constexpr size_t kMaxInputs = 1000;
-constexpr size_t kMaxPostOps = 1000;
-
 const std::vector<std::string_view>& case_keys();
 
 /// Reads one case, after matrix expansion, and validates all of it. Its name is empty if it states none.
@@ -21,9 +18,5 @@ Cut read_cut(const Node& node);
 
 /// Sets one parameter from the text of a command line. Throws InvalidInput.
 void set_parameter(Layer& layer, const std::string& name, const std::string& value);
-
-/// A problem that code has put together, as if it had been read: with its tensors named, and default fills.
-/// Throws InvalidInput.
-Case validated(const Problem& draft);
 
 }  // namespace ulpbench

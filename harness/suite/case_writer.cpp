@@ -4,8 +4,6 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "harness/suite/graph.h"
-
 namespace ulpbench {
 namespace {
 
@@ -99,7 +97,7 @@ class ProblemWriter {
 
   /// The problem or the graph, and the tolerance.
   [[nodiscard]] Json write() const {
-    Json json = owner_.graph ? write(*owner_.graph) : write(owner_.problem);
+    Json json = owner_.is_graph() ? write(owner_.graph) : write(owner_.problem());
     if (const Json tolerance = tolerance_json(owner_.tolerance); !tolerance.empty())
       json["tolerance"] = tolerance;
     return json;
@@ -112,7 +110,7 @@ class ProblemWriter {
     while (inputs.back().is_null()) inputs.erase(inputs.size() - 1);
     for (const Operand& output : problem.outputs) json["outputs"].push_back(operand_json(output));
     for (const PostOp& post_op : problem.post_ops) {
-      Json entry = std::visit([](const auto& layer) { return layer_json(layer); }, post_op.layer);
+      Json entry = layer_json(post_op.as_layer());
       if (post_op.input) entry["input"] = operand_json(*post_op.input);
       json["post_ops"].push_back(std::move(entry));
     }
@@ -131,17 +129,16 @@ class ProblemWriter {
     return json.size() == 1 ? Json(name) : json;
   }
 
-  [[nodiscard]] Json write(const GraphNode& node) const {
-    Json json = {{"name", node.test.name}};
-    ProblemWriter writer(node.test, digests_);
-    writer.folder_ = folder_;
-    json.update(writer.write());
+  [[nodiscard]] Json write_node(size_t index) const {
+    const GraphNode& node = owner_.graph.nodes[index];
+    Json json = {{"name", node.name}};
+    json.update(ProblemWriter(owner_.node(index, 0), digests_).write());
     const auto link_input = [&](const std::string& role, Json& input) {
       if (node.links.contains(role)) input = named(node.links.at(role), input, {"quant"});
     };
     for (size_t i = 0; i < json["inputs"].size(); ++i)
       link_input(fmt::format("input_{}", i), json["inputs"][i]);
-    const Problem& problem = node.test.problem;
+    const Problem& problem = node.problem;
     for (size_t i = 0; i < problem.post_ops.size(); ++i) {
       if (const auto& input = problem.post_ops[i].input)
         link_input(input->name, json["post_ops"][i]["input"]);
@@ -162,7 +159,7 @@ class ProblemWriter {
       json["inputs"].push_back(named(input.name, operand_json(input),
                                      {"shape", "dtype", "layout", "strides", "fill", "values", "file"}));
     }
-    for (const GraphNode& node : graph.nodes) json["nodes"].push_back(write(node));
+    for (size_t i = 0; i < graph.nodes.size(); ++i) json["nodes"].push_back(write_node(i));
     for (const Operand& output : graph.outputs)
       json["outputs"].push_back(named(output.name, operand_json(output), {"values", "file"}));
     return json;
@@ -170,7 +167,7 @@ class ProblemWriter {
 
   void add_source(const Tensor& tensor, Json& json) const {
     const auto source = owner_.sources.find(tensor.name);
-    if (source == owner_.sources.end()) return;
+    if (source == owner_.sources.end() || std::holds_alternative<Fed>(source->second)) return;
     if (const auto* fill = std::get_if<Fill>(&source->second)) {
       json["fill"] = fill_json(*fill);
     } else if (const auto* values = std::get_if<Values>(&source->second)) {

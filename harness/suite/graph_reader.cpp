@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/suite/case_reader.h"
+#include "harness/suite/default_fills.h"
 #include "harness/suite/tensor_reader.h"
 
 namespace ulpbench {
@@ -21,7 +22,7 @@ class GraphReader {
  public:
   GraphReader(const Node& root, Case& owner) : root_(root), owner_(owner) {}
 
-  Graph read() {
+  void read() {
     for (const Node& input : root_.at("inputs").items()) read_input(input);
     const Node nodes = root_.at("nodes");
     nodes.require(nodes.size() > 0 && nodes.size() <= kMaxNodes, "a graph has from 1 to {} nodes", kMaxNodes);
@@ -30,25 +31,19 @@ class GraphReader {
     outputs.require(outputs.size() > 0, "a graph needs an output");
     for (const Node& output : outputs.items()) read_output(output);
 
-    const bool random =
-        std::ranges::all_of(graph_.nodes, [&](const GraphNode& node) { return draws_its_data(node); });
-    for (GraphNode& node : graph_.nodes) node.test.fed_random_data = random;
-    return std::move(graph_);
+    for (const Operand& input : builder_.graph().inputs)
+      owner_.sources.try_emplace(input.name, default_fill(input));
+    owner_.graph = std::move(builder_).graph();
+    const Fed fed{owner_.rules().data_is_random};
+    for (size_t i = 0; i < owner_.of_nodes.size(); ++i) {
+      for (const Operand* input : owner_.graph.nodes[i].linked_inputs())
+        owner_.of_nodes[i].sources[input->name] = fed;
+    }
   }
 
  private:
-  void define(const Node& place, Operand tensor) {
-    place.require(!tensor.name.empty(), "a tensor's name is empty");
-    const std::string name = tensor.name;
-    place.require(tensors_.emplace(name, std::move(tensor)).second, "another tensor is called \"{}\"", name);
-  }
-
   const Operand& tensor_called(const Node& place, const std::string& name) const {
-    if (const auto found = tensors_.find(name); found != tensors_.end()) return found->second;
-    std::vector<std::string_view> known;
-    for (const auto& [other, tensor] : tensors_) known.emplace_back(other);
-    place.blame([&] { reject_unknown("input or earlier output", name, known); });
-    __builtin_unreachable();
+    return place.blame([&]() -> const Operand& { return builder_.tensor(name); });
   }
 
   void read_input(const Node& node) {
@@ -56,9 +51,8 @@ class GraphReader {
     const std::string name = node.at("name").text();
     Json tensor = node.json();
     tensor.erase("name");
-    define(node, graph_.inputs.emplace_back(node.blame(
-                     [&] { return TensorReader(owner_).read_input(Node(tensor), name, Domain::all); })));
-    if (!node.find("fill") && !node.find("values") && !node.find("file")) lacking_source_.insert(name);
+    node.blame([&] { builder_.add_input(TensorReader(owner_).read_input(Node(tensor), name)); });
+    if (!owner_.sources.contains(name)) lacking_source_.insert(name);
   }
 
   /// Replaces a reference to one of the graph's tensors by that tensor's description.
@@ -105,21 +99,17 @@ class GraphReader {
   void read_node(const Node& node) {
     GraphNode linked;
     const Json body = as_case(node, linked);
-    const std::string name = node.find("name") ? node.at("name").text() : linked.links.at("output_0");
-    node.require(node_names_.insert(name).second, "another node is called \"{}\"", name);
-    linked.test =
-        within(fmt::format("node \"{}\"", name), [&] { return read_case(Node(body), owner_.file); });
-    linked.test.name = name;
+    linked.name = node.find("name") ? node.at("name").text() : linked.links.at("output_0");
+    Case layer =
+        within(fmt::format("node \"{}\"", linked.name), [&] { return read_case(Node(body), owner_.file); });
+    linked.problem = std::move(layer.problem());
     for (const Operand* input : linked.linked_inputs()) {
       // The default fill of an input keeps to the domain of the first node that reads it.
       const std::string& tensor = linked.links.at(input->name);
-      if (lacking_source_.erase(tensor) > 0) owner_.sources[tensor] = linked.test.sources.at(input->name);
-      linked.test.sources.erase(input->name);
+      if (lacking_source_.erase(tensor) > 0) owner_.sources[tensor] = layer.sources.at(input->name);
     }
-    for (const Operand& output : linked.test.problem.outputs)
-      define(node,
-             {{linked.links.at(output.name), output.shape, output.dtype, Layout::row_major(output.shape)}});
-    graph_.nodes.push_back(std::move(linked));
+    owner_.of_nodes.push_back({layer.tolerance, std::move(layer.sources)});
+    node.blame([&] { builder_.add_node(std::move(linked)); });
   }
 
   void read_output(const Node& node) {
@@ -128,38 +118,17 @@ class GraphReader {
       Node(output).allow_keys({"name", "shape", "values", "file"});
       return Node(output).at("name").text();
     });
-    const Operand& tensor = tensor_called(node, name);
-    const auto is_among = [&](const auto& tensors) {
-      return std::ranges::count(tensors, name, &Tensor::name) > 0;
-    };
-    node.require(!is_among(graph_.inputs) && !is_among(graph_.outputs), "\"{}\" is an input, or stands twice",
-                 name);
     output.erase("name");
-    graph_.outputs.push_back(
-        node.blame([&] { return TensorReader(owner_).read_output(Node(output), tensor); }));
-  }
-
-  /// Whether the node's main operands are random, if what other nodes give it is.
-  [[nodiscard]] bool draws_its_data(const GraphNode& node) const {
-    Case test{.problem = node.test.problem, .fed_random_data = true};
-    const auto note = [&](const std::string& role, const Source& source) {
-      test.sources[role] = std::holds_alternative<Fill>(source) ? source : Values{};
-    };
-    for (const auto& [role, source] : node.test.sources) note(role, source);
-    for (const Operand* input : node.linked_inputs()) {
-      const std::string& name = node.links.at(input->name);
-      if (std::ranges::count(graph_.inputs, name, &Tensor::name) > 0)
-        note(input->name, owner_.sources.at(name));
-    }
-    return test.has_random_data();
+    node.blame([&] {
+      builder_.add_output(name);
+      TensorReader(owner_).read_output(Node(output), builder_.tensor(name));
+    });
   }
 
   const Node& root_;
   Case& owner_;
-  Graph graph_;
-  std::map<std::string, Operand> tensors_;
+  GraphBuilder builder_;
   std::set<std::string> lacking_source_;
-  std::set<std::string> node_names_;
 };
 
 }  // namespace
@@ -167,7 +136,7 @@ class GraphReader {
 void read_graph(const Node& node, Case& owner) {
   for (const char* key : {"layer", "params", "post_ops", "in_place"})
     require(!node.find(key), R"(a case with "nodes" is a graph, and has no "{}")", key);
-  owner.graph = std::make_shared<Graph>(GraphReader(node, owner).read());
+  GraphReader(node, owner).read();
 }
 
 }  // namespace ulpbench

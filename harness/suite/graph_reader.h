@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/suite/graph.h"
+#include "harness/suite/case.h"
 #include "harness/support/json_node.h"
 
 namespace ulpbench {

@@ -97,8 +97,10 @@ bool KnownIssue::concerns(const Case& test, const Occurrence& occurrence) const 
       parse_version(occurrence.version.substr(0, occurrence.version.find_first_not_of("0123456789.")));
   const bool in_range = version >= first_version && (!version.empty() || last_version.empty()) &&
                         sub_shape(version, 0, std::min(rank(version), rank(last_version))) <= last_version;
-  const bool has_post_op = std::ranges::any_of(
-      test.problem.post_ops, [&](const PostOp& post_op) { return allows(post_ops, post_op.name()); });
+  const bool has_post_op =
+      !test.is_graph() && std::ranges::any_of(test.problem().post_ops, [&](const PostOp& post_op) {
+        return allows(post_ops, post_op.name());
+      });
   return in_range && occurrence.threads >= min_threads && allows(cases, test.name) &&
          allows(layers, test.layer_name()) && (post_ops.empty() || has_post_op) &&
          allows(implementations, occurrence.implementation) && allows(backends, folded(occurrence.backend)) &&

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "harness/suite/case.h"
-#include "harness/suite/status.h"
+#include "reference/judge/status.h"
 
 namespace ulpbench {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/suite/status.h"
+#include "reference/judge/status.h"
 
 namespace ulpbench {
 

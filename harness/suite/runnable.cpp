@@ -7,8 +7,8 @@
 #include <fstream>
 #include <limits>
 
-#include "harness/suite/graph.h"
 #include "harness/support/cgroup.h"
+#include "reference/layers/validation.h"
 #include "reference/support/error.h"
 
 namespace ulpbench {
@@ -38,36 +38,13 @@ double available_memory() {
   return bytes;
 }
 
-/// An empty tensor's other axes still cost tables and loops.
-double padded_count(const Shape& shape) {
-  double count = 1;
-  for (const Dim size : shape) count *= static_cast<double>(std::max<Dim>(size, 1));
-  return count;
-}
-
-/// Elements that are in no tensor, but that the layer's formula holds on the way.
-double intermediate_count(const Problem& problem) {
-  if (const auto* attention = std::get_if<Attention>(&problem.layer)) {
-    return padded_count(
-        attention->sizes(problem.input(0).shape, problem.input(1).shape, problem.input(2).shape).scores());
-  }
-  if (const auto* pool = std::get_if<Pool>(&problem.layer))
-    return 4 * padded_count(pool->window.kernel_shape);
-  if (std::holds_alternative<ConvTranspose>(problem.layer)) {
-    return padded_count(problem.input(0).shape) * padded_count(problem.input(1).shape) /
-           std::pow(padded_count({problem.input(0).shape[1]}), 2) *
-           static_cast<double>(std::get<ConvTranspose>(problem.layer).group);
-  }
-  return 0;
-}
-
 double memory_needed(const Problem& problem, size_t backends) {
   // The harness holds an input's codes and the reference's f64 copy, and for an output its Reals and the
   // codes of two runs. Each worker holds the codes, the buffer, and about one staged or packed copy.
   constexpr double kPerInput = sizeof(Code) + sizeof(double);
   constexpr double kPerOutput = sizeof(naive::Real) + 2 * sizeof(Code);
   const auto workers = static_cast<double>(backends);
-  double bytes = workers * sizeof(float) * intermediate_count(problem);
+  double bytes = workers * sizeof(float) * intermediates_of(problem.layer, problem.input_shapes());
   const auto add = [&](const Tensor& tensor, double per_element) {
     bytes += padded_count(tensor.shape) * (per_element + workers * 2 * sizeof(Code)) +
              workers * static_cast<double>(tensor.bytes());
@@ -77,43 +54,37 @@ double memory_needed(const Problem& problem, size_t backends) {
   return bytes;
 }
 
-template <class Holds>
-void require_each(const Case& test, const Tensor& tensor, uint64_t seed, std::string_view rule,
-                  const Holds& holds) {
-  const Values values = test.values_of(tensor, seed);
-  for (Dim i = 0; i < values.size(); ++i)
-    require(holds(values[i]), "{} holds {}, but {}", tensor.name, values[i], rule);
-}
-
-void require_usable_values(const Case& test, uint64_t seed) {
-  const Problem& problem = test.problem;
-  std::vector<const Tensor*> tensors = problem.tensors_read();
+/// Files must be readable. `given` has any of a node's inputs that are known before it runs.
+void require_usable_values(const Case& test, uint64_t seed, ValuesByName given = {}) {
+  std::vector<const Tensor*> tensors = test.inputs();
   for (const Operand& output : test.outputs()) tensors.push_back(&output);
-  if (test.graph) {
-    for (const Operand& input : test.graph->inputs) tensors.push_back(&input);
-  }
   for (const Tensor* tensor : tensors) {
     const auto source = test.sources.find(tensor->name);
-    if (source != test.sources.end() && std::holds_alternative<std::filesystem::path>(source->second)) {
+    if (source != test.sources.end() && std::holds_alternative<std::filesystem::path>(source->second))
       within(tensor->name, [&] { static_cast<void>(test.values_of(*tensor, seed)); });
-    }
   }
+  if (test.is_graph()) return;
+  const Problem& problem = test.problem();
   for (const Operand* operand : problem.operands()) {
-    if (!operand->scale) continue;
-    require_each(test, *operand->scale, seed, "a scale must be finite and not 0",
-                 [](double scale) { return std::isfinite(scale) && scale != 0; });
+    if (operand->scale) given[operand->scale->name] = test.values_of(*operand->scale, seed);
+    if (!problem.range_of(*operand) || given.contains(operand->name)) continue;
+    require(!std::holds_alternative<Fed>(test.sources.at(operand->name)),
+            "{}: sequence lengths cannot come from another node", operand->name);
+    given[operand->name] = test.values_of(*operand, seed);
   }
-  if (std::holds_alternative<Lstm>(problem.layer) && problem.inputs[Lstm::kSequenceLens]) {
-    const Operand& lengths = problem.input(Lstm::kSequenceLens);
-    require(test.sources.contains(lengths.name), "{}: sequence lengths cannot come from another node",
-            lengths.name);
-    const auto steps = static_cast<double>(problem.input(Lstm::kX).shape[0]);
-    require(!lengths.quantized(), "{}: sequence lengths cannot be quantized", lengths.name);
-    require_each(test, lengths, seed, fmt::format("a sequence length is a whole number from 1 to {}", steps),
-                 [&](double length) {
-                   return length == std::floor(length) && length <= steps && length >= std::min(1.0, steps);
-                 });
+  require_valid_values(problem, given);
+}
+
+void require_usable_node(const Case& graph, size_t index, uint64_t seed) {
+  const GraphNode& node = graph.graph.nodes[index];
+  ValuesByName given;
+  for (const Operand* operand : node.linked_inputs()) {
+    if (!node.problem.range_of(*operand)) continue;
+    const auto input = std::ranges::find(graph.graph.inputs, node.links.at(operand->name), &Tensor::name);
+    if (input != graph.graph.inputs.end()) given[operand->name] = graph.values_of(*input, seed);
   }
+  within(fmt::format("node \"{}\"", node.name),
+         [&] { require_usable_values(graph.node(index, seed), 0, std::move(given)); });
 }
 
 }  // namespace
@@ -122,21 +93,12 @@ void require_runnable(const Case& test, uint64_t seed, size_t backends) {
   static const double available = available_memory();
   within(test.place(), [&] {
     double needed = 0;
-    for (const Problem* problem : test.problems()) needed += memory_needed(*problem, backends);
+    for (const GraphNode& node : test.graph.nodes) needed += memory_needed(node.problem, backends);
     require(needed <= available,
             "inputs: these shapes need about {:.1f} GiB of memory, but {:.1f} GiB is available",
             needed / 0x1p30, available / 0x1p30);
     require_usable_values(test, seed);
-    if (!test.graph) return;
-    for (const GraphNode& node : test.graph->nodes) {
-      Case own = node.within(test, test.seed.value_or(seed));
-      for (const Operand& input : test.graph->inputs) {
-        const auto lengths = node.links.find(fmt::format("input_{}", int{Lstm::kSequenceLens}));
-        if (lengths != node.links.end() && lengths->second == input.name)
-          own.sources[lengths->first] = test.values_of(input, seed);
-      }
-      within(fmt::format("node \"{}\"", node.test.name), [&] { require_usable_values(own, 0); });
-    }
+    for (size_t i = 0; i < test.of_nodes.size(); ++i) require_usable_node(test, i, seed);
   });
 }
 

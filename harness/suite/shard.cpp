@@ -16,8 +16,8 @@ double work_of(const Case& test) {
   constexpr double kPerByte = 5;
   constexpr double kPerProblem = 3e6;
   double work = 0;
-  for (const Problem* problem : test.problems())
-    work += kPerProblem + kPerOperation * problem->operations() + kPerByte * problem->bytes_moved();
+  for (const GraphNode& node : test.graph.nodes)
+    work += kPerProblem + kPerOperation * node.problem.operations() + kPerByte * node.problem.bytes_moved();
   return work;
 }
 

@@ -6,8 +6,8 @@
 #include <clocale>
 #include <set>
 
+#include "harness/suite/case.h"
 #include "harness/suite/case_reader.h"
-#include "harness/suite/graph.h"
 #include "harness/suite/known_issues.h"
 #include "harness/suite/matrix.h"
 #include "harness/support/files.h"
@@ -73,8 +73,8 @@ class Loader {
     std::vector<std::string> names;
     for (const Case& test : cases_) {
       names.push_back(test.name);
-      if (!test.graph) continue;
-      for (const GraphNode& node : test.graph->nodes) names.push_back(test.name + "/" + node.test.name);
+      if (!test.is_graph()) continue;
+      for (const GraphNode& node : test.graph.nodes) names.push_back(test.name + "/" + node.name);
     }
     return {std::move(cases_), {side_files_.begin(), side_files_.end()}, std::move(names)};
   }
@@ -156,7 +156,7 @@ class Loader {
   void assign_name(Case& test, const std::string& suffix) {
     if (test.name.empty()) {
       const std::string made_up = fmt::format(
-          "{}-{}{}", test.layer_name(), fmt::join(test.problems().front()->input(0).shape, "x"), suffix);
+          "{}-{}{}", test.layer_name(), fmt::join(test.graph.nodes[0].problem.input(0).shape, "x"), suffix);
       const int uses = ++made_up_names_[made_up];
       test.name = uses == 1 ? made_up : fmt::format("{}#{}", made_up, uses);
     } else {
@@ -221,7 +221,7 @@ Suites load_one_case(const Selection& selection) {
   const std::vector<Case>& cases = suites.cases;
   require(cases.size() == 1, "{}: {} cases are selected, but this command takes one; try --filter '{}'",
           fmt::join(selection.suites, ", "), cases.size(), cases.front().name);
-  require(!cases.front().graph,
+  require(!cases.front().is_graph(),
           "{}: is a graph, but this command takes one layer; run --save-failures saves a wrong node as one",
           cases.front().place());
   return suites;

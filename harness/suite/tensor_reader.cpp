@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "harness/suite/npy.h"
+#include "reference/layers/validation.h"
 
 namespace ulpbench {
 namespace {
@@ -97,46 +98,23 @@ Values read_values(const Node& node, const Tensor& tensor) {
   return values;
 }
 
-Fill default_fill(const Tensor& tensor, Domain domain, const Problem& problem) {
-  const bool integers = is_integer(tensor.dtype) || domain == Domain::sequence_lengths;
-  Fill fill = Fill::of(integers ? Fill::Kind::integers : Fill::Kind::normal, tensor.dtype);
-  switch (domain) {
-    case Domain::all: break;
-    case Domain::positive:
-      fill.min = integers ? 1 : 0;
-      fill.sign = Fill::Sign::positive;
-      break;
-    case Domain::nonzero: fill.sign = Fill::Sign::nonzero; break;
-    case Domain::recurrent_weights:
-      if (!tensor.shape.empty()) fill.deviation = 1 / std::sqrt(std::max<Dim>(1, tensor.shape.back()));
-      break;
-    case Domain::sequence_lengths: {
-      const Shape& x = problem.input(0).shape;
-      fill.max = x.empty() ? 0 : static_cast<double>(x.front());
-      fill.min = std::min(1.0, fill.max);
-    }
-  }
-  return fill;
-}
-
 }  // namespace
 
-std::optional<Source> TensorReader::read_source(const Node& node, const Tensor& tensor) const {
+void TensorReader::read_source(const Node& node, const Tensor& tensor) {
   const auto fill = node.find("fill");
   const auto values = node.find("values");
   const auto file = node.find("file");
   node.require((fill ? 1 : 0) + (values ? 1 : 0) + (file ? 1 : 0) <= 1,
                R"("fill", "values" and "file" exclude each other)");
-  if (fill) return read_fill(*fill, tensor.dtype);
-  if (values) return read_values(*values, tensor);
-  if (!file) return std::nullopt;
-  std::filesystem::path path = case_.file.parent_path() / file->text();
+  if (fill) case_.sources[tensor.name] = read_fill(*fill, tensor.dtype);
+  if (values) case_.sources[tensor.name] = read_values(*values, tensor);
+  if (!file) return;
+  const std::filesystem::path path = case_.file.parent_path() / file->text();
   file->blame([&] { require_npy_matches(path, tensor); });
-  return path;
+  case_.sources[tensor.name] = path;
 }
 
-Tensor TensorReader::read_parameter(const Node& node, const Operand& operand, Tensor parameter,
-                                    const Fill& default_fill) {
+Tensor TensorReader::read_parameter(const Node& node, const Operand& operand, Tensor parameter) {
   if (!node.is_object()) {
     parameter.shape.assign(operand.shape.size(), 1);
     case_.sources[parameter.name] = Values{parameter.dtype, {read_element(node, parameter.dtype)}};
@@ -147,13 +125,8 @@ Tensor TensorReader::read_parameter(const Node& node, const Operand& operand, Te
     node.require(is_integer(parameter.dtype) == wants_integers,
                  "a scale's dtype is a float and a zero point's an integer");
     parameter.shape = read_shape(node.at("shape"));
-    node.require(std::ranges::equal(parameter.shape, operand.shape,
-                                    [](Dim count, Dim size) {
-                                      return count == 1 || (count > 0 && size > 0 && size % count == 0);
-                                    }),
-                 "shape {} must have the rank of the tensor's {}, and dimensions that divide its",
-                 parameter.shape, operand.shape);
-    case_.sources[parameter.name] = read_source(node, parameter).value_or(default_fill);
+    node.blame([&] { require_divides(parameter.shape, operand.shape); });
+    read_source(node, parameter);
   }
   parameter.layout = Layout::row_major(parameter.shape);
   return parameter;
@@ -163,24 +136,20 @@ void TensorReader::read_quantization(const Node& node, Operand& operand) {
   const auto quant = node.find("quant");
   if (!quant) return;
   quant->allow_keys({"scale", "zero_point"});
-  if (const auto scale = quant->find("scale")) {
-    operand.scale = read_parameter(*scale, operand, {.name = operand.name + "_scale"},
-                                   {.kind = Fill::Kind::uniform, .min = 0.5, .max = 1.5});
-  }
-  if (const auto zero_point = quant->find("zero_point")) {
+  if (const auto scale = quant->find("scale"))
+    operand.scale = read_parameter(*scale, operand, {.name = operand.name + "_scale"});
+  if (const auto zero_point = quant->find("zero_point"))
     operand.zero_point =
-        read_parameter(*zero_point, operand, {.name = operand.name + "_zero_point", .dtype = DType::s32},
-                       Fill::of(Fill::Kind::integers, operand.dtype));
-  }
+        read_parameter(*zero_point, operand, {.name = operand.name + "_zero_point", .dtype = DType::s32});
 }
 
-Operand TensorReader::read_input(const Node& node, std::string name, Domain domain, Dim groups) {
+Operand TensorReader::read_input(const Node& node, std::string name, Dim groups) {
   node.allow_keys(kTensorKeys);
   Operand input{{.name = std::move(name), .shape = read_shape(node.at("shape"))}};
   input.layout = Layout::row_major(input.shape);
   read_dtype(node, input);
   read_layout(node, input, groups);
-  case_.sources[input.name] = read_source(node, input).value_or(default_fill(input, domain, case_.problem));
+  read_source(node, input);
   read_quantization(node, input);
   return input;
 }
@@ -195,8 +164,7 @@ Operand TensorReader::read_output(const Node& node, Operand output) {
   }
   read_dtype(node, output);
   read_layout(node, output, 0);
-  if (std::optional<Source> recorded = read_source(node, output))
-    case_.sources[output.name] = std::move(*recorded);
+  read_source(node, output);
   read_quantization(node, output);
   return output;
 }

@@ -5,21 +5,21 @@
 
 namespace ulpbench {
 
-/// Reads a case's tensors, and notes in the case where the values of each come from.
+/// Reads a case's tensors, and notes in the case the sources that they state.
 class TensorReader {
  public:
   explicit TensorReader(Case& owner) : case_(owner) {}
 
   /// `groups` is above 0 for the weights of a convolution.
-  Operand read_input(const Node& node, std::string name, Domain domain, Dim groups = 0);
+  Operand read_input(const Node& node, std::string name, Dim groups = 0);
 
   /// `output` comes with its name, its shape, and the dtype and layout to use unless `node` states others.
   Operand read_output(const Node& node, Operand output);
 
  private:
   void read_quantization(const Node& node, Operand& operand);
-  Tensor read_parameter(const Node& node, const Operand& operand, Tensor parameter, const Fill& default_fill);
-  std::optional<Source> read_source(const Node& node, const Tensor& tensor) const;
+  Tensor read_parameter(const Node& node, const Operand& operand, Tensor parameter);
+  void read_source(const Node& node, const Tensor& tensor);
 
   Case& case_;
 };

@@ -9,8 +9,8 @@
 #include <mutex>
 
 #include "harness/run/check.h"
-#include "harness/suite/case_reader.h"
 #include "harness/sweep/tally.h"
+#include "reference/support/error.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench {
@@ -91,7 +91,7 @@ void Sweeper::add_batches(Dim first, Dim last) {
 Row Sweeper::run(const std::function<void(double)>& progress) {
   const Operand tensor{
       {.shape = {kBatchElements}, .dtype = request_.dtype, .layout = Layout::row_major({kBatchElements})}};
-  const Case test = validated({.layer = request_.unary, .inputs = {tensor}, .outputs = {tensor}});
+  const Case test = Case::of({.layer = request_.unary, .inputs = {tensor}, .outputs = {tensor}});
   const ValuesByName inputs = test.input_values(0);
   auto sweep = std::make_shared<Sweep>(Sweep{request_.dtype});
   std::optional<Verdict> cut_short;
@@ -101,7 +101,7 @@ Row Sweeper::run(const std::function<void(double)>& progress) {
 
   const auto work = [&](Worker& worker) {
     Sweep own{request_.dtype};
-    worker.load(test.problem, inputs);
+    worker.load(test.problem(), inputs);
     for (size_t i = next++; i < batches_.size(); i = next++) {
       throw_if_stopped();
       const auto [first, last] = batches_[i];

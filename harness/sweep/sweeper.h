@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "harness/accuracy/sweep.h"
 #include "harness/run/runner.h"
+#include "harness/sweep/figures.h"
 
 namespace ulpbench {
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "harness/accuracy/element.h"
+#include "reference/judge/element.h"
 #include "reference/naive/kernels.h"
 
 namespace ulpbench {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "harness/accuracy/sweep.h"
+#include "harness/sweep/figures.h"
 #include "reference/layers/elementwise.h"
 
 namespace ulpbench {

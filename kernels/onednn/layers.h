@@ -1,4 +1,5 @@
-// One overload of build for each layer. It adds the layer's primitives, or throws NotAvailable.
+// One overload of build for each layer that oneDNN has. It adds the layer's primitives, or throws
+// NotAvailable.
 #pragma once
 
 #include "kernels/onednn/attributes.h"
@@ -22,9 +23,7 @@ void build(const BatchNorm& norm, Program& program);
 void build(const Lrn& lrn, Program& program);
 void build(const Reduce& reduce, Program& program);
 void build(const Reorder& reorder, Program& program);
-void build(const Pad& pad, Program& program);
 void build(const Transpose& transpose, Program& program);
-void build(const Expand& expand, Program& program);
 void build(const Concat& concat, Program& program);
 void build(const Slice& slice, Program& program);
 void build(const Reshape& reshape, Program& program);

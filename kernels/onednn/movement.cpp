@@ -81,7 +81,4 @@ void build(const Concat& concat, Program& program) {
               {{DNNL_ARG_DST, y}});
 }
 
-void build(const Pad& /*pad*/, Program& /*program*/) { throw NotAvailable("oneDNN has no pad"); }
-void build(const Expand& /*expand*/, Program& /*program*/) { throw NotAvailable("oneDNN has no expand"); }
-
 }  // namespace ulpbench::onednn

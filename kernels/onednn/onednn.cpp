@@ -23,8 +23,25 @@ constexpr std::tuple<Isa, cpu_isa, std::string_view> kLevels[] = {
     {Isa::amx, cpu_isa::avx512_core_amx, "avx512_core_amx"},
 };
 
+template <class Struct>
+constexpr bool kIsBound = requires(const Struct& layer, Program& program) { build(layer, program); };
+
+/// Whether this version has the layer's form.
+bool has_form(const Unary& unary) { return eltwise_for(unary).has_value(); }
+bool has_form(const LayerNorm& norm) { return !norm.rms || kRmsNormFlag.has_value(); }
+bool has_form(const GroupNorm& /*norm*/) { return ULPBENCH_DNNL_AT_LEAST(3, 3); }
+template <class Struct>
+bool has_form(const Struct& /*layer*/) {
+  return kIsBound<Struct>;
+}
+
 void build_layer(Program& program) {
-  std::visit([&](const auto& layer) { build(layer, program); }, program.problem.layer);
+  std::visit(
+      [&]<class Struct>(const Struct& layer) {
+        if constexpr (kIsBound<Struct>) return build(layer, program);
+        throw NotAvailable(fmt::format("oneDNN has no {}", layer.name()));
+      },
+      program.problem.layer);
   program.require_all_quantization_bound();
 }
 
@@ -124,10 +141,7 @@ std::unique_ptr<Backend> create_backend(std::optional<Isa> cap) {
 }
 
 bool has_layer(const Layer& layer) {
-  if (const auto* unary = std::get_if<Unary>(&layer)) return eltwise_for(*unary).has_value();
-  if (const auto* norm = std::get_if<LayerNorm>(&layer)) return !norm->rms || kRmsNormFlag.has_value();
-  if (std::holds_alternative<GroupNorm>(layer)) return ULPBENCH_DNNL_AT_LEAST(3, 3);
-  return !std::holds_alternative<Pad>(layer) && !std::holds_alternative<Expand>(layer);
+  return std::visit([](const auto& each) { return has_form(each); }, layer);
 }
 
 }  // namespace ulpbench::onednn

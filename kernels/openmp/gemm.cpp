@@ -58,22 +58,45 @@ Products<T>::Products(ProductShape shape, std::vector<Product<T>> batch, Packing
     : shape_(std::move(shape)),
       batch_(std::move(batch)),
       rows_(std::ssize(shape_.row_offsets)),
-      panels_(ceil_div(shape_.columns, kernel_.panel_width)),
-      streams_b_(packing == Packing::by_block && rows_ <= kFewRows && shape_.b_column_stride == 1) {
+      panels_(ceil_div(shape_.columns, kernel_.panel_width)) {
   if (rows_ == 0 || panels_ == 0) batch_.clear();
   if (batch_.empty()) return;
-  cut_depth_blocks();
-  choose_parts();
-  // The small groups of a convolution share the cache lines of their pixels.
-  rows_lead_ = packing == Packing::ahead && shape_.c_row_stride > shape_.columns &&
-               std::ssize(batch_) * depth_ * shape_.columns * Dim{sizeof(T)} <= block_bytes();
-  if (rows_lead_) row_parts_ = ceil_div(rows_, kStripsOfSmallGroups * kernel_.strip_height);
-  if (packing == Packing::by_block) {
-    const Dim size = blocks_.front().depth * ceil_div(panels_, column_parts_) * kernel_.panel_width;
-    for (Dim thread = 0; thread < thread_count(); ++thread)
-      block_buffers_.push_back(allocate_in<T>(arena, size));
+  const bool streams = packing == Packing::by_block && rows_ <= kFewRows && shape_.b_column_stride == 1;
+  if (packing == Packing::by_block) supply_ = streams ? Supply::streamed : Supply::packed_by_block;
+  if (shape_.coded_b) supply_ = Supply::decoded;
+  // More rows of A need deeper blocks to repay loading their sums, and a narrow B's rows make one stream.
+  cut_depth_blocks(streams
+                       ? std::max(kStreamedRows * ceil_div(rows_, 2), 2 * kStreamedColumns / shape_.columns)
+                       : kDepthBytes / Dim{sizeof(T)});
+  list_tasks(choose_parts());
+  if (supply_ == Supply::packed_ahead) {
+    allocate_packed(arena);
     return;
   }
+  const Dim size = blocks_.front().depth * ceil_div(panels_, column_parts_) * kernel_.panel_width;
+  for (Dim thread = 0; thread < thread_count(); ++thread)
+    block_buffers_.push_back(allocate_in<T>(arena, size));
+}
+
+template <class T>
+void Products<T>::list_tasks(Dim row_parts) {
+  // The small groups of a convolution share the cache lines of their pixels, so all take a few rows in turn.
+  const bool are_small_groups =
+      supply_ == Supply::packed_ahead && shape_.c_row_stride > shape_.columns &&
+      std::ssize(batch_) * depth_ * shape_.columns * Dim{sizeof(T)} <= block_bytes();
+  if (are_small_groups) row_parts = ceil_div(rows_, kStripsOfSmallGroups * kernel_.strip_height);
+  for (Dim item = 0; item < std::ssize(batch_); ++item) {
+    for (Dim down = 0; down < row_parts; ++down) {
+      const Dim first = rows_ * down / row_parts;
+      const Part rows{item, batch_[item].a, first, rows_ * (down + 1) / row_parts - first, batch_[item].c};
+      for (Dim across = 0; across < column_parts_; ++across) tasks_.push_back(with_columns(rows, across));
+    }
+  }
+  if (are_small_groups) std::ranges::stable_sort(tasks_, {}, &Part::first_row);
+}
+
+template <class T>
+void Products<T>::allocate_packed(Arena& arena) {
   std::map<const T*, Dim> distinct;
   for (Dim item = 0; item < std::ssize(batch_); ++item) {
     if (distinct.emplace(batch_[item].b, distinct.size()).second) distinct_items_.push_back(item);
@@ -84,12 +107,8 @@ Products<T>::Products(ProductShape shape, std::vector<Product<T>> batch, Packing
 }
 
 template <class T>
-void Products<T>::cut_depth_blocks() {
+void Products<T>::cut_depth_blocks(Dim limit) {
   for (const simd::Segment& segment : shape_.segments) depth_ += segment.length;
-  // More rows of A need deeper blocks to repay loading their sums, and a narrow B's rows make one stream.
-  const Dim limit = streams_b_
-                        ? std::max(kStreamedRows * ceil_div(rows_, 2), 2 * kStreamedColumns / shape_.columns)
-                        : kDepthBytes / Dim{sizeof(T)};
   const Dim deepest = ceil_div(depth_, std::max<Dim>(1, ceil_div(depth_, limit)));
   blocks_.emplace_back();
   for (simd::Segment rest : shape_.segments) {
@@ -111,17 +130,19 @@ void Products<T>::cut_depth_blocks() {
 
 /// Splits C into tasks so that the busiest thread finishes soonest.
 template <class T>
-void Products<T>::choose_parts() {
+Dim Products<T>::choose_parts() {
   const Dim panel_bytes = std::max<Dim>(1, blocks_.front().depth) * kernel_.panel_width * Dim{sizeof(T)};
   const Dim strips = ceil_div(rows_, kernel_.strip_height);
   // A block that only one strip reads need not stay in the cache.
   Dim widest = strips == 1 && shape_.b_column_stride == 1
                    ? panels_
                    : std::max<Dim>(1, std::min(block_bytes(), kLargestBlockBytes) / panel_bytes);
-  if (streams_b_ || shape_.coded_b) widest = std::min(widest, kStreamedColumns / kernel_.panel_width);
+  if (supply_ == Supply::streamed || supply_ == Supply::decoded)
+    widest = std::min(widest, kStreamedColumns / kernel_.panel_width);
   const Dim fewest_column_parts = ceil_div(panels_, widest);
   const Dim threads = thread_count();
   Dim best = std::numeric_limits<Dim>::max();
+  Dim row_parts = 1;
   for (Dim across = fewest_column_parts; across <= std::min(panels_, fewest_column_parts + threads);
        ++across) {
     for (Dim down = 1; down <= std::min(strips, threads); ++down) {
@@ -133,9 +154,10 @@ void Products<T>::choose_parts() {
       if (cost >= best) continue;
       best = cost;
       column_parts_ = across;
-      row_parts_ = down;
+      row_parts = down;
     }
   }
+  return row_parts;
 }
 
 template <class T>
@@ -174,20 +196,13 @@ typename Products<T>::Part Products<T>::with_columns(Part part, Dim column_part)
 
 template <class T>
 void Products<T>::run(const Result<T>& result) const {
-  const Dim parts = row_parts_ * column_parts_;
+  if (tasks_.empty()) return;
+  const Part& first = tasks_.front();
   // A multiply-add in the microkernel is several times cheaper than an element of any other loop.
-  const Dim work =
-      rows_ * shape_.columns * (depth_ / 8 + 1) / parts + depth_ * shape_.columns / column_parts_;
-  for_each_item(std::ssize(batch_) * parts, work, [&](Dim task) {
-    const Dim item = rows_lead_ ? task / column_parts_ % std::ssize(batch_) : task / parts;
-    const Dim row_part =
-        rows_lead_ ? task / column_parts_ / std::ssize(batch_) : task / column_parts_ % row_parts_;
-    const Product<T>& product = batch_[item];
-    const Dim first_row = rows_ * row_part / row_parts_;
-    const Dim rows = rows_ * (row_part + 1) / row_parts_ - first_row;
-    run_part(with_columns({item, product.a, first_row, rows, product.c + first_row * shape_.c_row_stride},
-                          task % column_parts_),
-             result);
+  for_each_item(std::ssize(tasks_), first.columns * (first.rows * (depth_ / 8 + 1) + depth_), [&](Dim task) {
+    Part part = tasks_[task];
+    part.c += part.first_row * shape_.c_row_stride;
+    run_part(part, result);
   });
 }
 
@@ -200,7 +215,7 @@ void Products<T>::run_rows(Dim item, const T* a, Dim first_row, Dim rows, T* c) 
 template <class T>
 void Products<T>::run_part(const Part& part, const Result<T>& result) const {
   // The microkernel reads whole panels, so a last partial one cannot be read where it lies.
-  const Dim rest = streams_b_ && !shape_.coded_b && part.columns > kernel_.panel_width
+  const Dim rest = supply_ == Supply::streamed && part.columns > kernel_.panel_width
                        ? part.columns % kernel_.panel_width
                        : 0;
   Part whole_panels = part;
@@ -217,10 +232,10 @@ void Products<T>::run_part(const Part& part, const Result<T>& result) const {
 template <class T>
 simd::Panels<T> Products<T>::panels_for(const Part& part, const DepthBlock& block) const {
   const Dim width = kernel_.panel_width;
-  if (!packed_b_.empty()) return {packed_block(part, block), width, width * block.depth};
+  if (supply_ == Supply::packed_ahead) return {packed_block(part, block), width, width * block.depth};
   T* const buffer = block_buffers_[thread_index()];
   if constexpr (std::is_floating_point_v<T>) {
-    if (shape_.coded_b) {
+    if (supply_ == Supply::decoded) {
       const Dim stride = ceil_div(part.columns, width) * width;
       for (Dim k = 0; k < block.depth; ++k) {
         T* const row = buffer + k * stride;
@@ -236,7 +251,8 @@ simd::Panels<T> Products<T>::panels_for(const Part& part, const DepthBlock& bloc
   const T* const b = stored_block(part, block);
   const bool lies_in_l1 =
       shape_.b_column_stride == 1 && block.depth * shape_.b_row_stride * Dim{sizeof(T)} <= kL1Bytes;
-  if ((streams_b_ || lies_in_l1) && part.columns % width == 0) return {b, shape_.b_row_stride, width};
+  if ((supply_ == Supply::streamed || lies_in_l1) && part.columns % width == 0)
+    return {b, shape_.b_row_stride, width};
   kernel_.pack(b, shape_.b_row_stride, shape_.b_column_stride, block.depth, part.columns, buffer);
   return {buffer, width, width * block.depth};
 }
@@ -258,7 +274,9 @@ void Products<T>::multiply_block(const Part& part, const DepthBlock& block, cons
   // The last strips each prefetch a share of the next packed block, a cache line at each step.
   const Dim steps = ceil_div(part.columns, kernel_.panel_width) * block.depth;
   const Dim first_to_prefetch =
-      packed_b_.empty() ? strips : std::max<Dim>(0, strips - ceil_div(kernel_.panel_width, simd::kLine<T>));
+      supply_ != Supply::packed_ahead
+          ? strips
+          : std::max<Dim>(0, strips - ceil_div(kernel_.panel_width, simd::kLine<T>));
   // Strips of even height: a last strip of one or two rows could not hide the latency of its sums.
   for (Dim i = 0, row = 0; i < strips; ++i, row += strip.rows) {
     strip.rows = part.rows / strips + (i < part.rows % strips ? 1 : 0);

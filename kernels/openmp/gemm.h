@@ -64,6 +64,14 @@ class Products {
   void run_rows(Dim item, const T* a, Dim first_row, Dim rows, T* c) const;
 
  private:
+  /// How the microkernel gets B.
+  enum class Supply : uint8_t {
+    packed_ahead,
+    packed_by_block,
+    streamed,  ///< Where it lies, for A has few rows.
+    decoded,   ///< From `coded_b`, a block at a time.
+  };
+
   /// Consecutive rows of B, and the segments of A that meet them.
   struct DepthBlock {
     Dim first = 0;
@@ -82,8 +90,11 @@ class Products {
     Dim columns;
   };
 
-  void cut_depth_blocks();
-  void choose_parts();
+  void cut_depth_blocks(Dim limit);
+  /// Returns the parts that the rows are split into.
+  Dim choose_parts();
+  void list_tasks(Dim row_parts);
+  void allocate_packed(Arena& arena);
   [[nodiscard]] Part with_columns(Part part, Dim column_part) const;
   [[nodiscard]] const T* stored_block(const Part& part, const DepthBlock& block) const;
   [[nodiscard]] T* packed_block(const Part& part, const DepthBlock& block) const;
@@ -96,12 +107,10 @@ class Products {
   std::vector<Product<T>> batch_;
   Dim rows_;
   Dim panels_;
-  bool streams_b_;  ///< B is not packed, for A has few rows.
-  bool rows_lead_ =
-      false;  ///< Tasks go through all the products for a few rows, and then on to the next rows.
+  Supply supply_ = Supply::packed_ahead;
   Dim depth_ = 0;
   std::vector<DepthBlock> blocks_;
-  Dim row_parts_ = 1;
+  std::vector<Part> tasks_;  ///< Each thread takes consecutive ones.
   Dim column_parts_ = 1;
   std::vector<T*> packed_b_;       ///< For each product, when packed ahead.
   Dims distinct_items_;            ///< The first product with each B.

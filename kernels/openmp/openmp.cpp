@@ -10,21 +10,23 @@ namespace {
 
 /// f32 holds neither every s32 nor every sum of products of 8-bit integers.
 bool needs_f64(const Problem& problem) {
-  const Layer& layer = problem.layer;
-  if (std::holds_alternative<Lstm>(layer)) return false;  // Its s32 input only holds lengths.
-  const bool contracts = std::holds_alternative<Conv>(layer) ||
-                         std::holds_alternative<ConvTranspose>(layer) ||
-                         std::holds_alternative<MatMul>(layer) || std::holds_alternative<Gemm>(layer);
-  if (contracts && multiplies_integers(problem)) return true;
-  return std::ranges::any_of(problem.operands(),
-                             [](const Operand* each) { return each->dtype == DType::s32; });
+  if (is_contraction(problem.layer) && multiplies_integers(problem)) return true;
+  return std::ranges::any_of(problem.operands(), [&](const Operand* each) {
+    return each->dtype == DType::s32 && problem.port_of(*each).role != Port::Role::lengths;
+  });
 }
 
-template <class T>
-std::unique_ptr<Kernel> make_plan(const Problem& problem, Arena& arena) {
-  auto plan = std::make_unique<Plan<T>>(problem, arena);
-  std::visit([&](const auto& layer) { build(layer, *plan); }, problem.layer);
-  return plan;
+template <class Struct>
+constexpr bool kIsBuilt = requires(const Struct& layer, Plan<float>& plan) { build(layer, plan); };
+
+template <class T, class Struct>
+Prepared make_plan(const Struct& layer, const Problem& problem, Arena& arena) {
+  if constexpr (kIsBuilt<Struct>) {
+    auto plan = std::make_unique<Plan<T>>(problem, arena);
+    build(layer, *plan);
+    return plan;
+  }
+  return Unsupported{"it lacks this layer"};
 }
 
 class OpenMpBackend final : public Backend {
@@ -34,11 +36,20 @@ class OpenMpBackend final : public Backend {
   [[nodiscard]] std::string isa() const override { return std::string(simd::target_name()); }
 
   Prepared prepare(const Problem& problem, Arena& arena) override {
-    return needs_f64(problem) ? make_plan<double>(problem, arena) : make_plan<float>(problem, arena);
+    return std::visit(
+        [&](const auto& layer) {
+          return needs_f64(problem) ? make_plan<double>(layer, problem, arena)
+                                    : make_plan<float>(layer, problem, arena);
+        },
+        problem.layer);
   }
 };
 
 }  // namespace
+
+bool has_layer(const Layer& layer) {
+  return std::visit([]<class Struct>(const Struct&) { return kIsBuilt<Struct>; }, layer);
+}
 
 std::unique_ptr<Backend> create_backend(std::optional<Isa> cap) {
   if (cap) simd::cap_targets(*cap);

@@ -11,4 +11,6 @@ namespace ulpbench::openmp {
 
 std::unique_ptr<Backend> create_backend(std::optional<Isa> cap);
 
+bool has_layer(const Layer& layer);
+
 }  // namespace ulpbench::openmp

@@ -32,7 +32,7 @@ CProblem::CProblem(const Problem& problem, std::optional<Isa> cap, Arena& arena)
   for (const Operand& output : problem.outputs) outputs.push_back(operand(output));
   auto& post_ops = *keep(std::vector<const ulpbench_layer*>());
   for (const PostOp& post_op : problem.post_ops) {
-    const Layer stated = std::visit([](const auto& each) { return Layer(each); }, post_op.layer);
+    const Layer stated = post_op.as_layer();
     post_ops.push_back(post_op.input ? layer(stated, {operand(*post_op.input)}) : layer(stated, {}));
   }
   problem_ = {.layer = layer(problem.layer, std::move(inputs)),

@@ -29,10 +29,17 @@ struct Attention {
 
   static std::string_view name() { return "attention"; }
   Fields fields();
-  static Signature signature() { return {.inputs = {{"Q"}, {"K"}, {"V"}, bias_port("attn_mask")}}; }
+  static Signature signature() {
+    return {.inputs = {{"Q"}, {"K"}, {"V"}, bias_port("attn_mask")},
+            .axes = Axes::rows,
+            .layouts = Layouts::row_major};
+  }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   [[nodiscard]] double operations(const InputShapes& inputs, const Shape& output) const;
 
+  [[nodiscard]] double intermediates(const InputShapes& inputs) const {
+    return padded_count(sizes(*inputs[0], *inputs[1], *inputs[2]).scores());
+  }
   [[nodiscard]] Sizes sizes(const Shape& q, const Shape& k, const Shape& v) const;
 };
 

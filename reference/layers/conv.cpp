@@ -25,7 +25,13 @@ Fields Conv::fields() {
   return all;
 }
 
-Signature Conv::signature() { return {.inputs = {{"X"}, {"W"}, bias_port("B")}, .takes_post_ops = true}; }
+Signature Conv::signature() const {
+  // A weight may lie over the padding.
+  return product_signature({{"X"},
+                            {.name = "W", .groups = group, .disputed = true},
+                            {.name = "B", .role = Port::Role::bias, .optional = true, .per_channel = true}},
+                           Axes::channels, Layouts::chosen);
+}
 
 WindowAxes Conv::axes(const Shape& x, const Shape& w) const {
   return window.slide(x, spatial_shape(w), false);
@@ -48,8 +54,9 @@ double Conv::operations(const InputShapes& inputs, const Shape& output) {
 
 Fields ConvTranspose::fields() {
   Fields all = window.fields();
-  all.insert(all.end(),
-             {{"group", &group}, {"output_padding", &output_padding}, {"output_shape", &output_shape}});
+  all.insert(all.end(), {{"group", &group},
+                         spatial_field("output_padding", &output_padding),
+                         spatial_field("output_shape", &output_shape)});
   return all;
 }
 
@@ -88,6 +95,12 @@ Shapes ConvTranspose::output_shapes(const InputShapes& inputs) const {
   const Dim channels = checked_product(w[1], group);
   require_shape("B", inputs[2], {channels});
   return {windowed_shape(x[0], channels, axes(x, w))};
+}
+
+double ConvTranspose::intermediates(const InputShapes& inputs) const {
+  const double channels = padded_count({(*inputs[0])[1]});
+  return padded_count(*inputs[0]) * padded_count(*inputs[1]) / channels / channels *
+         static_cast<double>(group);
 }
 
 double ConvTranspose::operations(const InputShapes& inputs, const Shape& /*output*/) {

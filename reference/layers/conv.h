@@ -15,11 +15,14 @@ struct Conv {
 
   static std::string_view name() { return "conv"; }
   Fields fields();
-  static Signature signature();
+  [[nodiscard]] Signature signature() const;
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   static double operations(const InputShapes& inputs, const Shape& output);
 
   [[nodiscard]] WindowAxes axes(const Shape& x, const Shape& w) const;
+  [[nodiscard]] AxisRanges interior(const InputShapes& inputs, const Shape& y) const {
+    return window_interior(axes(*inputs[0], *inputs[1]), y);
+  }
 };
 
 /// The transpose of Conv: input i and tap k add to output i * stride + k * dilation - pad_begin.
@@ -32,7 +35,8 @@ struct ConvTranspose {
 
   static std::string_view name() { return "conv_transpose"; }
   Fields fields();
-  static Signature signature() { return Conv::signature(); }
+  [[nodiscard]] Signature signature() const { return Conv{.group = group}.signature(); }
+  [[nodiscard]] double intermediates(const InputShapes& inputs) const;
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   static double operations(const InputShapes& inputs, const Shape& output);
 

@@ -4,6 +4,17 @@
 
 namespace ulpbench {
 
+Signature product_signature(std::vector<Port> inputs, Axes axes, Layouts layouts) {
+  inputs[1].role = Port::Role::weights;
+  return {.inputs = std::move(inputs),
+          .takes_post_ops = true,
+          .family = Family::product,
+          .axes = axes,
+          .layouts = layouts,
+          .multiplies = true,
+          .sums = true};
+}
+
 void require_shape(std::string_view input, const std::optional<Shape>& shape, const Shape& wanted) {
   if (shape) require(*shape == wanted, "input {} has shape {}, but must have {}", input, *shape, wanted);
 }

@@ -4,8 +4,12 @@
 //   signature()      its inputs and outputs
 //   output_shapes()  which throws InvalidInput unless the case is valid, so that no kernel checks it again
 //   operations()     the arithmetic behind GFLOP/s
+// and, where the default in layer.h does not suit it,
+//   forms()          the layers of other names that the struct stands for
+//   range_of()  interior()  intermediates()  result_rms()
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -32,10 +36,29 @@ struct Fixed {
   Dim value;
 };
 
+/// The value of an integer parameter that has no default.
+constexpr Dim kUnstated = INT64_MIN;
+
 struct Field {
+  /// What its integers are, so that they can follow when a shape changes.
+  enum class Meaning : uint8_t {
+    count,             ///< In a list, one or two for each axis.
+    per_spatial_axis,  ///< The same for the axes after the first two.
+    shape,
+    axis,
+  };
+
   std::string_view name;
   std::variant<bool*, Dim*, float*, std::optional<float>*, Dims*, std::vector<float>*, Choice, Fixed> target;
+  Meaning meaning = Meaning::count;
 };
+inline Field axis_field(std::string_view name, auto* target) { return {name, target, Field::Meaning::axis}; }
+inline Field shape_field(std::string_view name, Dims* target) {
+  return {name, target, Field::Meaning::shape};
+}
+inline Field spatial_field(std::string_view name, Dims* target) {
+  return {name, target, Field::Meaning::per_spatial_axis};
+}
 using Fields = std::vector<Field>;
 
 /// The values for which an input makes sense. The default fill stays inside it.
@@ -44,15 +67,49 @@ enum class Domain : uint8_t {
   positive,
   nonzero,
   recurrent_weights,  ///< Scaled by the fan-in; larger ones make the recurrence chaotic.
-  sequence_lengths,
+};
+
+/// The whole numbers that an input of indices or lengths may hold. Any other is an error.
+struct WholeRange {
+  std::string_view noun;
+  Dim least;
+  Dim most;
 };
 
 struct Port {
+  enum class Role : uint8_t {
+    data,
+    weights,  ///< Of a product.
+    gain,     ///< A factor or a variance, which in a model is near 1.
+    bias,     ///< Or a mask or a state.
+    lengths,  ///< Libraries take them as parameters.
+  };
+
   std::string_view name;
+  Role role = Role::data;
   bool optional = false;
-  /// A bias, scale or mask: its fill has no bearing on whether the case counts as random.
-  bool auxiliary = false;
   Domain domain = Domain::all;
+  bool per_channel = false;  ///< A vector that runs along the second axis, and not the last.
+  Dim groups = 0;            ///< That a layout may split off its first axis.
+  bool disputed = false;     ///< Sound kernels differ on what NaN or infinity in it gives.
+
+  /// Whether the data flows from it. The fill of any other has no bearing on whether a case counts as random.
+  [[nodiscard]] bool is_main() const { return role == Role::data || role == Role::weights; }
+};
+
+enum class Family : uint8_t { other, elementwise, product, normalization, movement };
+
+/// What an output's axes are called.
+enum class Axes : uint8_t { channels, rows, positions };
+
+/// How the tensors of a graph's node had best lie.
+enum class Layouts : uint8_t {
+  alike,   ///< Those of the output's shape like the largest input.
+  joined,  ///< The same for those of its rank.
+  chosen,  ///< By the kernel, for the first input and the output.
+  row_major,
+  rearranged,  ///< The input as it comes, and the output row-major.
+  converted,   ///< The input as it comes.
 };
 
 struct Signature {
@@ -61,11 +118,26 @@ struct Signature {
   bool variadic = false;  ///< The last input may repeat.
   bool takes_post_ops = false;
   bool runs_in_place = false;
+  Family family = Family::other;
+  Axes axes = Axes::channels;
+  Layouts layouts = Layouts::alike;
+  bool multiplies = false;  ///< Its first two inputs.
+  bool sums = false;        ///< Its result grows with the root of its operations for each element.
+
+  [[nodiscard]] const Port& port(size_t input) const { return inputs[std::min(input, inputs.size() - 1)]; }
 };
 
-constexpr Port bias_port(std::string_view name) {
-  return {.name = name, .optional = true, .auxiliary = true};
-}
+constexpr Port bias_port(std::string_view name) { return {name, Port::Role::bias, true}; }
+
+/// Of data, weights and a bias.
+Signature product_signature(std::vector<Port> inputs, Axes axes, Layouts layouts);
+
+/// The coordinates from `begin` until `end`.
+struct AxisRange {
+  Dim begin;
+  Dim end;
+};
+using AxisRanges = std::vector<AxisRange>;
 
 using Shapes = std::vector<Shape>;
 
@@ -74,6 +146,15 @@ using InputShapes = std::vector<std::optional<Shape>>;
 
 inline double operations_per_element(double count, const Shape& shape) {
   return count * static_cast<double>(element_count(shape));
+}
+
+/// Each layer of a struct that has `Op` and `kNames`.
+template <class Struct>
+std::vector<Struct> each_op() {
+  std::vector<Struct> layers;
+  for (size_t op = 0; op < Struct::kNames.size(); ++op)
+    layers.push_back(Struct{static_cast<typename Struct::Op>(op)});
+  return layers;
 }
 
 /// Throws InvalidInput if the input is present with another shape.

@@ -23,14 +23,23 @@ Fields Unary::fields() {
 
 Signature Unary::signature() const {
   const Domain domain = op == Op::log || op == Op::sqrt ? Domain::positive : Domain::all;
-  return {.inputs = {{.name = "X", .domain = domain}}, .runs_in_place = true};
+  // x * gate(x) at -inf is 0 or NaN.
+  const bool is_gated = op == Op::gelu || op == Op::mish || op == Op::swish || op == Op::hard_swish;
+  return {.inputs = {{.name = "X", .domain = domain, .disputed = is_gated}},
+          .runs_in_place = true,
+          .family = Family::elementwise};
 }
 
 Signature Binary::signature() const {
-  Signature result{.inputs = {{"A"}, {"B"}}, .takes_post_ops = true, .runs_in_place = true};
+  Signature result{.inputs = {{"A"}, {"B"}},
+                   .takes_post_ops = true,
+                   .runs_in_place = true,
+                   .family = Family::elementwise,
+                   .multiplies = op == Op::mul,
+                   .sums = op == Op::mul};
   if (op == Op::div) result.inputs[1].domain = Domain::nonzero;
   if (op == Op::pow) result.inputs[0].domain = Domain::positive;
-  if (op == Op::prelu) result.inputs = {{"X"}, {.name = "slope", .auxiliary = true}};
+  if (op == Op::prelu) result.inputs = {{"X"}, {"slope", Port::Role::bias}};
   if (op == Op::min || op == Op::max) {
     result.inputs = {{"X"}};
     result.variadic = true;

@@ -43,6 +43,7 @@ struct Unary {
   std::optional<float> max;
   Approximation approximate = Approximation::none;
 
+  static std::vector<Unary> forms() { return each_op<Unary>(); }
   [[nodiscard]] std::string_view name() const { return kNames[static_cast<size_t>(op)]; }
   Fields fields();
   [[nodiscard]] Signature signature() const;
@@ -60,6 +61,7 @@ struct Binary {
 
   Op op = Op::add;
 
+  static std::vector<Binary> forms() { return each_op<Binary>(); }
   [[nodiscard]] std::string_view name() const { return kNames[static_cast<size_t>(op)]; }
   static Fields fields() { return {}; }
   [[nodiscard]] Signature signature() const;

@@ -5,42 +5,37 @@
 namespace ulpbench {
 namespace {
 
-template <class Family>
-void add_each_op(std::vector<Layer>& layers) {
-  for (size_t op = 0; op < Family::kNames.size(); ++op) {
-    layers.emplace_back(Family{static_cast<typename Family::Op>(op)});
+template <class Struct>
+void add_forms(std::vector<Layer>& layers) {
+  if constexpr (requires { Struct::forms(); }) {
+    for (const Struct& form : Struct::forms()) layers.emplace_back(form);
+  } else {
+    layers.emplace_back(Struct{});
   }
 }
 
-std::vector<Layer> list_layers() {
-  std::vector<Layer> layers = {Conv{},
-                               ConvTranspose{},
-                               MatMul{},
-                               Gemm{},
-                               Pool{.op = Pool::Op::max},
-                               Pool{.op = Pool::Op::average},
-                               Pool{.op = Pool::Op::max, .global = true},
-                               Pool{.op = Pool::Op::average, .global = true},
-                               Softmax{},
-                               Softmax{.log = true},
-                               BatchNorm{},
-                               LayerNorm{},
-                               LayerNorm{.rms = true},
-                               GroupNorm{},
-                               GroupNorm{.instance = true},
-                               Lrn{}};
-  add_each_op<Unary>(layers);
-  add_each_op<Binary>(layers);
-  add_each_op<Reduce>(layers);
-  layers.insert(layers.end(), {Reorder{}, Pad{}, Transpose{}, Expand{}, Concat{}, Slice{}, Reshape{},
-                               Resize{}, Lstm{}, Attention{}});
+template <class... Structs>
+std::vector<Layer> list_layers(const std::variant<Structs...>& /*any*/) {
+  std::vector<Layer> layers;
+  (add_forms<Structs>(layers), ...);
   return layers;
+}
+
+/// What `question` answers for the layer, or the default if it does not apply to it.
+template <class Answer, class Question>
+Answer ask(const Layer& layer, const Question& question) {
+  return std::visit(
+      [&](const auto& each) -> Answer {
+        if constexpr (requires { question(each); }) return question(each);
+        return {};
+      },
+      layer);
 }
 
 }  // namespace
 
 const std::vector<Layer>& all_layers() {
-  static const std::vector<Layer> layers = list_layers();
+  static const std::vector<Layer> layers = list_layers(Layer());
   return layers;
 }
 
@@ -68,17 +63,44 @@ Signature signature_of(const Layer& layer) {
   return std::visit([](const auto& each) { return each.signature(); }, layer);
 }
 
-Dim weight_groups(const Layer& layer, size_t input) {
-  if (input != 1) return 0;
-  if (const auto* conv = std::get_if<Conv>(&layer)) return conv->group;
-  if (const auto* conv = std::get_if<ConvTranspose>(&layer)) return conv->group;
-  return 0;
-}
-
 Shapes infer_shapes(const Layer& layer, const InputShapes& inputs) {
   Shapes shapes = std::visit([&](const auto& each) { return each.output_shapes(inputs); }, layer);
   for (const Shape& shape : shapes) within("output", [&] { validate_shape(shape); });
   return shapes;
+}
+
+bool fits(const Layer& layer, const InputShapes& inputs) {
+  try {
+    infer_shapes(layer, inputs);
+    return true;
+  } catch (const InvalidInput&) {
+    return false;
+  }
+}
+
+std::optional<WholeRange> range_of(const Layer& layer, size_t input, const InputShapes& inputs) {
+  return ask<std::optional<WholeRange>>(layer,
+                                        [&](const auto& each) -> decltype(each.range_of(input, inputs)) {
+                                          return each.range_of(input, inputs);
+                                        });
+}
+
+AxisRanges interior_of(const Layer& layer, const InputShapes& inputs, const Shape& y) {
+  return ask<AxisRanges>(layer, [&](const auto& each) -> decltype(each.interior(inputs, y)) {
+    return each.interior(inputs, y);
+  });
+}
+
+double intermediates_of(const Layer& layer, const InputShapes& inputs) {
+  return ask<double>(layer, [&](const auto& each) -> decltype(each.intermediates(inputs)) {
+    return each.intermediates(inputs);
+  });
+}
+
+std::optional<double> result_rms(const Layer& layer, const InputShapes& inputs) {
+  if (signature_of(layer).family == Family::normalization) return 1.5;
+  return ask<std::optional<double>>(
+      layer, [&](const auto& each) -> decltype(each.result_rms(inputs)) { return each.result_rms(inputs); });
 }
 
 }  // namespace ulpbench

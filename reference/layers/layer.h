@@ -1,4 +1,5 @@
-// Layers are a closed set, so a back end that lacks an overload for a new one fails to compile.
+// The set of layers, and what can be asked of any of them. Code elsewhere asks, and never tests which one it
+// has.
 #pragma once
 
 #include "reference/layers/attention.h"
@@ -14,8 +15,8 @@
 
 namespace ulpbench {
 
-using Layer = std::variant<Unary, Binary, Conv, ConvTranspose, MatMul, Gemm, Pool, Softmax, LayerNorm,
-                           GroupNorm, BatchNorm, Lrn, Reduce, Reorder, Pad, Transpose, Expand, Concat, Slice,
+using Layer = std::variant<Conv, ConvTranspose, MatMul, Gemm, Pool, Softmax, BatchNorm, LayerNorm, GroupNorm,
+                           Lrn, Unary, Binary, Reduce, Reorder, Pad, Transpose, Expand, Concat, Slice,
                            Reshape, Resize, Lstm, Attention>;
 
 /// Every layer by name, with its default parameters.
@@ -29,15 +30,24 @@ Fields fields_of(Layer& layer);
 Signature signature_of(const Layer& layer);
 
 /// Whether it is a convolution or a matrix product, whose inputs are data, weights and a bias.
-inline bool is_contraction(const Layer& layer) {
-  return std::holds_alternative<Conv>(layer) || std::holds_alternative<ConvTranspose>(layer) ||
-         std::holds_alternative<MatMul>(layer) || std::holds_alternative<Gemm>(layer);
-}
+inline bool is_contraction(const Layer& layer) { return signature_of(layer).family == Family::product; }
 
 /// For a convolution's weights, the groups that a layout may split off their first axis; otherwise 0.
-Dim weight_groups(const Layer& layer, size_t input);
+inline Dim weight_groups(const Layer& layer, size_t input) { return signature_of(layer).port(input).groups; }
 
 /// The shapes of all the layer's outputs. Throws InvalidInput unless the inputs and parameters are valid.
 Shapes infer_shapes(const Layer& layer, const InputShapes& inputs);
+/// Whether they are.
+bool fits(const Layer& layer, const InputShapes& inputs);
+
+// These take valid inputs.
+/// For an input of indices or lengths.
+std::optional<WholeRange> range_of(const Layer& layer, size_t input, const InputShapes& inputs);
+/// For each axis of the output `y`, where its result involves no padding; empty if the layer has none.
+AxisRanges interior_of(const Layer& layer, const InputShapes& inputs, const Shape& y);
+/// Elements that are in no tensor, but that a kernel holds on the way.
+double intermediates_of(const Layer& layer, const InputShapes& inputs);
+/// Roughly, where it does not depend on the size of the data.
+std::optional<double> result_rms(const Layer& layer, const InputShapes& inputs);
 
 }  // namespace ulpbench

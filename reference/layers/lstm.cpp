@@ -16,11 +16,19 @@ Signature Lstm::signature() {
                      {.name = "W", .domain = Domain::recurrent_weights},
                      {.name = "R", .domain = Domain::recurrent_weights},
                      bias_port("B"),
-                     {"sequence_lens", true, true, Domain::sequence_lengths},
+                     {"sequence_lens", Port::Role::lengths, true},
                      bias_port("initial_h"),
                      bias_port("initial_c"),
                      bias_port("P")},
-          .outputs = {"Y", "Y_h", "Y_c"}};
+          .outputs = {"Y", "Y_h", "Y_c"},
+          .axes = Axes::positions,
+          .layouts = Layouts::row_major};
+}
+
+std::optional<WholeRange> Lstm::range_of(size_t input, const InputShapes& inputs) {
+  if (input != kSequenceLens) return std::nullopt;
+  const Dim steps = inputs[kX]->front();
+  return WholeRange{"a sequence length", std::min<Dim>(1, steps), steps};
 }
 
 Lstm::Sizes Lstm::sizes(const Shape& x, const Shape& r) const {

@@ -30,6 +30,7 @@ struct Lstm {
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   static double operations(const InputShapes& inputs, const Shape& output);
 
+  static std::optional<WholeRange> range_of(size_t input, const InputShapes& inputs);
   [[nodiscard]] Sizes sizes(const Shape& x, const Shape& r) const;
   [[nodiscard]] bool runs_backwards(Dim pass) const { return direction == Direction::reverse || pass == 1; }
 };

@@ -17,7 +17,7 @@ struct MatMul {
   static std::string_view name() { return "matmul"; }
   static Fields fields() { return {}; }
   static Signature signature() {
-    return {.inputs = {{"A"}, {"B"}, bias_port("bias")}, .takes_post_ops = true};
+    return product_signature({{"A"}, {"B"}, bias_port("bias")}, Axes::rows, Layouts::row_major);
   }
   static Shapes output_shapes(const InputShapes& inputs);
   static double operations(const InputShapes& inputs, const Shape& output);
@@ -34,7 +34,9 @@ struct Gemm {
 
   static std::string_view name() { return "gemm"; }
   Fields fields() { return {{"alpha", &alpha}, {"beta", &beta}, {"transA", &trans_a}, {"transB", &trans_b}}; }
-  static Signature signature() { return {.inputs = {{"A"}, {"B"}, bias_port("C")}, .takes_post_ops = true}; }
+  static Signature signature() {
+    return product_signature({{"A"}, {"B"}, bias_port("C")}, Axes::rows, Layouts::row_major);
+  }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   [[nodiscard]] double operations(const InputShapes& inputs, const Shape& output) const;
 };

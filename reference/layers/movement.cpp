@@ -23,7 +23,7 @@ Slice::Range clamped_range(Dim start, Dim end, Dim step, Dim size) {
 
 Fields Pad::fields() {
   return {{"pads", &pads},
-          {"axes", &axes},
+          axis_field("axes", &axes),
           {"mode", Choice(mode, {"constant", "reflect", "edge", "wrap"})},
           {"constant_value", &constant_value}};
 }
@@ -50,6 +50,13 @@ Shapes Pad::output_shapes(const InputShapes& inputs) const {
             "params.pads leave no element on axis {} to repeat", axis);
   }
   return {y};
+}
+
+AxisRanges Pad::interior(const InputShapes& inputs, const Shape& y) const {
+  AxisRanges result;
+  for (const auto& [begin, end] : ends(*inputs[0]))
+    result.push_back({std::max<Dim>(begin, 0), y[result.size()] - std::max<Dim>(end, 0)});
+  return result;
 }
 
 Dims Transpose::order(const Shape& x) const {

@@ -6,13 +6,19 @@
 namespace ulpbench {
 
 struct Movement {
-  static Signature signature() { return {.inputs = {{"X"}}}; }
+  static Signature signature(Layouts layouts = Layouts::alike) {
+    return {.inputs = {{"X"}},
+            .variadic = layouts == Layouts::joined,
+            .family = Family::movement,
+            .layouts = layouts};
+  }
   static double operations(const InputShapes&, const Shape&) { return 0; }
 };
 
 /// The identity between two tensor descriptions, so it also casts, quantizes and dequantizes.
 struct Reorder : Movement {
   static std::string_view name() { return "reorder"; }
+  static Signature signature() { return Movement::signature(Layouts::converted); }
   static Fields fields() { return {}; }
   static Shapes output_shapes(const InputShapes& inputs) { return {*inputs[0]}; }
 };
@@ -34,6 +40,7 @@ struct Pad : Movement {
   Fields fields();
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
 
+  [[nodiscard]] AxisRanges interior(const InputShapes& inputs, const Shape& y) const;
   /// One entry for each axis of x.
   [[nodiscard]] std::vector<Ends> ends(const Shape& x) const;
 };
@@ -43,7 +50,8 @@ struct Transpose : Movement {
   Dims perm;
 
   static std::string_view name() { return "transpose"; }
-  Fields fields() { return {{"perm", &perm}}; }
+  static Signature signature() { return Movement::signature(Layouts::rearranged); }
+  Fields fields() { return {axis_field("perm", &perm)}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
 
   [[nodiscard]] Dims order(const Shape& x) const;
@@ -53,18 +61,16 @@ struct Expand : Movement {
   Dims shape;
 
   static std::string_view name() { return "expand"; }
-  Fields fields() { return {{"shape", &shape}}; }
+  Fields fields() { return {shape_field("shape", &shape)}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
 };
 
 struct Concat : Movement {
-  static constexpr Dim kUnstated = INT64_MIN;
-
   Dim axis = kUnstated;
 
   static std::string_view name() { return "concat"; }
-  Fields fields() { return {{"axis", &axis}}; }
-  static Signature signature() { return {.inputs = {{"X"}}, .variadic = true}; }
+  Fields fields() { return {axis_field("axis", &axis)}; }
+  static Signature signature() { return Movement::signature(Layouts::joined); }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
 };
 
@@ -81,7 +87,9 @@ struct Slice : Movement {
   Dims steps;
 
   static std::string_view name() { return "slice"; }
-  Fields fields() { return {{"starts", &starts}, {"ends", &ends}, {"axes", &axes}, {"steps", &steps}}; }
+  Fields fields() {
+    return {{"starts", &starts}, {"ends", &ends}, axis_field("axes", &axes), {"steps", &steps}};
+  }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
 
   /// One entry for each axis of x, clamped to it.
@@ -94,7 +102,8 @@ struct Reshape : Movement {
   bool allowzero = false;
 
   static std::string_view name() { return "reshape"; }
-  Fields fields() { return {{"shape", &shape}, {"allowzero", &allowzero}}; }
+  static Signature signature() { return Movement::signature(Layouts::rearranged); }
+  Fields fields() { return {shape_field("shape", &shape), {"allowzero", &allowzero}}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
 };
 

@@ -7,7 +7,17 @@
 namespace ulpbench {
 namespace {
 
-constexpr Port kScale = {.name = "scale", .auxiliary = true};
+using Role = Port::Role;
+
+/// Of X and then vectors with a value for each channel.
+Signature channel_signature(std::vector<Port> vectors, bool disputed) {
+  for (Port& port : vectors) {
+    port.per_channel = true;
+    port.disputed = disputed;
+  }
+  vectors.insert(vectors.begin(), {"X"});
+  return {.inputs = std::move(vectors), .runs_in_place = true, .family = Family::normalization};
+}
 
 /// Checks that the first input has channels and that each further one has a value for each.
 Shape require_per_channel(const InputShapes& inputs, const Signature& signature) {
@@ -24,11 +34,20 @@ Shapes Softmax::output_shapes(const InputShapes& inputs) const {
   return {*inputs[0]};
 }
 
+std::optional<double> Softmax::result_rms(const InputShapes& inputs) const {
+  const Shape& x = *inputs[0];
+  return log ? 4 : std::min(1.0, 4 / padded_count({x[resolve_axis(axis, rank(x))]}));
+}
+
 Signature LayerNorm::signature() const {
-  if (rms) return {.inputs = {{"X"}, kScale}, .runs_in_place = true};
-  return {.inputs = {{"X"}, kScale, bias_port("B")},
-          .outputs = {"Y", "Mean", "InvStdDev"},
-          .runs_in_place = true};
+  Signature result{.inputs = {{"X"}, {"scale", Role::gain}},
+                   .runs_in_place = true,
+                   .family = Family::normalization,
+                   .axes = Axes::rows};
+  if (rms) return result;
+  result.inputs.push_back(bias_port("B"));
+  result.outputs = {"Y", "Mean", "InvStdDev"};
+  return result;
 }
 
 Shapes LayerNorm::output_shapes(const InputShapes& inputs) const {
@@ -48,7 +67,7 @@ Fields GroupNorm::fields() {
 }
 
 Signature GroupNorm::signature() {
-  return {.inputs = {{"X"}, kScale, {.name = "B", .auxiliary = true}}, .runs_in_place = true};
+  return channel_signature({{"scale", Role::gain}, {"B", Role::bias}}, false);
 }
 
 Shapes GroupNorm::output_shapes(const InputShapes& inputs) const {
@@ -62,12 +81,12 @@ Shapes GroupNorm::output_shapes(const InputShapes& inputs) const {
 }
 
 Signature BatchNorm::signature() {
-  return {.inputs = {{"X"},
-                     kScale,
-                     {.name = "B", .auxiliary = true},
-                     {.name = "input_mean", .auxiliary = true},
-                     {.name = "input_var", .auxiliary = true, .domain = Domain::positive}},
-          .runs_in_place = true};
+  // Kernels fold the statistics into one scale.
+  return channel_signature({{"scale", Role::gain},
+                            {"B", Role::bias},
+                            {"input_mean", Role::bias},
+                            {"input_var", Role::gain, false, Domain::positive}},
+                           true);
 }
 
 Shapes BatchNorm::output_shapes(const InputShapes& inputs) {

@@ -9,9 +9,11 @@ struct Softmax {
   bool log = false;
   Dim axis = -1;
 
+  static std::vector<Softmax> forms() { return {{}, {.log = true}}; }
+  [[nodiscard]] std::optional<double> result_rms(const InputShapes& inputs) const;
   [[nodiscard]] std::string_view name() const { return log ? "log_softmax" : "softmax"; }
-  Fields fields() { return {{"axis", &axis}}; }
-  static Signature signature() { return {.inputs = {{"X"}}, .runs_in_place = true}; }
+  Fields fields() { return {axis_field("axis", &axis)}; }
+  static Signature signature() { return {.inputs = {{"X"}}, .runs_in_place = true, .axes = Axes::rows}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   static double operations(const InputShapes&, const Shape& output) {
     return operations_per_element(5, output);
@@ -25,8 +27,9 @@ struct LayerNorm {
   Dim axis = -1;
   float epsilon = 1e-5F;
 
+  static std::vector<LayerNorm> forms() { return {{}, {.rms = true}}; }
   [[nodiscard]] std::string_view name() const { return rms ? "rms_norm" : "layer_norm"; }
-  Fields fields() { return {{"axis", &axis}, {"epsilon", &epsilon}, {"stash_type", Fixed{1}}}; }
+  Fields fields() { return {axis_field("axis", &axis), {"epsilon", &epsilon}, {"stash_type", Fixed{1}}}; }
   [[nodiscard]] Signature signature() const;
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   [[nodiscard]] double operations(const InputShapes&, const Shape& output) const {
@@ -41,6 +44,7 @@ struct GroupNorm {
   Dim num_groups = 0;
   float epsilon = 1e-5F;
 
+  static std::vector<GroupNorm> forms() { return {{}, {.instance = true}}; }
   [[nodiscard]] std::string_view name() const { return instance ? "instance_norm" : "group_norm"; }
   Fields fields();
   static Signature signature();

@@ -15,12 +15,21 @@ struct Pool {
   bool ceil_mode = false;
   bool count_include_pad = false;
 
+  static std::vector<Pool> forms() {
+    return {{Op::max}, {Op::average}, {Op::max, true}, {Op::average, true}};
+  }
   [[nodiscard]] std::string_view name() const;
   Fields fields();
   static Signature signature() { return {.inputs = {{"X"}}, .takes_post_ops = true}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   [[nodiscard]] double operations(const InputShapes& inputs, const Shape& output) const;
 
+  [[nodiscard]] AxisRanges interior(const InputShapes& inputs, const Shape& y) const {
+    return window_interior(axes(*inputs[0]), y);
+  }
+  [[nodiscard]] double intermediates(const InputShapes&) const {
+    return 4 * padded_count(window.kernel_shape);
+  }
   [[nodiscard]] WindowAxes axes(const Shape& x) const;
 };
 

@@ -1,5 +1,7 @@
 #include "reference/layers/problem.h"
 
+#include "reference/support/error.h"
+
 namespace ulpbench {
 namespace {
 
@@ -34,11 +36,43 @@ std::vector<OperandType*> collect_operands(ProblemType& problem) {
   return all;
 }
 
+size_t index_among(const std::vector<std::optional<Operand>>& inputs, const Operand& operand) {
+  return std::ranges::find_if(inputs, [&](const auto& each) { return each && &*each == &operand; }) -
+         inputs.begin();
+}
+
 double bytes_of_elements(const Tensor& tensor) {
   return static_cast<double>(element_count(tensor.shape)) * traits(tensor.dtype).bits / 8;
 }
 
 }  // namespace
+
+PostOp PostOp::of(const Layer& layer) {
+  if (const auto* unary = std::get_if<Unary>(&layer)) return {*unary};
+  require(std::holds_alternative<Binary>(layer), "{} is not a unary or binary layer", name_of(layer));
+  return {std::get<Binary>(layer)};
+}
+
+std::vector<const Operand*> Problem::input_operands() const {
+  std::vector<const Operand*> all = operands();
+  all.resize(all.size() - outputs.size());
+  return all;
+}
+
+Port Problem::port_of(const Operand& operand) const {
+  for (const PostOp& post_op : post_ops) {
+    if (post_op.input && &*post_op.input == &operand) {
+      return {.role = Port::Role::bias, .domain = signature_of(post_op.as_layer()).inputs.back().domain};
+    }
+  }
+  const size_t index = index_among(inputs, operand);
+  return index < inputs.size() ? signature_of(layer).port(index) : Port{};
+}
+
+std::optional<WholeRange> Problem::range_of(const Operand& operand) const {
+  const size_t index = index_among(inputs, operand);
+  return index < inputs.size() ? ulpbench::range_of(layer, index, input_shapes()) : std::nullopt;
+}
 
 InputShapes Problem::input_shapes() const {
   InputShapes shapes;

@@ -14,6 +14,12 @@ struct PostOp {
   std::variant<Unary, Binary> layer;
   std::optional<Operand> input;
 
+  /// Throws InvalidInput unless the layer is unary or binary.
+  static PostOp of(const Layer& layer);
+  [[nodiscard]] Layer as_layer() const {
+    return std::visit([](const auto& each) { return Layer(each); }, layer);
+  }
+  [[nodiscard]] bool takes_input() const { return std::holds_alternative<Binary>(layer); }
   [[nodiscard]] std::string_view name() const {
     return std::visit([](const auto& each) { return each.name(); }, layer);
   }
@@ -36,6 +42,13 @@ struct Problem {
   /// The inputs, the post-ops' inputs and then the outputs.
   [[nodiscard]] std::vector<const Operand*> operands() const;
   std::vector<Operand*> operands();
+
+  /// The same without the outputs.
+  [[nodiscard]] std::vector<const Operand*> input_operands() const;
+  /// What is known of an operand; nothing of an output.
+  [[nodiscard]] Port port_of(const Operand& operand) const;
+  /// What an operand may hold, if it holds indices or lengths.
+  [[nodiscard]] std::optional<WholeRange> range_of(const Operand& operand) const;
 
   /// What the kernel reads: inputs, post-op inputs, and every scale and zero point.
   [[nodiscard]] std::vector<const Tensor*> tensors_read() const;

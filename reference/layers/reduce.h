@@ -17,11 +17,13 @@ struct Reduce {
   bool keepdims = true;
   bool noop_with_empty_axes = false;
 
+  static std::vector<Reduce> forms() { return each_op<Reduce>(); }
   [[nodiscard]] std::string_view name() const { return kNames[static_cast<size_t>(op)]; }
   Fields fields() {
-    return {{"axes", &axes}, {"keepdims", &keepdims}, {"noop_with_empty_axes", &noop_with_empty_axes}};
+    return {
+        axis_field("axes", &axes), {"keepdims", &keepdims}, {"noop_with_empty_axes", &noop_with_empty_axes}};
   }
-  static Signature signature() { return {.inputs = {{"X"}}}; }
+  [[nodiscard]] Signature signature() const { return {.inputs = {{"X"}}, .sums = op == Op::sum}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   static double operations(const InputShapes& inputs, const Shape&) {
     return operations_per_element(1, *inputs[0]);

@@ -10,8 +10,8 @@ namespace ulpbench {
 Fields Resize::fields() {
   return {
       {"scales", &scales},
-      {"sizes", &sizes},
-      {"axes", &axes},
+      shape_field("sizes", &sizes),
+      axis_field("axes", &axes),
       {"mode", Choice(mode, {"nearest", "linear"})},
       {"coordinate_transformation_mode",
        Choice(coordinates,

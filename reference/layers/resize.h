@@ -35,7 +35,10 @@ struct Resize {
 
   static std::string_view name() { return "resize"; }
   Fields fields();
-  static Signature signature() { return {.inputs = {{"X"}}}; }
+  /// A sample may have a weight of 0.
+  [[nodiscard]] Signature signature() const {
+    return {.inputs = {{.name = "X", .disputed = mode == Mode::linear}}};
+  }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   [[nodiscard]] double operations(const InputShapes& inputs, const Shape& output) const;
 

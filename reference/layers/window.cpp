@@ -7,10 +7,10 @@
 namespace ulpbench {
 
 Fields Window::fields() {
-  return {{"kernel_shape", &kernel_shape},
-          {"strides", &strides},
-          {"dilations", &dilations},
-          {"pads", &pads},
+  return {spatial_field("kernel_shape", &kernel_shape),
+          spatial_field("strides", &strides),
+          spatial_field("dilations", &dilations),
+          spatial_field("pads", &pads),
           {"auto_pad", Choice(auto_pad, {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"})}};
 }
 
@@ -67,6 +67,16 @@ Shape windowed_shape(Dim batch, Dim channels, const WindowAxes& axes) {
   Shape shape = {batch, channels};
   for (const WindowAxis& axis : axes) shape.push_back(axis.output);
   return shape;
+}
+
+AxisRanges window_interior(const WindowAxes& axes, const Shape& y) {
+  AxisRanges interior = {{0, y[0]}, {0, y[1]}};
+  for (const WindowAxis& axis : axes) {
+    const Dim room = axis.pad_begin + axis.input - axis.extent();
+    interior.push_back({ceil_div(axis.pad_begin, axis.stride),
+                        room < 0 ? 0 : std::min(room / axis.stride + 1, axis.output)});
+  }
+  return interior;
 }
 
 Shape spatial_shape(const Shape& shape) {

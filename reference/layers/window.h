@@ -47,6 +47,9 @@ struct Window {
 /// [batch, channels, out...]
 Shape windowed_shape(Dim batch, Dim channels, const WindowAxes& axes);
 
+/// The outputs whose windows hold no padding.
+AxisRanges window_interior(const WindowAxes& axes, const Shape& y);
+
 /// The dimensions after the first two.
 Shape spatial_shape(const Shape& shape);
 

@@ -27,6 +27,12 @@ Dim broadcast_position(Dim position, const Shape& target, const Shape& shape) {
   return position_of(own, shape);
 }
 
+Values Array::stored_as(DType dtype) const {
+  Values values{dtype};
+  for (const Real real : data) values.codes.push_back(encode(dtype, real.value));
+  return values;
+}
+
 QuantParameter::QuantParameter(const Operand& operand, const std::optional<Tensor>& parameter,
                                const ValuesByName& values) {
   if (!parameter) return;

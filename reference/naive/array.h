@@ -30,6 +30,8 @@ struct Array {
   std::vector<std::vector<Real>> alternatives;
 
   [[nodiscard]] Dim size() const { return std::ssize(data); }
+  /// Its values, rounded.
+  [[nodiscard]] Values stored_as(DType dtype) const;
   Real& operator[](Dim position) { return data[position]; }
   Real operator[](Dim position) const { return data[position]; }
 };

@@ -3,14 +3,13 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <atomic>
-#include <future>
+#include <utility>
 #include <vector>
 
 namespace ulpbench {
 namespace {
 
-std::atomic<bool> stop_requested = false;
+thread_local const std::atomic<bool>* stop_flag = nullptr;
 thread_local bool inside_parallel_work = false;
 
 /// Long enough to repay starting a thread.
@@ -18,10 +17,12 @@ constexpr int64_t kPieceNanoseconds = 500'000;
 
 }  // namespace
 
-void request_stop() { stop_requested = true; }
+StopScope::StopScope(const std::atomic<bool>* flag) : outer_(std::exchange(stop_flag, flag)) {}
+StopScope::~StopScope() { stop_flag = outer_; }
+const std::atomic<bool>* StopScope::flag() { return stop_flag; }
 
 void throw_if_stopped() {
-  if (stop_requested) throw Interrupted();
+  if (stop_flag != nullptr && *stop_flag) throw Interrupted();
 }
 
 int available_cores() {
@@ -42,7 +43,7 @@ void parallel_ranges(int64_t count, int64_t cost, const std::function<void(int64
 
   std::vector<std::future<void>> threads(std::min<int64_t>(available_cores(), (count + piece - 1) / piece));
   for (auto& thread : threads) {
-    thread = std::async(std::launch::async, [&] {
+    thread = in_background([&] {
       inside_parallel_work = true;
       take_pieces();
     });

@@ -1,22 +1,46 @@
-// Threads for the harness's own work. They are joined at once rather than kept in an OpenMP pool,
+// Threads for the judge's own work. They are joined at once rather than kept in an OpenMP pool,
 // whose idle threads would spin on the cores while a kernel is being timed.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <future>
 
 namespace ulpbench {
 
-/// Unwinds the work in hand after request_stop().
+/// Unwinds work that has been asked to stop.
 class Interrupted : public std::exception {
  public:
   [[nodiscard]] const char* what() const noexcept override { return "interrupted"; }
 };
 
-/// Safe to call from a signal handler.
-void request_stop();
+/// While it lives, setting the flag stops this thread's work, and that of the threads which it starts here.
+class StopScope {
+ public:
+  explicit StopScope(const std::atomic<bool>* flag);
+  ~StopScope();
+  StopScope(const StopScope&) = delete;
+  StopScope& operator=(const StopScope&) = delete;
+
+  /// This thread's; null outside any scope.
+  static const std::atomic<bool>* flag();
+
+ private:
+  const std::atomic<bool>* outer_;
+};
+
 void throw_if_stopped();
+
+/// Starts `work` on a new thread, which stops with this one.
+template <class Work>
+auto in_background(Work work) {
+  return std::async(std::launch::async, [flag = StopScope::flag(), work = std::move(work)] {
+    const StopScope scope(flag);
+    return work();
+  });
+}
 
 /// The cores that this process may run on.
 int available_cores();

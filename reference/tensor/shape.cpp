@@ -26,6 +26,12 @@ Dim element_count(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), Dim{1}, std::multiplies<>());
 }
 
+double padded_count(const Shape& shape) {
+  double count = 1;
+  for (const Dim size : shape) count *= static_cast<double>(std::max<Dim>(size, 1));
+  return count;
+}
+
 Shape sub_shape(const Shape& shape, Dim first, Dim last) {
   return {shape.begin() + first, shape.begin() + last};
 }

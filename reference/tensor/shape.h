@@ -25,6 +25,8 @@ Dim checked_product(Dim a, Dim b);
 void validate_shape(const Shape& shape);
 
 Dim element_count(const Shape& shape);
+/// With an empty axis counted as 1, since an empty tensor's other axes still cost tables and loops.
+double padded_count(const Shape& shape);
 
 /// The dimensions [first, last).
 Shape sub_shape(const Shape& shape, Dim first, Dim last);

@@ -83,7 +83,7 @@ std::variant<Aftermath, Unsupported> lack_pool(const Problem& problem) {
 
 Aftermath slow_down(const Problem& problem) {
   static const std::string slowed = problem_text(
-      load_one_case({{std::getenv("SLOWED_SUITE")}, {std::getenv("SLOWED_CASE")}}).cases.front().problem);
+      load_one_case({{std::getenv("SLOWED_SUITE")}, {std::getenv("SLOWED_CASE")}}).cases.front().problem());
   if (problem_text(problem) != slowed) return nullptr;
   return [factor = std::stod(std::getenv("SLOWED_BY"))](const Stopwatch& stopwatch) {
     const double end = factor * stopwatch.nanoseconds();

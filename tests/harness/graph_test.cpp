@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(a_recorded_output_may_carry_the_error_of_earlier_nodes) {
         {"layer": "add", "inputs": ["x", {"shape": [], "values": [3]}], "outputs": ["sum"]},
         {"layer": "sub", "inputs": ["sum", "x"], "outputs": ["y"]}]})");
     const ValuesByName inputs = test.input_values(0);
-    return Judge(test, inputs).judge({{DType::f32, {encode(DType::f32, y)}}}).status;
+    return test.judge(inputs).judge({{DType::f32, {encode(DType::f32, y)}}}).status;
   };
   BOOST_TEST((verdict(0) != Status::fail && verdict(3) != Status::fail && verdict(300) == Status::fail));
 }

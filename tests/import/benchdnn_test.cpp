@@ -53,7 +53,7 @@ BOOST_AUTO_TEST_CASE(defaults_and_deduced_sizes_are_benchdnns) {
            R"({"layer": "batch_norm", "params": {"epsilon": 0.001}, "inputs": [{"shape": [1, 3, 2, 2]}, {"shape": [3]}, {"shape": [3]}, {"shape": [3]}, {"shape": [3]}]})"}}) {
     const std::vector<Case> cases = cases_of(command);
     BOOST_REQUIRE_MESSAGE(cases.size() == 1, command);
-    BOOST_TEST(problem_text(cases[0].problem) == problem_text(parse_case(wanted).problem));
+    BOOST_TEST(problem_text(cases[0].problem()) == problem_text(parse_case(wanted).problem()));
   }
 }
 
@@ -74,8 +74,8 @@ BOOST_AUTO_TEST_CASE(lists_multiply_and_options_last_until_a_reset) {
   BOOST_TEST(contains(outcome.out, "skipped 1 (first at line 6): eltwise: a backward pass"));
   std::vector<std::string> seen;
   for (const Case& test : load_cases({.suites = {path("s.json")}})) {
-    seen.push_back(fmt::format("{} {} {} {}", test.name, name_of(test.problem.layer),
-                               name_of(test.problem.input(0).dtype), test.calls.value()));
+    seen.push_back(fmt::format("{} {} {} {}", test.name, name_of(test.problem().layer),
+                               name_of(test.problem().input(0).dtype), test.calls.value()));
   }
   BOOST_TEST(seen == (std::vector<std::string>{"first relu f32 3", "first#2 relu bf16 3", "first#3 exp f32 3",
                                                "first#4 exp bf16 3", "tanh-4x5 tanh f32 1",

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "harness/suite/graph.h"
+#include "harness/suite/case.h"
 #include "harness/suite/suite.h"
 #include "tests/support.h"
 
@@ -63,10 +63,11 @@ struct OnnxFiles : Sandbox {
     const Outcome outcome = import(model_from(opset, graph).SerializeAsString(), "--graph --weights");
     BOOST_REQUIRE_MESSAGE(outcome.status == 0, outcome.out + outcome.err);
     const Case test = cases().at(0);
-    Values values{test.graph->inputs.at(0).dtype};
+    Values values{test.graph.inputs.at(0).dtype};
     for (const double each : x) values.codes.push_back(encode(values.dtype, each));
     std::vector<double> y;
-    const naive::Arrays outputs = graph_reference(test, {{"x", values}}, 0, naive::Bound::typical, false);
+    const ValuesByName inputs = {{"x", values}};
+    const naive::Arrays outputs = test.judge(inputs).expected();
     for (const naive::Real real : outputs.at(0).data) y.push_back(real.value);
     return y;
   }
@@ -84,15 +85,15 @@ BOOST_AUTO_TEST_CASE(a_model_becomes_its_distinct_layers) {
   const std::vector<Case> layers = cases();
   BOOST_REQUIRE_EQUAL(layers.size(), 2);
   BOOST_TEST((layers[0].layer_name() == "conv" && layers[0].calls == 2));
-  BOOST_TEST(layers[1].problem.output().shape == (Shape{5, 36}));
+  BOOST_TEST(layers[1].problem().output().shape == (Shape{5, 36}));
   BOOST_TEST(!std::filesystem::exists(path("out/s.data")));
 }
 
 BOOST_AUTO_TEST_CASE(a_graph_keeps_its_names_and_its_weights) {
   BOOST_TEST(import(small_net().SerializeAsString(), "--dim batch=2 --graph --weights").status == 0);
-  const Case node = cases().at(0).graph->nodes.at(1).test;
-  BOOST_TEST(node.name == "/features/1");
-  BOOST_TEST(node.values_of(node.problem.input(1), 0)[80] == 80);
+  const Case node = cases().at(0).node(1, 0);
+  BOOST_TEST(node.name.ends_with("//features/1"));
+  BOOST_TEST(node.values_of(node.problem().input(1), 0)[80] == 80);
   BOOST_TEST(shell("mv out moved && ulpbench run moved/s.json --no-timing --no-save --strict").status == 0);
 }
 

@@ -55,7 +55,7 @@ BOOST_AUTO_TEST_CASE(layouts_types_and_attributes_are_kept) {
           {"shape": [32, 16, 3, 3], "dtype": "s8", "layout": "ABcd2b8a4b", "quant": {"scale": 1}}, {"shape": [32]}]})"};
   BOOST_REQUIRE_EQUAL(cases.size(), wanted.size());
   for (size_t i = 0; i < cases.size(); ++i)
-    BOOST_TEST(problem_text(cases[i].problem) == problem_text(parse_case(wanted[i]).problem));
+    BOOST_TEST(problem_text(cases[i].problem()) == problem_text(parse_case(wanted[i]).problem()));
   BOOST_TEST(cases[2].input_values(0).at("input_1_scale")[0] == 0.25);
   // Strict: a saturated output would be inconclusive.
   BOOST_TEST(shell("ulpbench run s.json --backend openmp --no-timing --no-save --strict").status == 0);
@@ -126,15 +126,16 @@ BOOST_AUTO_TEST_CASE(what_onednn_prints_for_a_suite_imports_as_the_layers_that_r
       {"layer": "concat", "params": {"axis": 0}, "inputs": [{"shape": [2, 3]}, {"shape": [4, 3]}]}]})");
   std::vector<Case> again =
       imported(shell("ONEDNN_VERBOSE=1 ulpbench run mine.json --backend onednn --no-timing --no-save").err);
-  std::erase_if(again, [](const Case& test) { return std::holds_alternative<Reorder>(test.problem.layer); });
+  std::erase_if(again,
+                [](const Case& test) { return std::holds_alternative<Reorder>(test.problem().layer); });
   const std::vector<Case> mine = load_cases({.suites = {path("mine.json")}});
   for (const Case& test : mine) {
     const auto same = [&](const Case& other) {
-      return name_of(other.problem.layer) == name_of(test.problem.layer) &&
-             other.problem.input_shapes() == test.problem.input_shapes() &&
-             reference_of(problem_text(other.problem))[0].data.back().value ==
-                 reference_of(problem_text(test.problem))[0].data.back().value &&
-             other.problem.output().shape == test.problem.output().shape;
+      return name_of(other.problem().layer) == name_of(test.problem().layer) &&
+             other.problem().input_shapes() == test.problem().input_shapes() &&
+             reference_of(problem_text(other.problem()))[0].data.back().value ==
+                 reference_of(problem_text(test.problem()))[0].data.back().value &&
+             other.problem().output().shape == test.problem().output().shape;
     };
     BOOST_TEST(std::ranges::any_of(again, same), test.name);
   }

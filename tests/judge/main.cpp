@@ -37,7 +37,7 @@ struct Record {
 /// These kernels keep no state, so one call between the guards shows all that more would.
 Checked check_once(Worker& worker, Trial& trial) {
   try {
-    worker.load(trial.test.problem, trial.inputs);
+    worker.load(trial.test.problem(), trial.inputs);
     Execution call = worker.drill({.placement = kAgainstEnd, .calls = {Call{}}}).calls[0][0];
     return {verdict_of(call, {}, trial.judge), call.outputs};
   } catch (const NoResult& failure) {
@@ -70,7 +70,7 @@ std::vector<Record> measure(const BackendEntries& backends, std::span<const Case
     ByRule textbook{};
     for (size_t i = 0; i < records.size(); ++i) {
       Record& record = records[i];
-      if (!backends[i].has_layer(test.problem.layer)) continue;
+      if (!backends[i].has_layer(test.problem().layer)) continue;
       if (kVariants[i].kind != Kind::sound && record.told_apart.all()) {
         workers[i].reset();
         continue;

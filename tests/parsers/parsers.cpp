@@ -51,7 +51,7 @@ void check_cases(std::span<const Case> cases, bool imported = false) {
   constexpr size_t kMostChecked = 8;
   for (const Case& test : cases.first(std::min(cases.size(), kMostChecked))) {
     const Case again = read_back(test);
-    expect(imported ? problem_text(again.problem) == problem_text(test.problem)
+    expect(imported ? problem_text(again.problem()) == problem_text(test.problem())
                     : definition_of(again) == definition_of(test),
            fmt::format("this case computes the same once it is read back: {}{}", case_text(test),
                        case_text(again)));
@@ -59,13 +59,13 @@ void check_cases(std::span<const Case> cases, bool imported = false) {
 }
 
 /// Along each axis too, for an empty tensor's other axes still cost loops.
-bool is_quick(const Problem* problem) {
+bool is_quick(const Problem& problem) {
   constexpr Dim kMostWork = 4096;
   const auto is_small = [](const Operand* operand) {
     return std::ranges::all_of(operand->shape, [](Dim size) { return size > 0 && size <= kMostWork; });
   };
-  return problem->operations() + problem->bytes_moved() < kMostWork &&
-         std::ranges::all_of(problem->operands(), is_small);
+  return problem.operations() + problem.bytes_moved() < kMostWork &&
+         std::ranges::all_of(problem.operands(), is_small);
 }
 
 bool read_suite(const fs::path& file, std::string_view text) {
@@ -73,7 +73,8 @@ bool read_suite(const fs::path& file, std::string_view text) {
   if (names_other_folders(text) || !is_accepted([&] { cases = load_cases({{file}}); })) return false;
   check_cases(cases);
   const Case& test = cases.front();
-  if (!std::ranges::all_of(test.problems(), is_quick) || !is_accepted([&] { require_runnable(test, 0, 1); }))
+  if (!std::ranges::all_of(test.graph.nodes, is_quick, &GraphNode::problem) ||
+      !is_accepted([&] { require_runnable(test, 0, 1); }))
     return true;
   Trial trial(test, 0);
   expect(trial.judge.expected().size() == test.outputs().size(), "a valid case has a reference");

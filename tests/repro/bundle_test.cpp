@@ -85,7 +85,7 @@ BOOST_AUTO_TEST_CASE(every_shipped_case_reads_back_as_it_is_written) {
     const std::string text = case_text(test);
     const Case again = parse_case(text);
     BOOST_REQUIRE_EQUAL(case_text(again), text);
-    if (test.problem.bytes_moved() < 1000) BOOST_REQUIRE(again.input_values(3) == test.input_values(3));
+    if (test.problem().bytes_moved() < 1000) BOOST_REQUIRE(again.input_values(3) == test.input_values(3));
   }
 }
 

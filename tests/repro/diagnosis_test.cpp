@@ -1,5 +1,3 @@
-#include "harness/accuracy/diagnosis.h"
-
 #include <random>
 
 #include "tests/support.h"
@@ -13,15 +11,15 @@ using Numbers = std::vector<double>;
 std::string diagnosis_of(std::string_view json, const std::function<void(Numbers&)>& spoil) {
   const Case test = parse_case(json);
   const ValuesByName inputs = test.input_values(0);
-  Judge judge(test, inputs);
+  Judge judge = test.judge(inputs);
   Numbers y;
   for (const naive::Real each : judge.expected()[0].data) y.push_back(each.value);
   spoil(y);
-  std::vector<Values> outputs = {{test.problem.output().dtype}};
+  std::vector<Values> outputs = {{test.problem().output().dtype}};
   for (const double value : y) outputs[0].codes.push_back(encode(outputs[0].dtype, value));
   const Verdict verdict = judge.judge(outputs);
   BOOST_REQUIRE(verdict.status == Status::fail);
-  return diagnose(verdict, outputs, test, inputs, judge.widest());
+  return judge.diagnose(verdict, outputs);
 }
 
 std::string diagnosis_of_each(std::string_view json, const std::function<double(double)>& change) {

@@ -1,5 +1,3 @@
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <set>
 
@@ -26,7 +24,7 @@ BOOST_AUTO_TEST_CASE(it_draws_every_layer_and_only_runnable_cases) {
     Dice dice(0, i);
     const Case test = draw_case(all_layers(), dice);
     require_runnable(test, 0, 1);
-    seen.insert(name_of(test.problem.layer));
+    seen.insert(name_of(test.problem().layer));
   }
   BOOST_TEST(seen.size() == all_layers().size());
 }
@@ -59,21 +57,10 @@ BOOST_AUTO_TEST_CASE(a_run_that_verifies_nothing_fails) {
 }
 
 BOOST_AUTO_TEST_CASE(drawing_a_case_answers_a_signal) {
-  // A request to stop cannot be taken back, so it gets a process of its own.
-  const pid_t child = fork();
-  if (child == 0) {
-    request_stop();
-    try {
-      Dice dice(0, 0);
-      draw_case(all_layers(), dice);
-    } catch (const Interrupted&) {
-      _exit(0);
-    }
-    _exit(1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  BOOST_TEST(status == 0);
+  const std::atomic<bool> stop = true;
+  const StopScope scope(&stop);
+  Dice dice(0, 0);
+  BOOST_CHECK_THROW(draw_case(all_layers(), dice), Interrupted);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

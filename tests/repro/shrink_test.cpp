@@ -29,7 +29,7 @@ BOOST_AUTO_TEST_CASE(only_what_the_fault_needs_is_left) {
       "layer": "conv", "params": {"strides": [2, 1], "pads": [1, 1, 1, 1], "group": 2},
       "inputs": [{"shape": [2, 8, 9, 9], "layout": "nhwc", "dtype": "bf16"}, {"shape": [70, 4, 3, 3], "layout": "any"}, {"shape": [70]}],
       "outputs": [{"layout": "nChw8c"}], "post_ops": [{"layer": "add", "input": {"shape": [70, 1, 1]}}, {"layer": "tanh"}]})");
-  const Problem& problem = small.problem;
+  const Problem& problem = small.problem();
   BOOST_TEST(problem.input(0).shape == (Shape{1, 1, 1}));
   BOOST_TEST(problem.input(1).shape == (Shape{17, 1, 1}));
   BOOST_TEST(problem.post_ops.empty());
@@ -45,7 +45,7 @@ BOOST_AUTO_TEST_CASE(it_finds_the_one_value_that_matters) {
   const Case small = shrunk(
       "relu loses NaN",
       R"({"layer": "relu", "inputs": [{"shape": [40, 50], "fill": {"kind": "special", "every": 1500}}]})");
-  BOOST_TEST(small.problem.input(0).shape == Shape{1});
+  BOOST_TEST(small.problem().input(0).shape == Shape{1});
   BOOST_TEST(std::isnan(small.input_values(0).at("input_0")[0]));
 }
 
@@ -53,13 +53,13 @@ BOOST_AUTO_TEST_CASE(tied_sizes_shrink_together) {
   const Case small =
       shrunk("forget and output gates swapped", R"({"layer": "lstm", "params": {"hidden_size": 12},
       "inputs": [{"shape": [5, 3, 7]}, {"shape": [1, 48, 7]}, {"shape": [1, 48, 12]}, {"shape": [1, 96]}]})");
-  BOOST_TEST(small.problem.input(Lstm::kR).shape == (Shape{1, 4, 1}));
+  BOOST_TEST(small.problem().input(Lstm::kR).shape == (Shape{1, 4, 1}));
 }
 
 BOOST_AUTO_TEST_CASE(it_shrinks_a_crash) {
   const Case small = shrunk("whole vector loaded past the end",
                             R"({"layer": "add", "inputs": [{"shape": [33, 35]}, {"shape": [35]}]})");
-  BOOST_TEST(small.problem.output().shape == Shape{1});
+  BOOST_TEST(small.problem().output().shape == Shape{1});
 }
 
 BOOST_AUTO_TEST_CASE(it_refuses_a_passing_case_and_other_peoples_files) {

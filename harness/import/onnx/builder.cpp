@@ -4,6 +4,7 @@
 
 #include "harness/suite/case_reader.h"
 #include "harness/support/digits.h"
+#include "reference/layers/validation.h"
 
 namespace ulpbench::importing {
 namespace {
@@ -12,14 +13,11 @@ namespace {
 std::optional<Fill> fill_for_weight(const Problem& problem, size_t index) {
   const Operand& weight = problem.input(index);
   if (is_integer(weight.dtype) || index == 0) return std::nullopt;
-  const std::string_view port =
-      signature_of(problem.layer).inputs.at(signature_of(problem.layer).variadic ? 0 : index).name;
-  if (port == "scale" || port == "input_var")
-    return Fill{.kind = Fill::Kind::uniform, .min = 0.5, .max = 1.5};
-  const bool sums = is_contraction(problem.layer);
-  if (!sums || index != 1)
-    return sums || name_of(problem.layer).ends_with("_norm") ? std::optional(Fill{.deviation = 0.1})
-                                                             : std::nullopt;
+  const Port::Role role = problem.port_of(weight).role;
+  const Family family = signature_of(problem.layer).family;
+  if (role == Port::Role::gain) return Fill{.kind = Fill::Kind::uniform, .min = 0.5, .max = 1.5};
+  if (family != Family::product && family != Family::normalization) return std::nullopt;
+  if (role != Port::Role::weights) return Fill{.deviation = 0.1};
   const double terms =
       problem.operations() / 2 / static_cast<double>(std::max<Dim>(1, element_count(problem.output().shape)));
   return Fill{.deviation = with_digits(1 / std::sqrt(std::max(1.0, terms)), 2)};
@@ -27,7 +25,7 @@ std::optional<Fill> fill_for_weight(const Problem& problem, size_t index) {
 
 }  // namespace
 
-std::vector<GraphNode> Builder::translate(const OnnxNode& source) {
+std::vector<Made> Builder::translate(const OnnxNode& source) {
   node = source;
   changes.clear();
   made_.clear();
@@ -132,7 +130,7 @@ std::string Builder::reshape(const std::string& name, const Shape& target, std::
 }
 
 Operand Builder::operand_for(const Use& use, const std::string& role, const OnnxTensor& described,
-                             GraphNode& made) {
+                             Made& made) {
   const Shape& dims = described.shape.value();
   Operand operand{{role, dims, dtype_of(described.type), Layout::row_major(dims)}};
   const auto parameter = [&](const std::optional<OnnxTensor>& stated,
@@ -151,15 +149,15 @@ Operand Builder::operand_for(const Use& use, const std::string& role, const Onnx
 
 std::string Builder::add(std::string_view layer, const Json& params, const std::vector<Use>& inputs,
                          std::vector<Use> outputs) {
-  GraphNode made;
-  Problem& problem = made.test.problem = {read_layer(Node(Json{{"layer", layer}, {"params", params}}))};
+  Made made;
+  Problem& problem = made.test.problem() = {read_layer(Node(Json{{"layer", layer}, {"params", params}}))};
   for (const Use& use : inputs) {
     const std::string role = fmt::format("input_{}", problem.inputs.size());
     problem.inputs.push_back(
         use.name.empty() ? std::nullopt : std::optional(operand_for(use, role, tensor(use.name), made)));
   }
   require(!inputs.empty() && problem.inputs[0], "it lacks input 0");
-  problem.inputs = validated(problem).problem.inputs;
+  within("inputs", [&] { complete_inputs(problem); });
   const Shapes shapes = infer_shapes(problem.layer, problem.input_shapes());
   require(outputs.size() <= shapes.size(), "only {} output(s) are supported", shapes.size());
   std::vector<OnnxTensor> results;

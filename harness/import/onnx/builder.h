@@ -4,7 +4,7 @@
 #include <set>
 
 #include "harness/import/onnx/model.h"
-#include "harness/suite/graph.h"
+#include "harness/suite/case.h"
 
 namespace ulpbench::importing {
 
@@ -18,6 +18,12 @@ struct Use {
   std::optional<OnnxTensor> zero_point;
 };
 
+/// A layer that stands for a node, or for part of one.
+struct Made {
+  Case test;  ///< With sources only for the tensors that are its own.
+  Links links;
+};
+
 class Builder {
  public:
   /// Gives the source for a constant that a case keeps, or nothing to have it seeded.
@@ -27,7 +33,7 @@ class Builder {
   Builder(OnnxModel source, Keep keep) : model(std::move(source)), keep_(std::move(keep)) {}
 
   /// Returns the layers that stand for the node: none if it only gives a constant or another name.
-  std::vector<GraphNode> translate(const OnnxNode& source);
+  std::vector<Made> translate(const OnnxNode& source);
 
   OnnxModel model;
   OnnxNode node;                  ///< The one in hand. Its attributes are taken out as they are understood.
@@ -62,11 +68,11 @@ class Builder {
 
  private:
   std::string new_name();
-  Operand operand_for(const Use& use, const std::string& role, const OnnxTensor& described, GraphNode& made);
+  Operand operand_for(const Use& use, const std::string& role, const OnnxTensor& described, Made& made);
 
   Keep keep_;
   std::map<std::string, std::string> aliases_;
-  std::vector<GraphNode> made_;
+  std::vector<Made> made_;
 };
 
 /// These return false if the node is not of their kind.

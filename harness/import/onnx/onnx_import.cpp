@@ -17,11 +17,14 @@ namespace fs = std::filesystem;
 constexpr std::string_view kTestModel = "model.onnx";
 
 /// The graph's inputs are whatever its nodes read and do not give.
-Case as_graph(std::vector<GraphNode> nodes, const std::vector<std::string>& outputs) {
-  Graph graph;
+Case as_graph(std::vector<Made> layers, const std::vector<std::string>& outputs) {
+  Case test{.graph = {}};
+  Graph& graph = test.graph;
   std::map<std::string, Operand> given;
   std::set<std::string> taken;
-  for (GraphNode& node : nodes) {
+  for (Made& made : layers) {
+    GraphNode& node = graph.nodes.emplace_back(GraphNode{made.test.name, made.test.problem(), made.links});
+    test.of_nodes.push_back({.sources = std::move(made.test.sources)});
     const auto plain = [&](const Operand& operand) {
       return Operand{
           {node.links.at(operand.name), operand.shape, operand.dtype, Layout::row_major(operand.shape)}};
@@ -30,7 +33,7 @@ Case as_graph(std::vector<GraphNode> nodes, const std::vector<std::string>& outp
       const std::string& name = node.links.at(input->name);
       if (!given.contains(name) && taken.insert(name).second) graph.inputs.push_back(plain(*input));
     }
-    for (Operand& output : node.test.problem.outputs) {
+    for (Operand& output : node.problem.outputs) {
       given[node.links.at(output.name)] = plain(output);
       output.layout.any = true;
     }
@@ -38,8 +41,7 @@ Case as_graph(std::vector<GraphNode> nodes, const std::vector<std::string>& outp
   for (const std::string& name : outputs) {
     if (auto output = given.extract(name)) graph.outputs.push_back(std::move(output.mapped()));
   }
-  graph.nodes = std::move(nodes);
-  return {.graph = std::make_shared<Graph>(std::move(graph))};
+  return test;
 }
 
 class OnnxImport {
@@ -57,14 +59,14 @@ class OnnxImport {
             fmt::join(model.open_dims, "=N --dim "));
     require(model.inference_error.empty(), "ONNX's shape inference failed: {:.300}", model.inference_error);
 
-    std::vector<GraphNode> nodes;
+    std::vector<Made> nodes;
     std::vector<std::string> outputs = model.outputs;
     Cut cut{.total = std::ssize(model.nodes)};
     for (const OnnxNode& node : model.nodes) {
       throw_if_stopped();
       const std::string place = fmt::format("node \"{}\"", node.name);
       try {
-        for (GraphNode& made : within(node.op, [&] { return builder.translate(node); })) {
+        for (Made& made : within(node.op, [&] { return builder.translate(node); })) {
           options_.as_graph ? nodes.push_back(std::move(made)) : add_layer(std::move(made.test), place);
         }
         for (const std::string& change : builder.changes)
@@ -80,8 +82,8 @@ class OnnxImport {
     }
     if (nodes.empty()) return;
     outputs.push_back(nodes.back().links.at("output_0"));
-    for (const GraphNode& node : nodes) {
-      if (!options_.real_weights && is_scaled(node.test.problem))
+    for (const Made& node : nodes) {
+      if (!options_.real_weights && is_scaled(node.test.problem()))
         collection_.note_change(
             "seeded weights may saturate under the model's scales; --weights keeps the real ones",
             fmt::format("node \"{}\"", node.test.name));
@@ -143,9 +145,9 @@ class OnnxImport {
   }
 
   void add_layer(Case test, const std::string& place) {
-    Problem& problem = test.problem;
+    Problem& problem = test.problem();
     // ONNX states no layouts, and a framework lets its convolutions choose.
-    if (weight_groups(problem.layer, 1) > 0)
+    if (signature_of(problem.layer).layouts == Layouts::chosen)
       problem.inputs[0]->layout.any = problem.outputs[0].layout.any = true;
     if (is_scaled(problem) && !options_.real_weights) {
       std::erase_if(test.sources, [](const auto& source) { return source.first.ends_with("_scale"); });
@@ -185,26 +187,26 @@ class OnnxImport {
       return source_for(name + "." + tensor_name, tensor);
     };
     Builder builder(std::move(model), keep);
-    std::vector<GraphNode> nodes;
+    std::vector<Made> nodes;
     std::set<std::string> changes;
     for (const OnnxNode& node : builder.model.nodes) {
       std::ranges::move(within(node.op, [&] { return builder.translate(node); }), std::back_inserter(nodes));
       for (const std::string& change : builder.changes) changes.insert(node.op + ": " + change);
     }
     Case test = as_graph(nodes, builder.model.outputs);
-    require(test.graph->outputs.size() == recorded.size(),
+    require(test.graph.outputs.size() == recorded.size(),
             "an output is a constant, or is not computed by a layer");
-    for (const Operand& input : test.graph->inputs) {
+    for (const Operand& input : test.graph.inputs) {
       require(builder.tensor(input.name).items != nullptr, "a node reads an output that is not supported");
       test.sources[input.name] = keep(input.name, builder.tensor(input.name));
     }
-    for (const Operand& output : test.graph->outputs) {
+    for (const Operand& output : test.graph.outputs) {
       const OnnxTensor& tensor = recorded.at(output.name);
       require(tensor.shape == output.shape && tensor.type == onnx_type(output.dtype),
               "a recorded output has another shape or type than the layer gives");
       test.sources[output.name] = keep(output.name, tensor);
     }
-    if (nodes.size() == 1 && nodes[0].test.problem.outputs.size() == recorded.size()) {
+    if (nodes.size() == 1 && nodes[0].test.problem().outputs.size() == recorded.size()) {
       for (const auto& [role, tensor] : nodes[0].links) nodes[0].test.sources[role] = test.sources.at(tensor);
       test = std::move(nodes[0].test);
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/accuracy/comparison.h"
-#include "harness/accuracy/end_to_end.h"
+#include "reference/judge/comparison.h"
+#include "reference/judge/end_to_end.h"
 
 namespace ulpbench {
 
@@ -34,15 +34,27 @@ struct Verdict {
   [[nodiscard]] bool is_worse_than(const Verdict& other) const;
 };
 
-/// Judges any number of results for one case. It computes the reference once, when first needed.
+/// How results are judged.
+struct Rules {
+  Tolerance tolerance;
+  bool data_is_random = false;  ///< So that roundings do not all point one way.
+  /// Value by value, so that outputs which are all NaN or saturated are what the check is about.
+  bool data_is_stated = false;
+};
+
+/// Judges any number of results of one graph on one set of data. It computes the reference once, when first
+/// needed.
 class Judge {
  public:
-  /// Both must outlive the judge. `seed` gives a graph's nodes their own inputs.
-  Judge(const Case& test, const ValuesByName& inputs, uint64_t seed = 0)
-      : case_(test), inputs_(inputs), seed_(seed) {}
+  /// The graph and its inputs must outlive the judge.
+  Judge(const Graph& graph, GraphData data, const Rules& rules = {})
+      : graph_(graph), data_(std::move(data)), rules_(rules) {}
 
   /// `pass`, `fail` or `inconclusive`.
   Verdict judge(const std::vector<Values>& outputs);
+
+  /// For a layer: what the wrong elements of the latest failure have in common. Empty if nothing shows.
+  std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs);
 
   /// With the errors of the first bound that applies.
   const naive::Arrays& expected();
@@ -57,11 +69,9 @@ class Judge {
   [[nodiscard]] std::optional<double> reference_ns() const { return reference_ns_; }
 
  private:
-  [[nodiscard]] naive::Arrays reference(naive::Bound bound) const;
-
-  const Case& case_;
-  const ValuesByName& inputs_;
-  uint64_t seed_;
+  const Graph& graph_;
+  GraphData data_;
+  Rules rules_;
   naive::Arrays graph_values_;
   naive::Arrays expected_;
   naive::Arrays by_data_;

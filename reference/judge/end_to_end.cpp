@@ -1,8 +1,6 @@
-#include "harness/accuracy/end_to_end.h"
+#include "reference/judge/end_to_end.h"
 
 #include <algorithm>
-
-#include "reference/naive/reference.h"
 
 namespace ulpbench {
 namespace {
@@ -20,27 +18,26 @@ double error_once_stored(DType dtype, naive::Real real) {
 
 }  // namespace
 
-naive::Arrays graph_reference(const Case& test, const ValuesByName& inputs, uint64_t seed, naive::Bound bound,
+naive::Arrays graph_reference(const Graph& graph, const GraphData& data, naive::Bound bound,
                               bool carries_errors) {
-  ValuesByName tensors = inputs;
+  if (graph.is_layer()) return naive::compute_reference(graph.nodes[0].problem, data.inputs, bound);
+  ValuesByName tensors = data.inputs;
   naive::ErrorsByName errors;
-  const std::vector<Operand>& wanted = test.graph->outputs;
+  const std::vector<Operand>& wanted = graph.outputs;
   naive::Arrays finals(wanted.size(), naive::Array({}));
-  for (const GraphNode& node : test.graph->nodes) {
-    ValuesByName given;
+  for (const GraphNode& node : graph.nodes) {
+    ValuesByName given = data.own ? data.own(&node - graph.nodes.data()) : ValuesByName();
     naive::ErrorsByName inherited;
     for (const Operand* input : node.linked_inputs()) {
       const std::string& name = node.links.at(input->name);
       given[input->name] = tensors.at(name);
       if (errors.contains(name)) inherited[input->name] = errors.at(name);
     }
-    const Problem& problem = node.test.problem;
-    naive::Arrays outputs = naive::compute_reference(
-        problem, node.within(test, seed).input_values(0, std::move(given)), bound, inherited);
+    const Problem& problem = node.problem;
+    naive::Arrays outputs = naive::compute_reference(problem, given, bound, inherited);
     for (size_t i = 0; i < outputs.size(); ++i) {
       const std::string& name = node.links.at(problem.outputs[i].name);
-      Values& values = tensors[name] = {problem.outputs[i].dtype};
-      for (const naive::Real real : outputs[i].data) values.codes.push_back(encode(values.dtype, real.value));
+      const Values& values = tensors[name] = outputs[i].stored_as(problem.outputs[i].dtype);
       if (carries_errors) {
         std::ranges::transform(outputs[i].data, std::back_inserter(errors[name]),
                                std::bind_front(error_once_stored, values.dtype));

@@ -1,4 +1,4 @@
-#include "harness/suite/status.h"
+#include "reference/judge/status.h"
 
 #include <algorithm>
 

@@ -1,14 +1,21 @@
 // The reference for a whole graph, in which each node starts from the reference's own results.
 #pragma once
 
-#include "harness/suite/graph.h"
-#include "reference/naive/array.h"
+#include "reference/graph/graph.h"
+#include "reference/naive/reference.h"
 
 namespace ulpbench {
 
+/// The values of a graph's tensors.
+struct GraphData {
+  const ValuesByName& inputs;  ///< The graph's by name, or a layer's by role.
+  /// A node's own tensors, by role. A model's weights need then never be held all at once.
+  std::function<ValuesByName(size_t node)> own;
+};
+
 /// The graph's outputs. With `carries_errors`, each node inherits the errors of those before it, so that the
 /// outputs can be judged; without, only their values mean anything.
-naive::Arrays graph_reference(const Case& test, const ValuesByName& inputs, uint64_t seed, naive::Bound bound,
+naive::Arrays graph_reference(const Graph& graph, const GraphData& data, naive::Bound bound,
                               bool carries_errors);
 
 /// How far a graph's outputs lie from the reference's. It is a figure, and no verdict.

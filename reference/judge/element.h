@@ -1,7 +1,7 @@
 // The verdict on one element. docs/accuracy.md gives the rules.
 #pragma once
 
-#include "harness/suite/case.h"
+#include "reference/judge/tolerance.h"
 #include "reference/naive/array.h"
 
 namespace ulpbench {

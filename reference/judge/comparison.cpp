@@ -1,11 +1,11 @@
-#include "harness/accuracy/comparison.h"
+#include "reference/judge/comparison.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>
 
-#include "harness/accuracy/element.h"
+#include "reference/judge/element.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench {

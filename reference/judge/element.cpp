@@ -1,4 +1,4 @@
-#include "harness/accuracy/element.h"
+#include "reference/judge/element.h"
 
 #include <algorithm>
 

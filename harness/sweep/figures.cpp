@@ -1,4 +1,4 @@
-#include "harness/accuracy/sweep.h"
+#include "harness/sweep/figures.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/accuracy/ulp_bins.h"
-#include "harness/suite/case.h"
-#include "harness/suite/status.h"
+#include "reference/judge/status.h"
+#include "reference/judge/tolerance.h"
+#include "reference/judge/ulp_bins.h"
 #include "reference/naive/array.h"
 
 namespace ulpbench {

@@ -1,4 +1,4 @@
-#include "harness/accuracy/misses.h"
+#include "reference/judge/misses.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -27,16 +27,10 @@ bool stands_out(Dim misses, Dim inside, Dim total, Dim candidates) {
   return inside < total && static_cast<double>(candidates) * chance_of(misses, inside, total) < limit;
 }
 
-std::string_view axis_noun(const Layer& layer, Dim axis, Dim axes) {
+std::string_view axis_noun(Axes kind, Dim axis, Dim axes) {
   if (axes == 1) return "element";
-  const bool has_rows = std::visit(
-      []<class Kind>(const Kind&) {
-        return std::is_same_v<Kind, MatMul> || std::is_same_v<Kind, Gemm> || std::is_same_v<Kind, Softmax> ||
-               std::is_same_v<Kind, LayerNorm> || std::is_same_v<Kind, Attention>;
-      },
-      layer);
-  if (std::holds_alternative<Lstm>(layer)) return "position";
-  if (!has_rows && axis < 2) return axis == 0 ? "batch item" : "channel";
+  if (kind == Axes::positions) return "position";
+  if (kind == Axes::channels && axis < 2) return axis == 0 ? "batch item" : "channel";
   if (axis >= axes - 2) return axis == axes - 1 ? "column" : "row";
   return axis == 0 ? "batch item" : "position";
 }
@@ -70,37 +64,15 @@ Band band_of(const std::set<Dim>& hit, Dim size, std::string_view noun) {
   return {fmt::format("{}s {} to {} of {}", noun, first, last, size), count, size * count};
 }
 
-/// For each axis, the coordinates whose result involves no padding; empty if the layer has none.
-std::vector<std::pair<Dim, Dim>> interior_of(const Problem& problem, const Shape& y) {
-  const Shape& x = problem.input(0).shape;
-  std::vector<std::pair<Dim, Dim>> interior;
-  if (const auto* pad = std::get_if<Pad>(&problem.layer)) {
-    for (const Pad::Ends& ends : pad->ends(x)) {
-      const Dim size = y[interior.size()];
-      interior.emplace_back(std::max<Dim>(ends.begin, 0), size - std::max<Dim>(ends.end, 0));
-    }
-  }
-  WindowAxes axes;
-  if (const auto* conv = std::get_if<Conv>(&problem.layer)) axes = conv->axes(x, problem.input(1).shape);
-  if (const auto* pool = std::get_if<Pool>(&problem.layer)) axes = pool->axes(x);
-  if (!axes.empty()) interior = {{0, y[0]}, {0, y[1]}};
-  for (const WindowAxis& axis : axes) {
-    const Dim room = axis.pad_begin + axis.input - axis.extent();
-    interior.emplace_back(ceil_div(axis.pad_begin, axis.stride),
-                          room < 0 ? 0 : std::min(room / axis.stride + 1, axis.output));
-  }
-  return interior;
-}
-
 /// The size of the padded border, if all the misses lie in it.
 std::optional<Dim> border_around(const Misses& misses, const Problem& problem, const Shape& shape) {
-  const auto interior = interior_of(problem, shape);
+  const AxisRanges interior = interior_of(problem.layer, problem.input_shapes(), shape);
   if (interior.empty()) return std::nullopt;
   for (const Miss& miss : misses) {
     const naive::Index index = naive::index_of(miss.position, shape);
     bool inside = true;
     for (Dim axis = 0; axis < rank(shape); ++axis)
-      inside = inside && index[axis] >= interior[axis].first && index[axis] < interior[axis].second;
+      inside = inside && index[axis] >= interior[axis].begin && index[axis] < interior[axis].end;
     if (inside) return std::nullopt;
   }
   Dim inner = 1;
@@ -130,7 +102,8 @@ Region locate(const Misses& misses, const Problem& problem, const Shape& shape) 
     step /= shape[axis];
     std::set<Dim> hit;
     for (const Miss& miss : misses) hit.insert(miss.position / step % shape[axis]);
-    const Band band = band_of(hit, shape[axis], axis_noun(problem.layer, axis, rank(shape)));
+    const Band band =
+        band_of(hit, shape[axis], axis_noun(signature_of(problem.layer).axes, axis, rank(shape)));
     const Dim inside = elements / shape[axis] * band.count;
     if (band.phrase.empty() || !stands_out(count, inside, elements, band.candidates) ||
         (count == 1 && rank(shape) > 1))

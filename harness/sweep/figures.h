@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "harness/accuracy/ulp_bins.h"
+#include "reference/judge/ulp_bins.h"
 #include "reference/tensor/tensor.h"
 
 namespace ulpbench {

@@ -1,10 +1,11 @@
-#include "harness/accuracy/judge.h"
+#include "reference/judge/judge.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/support/clock.h"
-#include "reference/naive/reference.h"
+#include <chrono>
+
+#include "reference/judge/diagnosis.h"
 
 namespace ulpbench {
 namespace {
@@ -54,30 +55,29 @@ bool Verdict::is_worse_than(const Verdict& other) const {
          (shows_in_values(*other.fault) && !shows_in_values(*fault));
 }
 
-naive::Arrays Judge::reference(naive::Bound bound) const {
-  return case_.graph ? graph_reference(case_, inputs_, seed_, bound, true)
-                     : naive::compute_reference(case_.problem, inputs_, bound);
+std::string Judge::diagnose(const Verdict& failure, const std::vector<Values>& outputs) {
+  if (!graph_.is_layer()) return "";
+  return ulpbench::diagnose(failure, outputs, graph_.nodes[0].problem, rules_.tolerance, data_.inputs,
+                            widest());
 }
 
 EndToEnd Judge::end_to_end(const std::vector<Values>& outputs) {
-  if (graph_values_.empty())
-    graph_values_ = graph_reference(case_, inputs_, seed_, naive::Bound::typical, false);
+  if (graph_values_.empty()) graph_values_ = graph_reference(graph_, data_, naive::Bound::typical, false);
   return end_to_end_error(graph_values_, outputs);
 }
 
 const naive::Arrays& Judge::expected() {
   if (expected_.empty()) {
-    const Stopwatch stopwatch;
-    expected_ = reference(case_.tolerance.bound.value_or(naive::Bound::typical));
-    reference_ns_ = stopwatch.nanoseconds();
+    const auto start = std::chrono::steady_clock::now();
+    expected_ = graph_reference(graph_, data_, rules_.tolerance.bound.value_or(naive::Bound::typical), true);
+    reference_ns_ =
+        std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
   }
   return expected_;
 }
 
 Verdict Judge::judge(const std::vector<Values>& outputs) {
-  const Tolerance& tolerance = case_.tolerance;
-  const bool random = case_.has_random_data();
-  const bool stated = case_.states_its_data();
+  const auto& [tolerance, random, stated] = rules_;
   const Comparison first = compare(expected(), outputs, tolerance, stated);
   if (first.accuracy.mismatches == 0) {
     return {first.weakness ? Status::inconclusive : Status::pass, std::nullopt, first.weakness.value_or(""),
@@ -89,7 +89,7 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
   }
 
   // Regular data can round the same way at every step of a sum.
-  if (by_data_.empty()) by_data_ = reference(naive::Bound::by_data);
+  if (by_data_.empty()) by_data_ = graph_reference(graph_, data_, naive::Bound::by_data, true);
   const Comparison second = compare(by_data_, outputs, tolerance, stated);
   if (second.accuracy.mismatches > 0) {
     return {Status::fail, second.fault, describe_misses(second.accuracy, outputs.size()), second.accuracy};

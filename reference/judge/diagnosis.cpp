@@ -1,11 +1,11 @@
 // Each rule tests one explanation against every wrong element, and gives a phrase only if it fits them all.
-#include "harness/accuracy/diagnosis.h"
+#include "reference/judge/diagnosis.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "harness/accuracy/misses.h"
+#include "reference/judge/misses.h"
 
 namespace ulpbench {
 namespace {
@@ -258,16 +258,19 @@ std::string precision_loss(const Evidence& evidence) {
 
 }  // namespace
 
-std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs, const Case& test,
-                     const ValuesByName& inputs, const naive::Arrays& expected) {
+std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs, const Problem& problem,
+                     const Tolerance& tolerance, const ValuesByName& inputs, const naive::Arrays& expected) {
   std::string how = failure.left_unwritten ? "never written" : "";
   if (!failure.accuracy || failure.accuracy->mismatches == 0) return how;
   const size_t output = failure.accuracy->worst.value().output;
-  Evidence evidence{test.problem,          inputs,
-                    expected[output],      outputs[output],
-                    failure.fault.value(), find_misses(expected[output], outputs[output], test.tolerance)};
+  Evidence evidence{problem,
+                    inputs,
+                    expected[output],
+                    outputs[output],
+                    failure.fault.value(),
+                    find_misses(expected[output], outputs[output], tolerance)};
   if (evidence.misses.empty()) return how;
-  evidence.region = locate(evidence.misses, test.problem, expected[output].shape);
+  evidence.region = locate(evidence.misses, problem, expected[output].shape);
 
   // What an unstable kernel gives is the harness's poison, which explains nothing.
   for (const auto rule : {special_values, saturation, wrapping, pair_saturation, rounding, misplacement,

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "harness/accuracy/element.h"
+#include "reference/judge/element.h"
+#include "reference/layers/problem.h"
 
 namespace ulpbench {
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "harness/suite/case.h"
+
+namespace ulpbench {
+
+/// Gives each tensor that the problem reads, and that has no source, a fill that makes sense for it.
+void add_default_fills(const Problem& problem, Sources& sources);
+
+Fill default_fill(const Tensor& tensor, Domain domain = Domain::all);
+
+}  // namespace ulpbench
