@@ -65,8 +65,12 @@ bool ContrastRow::is_worse_failure() const {
 
 bool ContrastRow::lost_verification() const {
   if (!before || !after) return false;
-  return after->verdict.verifies_less_than(before->verdict) || any_node(*this, [&](const ContrastRow& node) {
-           return node.before->backend == before->backend && node.after->backend != after->backend;
+  const bool is_newly_excused =
+      !before->verdict.is_faulty() && before->verdict.verifies() && after->verdict.status == Status::xfail;
+  return is_newly_excused || after->verdict.verifies_less_than(before->verdict) ||
+         any_node(*this, [&](const ContrastRow& node) {
+           return node.lost_verification() ||
+                  (node.before->backend == before->backend && node.after->backend != after->backend);
          });
 }
 
@@ -93,9 +97,7 @@ bool ContrastRow::implementation_changed() const {
 }
 
 void Contrast::require_verification() {
-  const auto verifies = [](const ContrastRow& row) {
-    return row.after && is_verified(row.after->verdict.status);
-  };
+  const auto verifies = [](const ContrastRow& row) { return row.after && row.after->verdict.verifies(); };
   if (std::ranges::none_of(rows, verifies)) objections.emplace_back("nothing on the new side is verified");
 }
 

@@ -33,7 +33,10 @@ size_t Results::count(Status status) const {
 }
 
 bool Results::fails(const Row& row) const {
-  return is_failure(row.verdict.status, strict) || !row.regression.empty();
+  return is_failure(row.verdict.status, strict) || !row.regression.empty() ||
+         std::ranges::any_of(row.nodes, [&](const Row& node) {
+           return strict && is_failure(node.verdict.status, true) && !node.failed();
+         });
 }
 
 size_t Results::failures() const {
@@ -48,7 +51,7 @@ std::vector<std::string> Results::idle_plugins() const {
   std::vector<std::string> idle;
   for (const std::string& name : options.backends) {
     const auto has_verdict = [&](const Row& row) {
-      return row.backend == name && (is_verified(row.verdict.status) || row.failed());
+      return row.backend == name && (row.verdict.verifies() || row.failed());
     };
     // As a fallback, it may have verified nodes alone.
     const auto holds_verdict = [&](const Row& row) {
@@ -91,7 +94,7 @@ bool Results::was_disturbed() const {
 }
 
 size_t Results::verified() const {
-  return std::ranges::count_if(rows, [](const Row& row) { return is_verified(row.verdict.status); });
+  return std::ranges::count_if(rows, [](const Row& row) { return row.verdict.verifies(); });
 }
 
 std::optional<WeightedTotal> Results::weighted_total(const BackendInfo& backend) const {

@@ -64,9 +64,7 @@ Checked judge_both(Execution first, Execution second, Verdict verdict, Judge& ju
           verdict);
     }
   }
-  if (const std::optional<Damage>& damage = first.damage ? first.damage : second.damage) {
-    fail_as(damage->fault, damage->message, verdict);
-  }
+  add_damage(first.damage ? first.damage : second.damage, verdict);
   return {std::move(verdict), std::move(first.outputs)};
 }
 

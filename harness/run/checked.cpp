@@ -10,11 +10,18 @@ void fail_as(Fault fault, const std::string& message, Verdict& verdict) {
   verdict.fault = fault;
 }
 
+void add_damage(const std::optional<Damage>& damage, Verdict& verdict) {
+  if (!damage) return;
+  // An excuse for the damage must not cover wrong values too.
+  if (verdict.fault && shows_in_values(*verdict.fault)) verdict.first_fault = verdict.as_first_fault();
+  fail_as(damage->fault, damage->message, verdict);
+}
+
 Verdict verdict_of(const NoResult& failure) { return {failure.status, failure.fault, failure.what()}; }
 
 Verdict verdict_of(const Execution& execution, const Verdict& known, Judge& judge) {
   Verdict verdict = execution.outputs.empty() ? known : judge.judge(execution.outputs);
-  if (execution.damage) fail_as(execution.damage->fault, execution.damage->message, verdict);
+  add_damage(execution.damage, verdict);
   return verdict;
 }
 

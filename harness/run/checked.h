@@ -18,6 +18,9 @@ struct Checked {
 /// Makes it a failure of this kind, and keeps what the values showed.
 void fail_as(Fault fault, const std::string& message, Verdict& verdict);
 
+/// Makes it a failure if there is any.
+void add_damage(const std::optional<Damage>& damage, Verdict& verdict);
+
 Verdict verdict_of(const NoResult& failure);
 
 /// Why a kernel that was right cannot be relied on.

@@ -12,16 +12,13 @@ void expect_failure(const std::string& label, const std::string& reason, Row& ro
 
 Extent extent_of(const std::optional<Accuracy>& accuracy) {
   if (!accuracy) return {};
-  return {
-      accuracy->tolerance_used, accuracy->largest_miss,
-      static_cast<double>(accuracy->mismatches) / static_cast<double>(std::max<Dim>(accuracy->elements, 1))};
+  return {accuracy->tolerance_used, accuracy->largest_miss, accuracy->wrong_share()};
 }
 
-/// Of its size, only the share of the tolerance is known.
 bool is_explained(const FirstFault& first, const KnownIssues& stated, const Case& test,
                   Occurrence occurrence) {
   occurrence.fault = first.fault;
-  occurrence.extent = {first.tolerance_used, 0, 0};
+  occurrence.extent = {first.tolerance_used, first.largest_miss, first.wrong_share};
   const auto explains = [&](const KnownIssue& issue) { return issue.explains(test, occurrence); };
   return std::ranges::any_of(stated, explains) ||
          (test.known_issues && std::ranges::any_of(*test.known_issues, explains));

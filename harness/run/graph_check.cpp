@@ -92,8 +92,9 @@ class GraphCheck {
     if (checked.verdict.fault == Fault::out_of_bounds) worker_.retire();
     Outcome& outcome = attempt.outcomes.emplace_back(
         conclude_step(step, trial, std::move(checked), worker_.implementation()));
-    if (!outcome.outputs.empty() || outcome.row.verdict.status != Status::xfail) return std::nullopt;
-    // An excuse for this node must not cover those after it, so they get the reference's values.
+    // Each hang costs the whole time limit, so the first that is not excused ends the graph.
+    if (!outcome.outputs.empty() || outcome.row.verdict.status == Status::timeout) return std::nullopt;
+    // An excuse for this node, now or in a later run, must not cover those after it.
     attempt.borrows_reference = true;
     for (size_t i = 0; i < step.test.outputs().size(); ++i)
       outcome.outputs.push_back(trial.judge.expected()[i].stored_as(step.test.outputs()[i].dtype));
@@ -144,8 +145,11 @@ class GraphCheck {
     Row& row = whole.row;
     for (const Outcome& outcome : outcomes_) {
       const Step& step = steps[row.nodes.size()];
-      if (outcome.row.failed() && !whole.wrong_node)
-        whole.wrong_node = wrong_node_of(step, outcome, inputs_of(step, {}));
+      if (outcome.row.failed() && !whole.wrong_node) {
+        // Without an accuracy, the outputs are the reference's.
+        whole.wrong_node = wrong_node_of(step, outcome.row.verdict.accuracy ? outcome : Outcome{outcome.row},
+                                         inputs_of(step, {}));
+      }
       row.nodes.push_back(outcome.row);
     }
     if (unsupported.empty() || whole.wrong_node) summarize_nodes(row);

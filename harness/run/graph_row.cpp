@@ -55,6 +55,12 @@ void summarize_nodes(Row& graph) {
           ? ""
           : fmt::format("node \"{}\" ({}){}: {}", lead.case_name, lead.layer,
                         alike > 1 ? fmt::format(", the first of {}", alike) : "", verdict.message);
+  const auto doubtful = std::ranges::find_if(graph.nodes, [&](const Row& node) {
+    return prominence(node) < prominence(lead) && is_failure(node.verdict.status, true);
+  });
+  if (!lead.failed() && doubtful != graph.nodes.end())
+    verdict.message +=
+        fmt::format("; node \"{}\" is {}", doubtful->case_name, name_of(doubtful->verdict.status));
   graph.known_issue = lead.known_issue;
   for (const Row& node : graph.nodes) {
     for (const std::string& warning : node.warnings) {

@@ -94,7 +94,9 @@ bool reads_inputs_in_prepare(Worker& worker, Trial& trial, Digest known, const V
 
 std::string describe_staleness(const Problem& problem, const std::vector<size_t>& ignored, bool in_prepare) {
   const char* when = in_prepare ? "prepare" : "its first call";
-  if (ignored.empty()) return fmt::format("its result depends on the data that it saw in {}", when);
+  if (ignored.empty())
+    return fmt::format("its result depends on the data that it saw in {}",
+                       in_prepare ? when : "an earlier call");
   const std::vector<const Operand*> inputs = alterable_inputs(problem);
   std::string names;
   for (const size_t input : ignored) names += (names.empty() ? "" : " and ") + inputs[input]->name;
@@ -117,10 +119,14 @@ Drill repeated_calls(const Problem& problem) {
 }
 
 Drill start_on_other_data(const Drilled& repeated) {
+  std::vector<Call> calls = {{.altered = kEveryInput}};
+  // So the last call is what inference makes: the same weights as before, and a new first input.
+  if (repeated.calls.size() > kFirstProbe + 1) calls.push_back({.altered = bit_of(0)});
+  calls.push_back({.poisons = true});
   return {kAgainstStart,
           kEveryInput,
           {repeated.calls.front()[0].digest},
-          {{.altered = kEveryInput}, {.poisons = true}},
+          calls,
           {repeated.calls.back()[0].digest}};
 }
 
@@ -138,6 +144,12 @@ Verdict verdict_on_other_data(const Trial& trial, Altered altered, const std::ve
 std::optional<Checked> find_wrong_update(Trial& trial, const Drilled& repeated, const Execution& fresh,
                                          const Verdict& first) {
   const Execution& last = repeated.calls.back()[0];
+  if (last.damage && !repeated.calls[0][0].damage && first.fault != last.damage->fault) {
+    Checked found{first, repeated.calls[0][0].outputs, false};
+    add_damage(Damage{last.damage->fault, last.damage->message + ", in a later call on new data"},
+               found.verdict);
+    return found;
+  }
   if (repeated.calls.size() == kFirstProbe || last.outputs.empty() || fresh.outputs.empty())
     return std::nullopt;
   Verdict verdict = verdict_on_other_data(trial, kEveryInput, last.outputs);

@@ -9,8 +9,8 @@ namespace ulpbench {
 /// A first call, more of them, and then other data in one input after another.
 Drill repeated_calls(const Problem& problem);
 
-/// A preparation and a first call on other data, and then a call on the real data, which should give what
-/// the repeated calls gave.
+/// A preparation and first calls on other data, and then a call on the real data, which should give what the
+/// repeated calls gave.
 Drill start_on_other_data(const Drilled& repeated);
 
 /// The verdict on a call's outputs, where those inputs held other data. It takes a second reference.

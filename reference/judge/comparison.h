@@ -45,6 +45,10 @@ struct Accuracy {
   std::optional<WorstElement> worst;
   UlpHistogram histogram{};
   MissMap map;  ///< Of the worst element's output.
+
+  [[nodiscard]] double wrong_share() const {
+    return static_cast<double>(mismatches) / static_cast<double>(std::max<Dim>(elements, 1));
+  }
 };
 
 /// Whether a share of the tolerance has grown by more than another order of summation would explain.

@@ -30,12 +30,13 @@ bool FirstFault::covers(const FirstFault& other) const {
 
 std::optional<FirstFault> Verdict::as_first_fault() const {
   if (!fault) return std::nullopt;
-  return FirstFault{*fault, accuracy ? accuracy->tolerance_used : 0};
+  if (!accuracy) return FirstFault{*fault};
+  return FirstFault{*fault, accuracy->tolerance_used, accuracy->largest_miss, accuracy->wrong_share()};
 }
 
 bool Verdict::verifies_less_than(const Verdict& earlier) const {
   if (is_faulty() || is_verified(status)) return false;
-  return is_verified(earlier.status) || (earlier.is_faulty() && status == Status::unsupported);
+  return is_verified(earlier.status) || earlier.is_faulty();
 }
 
 bool Verdict::is_grosser_than(const Verdict& other) const {

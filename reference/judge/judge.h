@@ -9,6 +9,8 @@ namespace ulpbench {
 struct FirstFault {
   Fault fault = Fault::wrong_value;
   double tolerance_used = 0;
+  double largest_miss = 0;
+  double wrong_share = 0;
 
   /// Whether the other is of the same kind, and at most twice as large.
   [[nodiscard]] bool covers(const FirstFault& other) const;
@@ -26,6 +28,8 @@ struct Verdict {
   [[nodiscard]] std::optional<FirstFault> as_first_fault() const;
   /// Whether it is a failure, excused or not.
   [[nodiscard]] bool is_faulty() const { return fault || is_failure(status, false); }
+  /// Whether values were compared, and accepted. An excused crash shows nothing.
+  [[nodiscard]] bool verifies() const { return is_verified(status) && (accuracy || !fault); }
   /// Whether it says less than the earlier one did. Declining a case is no way to mend it.
   [[nodiscard]] bool verifies_less_than(const Verdict& earlier) const;
   /// Whether it misses by over twice as much, or grossly in far more elements.

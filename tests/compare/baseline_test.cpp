@@ -62,6 +62,12 @@ BOOST_AUTO_TEST_CASE(an_accepted_fault_hides_no_second_one) {
   write("k.json", R"({"issues": [{"reason": "idle", "case": "planted", "kind": "later_call"}]})");
   BOOST_TEST(check("idles", "--known-issues k.json").status == 0);
   BOOST_TEST(check("imprecise-and-idles", "--known-issues k.json").status == 1);
+  edit(R"(s/]}/, {"reason": "off", "layer": "matmul", "max_absolute_error": 1e-9}&/)", "k.json");
+  BOOST_TEST(check("imprecise-and-idles", "--known-issues k.json").status == 1);
+  edit("s/1e-9/1e-2/", "k.json");
+  BOOST_TEST(check("imprecise-and-idles", "--known-issues k.json").status == 0);
+  write("k.json", R"({"issues": [{"reason": "scribbles", "case": "planted", "kind": "changed_input"}]})");
+  BOOST_TEST(check("imprecise-and-changes-input", "--known-issues k.json").status == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_fault_that_timing_shows_behind_another_can_be_accepted) {
@@ -258,6 +264,35 @@ BOOST_AUTO_TEST_CASE(compare_sees_a_crash_behind_an_excuse) {
   BOOST_TEST(check("aborts", "--known-issues k.json").status == 0);
   BOOST_TEST(shell("ulpbench compare base.json r.json").status == 1);
   BOOST_TEST(shell("ulpbench compare r.json r.json").status == 0);
+}
+
+BOOST_AUTO_TEST_CASE(an_excused_crash_verifies_nothing) {
+  write("k.json", R"({"issues": [{"reason": "crashes", "case": "planted"}]})");
+  BOOST_TEST(contains(check("aborts", "--known-issues k.json --filter planted").err, "no case was verified"));
+  store("");
+  BOOST_TEST(check("aborts", "--known-issues k.json").status == 0);
+  BOOST_TEST(shell("ulpbench compare base.json r.json --strict").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_graph_with_several_crashes_matches_its_own_baseline) {
+  write("g.json", R"({"name": "g", "inputs": [{"name": "x", "shape": [4, 8]}], "outputs": ["y"], "nodes": [
+    {"layer": "matmul", "inputs": ["x", {"shape": [8, 8]}], "outputs": ["h"]},
+    {"layer": "matmul", "inputs": ["h", {"shape": [8, 8]}], "outputs": ["y"]}]})");
+  store("aborts", "--save-failures bugs", "g.json s.json");
+  BOOST_TEST(!exists(path(result("r.json", 0, "bundle")) / "actual_0.npy"));
+  BOOST_TEST(gate("aborts", "", "g.json s.json").status == 0);
+}
+
+BOOST_AUTO_TEST_CASE(strict_sees_a_doubtful_node_behind_an_excused_one) {
+  write("g.json", R"({"name": "g", "inputs": [{"name": "x", "shape": [4, 8]},
+    {"name": "v", "shape": [1, 400], "fill": "special"}], "outputs": ["y", "z"], "nodes": [
+    {"name": "off", "layer": "matmul", "inputs": ["x", {"shape": [8, 8]}], "outputs": ["y"]},
+    {"name": "blind", "layer": "matmul", "inputs": ["v", {"shape": [400, 40]}], "outputs": ["z"]}]})");
+  write("k.json", R"({"issues": [{"reason": "off", "case": "g/off"}]})");
+  BOOST_TEST(check(kSlightlyOff, "--known-issues k.json", "g.json").status == 0);
+  const Outcome strict = check(kSlightlyOff, "--known-issues k.json --strict", "g.json");
+  BOOST_TEST(strict.status == 1);
+  BOOST_TEST(contains(strict.out, R"(node "blind" is inconclusive)"));
 }
 
 BOOST_AUTO_TEST_CASE(both_gates_stop_at_many_more_misses_and_at_another_kind) {

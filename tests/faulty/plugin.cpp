@@ -113,6 +113,17 @@ const std::map<std::string, Behaviour>& behaviours() {
          p.kept_input.assign(p.a.begin(), p.a.end());
          p.give(p.kept);
        }}},
+      {"skips-half-on-the-same-weights", {[](Product& p) {
+         const bool skips = std::ranges::equal(p.b, p.kept_input) && p.calls > 0;
+         p.kept.resize(p.y.size());
+         std::copy_n(p.right().begin(), p.y.size() / (skips ? 2 : 1), p.kept.begin());
+         p.kept_input.assign(p.b.begin(), p.b.end());
+         p.give(p.kept);
+       }}},
+      {"strays-from-fourth-call", {[](Product& p) {
+         p.give_right();
+         if (p.calls >= 3) *(p.y.data() - 1) = 1;
+       }}},
       {"rounds-up", {[](Product& p) {
          p.give_right();
          std::fesetround(FE_UPWARD);

@@ -50,7 +50,9 @@ BOOST_AUTO_TEST_CASE(an_entry_matches_only_what_it_describes) {
       const Outcome outcome = shell(
           fmt::format("ulpbench_faulty run suites --backend {} --no-timing --json r.json", example.backend));
       BOOST_TEST(json("r.json").root().at("results").item(0).at("status").text() == example.status);
-      BOOST_TEST(outcome.status == (example.status == "fail" || example.status == "error" ? 1 : 0));
+      // An excused crash verifies nothing, and there is no other case.
+      const bool fails = example.status == "fail" || example.status == "error" || example.backend == "aborts";
+      BOOST_TEST(outcome.status == (fails ? 1 : 0));
     }
   }
 }

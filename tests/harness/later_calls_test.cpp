@@ -24,6 +24,7 @@ constexpr Misdeed kMisdeeds[] = {
     {"packs", "stale_input", "keeps a copy of input_1 from prepare"},
     {"packs-lazily", "stale_input", "keeps a copy of input_1 from its first call"},
     {"caches-by-first-input", "stale_input", "replays a cached result when only input_1 has changed"},
+    {"skips-half-on-the-same-weights", "stale_input", "the data that it saw in an earlier call"},
     {"rounds-up", "rounding_mode", "to round upward"},
 #ifdef __SSE__
     {"truncates-in-sse", "rounding_mode", "to round toward zero"},
@@ -54,6 +55,11 @@ BOOST_AUTO_TEST_CASE(each_misdeed_fails_its_own_case_and_is_named) {
       }
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_stray_write_on_new_data_is_seen) {
+  BOOST_TEST(check("strays-from-fourth-call").status == 1);
+  BOOST_TEST(result("r.json", 0, "kind") == "out_of_bounds");
 }
 
 BOOST_AUTO_TEST_CASE(an_input_whose_layout_is_any_may_be_packed) {
