@@ -87,7 +87,9 @@ add_library(ulpbench_harness STATIC
   import/verbose_log.cpp
   import/onnx/builder.cpp
   import/onnx/folding.cpp
+  import/onnx/fusion.cpp
   import/onnx/model.cpp
+  import/onnx/nodes.cpp
   import/onnx/onnx_import.cpp
   import/onnx/operators.cpp
   import/onnx/quantized.cpp

@@ -5,12 +5,17 @@ add_library(ulpbench_openmp STATIC
   openmp/elementwise.cpp
   openmp/few_vectors.cpp
   openmp/gemm.cpp
+  openmp/grouped_matmul.cpp
+  openmp/indexing.cpp
+  openmp/language.cpp
+  openmp/lines.cpp
   openmp/lstm.cpp
   openmp/matmul.cpp
   openmp/movement.cpp
   openmp/norm.cpp
   openmp/openmp.cpp
   openmp/operands.cpp
+  openmp/parts.cpp
   openmp/pipeline.cpp
   openmp/plan.cpp
   openmp/pool.cpp

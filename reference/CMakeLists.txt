@@ -14,10 +14,14 @@ add_library(ulpbench_layers STATIC
   tensor/layout.cpp
   tensor/shape.cpp
   layers/attention.cpp
+  layers/composition.cpp
   layers/conv.cpp
   layers/definition.cpp
   layers/elementwise.cpp
+  layers/indexing.cpp
+  layers/language.cpp
   layers/layer.cpp
+  layers/lines.cpp
   layers/lstm.cpp
   layers/matmul.cpp
   layers/movement.cpp
@@ -42,6 +46,8 @@ add_library(ulpbench_naive STATIC
   naive/contraction.cpp
   naive/conv.cpp
   naive/elementwise.cpp
+  naive/indexing.cpp
+  naive/lines.cpp
   naive/lstm.cpp
   naive/matmul.cpp
   naive/movement.cpp

@@ -11,7 +11,8 @@ target_compile_options(ulpbench_faulty_plugin PRIVATE -O1)
 
 # Plain kernels with planted faults and sound variations, and the count of how they are judged.
 add_executable(ulpbench_judge
-  judge/arithmetic.cpp judge/backend.cpp judge/main.cpp judge/movement.cpp judge/products.cpp judge/rows.cpp)
+  judge/arithmetic.cpp judge/backend.cpp judge/indexing.cpp judge/main.cpp judge/movement.cpp judge/products.cpp
+  judge/rows.cpp)
 target_link_libraries(ulpbench_judge PRIVATE ulpbench_harness)
 target_compile_options(ulpbench_judge PRIVATE -O3)
 compile_by_folder(ulpbench_judge)

@@ -153,10 +153,17 @@ void add_shrink(CLI::App& app, Arguments& arguments) {
   add_path(app, "--out", arguments.out, "The folder for the bundle")->required();
 }
 
+void add_dtype(CLI::App& app, Arguments& arguments, const std::string& description) {
+  app.add_option_function<std::string>(
+         "--dtype", [&](const std::string& name) { arguments.dtype = name; }, description)
+      ->type_name("NAME");
+}
+
 void add_fuzz(CLI::App& app, Arguments& arguments) {
   app.preparse_callback([&](size_t) { arguments.run.worker.timeout_seconds = 20; });
   add_worker_options(app, arguments, true);
   add_repeatable(app, "--layer", arguments.layers, "NAMES", "Only these layers")->delimiter(',');
+  add_dtype(app, arguments, "The type of every tensor but indices and truths (default: any mix)");
   add_number<uint64_t>(app, "--seed", arguments.run.seed, 0, INT64_MAX, "Seed of the cases (default 0)");
   add_number(app, "--seconds", arguments.seconds, 0.001, kMostSeconds,
              "Stop after this long (default 60, unless --cases is given)");
@@ -176,8 +183,7 @@ void add_sweep(CLI::App& app, Arguments& arguments) {
   app.get_option("--threads")->description("Threads for each kernel (default 1, with a worker on each core)");
   add_repeatable(app, "--param", arguments.parameters, "NAME=VALUE",
                  "One of the layer's parameters; may be repeated");
-  app.add_option("--dtype", arguments.dtype, "The type of the input and the output (default f32)")
-      ->type_name("NAME");
+  add_dtype(app, arguments, "The type of the input and the output (default f32)");
   app.add_option_function<std::string>(
          "--range", [&](const std::string& text) { arguments.range = text; },
          "Only these inputs, with both ends")

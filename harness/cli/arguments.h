@@ -52,7 +52,7 @@ struct Arguments {
   std::optional<Dim> cases;
   std::vector<std::string> layers;
   std::vector<std::string> parameters;  ///< NAME=VALUE
-  std::string dtype = "f32";
+  std::optional<std::string> dtype;
   std::optional<std::string> range;
   std::string source;
   std::string driver;

@@ -27,6 +27,13 @@ std::vector<Layer> layers_to_draw(const Arguments& arguments) {
   return layers;
 }
 
+std::optional<DType> type_to_draw(const Arguments& arguments) {
+  if (!arguments.dtype) return std::nullopt;
+  const DType dtype = within("--dtype", [&] { return parse_dtype(*arguments.dtype); });
+  require(dtype != DType::e8m0, "--dtype: e8m0 is only for scales");
+  return dtype;
+}
+
 /// Names the layer, the kind of failure and the implementation.
 std::string name_for(const Row& row) {
   constexpr size_t kLongest = 60;
@@ -75,7 +82,7 @@ int fuzz(const Arguments& arguments) {
   constexpr double kDefaultSeconds = 60;
   constexpr double kSecondsToShrink = 10;
   Runner runner = single_runner(arguments);
-  Fuzzer fuzzer(runner, layers_to_draw(arguments));
+  Fuzzer fuzzer(runner, layers_to_draw(arguments), type_to_draw(arguments));
   require_writable(fs::path(arguments.out) / kBundleCase);
   Rerunner rerunner(arguments.run);
   print_line(describe(runner.backends()[0]));

@@ -10,12 +10,14 @@ namespace ulpbench::cli {
 namespace {
 
 std::string describe_ports(const Signature& signature) {
-  std::vector<std::string> inputs;
-  inputs.reserve(signature.inputs.size());
-  for (const Port& port : signature.inputs)
-    inputs.push_back(fmt::format("{}{}", port.name, port.optional ? "?" : ""));
-  return fmt::format("{}{} -> {}", fmt::join(inputs, " "), signature.variadic ? "..." : "",
-                     fmt::join(signature.outputs, " "));
+  const auto names = [](const std::vector<Port>& ports) {
+    std::string text;
+    for (const Port& port : ports)
+      text += fmt::format("{}{}{}", text.empty() ? "" : " ", port.name, port.optional ? "?" : "");
+    return text;
+  };
+  return fmt::format("{}{} -> {}", names(signature.inputs), signature.variadic ? "..." : "",
+                     names(signature.outputs));
 }
 
 std::string describe_fields(Layer layer) {

@@ -120,7 +120,8 @@ void print_sweep(const Row& row) {
 }  // namespace
 
 int sweep(const Arguments& arguments) {
-  SweepRequest request{unary_for(arguments), within("--dtype", [&] { return parse_dtype(arguments.dtype); })};
+  SweepRequest request{unary_for(arguments),
+                       within("--dtype", [&] { return parse_dtype(arguments.dtype.value_or("f32")); })};
   if (arguments.range) request.range = parse_range(*arguments.range, request.dtype);
   std::string name = fmt::format("{}/{}", request.unary.name(), name_of(request.dtype));
   for (const std::string& setting : arguments.parameters) name += "," + setting;

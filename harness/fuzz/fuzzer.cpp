@@ -8,14 +8,15 @@
 
 namespace ulpbench {
 
-Fuzzer::Fuzzer(Runner& runner, std::vector<Layer> layers) : runner_(runner), layers_(std::move(layers)) {
+Fuzzer::Fuzzer(Runner& runner, std::vector<Layer> layers, std::optional<DType> dtype)
+    : runner_(runner), layers_(std::move(layers)) {
   constexpr int kMostScouts = 4;
   const int count = std::min(available_cores(), kMostScouts);
   for (int first = 0; first < count; ++first) {
-    const auto draw = [this, count, seed = runner.options().seed,
+    const auto draw = [this, count, dtype, seed = runner.options().seed,
                        number = static_cast<uint64_t>(first)]() mutable {
       Dice dice(seed, std::exchange(number, number + count));
-      return draw_case(layers_, dice);
+      return draw_case(layers_, dice, dtype);
     };
     scouts_.push_back(std::make_unique<Scout>(runner.options(), runner.excuses(), draw));
   }

@@ -18,7 +18,7 @@ struct Finding {
 class Fuzzer {
  public:
   /// `runner` has the one back end, and does the shrinking.
-  Fuzzer(Runner& runner, std::vector<Layer> layers);
+  Fuzzer(Runner& runner, std::vector<Layer> layers, std::optional<DType> dtype);
 
   /// Takes the next case. Returns true if it adds a finding. Shrinking may take `seconds`.
   bool step(double seconds);

@@ -108,10 +108,13 @@ InputShapes draw(Unary& unary, Dice& dice) {
   if (dice.percent(50)) unary.approximate = Unary::Approximation::tanh;
   if (dice.percent(80)) unary.min = dice.pick({0.0F, -1.0F, 0.5F});
   if (dice.percent(80)) unary.max = dice.pick({6.0F, 1.0F, 2.0F, -2.0F});
+  if (unary.op == Unary::Op::is_inf)
+    (dice.percent(50) ? unary.detect_negative : unary.detect_positive) = dice.percent(50);
   return {any_shape(dice, 0, 5)};
 }
 
 InputShapes draw(Binary& binary, Dice& dice) {
+  binary.fmod = binary.op == Binary::Op::mod && dice.percent(50);
   const Shape y = any_shape(dice, 0, 5);
   InputShapes inputs = {y, dice.percent(25) ? y : draw_broadcast(y, dice)};
   if (binary.op != Binary::Op::prelu && dice.percent(20)) inputs[0] = draw_broadcast(y, dice);
@@ -272,14 +275,117 @@ InputShapes draw(Attention& attention, Dice& dice) {
   const auto [batch, shared, sharing, queries, keys, size, value_size] = std::array{
       small(dice), dice.between(1, 2), dice.between(1, 3), wide(dice), wide(dice), wide(dice), wide(dice)};
   const Dim heads = shared * sharing;
-  const std::optional<Shape> mask = maybe(dice, draw_broadcast({batch, heads, queries, keys}, dice));
-  if (dice.percent(75))
-    return {Shape{batch, heads, queries, size}, Shape{batch, shared, keys, size},
-            Shape{batch, shared, keys, value_size}, mask};
+  const Dim past = dice.percent(40) ? wide(dice) : 0;
+  for (Dim* window : {&attention.left_window_size, &attention.right_window_size})
+    *window = dice.pick({-1, -1, -1, -1, 0, 3});
+  InputShapes inputs = {Shape{batch, heads, queries, size}, Shape{batch, shared, keys, size},
+                        Shape{batch, shared, keys, value_size},
+                        maybe(dice, draw_broadcast({batch, heads, queries, past + keys}, dice))};
+  for (const Dim last : {size, value_size})
+    inputs.push_back(past > 0 ? std::optional(Shape{batch, shared, past, last}) : std::nullopt);
+  if (dice.percent(75)) return inputs;
   attention.q_num_heads = heads;
   attention.kv_num_heads = shared;
-  return {Shape{batch, queries, heads * size}, Shape{batch, keys, shared * size},
-          Shape{batch, keys, shared * value_size}, mask};
+  for (size_t i = 0; i < 3; ++i) inputs[i] = Shape{batch, (*inputs[i])[2], (*inputs[i])[1] * (*inputs[i])[3]};
+  return inputs;
+}
+
+InputShapes draw(Where& /*where*/, Dice& dice) {
+  const Shape y = any_shape(dice, 0, 5);
+  const auto operand = [&] { return dice.percent(60) ? y : draw_broadcast(y, dice); };
+  return {operand(), operand(), operand()};
+}
+
+InputShapes draw(Cast& /*cast*/, Dice& dice) { return {any_shape(dice, 0, 5)}; }
+
+InputShapes draw(Tile& tile, Dice& dice) {
+  const Shape x = any_shape(dice, 0, 4);
+  for (Dim axis = 0; axis < rank(x); ++axis) tile.repeats.push_back(small(dice));
+  return {x};
+}
+
+InputShapes draw(Trilu& trilu, Dice& dice) {
+  trilu = {{}, dice.pick({0, 0, 1, -1, 5, -40}), dice.percent(50)};
+  return {any_shape(dice, 2, 4)};
+}
+
+/// Returns a shape, and sets `axis` to one of its own.
+Shape with_axis(Dim& axis, Dice& dice) {
+  Shape x = any_shape(dice, 1, 4);
+  axis = dice.below(rank(x));
+  if (dice.percent(50)) x[axis] = dice.percent(20) ? dice.between(120, 400) : wide(dice);
+  return x;
+}
+
+InputShapes draw(Gather& gather, Dice& dice) { return {with_axis(gather.axis, dice), any_shape(dice, 0, 2)}; }
+
+InputShapes draw_elements(Dim& axis, Dice& dice) {
+  const Shape x = with_axis(axis, dice);
+  Shape indices = x;
+  for (Dim& size : indices) size = dice.percent(80) ? size : (size + 1) / 2;
+  indices[axis] = wide(dice);
+  return {x, indices};
+}
+
+InputShapes draw(GatherElements& gather, Dice& dice) { return draw_elements(gather.axis, dice); }
+
+InputShapes draw(ScatterElements& scatter, Dice& dice) {
+  scatter.reduction = static_cast<ScatterElements::Reduction>(dice.below(5));
+  const InputShapes inputs = draw_elements(scatter.axis, dice);
+  return {inputs[0], inputs[1], inputs[1]};
+}
+
+InputShapes draw(GatherNd& gather, Dice& dice) {
+  const Shape x = any_shape(dice, 1, 4);
+  gather.batch_dims = dice.percent(60) ? 0 : dice.below(rank(x));
+  Shape indices = joined(sub_shape(x, 0, gather.batch_dims), any_shape(dice, 0, 2));
+  indices.push_back(dice.between(1, rank(x) - gather.batch_dims));
+  return {x, indices};
+}
+
+InputShapes draw(ArgExtreme& extreme, Dice& dice) {
+  extreme.keepdims = dice.percent(50);
+  extreme.select_last_index = dice.percent(30);
+  return {with_axis(extreme.axis, dice)};
+}
+
+InputShapes draw(TopK& top, Dice& dice) {
+  const Shape x = with_axis(top.axis, dice);
+  top.k = std::min(x[top.axis], dice.percent(70) ? small(dice) : wide(dice));
+  top.largest = dice.percent(70);
+  return {x};
+}
+
+InputShapes draw(CumSum& running, Dice& dice) {
+  running.exclusive = dice.percent(30);
+  running.reverse = dice.percent(30);
+  return {with_axis(running.axis, dice)};
+}
+
+InputShapes draw(GroupedMatMul& /*matmul*/, Dice& dice) {
+  const auto [groups, m, k, n] =
+      std::array{small(dice), dice.percent(10) ? 200 : wide(dice), wide(dice), wide(dice)};
+  return {Shape{m, k}, Shape{groups, k, n}, Shape{m}, maybe(dice, {groups, n})};
+}
+
+InputShapes draw(RotaryEmbedding& rotary, Dice& dice) {
+  const auto [batch, heads, tokens, pairs, rest] =
+      std::array{small(dice), small(dice), wide(dice), wide(dice), dice.pick<Dim>({0, 0, 0, 1, 6})};
+  rotary = {dice.percent(40), rest > 0 ? 2 * pairs : 0, dice.percent(30) ? heads : 0};
+  const Dim size = 2 * pairs + rest;
+  const Shape x =
+      rotary.num_heads > 0 ? Shape{batch, tokens, heads * size} : Shape{batch, heads, tokens, size};
+  const Shape positions = {dice.percent(70) ? batch : 1, tokens};
+  if (dice.percent(40)) return {x, joined(positions, {pairs}), joined(positions, {pairs}), std::nullopt};
+  const Shape cache = {wide(dice), pairs};
+  return {x, cache, cache, positions};
+}
+
+InputShapes draw(CrossEntropy& loss, Dice& dice) {
+  loss = {static_cast<CrossEntropy::Reduction>(dice.below(3)), dice.pick<Dim>({kUnstated, -100, 0, 1})};
+  const auto [rows, classes] = std::array{small(dice), dice.percent(10) ? 2100 : wide(dice)};
+  const Shape more = dice.percent(70) ? Shape{} : any_shape(dice, 1, 2);
+  return {joined({rows, classes}, more), joined({rows}, more), maybe(dice, {classes})};
 }
 
 }  // namespace

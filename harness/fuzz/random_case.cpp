@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/fuzz/geometry.h"
+#include "reference/layers/validation.h"
 #include "reference/support/error.h"
 #include "reference/support/parallel.h"
 
@@ -51,39 +52,69 @@ Tensor draw_parameter(const Operand& operand, DType dtype, Dice& dice) {
   return {.shape = counts, .dtype = dtype, .layout = Layout::row_major(counts)};
 }
 
-void draw_types(Problem& problem, Dice& dice) {
+DType draw_type(Dice& dice) {
+  const DType dtype = dice.pick_from(kDTypes).dtype;
+  return dtype == DType::e8m0 ? DType::f32 : dtype;
+}
+
+/// As the formats with shared scales have them.
+void draw_block_scales(Operand& operand, Dice& dice) {
+  for (size_t axis = 0; axis < operand.shape.size(); ++axis)
+    operand.block.push_back(dice.pick({1, 1, 2, 16, 32}));
+  operand.scale =
+      Tensor{.shape = block_counts(operand), .dtype = dice.pick({DType::e8m0, DType::f8_e4m3, DType::f32})};
+  if (operand.zero_point) operand.zero_point->shape = operand.scale->shape;
+  if (dice.percent(40)) operand.tensor_scale.emplace();
+}
+
+void draw_quantization(Problem& problem, Dice& dice) {
+  for (Operand* operand : problem.operands()) {
+    if (problem.port_of(*operand).plain || operand->dtype == DType::boolean) continue;
+    const bool is_coded = is_integer(operand->dtype) || traits(operand->dtype).bits <= 8;
+    if (dice.percent(is_coded ? 50 : 4)) operand->scale = draw_parameter(*operand, DType::f32, dice);
+    if (is_integer(operand->dtype) && !is_wide_integer(operand->dtype) && dice.percent(35))
+      operand->zero_point = draw_parameter(*operand, DType::s32, dice);
+    if (operand->scale && dice.percent(is_integer(operand->dtype) ? 10 : 50))
+      draw_block_scales(*operand, dice);
+  }
+}
+
+/// With `only`, each tensor that would be f32 has that type.
+void draw_types(Problem& problem, std::optional<DType> only, Dice& dice) {
   using enum DType;
-  const std::vector<Operand*> operands = problem.operands();
-  Operand& output = problem.outputs[0];
-  const auto set_main_inputs = [&](DType dtype) {
-    for (auto& input : problem.inputs) {
-      if (input && problem.port_of(*input).is_main()) input->dtype = dtype;
+  std::vector<Operand*> open;
+  for (Operand* operand : problem.operands()) {
+    const Port port = problem.port_of(*operand);
+    const bool is_whole = port.role == Port::Role::indices || port.role == Port::Role::lengths;
+    operand->dtype = is_whole && (port.dtype == f32 || dice.percent(30)) ? s32 : port.dtype;
+    if (!is_whole && (port.dtype == f32 || (!only && dice.percent(15)))) open.push_back(operand);
+  }
+  const auto set = [&](DType dtype, bool only_main) {
+    for (Operand* operand : open) {
+      const bool is_output =
+          std::ranges::any_of(problem.outputs, [&](const Operand& each) { return &each == operand; });
+      if (!only_main || (is_output ? operand == &problem.output() : problem.port_of(*operand).is_main()))
+        operand->dtype = dtype;
     }
   };
   const Dim style = dice.below(100);
-  if (style < 25) {
+  if (only) {
+    set(*only, false);
+  } else if (style < 25) {
     const DType bytes = dice.pick({u8, s8});
-    set_main_inputs(bytes);
+    set(bytes, true);
     if (is_contraction(problem.layer)) problem.inputs[1]->dtype = s8;
-    output.dtype = dice.pick({f32, s32, s8, u8, bytes, bytes});
+    if (problem.output().dtype == bytes)
+      problem.outputs[0].dtype = dice.pick({f32, s32, s8, u8, bytes, bytes});
   } else if (style < 35) {
-    output.dtype = dice.pick({f16, bf16, s32, f8_e4m3, f8_e5m2});
-    set_main_inputs(output.dtype);
+    const DType dtype = dice.pick({f16, bf16, bf16, s32, f8_e4m3, f8_e5m2});
+    set(dtype, dice.percent(50));
   } else if (style < 50) {
-    for (Operand* operand : operands) {
-      if (dice.percent(45)) operand->dtype = dice.pick_from(kDTypes).dtype;
+    for (Operand* operand : open) {
+      if (dice.percent(45)) operand->dtype = draw_type(dice);
     }
   }
-  const bool quantized = style < 50 && dice.percent(55);
-  for (Operand* operand : operands) {
-    const bool integers = is_integer(operand->dtype);
-    if (quantized && dice.percent(integers ? 50 : 4)) operand->scale = draw_parameter(*operand, f32, dice);
-    if (quantized && integers && operand->dtype != s32 && dice.percent(35))
-      operand->zero_point = draw_parameter(*operand, s32, dice);
-  }
-  for (Operand* operand : operands) {
-    if (problem.range_of(*operand)) *operand = {{.shape = operand->shape, .dtype = s32}};
-  }
+  if ((only ? traits(*only).bits <= 8 : style < 50) && dice.percent(55)) draw_quantization(problem, dice);
   if (dice.percent(3)) problem.math = static_cast<Math>(dice.between(1, 3));
 }
 
@@ -182,6 +213,10 @@ void draw_fills(Case& test, Dice& dice) {
   const Problem& problem = test.problem();
   for (const Operand* operand : problem.operands()) {
     const auto source = test.sources.find(operand->name);
+    // Negative indices count from the end.
+    if (const auto range = source != test.sources.end() ? problem.range_of(*operand) : std::nullopt;
+        range && dice.percent(30))
+      std::get<Fill>(source->second).min = static_cast<double>(range->least);
     if (source != test.sources.end() && hard && !problem.range_of(*operand) && dice.percent(60)) {
       const Fill fill = draw_hard_fill(std::get<Fill>(source->second), operand->dtype, dice);
       if (fill.kind != Fill::Kind::special || is_integer(operand->dtype) ||
@@ -195,16 +230,16 @@ void draw_fills(Case& test, Dice& dice) {
   }
 }
 
-Case try_case(Layer layer, Dice& dice) {
+Case try_case(Layer layer, std::optional<DType> dtype, Dice& dice) {
   const InputShapes inputs = draw_geometry(layer, dice);
   Problem problem{.layer = layer};
   for (const auto& shape : inputs)
     problem.inputs.push_back(shape ? std::optional(Operand{{.shape = *shape}}) : std::nullopt);
   Shapes outputs = infer_shapes(layer, inputs);
-  outputs.resize(dice.between(1, std::ssize(outputs)));
+  outputs.resize(dice.between(static_cast<Dim>(signature_of(layer).least_outputs), std::ssize(outputs)));
   for (const Shape& shape : outputs) problem.outputs.push_back({{.shape = shape}});
   if (signature_of(layer).takes_post_ops && dice.percent(40)) add_post_ops(problem, dice);
-  draw_types(problem, dice);
+  draw_types(problem, dtype, dice);
   draw_layouts(problem, dice);
   require(problem.operations() <= kMostOperations, "too large");
   for (const Operand* operand : problem.operands())
@@ -218,13 +253,13 @@ Case try_case(Layer layer, Dice& dice) {
 
 }  // namespace
 
-Case draw_case(const std::vector<Layer>& layers, Dice& dice) {
+Case draw_case(const std::vector<Layer>& layers, Dice& dice, std::optional<DType> dtype) {
   const Layer layer = draw_layer(layers, dice);
   constexpr int kMostDraws = 100'000;
   for (int draws = 0; draws < kMostDraws; ++draws) {
     throw_if_stopped();
     try {
-      return try_case(layer, dice);
+      return try_case(layer, dtype, dice);
     } catch (const InvalidInput&) {
       continue;  // Drawing again is simpler than drawing only what fits.
     }

@@ -15,7 +15,7 @@ std::string family_of(const Layer& layer) {
 }
 
 std::string_view class_of(DType dtype) {
-  if (dtype == DType::s32) return "s32";
+  if (is_wide_integer(dtype) || dtype == DType::boolean) return name_of(dtype);
   if (traits(dtype).bits == 4) return "4-bit";
   return is_integer(dtype) ? "8-bit" : "narrow float";
 }

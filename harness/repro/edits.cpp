@@ -88,11 +88,12 @@ void add_type_edits(const Case& test, Edits& edits) {
   add_for_operands(
       test,
       [](Case& draft, Operand& operand) {
-        operand.scale = operand.zero_point = std::nullopt;
+        operand.scale = operand.zero_point = operand.tensor_scale = std::nullopt;
         make_f32(draft, operand);
       },
       edits);
   add_for_operands(test, make_f32, edits);
+  add_for_operands(test, [](Case&, Operand& operand) { operand.tensor_scale.reset(); }, edits);
   for (const auto part : {&Operand::scale, &Operand::zero_point}) {
     add_for_operands(test, [part](Case&, Operand& operand) { (operand.*part).reset(); }, edits);
     add_for_operands(

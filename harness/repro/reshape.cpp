@@ -177,9 +177,11 @@ void resize_operand(Case& draft, Operand& operand, const Shape& shape, Keep keep
     Shape counts = (*parameter)->shape;
     for (Dim axis = 0; axis < rank(shape); ++axis) {
       // Groups keep their length where they can.
-      const Dim length = operand.shape[axis] / counts[axis];
+      const Dim length = operand.block_extent(**parameter, axis);
       if (counts[axis] > 1)
-        counts[axis] = shape[axis] % length == 0 ? std::max<Dim>(shape[axis] / length, 1) : 1;
+        counts[axis] = shape[axis] % length == 0 || !operand.block.empty()
+                           ? std::max<Dim>(ceil_div(shape[axis], length), 1)
+                           : 1;
     }
     resize_parameter(draft, **parameter, counts, keep);
   }
@@ -254,6 +256,7 @@ void drop_axis(Case& draft, Dim axis) {
     const Dim own = axis - (axes - rank(operand->shape));
     if (own < 0 || problem.port_of(*operand).per_channel) continue;
     erase_axis(*operand, own, weight_groups(problem.layer, 1));
+    if (!operand->block.empty()) operand->block.erase(operand->block.begin() + own);
     if (operand->scale) erase_axis(*operand->scale, own);
     if (operand->zero_point) erase_axis(*operand->zero_point, own);
   }

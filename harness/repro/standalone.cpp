@@ -91,6 +91,7 @@ std::string filling(const Tensor& tensor, const Values& values) {
 std::string decoding(DType dtype) {
   const DTypeTraits& type = traits(dtype);
   if (dtype == DType::f32) return "float y; std::memcpy(&y, &code, 4); return y;";
+  if (dtype == DType::f4_e2m1) return "return (code & 8 ? -0.5 : 0.5) * (0xc8643210 >> (code & 7) * 4 & 15);";
   if (!is_integer(dtype))
     return fmt::format("return small_float(code, {}, {}, {});", type.bits, type.mantissa_bits,
                        dtype != DType::f8_e4m3);
@@ -115,16 +116,19 @@ std::string expectations(const Operand& output, const naive::Array& expected, co
   for (const Dim i : positions) {
     const Expectation expectation(output.dtype, expected[i], tolerance);
     auto [lowest, highest] = expectation.accepted_range();
-    for (const auto& alternative : expected.alternatives) {
+    bool may_be_nan = false;
+    for (const naive::Real alternative : expected.alternatives.at(i)) {
+      may_be_nan = may_be_nan || std::isnan(alternative.value);
       const auto [other_lowest, other_highest] =
-          Expectation(output.dtype, alternative[i], tolerance).accepted_range();
+          Expectation(output.dtype, alternative, tolerance).accepted_range();
       lowest = std::min(lowest, other_lowest);
       highest = std::max(highest, other_highest);
     }
     // A range cannot say that NaN is one of several right answers.
     const double nan = std::numeric_limits<double>::quiet_NaN();
-    if (!expectation.judged() || (expectation.accepts(nan) && !std::isnan(expectation.value()) &&
-                                  (actual == nullptr || expectation.accepts((*actual)[i]))))
+    if (!expectation.judged() || (may_be_nan && (actual == nullptr || std::isnan((*actual)[i]))) ||
+        (expectation.accepts(nan) && !std::isnan(expectation.value()) &&
+         (actual == nullptr || expectation.accepts((*actual)[i]))))
       continue;
     items.push_back(fmt::format("{{{}, {}, {}, {}}}", offsets[i], literal(expectation.value()),
                                 literal(lowest), literal(highest)));

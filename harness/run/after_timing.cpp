@@ -1,6 +1,9 @@
 #include "harness/run/after_timing.h"
 
+#include <algorithm>
+
 #include "harness/run/later_calls.h"
+#include "harness/run/other_data.h"
 #include "harness/run/row_timing.h"
 
 namespace ulpbench {
@@ -57,6 +60,21 @@ std::optional<Checked> judge_timed_layer(Worker& worker, Trial& trial, const Row
   return found;
 }
 
+/// Whether the step reads one buffer as two inputs, which alone would get different other data.
+bool shares_unlike_inputs(const Step& step) {
+  const Problem& problem = step.test.problem();
+  const std::vector<const Operand*> alterable = alterable_inputs(problem);
+  std::map<std::string, std::vector<bool>> is_plain_data;
+  for (const Feed& feed : step.feeds) {
+    const auto input = std::ranges::find(alterable, feed.role, &Operand::name);
+    if (feed.producer)
+      is_plain_data[feed.tensor].push_back(input != alterable.end() && !problem.range_of(**input));
+  }
+  return std::ranges::any_of(is_plain_data, [](const auto& uses) {
+    return uses.second.size() > 1 && std::ranges::count(uses.second, false) > 0;
+  });
+}
+
 /// Returns whether a node is wrong in that call. The worker sends the outputs of all the steps, or of none.
 bool judge_timed_chain(const Drilled& drilled, LateCall call, Trial& graph, const ExcuseNode& excuse,
                        Outcome& outcome) {
@@ -71,7 +89,7 @@ bool judge_timed_chain(const Drilled& drilled, LateCall call, Trial& graph, cons
     const bool is_news = call == kOnOtherData
                              ? !execution.outputs.empty() && execution.digest != node.digests->on_other_data
                              : execution.damage.has_value();
-    if (!changed && !is_news) continue;
+    if ((!changed && !is_news) || (call == kOnOtherData && shares_unlike_inputs(step))) continue;
     const bool has_values = !execution.outputs.empty();
     ValuesByName fed;
     if (has_values) fed = fed_values(step, graph.inputs, [&](size_t j) -> auto& { return real[j].outputs; });

@@ -7,6 +7,8 @@
 #include "harness/run/check.h"
 #include "harness/run/graph_plan.h"
 #include "harness/run/node_layouts.h"
+#include "reference/layers/validation.h"
+#include "reference/support/error.h"
 
 namespace ulpbench {
 namespace {
@@ -86,6 +88,14 @@ class GraphCheck {
   /// Adds its outcome, or returns why it is unsupported.
   std::optional<std::string> run_step(const Step& step, Attempt& attempt) {
     Trial trial(step.test, 0, inputs_of(step, attempt));
+    try {
+      require_valid_indices(step.test.problem(), trial.inputs);
+    } catch (const InvalidInput& error) {
+      attempt.outcomes.push_back(conclude_step(
+          step, trial,
+          {{Status::error, Fault::error, fmt::format("from the nodes before it, {}", error.what())}}, ""));
+      return std::nullopt;
+    }
     worker_.use_fallback(step.on_fallback);
     Checked checked = check_kernel(worker_, trial);
     if (checked.verdict.status == Status::unsupported) return checked.verdict.message;
@@ -163,7 +173,12 @@ class GraphCheck {
       return whole;
     }
     if (borrows_reference_) return whole;
-    row.end_to_end = trial_.judge.end_to_end(whole.outputs);
+    try {
+      row.end_to_end = trial_.judge.end_to_end(whole.outputs);
+    } catch (const InvalidInput& error) {
+      row.warnings.push_back(
+          fmt::format("it has no end_to_end, since in the reference's own run, {}", error.what()));
+    }
     row.chain = plan_.chain();
     return whole;
   }

@@ -134,7 +134,9 @@ Verdict verdict_on_other_data(const Trial& trial, Altered altered, const std::ve
   ValuesByName inputs = trial.inputs;
   const std::vector<const Operand*> alterable = alterable_inputs(trial.test.problem());
   for (size_t i = 0; i < alterable.size(); ++i) {
-    if (includes(altered, i)) inputs[alterable[i]->name] = other_data(inputs[alterable[i]->name]);
+    if (includes(altered, i))
+      inputs[alterable[i]->name] =
+          other_data(trial.test.problem(), *alterable[i], inputs[alterable[i]->name]);
   }
   Verdict verdict = trial.test.judge(inputs).judge(outputs);
   verdict.message.insert(0, "on the new data, ");

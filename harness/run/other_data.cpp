@@ -38,7 +38,12 @@ std::vector<const Operand*> alterable_inputs(const Problem& problem) {
   return inputs;
 }
 
-[[gnu::flatten]] Values other_data(const Values& values) {
+[[gnu::flatten]] Values other_data(const Problem& problem, const Operand& input, const Values& values) {
+  if (const std::optional<WholeRange> range = problem.range_of(input)) {
+    Values moved = values;
+    std::ranges::rotate(moved.codes, moved.codes.begin() + std::max<Dim>(rank(range->sizes), 1));
+    return moved;
+  }
   Values other = rotated_and_changed(values, [](double value) { return value * kShrinkage; });
   if (other != values) return other;
   return rotated_and_changed(values, [](double value) { return value + std::copysign(1.0, value); });

@@ -11,7 +11,7 @@ namespace ulpbench {
 std::vector<const Operand*> alterable_inputs(const Problem& problem);
 
 /// Values of the same kind: none changes sign or grows, unless that is the only way to differ, and NaN and
-/// infinity stay where they are.
-Values other_data(const Values& values);
+/// infinity stay where they are. Indices only change places, so that they stay valid.
+Values other_data(const Problem& problem, const Operand& input, const Values& values);
 
 }  // namespace ulpbench

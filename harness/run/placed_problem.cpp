@@ -60,10 +60,11 @@ void PlacedProblem::alter(Altered altered) {
     }
     // A run in place has overwritten it, and set_up has put back its own data.
     const bool is_altered = includes(altered_, i) && (!problem_.in_place || inputs[i] != &problem_.input(0));
-    if (includes(altered, i) && !is_altered) store_values(other_data(own->second), *inputs[i]);
+    if (includes(altered, i) && !is_altered)
+      store_values(other_data(problem_, *inputs[i], own->second), *inputs[i]);
     if (!includes(altered, i) && is_altered) store_values(own->second, *inputs[i]);
   }
-  for (const auto& [tensor, values] : borrowed_) store_values(other_data(values), *tensor);
+  for (const auto& [tensor, values] : borrowed_) store_values(other_data(problem_, *tensor, values), *tensor);
   altered_ = altered;
   kernels_modes.restore();
 }

@@ -55,7 +55,7 @@ class PlacedProblem final : public Arena {
   Placement placement_;
   std::list<GuardedBuffer> buffers_;
   std::vector<std::byte> first_input_;
-  std::vector<std::pair<const Tensor*, Values>> borrowed_;  ///< While they are altered.
+  std::vector<std::pair<const Operand*, Values>> borrowed_;  ///< While they are altered.
   Altered altered_ = kNoInput;
   double allocation_ns_ = 0;
 };

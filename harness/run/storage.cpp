@@ -1,5 +1,6 @@
 #include "harness/run/storage.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace ulpbench {
@@ -14,12 +15,15 @@ struct Elements {
   int bits;
 };
 
+inline Code code_of(int64_t s64) { return static_cast<Code>(std::clamp<int64_t>(s64, INT32_MIN, INT32_MAX)); }
+
 inline Code read_code(Elements elements, size_t offset) {
   const uint8_t* bytes = elements.bytes;
   switch (elements.bits) {
     case 4: return offset % 2 == 0 ? bytes[offset / 2] % 16 : bytes[offset / 2] / 16;
     case 8: return bytes[offset];
     case 16: return reinterpret_cast<const uint16_t*>(bytes)[offset];
+    case 64: return code_of(reinterpret_cast<const int64_t*>(bytes)[offset]);
     default: return reinterpret_cast<const uint32_t*>(bytes)[offset];
   }
 }
@@ -34,6 +38,7 @@ inline void write_code(Elements elements, size_t offset, Code code) {
     }
     case 8: bytes[offset] = static_cast<uint8_t>(code); break;
     case 16: reinterpret_cast<uint16_t*>(bytes)[offset] = static_cast<uint16_t>(code); break;
+    case 64: reinterpret_cast<int64_t*>(bytes)[offset] = static_cast<int32_t>(code); break;
     default: reinterpret_cast<uint32_t*>(bytes)[offset] = code;
   }
 }
@@ -109,6 +114,8 @@ void for_each_element(const Tensor& tensor, const Visit& visit) {
 }  // namespace
 
 Code repeated_code(DType dtype, std::byte byte) {
+  if (dtype == DType::s64)
+    return code_of(static_cast<int64_t>(std::to_integer<uint64_t>(byte) * 0x0101010101010101U));
   return std::to_integer<Code>(byte) * 0x01010101U & (~Code{0} >> (32 - traits(dtype).bits));
 }
 

@@ -88,7 +88,7 @@ void read_inputs(const Node& list, TensorReader& tensors, Problem& problem) {
     problem.inputs.emplace_back();
     if (!item.is_null())
       problem.inputs[index] =
-          tensors.read_input(item, fmt::format("input_{}", index), weight_groups(problem.layer, index));
+          tensors.read_input(item, fmt::format("input_{}", index), signature_of(problem.layer).port(index));
   }
   list.blame([&] { complete_inputs(problem); });
 }
@@ -99,8 +99,10 @@ void read_outputs(const std::optional<Node>& list, TensorReader& tensors, Proble
   require(stated <= shapes.size(), "outputs: {} has {} output(s), not {}", name_of(problem.layer),
           shapes.size(), stated);
   const Operand& first = problem.input(0);
-  for (size_t i = 0; i < std::max<size_t>(stated, 1); ++i) {
-    Operand output{{fmt::format("output_{}", i), shapes[i], DType::f32, Layout::row_major(shapes[i])}};
+  const Signature signature = signature_of(problem.layer);
+  for (size_t i = 0; i < std::max(stated, signature.least_outputs); ++i) {
+    Operand output{
+        {fmt::format("output_{}", i), shapes[i], signature.outputs[i].dtype, Layout::row_major(shapes[i])}};
     if (i == 0 && problem.in_place && first.shape == output.shape) {
       output.dtype = first.dtype;
       output.layout = first.layout;

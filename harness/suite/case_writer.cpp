@@ -106,9 +106,12 @@ class ProblemWriter {
   [[nodiscard]] Json write(const Problem& problem) const {
     Json json = layer_json(problem.layer);
     Json& inputs = json["inputs"];
-    for (const auto& input : problem.inputs) inputs.push_back(input ? operand_json(*input) : Json());
+    const auto at_port = [&](const Operand& operand) {
+      return operand_json(operand, problem.port_of(operand).dtype);
+    };
+    for (const auto& input : problem.inputs) inputs.push_back(input ? at_port(*input) : Json());
     while (inputs.back().is_null()) inputs.erase(inputs.size() - 1);
-    for (const Operand& output : problem.outputs) json["outputs"].push_back(operand_json(output));
+    for (const Operand& output : problem.outputs) json["outputs"].push_back(at_port(output));
     for (const PostOp& post_op : problem.post_ops) {
       Json entry = layer_json(post_op.as_layer());
       if (post_op.input) entry["input"] = operand_json(*post_op.input);
@@ -201,8 +204,11 @@ class ProblemWriter {
     return is_number ? json["values"][0] : json;
   }
 
-  [[nodiscard]] Json operand_json(const Operand& operand) const {
-    Json json = tensor_json(operand, DType::f32);
+  [[nodiscard]] Json operand_json(const Operand& operand, DType default_dtype = DType::f32) const {
+    Json json = tensor_json(operand, default_dtype);
+    if (!operand.block.empty()) json["quant"]["block"] = operand.block;
+    if (operand.tensor_scale)
+      json["quant"]["tensor_scale"] = parameter_json(*operand.tensor_scale, DType::f32);
     if (operand.scale) json["quant"]["scale"] = parameter_json(*operand.scale, DType::f32);
     if (operand.zero_point) json["quant"]["zero_point"] = parameter_json(*operand.zero_point, DType::s32);
     return json;

@@ -9,4 +9,9 @@ void add_default_fills(const Problem& problem, Sources& sources);
 
 Fill default_fill(const Tensor& tensor, Domain domain = Domain::all);
 
+Fill default_fill(const Tensor& tensor, const WholeRange& range);
+
+/// What each tensor of a graph may hold, if a node takes it as indices, or takes what it is moved into so.
+std::map<std::string, WholeRange> index_ranges(const Graph& graph);
+
 }  // namespace ulpbench

@@ -225,6 +225,8 @@ Fill Fill::of(Kind kind, DType dtype) {
     case Kind::uniform:
     case Kind::integers: {
       const double reach = kind == Kind::uniform ? 1 : 8;
+      // Products of these stay within what an s64 may hold here.
+      if (dtype == DType::s64) return {.kind = kind, .min = INT16_MIN, .max = INT16_MAX};
       return {.kind = kind,
               .min = whole_range ? traits(dtype).lowest : -reach,
               .max = whole_range ? traits(dtype).highest : reach};

@@ -31,8 +31,12 @@ class GraphReader {
     outputs.require(outputs.size() > 0, "a graph needs an output");
     for (const Node& output : outputs.items()) read_output(output);
 
-    for (const Operand& input : builder_.graph().inputs)
+    const std::map<std::string, WholeRange> ranges = index_ranges(builder_.graph());
+    for (const Operand& input : builder_.graph().inputs) {
+      if (ranges.contains(input.name) && lacking_source_.contains(input.name))
+        owner_.sources[input.name] = default_fill(input, ranges.at(input.name));
       owner_.sources.try_emplace(input.name, default_fill(input));
+    }
     owner_.graph = std::move(builder_).graph();
     const Fed fed{owner_.rules().data_is_random};
     for (size_t i = 0; i < owner_.of_nodes.size(); ++i) {
@@ -103,10 +107,13 @@ class GraphReader {
     Case layer =
         within(fmt::format("node \"{}\"", linked.name), [&] { return read_case(Node(body), owner_.file); });
     linked.problem = std::move(layer.problem());
+    node.require(linked.problem.outputs.size() == node.at("outputs").size(),
+                 "{} needs a name for each of its {} outputs", name_of(linked.problem.layer),
+                 linked.problem.outputs.size());
     for (const Operand* input : linked.linked_inputs()) {
       // The default fill of an input keeps to the domain of the first node that reads it.
       const std::string& tensor = linked.links.at(input->name);
-      if (lacking_source_.erase(tensor) > 0) owner_.sources[tensor] = layer.sources.at(input->name);
+      if (lacking_source_.contains(tensor)) owner_.sources.try_emplace(tensor, layer.sources.at(input->name));
     }
     owner_.of_nodes.push_back({layer.tolerance, std::move(layer.sources)});
     node.blame([&] { builder_.add_node(std::move(linked)); });

@@ -68,11 +68,12 @@ Header parse_header(std::string_view text) {
 
 /// Whether the file holds the bit patterns of a type that NumPy lacks, as ml_dtypes or a view saves them.
 bool holds_bit_patterns(const Header& header, DType dtype) {
+  if (dtype == DType::boolean) return header.item_bytes == 1 && (header.kind == 'b' || header.kind == 'u');
   if (traits(dtype).bits == 4) return header.kind == 'V' && header.item_bytes == 1;
   // ml_dtypes saves e5m2 as <f1 and its other one-byte types as <V1. A plain view is |V1.
   const bool opaque = header.kind == 'u' || (header.kind == 'f' && dtype == DType::f8_e5m2) ||
                       (header.kind == 'V' && (dtype != DType::f8_e5m2 || header.descr == "|V1"));
-  return opaque && (dtype == DType::bf16 || is_f8(dtype)) &&
+  return opaque && (dtype == DType::bf16 || dtype == DType::e8m0 || is_f8(dtype)) &&
          static_cast<int>(header.item_bytes) * 8 == traits(dtype).bits;
 }
 
@@ -85,7 +86,8 @@ Code four_bit_code(DType dtype, uint64_t byte) {
 
 /// For a message about a type that has no name in NumPy.
 std::string_view origin_of(const Header& header) {
-  if (header.descr == "<V1") return ", which is how ml_dtypes saves e4m3 and 4-bit integers";
+  if (header.descr == "<V1")
+    return ", which is how ml_dtypes saves e4m3 and its other types of one byte, but e5m2";
   return header.descr == "<V2" ? ", which is how ml_dtypes saves bf16" : "";
 }
 
@@ -154,8 +156,13 @@ std::string header_bytes(std::string_view descr, const Shape& shape) {
 
 Code encode_stated(DType dtype, double value) {
   const double rounded = round_to(dtype, value);
-  const bool overflows = std::isinf(rounded) && (std::isfinite(value) || dtype == DType::f8_e4m3);
-  require(is_integer(dtype) ? rounded == value : !overflows, "{} does not fit {}", value, name_of(dtype));
+  const DTypeTraits& type = traits(dtype);
+  bool fits = !std::isinf(rounded) || (std::isinf(value) && type.encoding == Encoding::ieee);
+  if (type.encoding == Encoding::finite)
+    fits = std::abs(value) < type.highest + ulp_at(dtype, type.highest) / 2;
+  if (type.mantissa_bits == 0) fits = rounded == value || (dtype == DType::e8m0 && std::isnan(value));
+  require(fits, "{} does not fit {}{}", value, type.name,
+          dtype == DType::s64 ? ", whose values are limited to those of s32" : "");
   return encode(dtype, value);
 }
 
@@ -171,7 +178,7 @@ void require_npy_matches(const std::filesystem::path& file, const Tensor& tensor
 bool holds_unsigned_bit_patterns(const std::filesystem::path& file, const Tensor& tensor) {
   std::ifstream stream(file, std::ios::binary);
   const Header header = read_header(stream, file, tensor);
-  return header.kind == 'u' && holds_bit_patterns(header, tensor.dtype);
+  return header.kind == 'u' && tensor.dtype != DType::boolean && holds_bit_patterns(header, tensor.dtype);
 }
 
 Values read_npy(const std::filesystem::path& file, const Tensor& tensor, Inexact inexact) {
@@ -190,9 +197,16 @@ Values read_npy(const std::filesystem::path& file, const Tensor& tensor, Inexact
       Code& code = values.codes[position_in_tensor(header, i)];
       if (same_bits) {
         code = traits(tensor.dtype).bits == 4 ? four_bit_code(tensor.dtype, item) : static_cast<Code>(item);
+        require(tensor.dtype != DType::boolean || inexact == Inexact::reject || code <= 1,
+                "{} does not fit bool", code);
         continue;
       }
       const double number = number_in(header, item);
+      // What no right output holds is a wrong result, and no wrong file.
+      if (inexact == Inexact::reject && header.kind == 'i' && tensor.dtype == DType::s64) {
+        code = encode(tensor.dtype, number);
+        continue;
+      }
       code = inexact == Inexact::reject && tensor.dtype == DType::f32 ? encode(tensor.dtype, number)
                                                                       : encode_stated(tensor.dtype, number);
       require(inexact == Inexact::round || tensor.dtype == DType::f32 || std::isnan(number) ||
@@ -208,16 +222,20 @@ Values read_npy(const std::filesystem::path& file, const Tensor& tensor, Inexact
 
 std::string npy_bytes(const Shape& shape, const Values& values) {
   DType saved = values.dtype;
-  if (saved == DType::bf16 || is_f8(saved)) saved = DType::f32;
+  if (!is_integer(saved) && saved != DType::f16) saved = DType::f32;
   if (saved == DType::s4) saved = DType::s8;
   if (saved == DType::u4) saved = DType::u8;
   const int item_bytes = traits(saved).bits / 8;
-  const char kind = is_integer(saved) ? (traits(saved).lowest < 0 ? 'i' : 'u') : 'f';
+  char kind = is_integer(saved) ? (traits(saved).lowest < 0 ? 'i' : 'u') : 'f';
+  // A wrong kernel's bool may be any byte, which NumPy would show as True.
+  if (saved == DType::boolean && std::ranges::all_of(values.codes, [](Code code) { return code <= 1; }))
+    kind = 'b';
   std::string bytes =
       header_bytes(fmt::format("{}{}{}", item_bytes == 1 ? '|' : '<', kind, item_bytes), shape);
   for (Dim i = 0; i < values.size(); ++i) {
     const Code code = saved == values.dtype ? values.codes[i] : encode(saved, values[i]);
-    bytes.append(reinterpret_cast<const char*>(&code), item_bytes);
+    const int64_t item = static_cast<int32_t>(code);
+    bytes.append(reinterpret_cast<const char*>(&item), item_bytes);
   }
   return bytes;
 }

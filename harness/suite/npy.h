@@ -1,5 +1,5 @@
 // NumPy's .npy files. Types that NumPy lacks are written as the smallest type that holds their values:
-// bf16 and f8 as float32, s4 as int8, u4 as uint8.
+// narrow floats as float32, s4 as int8, u4 as uint8.
 #pragma once
 
 #include <filesystem>

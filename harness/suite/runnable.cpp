@@ -66,10 +66,16 @@ void require_usable_values(const Case& test, uint64_t seed, ValuesByName given =
   if (test.is_graph()) return;
   const Problem& problem = test.problem();
   for (const Operand* operand : problem.operands()) {
-    if (operand->scale) given[operand->scale->name] = test.values_of(*operand->scale, seed);
+    for (const std::optional<Tensor>* scale : {&operand->scale, &operand->tensor_scale}) {
+      if (*scale) given[(*scale)->name] = test.values_of(**scale, seed);
+    }
     if (!problem.range_of(*operand) || given.contains(operand->name)) continue;
-    require(!std::holds_alternative<Fed>(test.sources.at(operand->name)),
-            "{}: sequence lengths cannot come from another node", operand->name);
+    if (std::holds_alternative<Fed>(test.sources.at(operand->name))) {
+      // Indices are checked once the node before has given them.
+      require(problem.port_of(*operand).role != Port::Role::lengths,
+              "{}: sequence lengths cannot come from another node", operand->name);
+      continue;
+    }
     given[operand->name] = test.values_of(*operand, seed);
   }
   require_valid_values(problem, given);

@@ -124,8 +124,12 @@ Tensor TensorReader::read_parameter(const Node& node, const Operand& operand, Te
     read_dtype(node, parameter);
     node.require(is_integer(parameter.dtype) == wants_integers,
                  "a scale's dtype is a float and a zero point's an integer");
-    parameter.shape = read_shape(node.at("shape"));
-    node.blame([&] { require_divides(parameter.shape, operand.shape); });
+    if (!node.find("shape") && (!operand.block.empty() || operand.shape.empty())) {
+      parameter.shape = block_counts(operand);
+    } else {
+      parameter.shape = read_shape(node.at("shape"));
+    }
+    node.blame([&] { require_blocks_fit(parameter.shape, operand); });
     read_source(node, parameter);
   }
   parameter.layout = Layout::row_major(parameter.shape);
@@ -135,7 +139,14 @@ Tensor TensorReader::read_parameter(const Node& node, const Operand& operand, Te
 void TensorReader::read_quantization(const Node& node, Operand& operand) {
   const auto quant = node.find("quant");
   if (!quant) return;
-  quant->allow_keys({"scale", "zero_point"});
+  quant->allow_keys({"scale", "zero_point", "block", "tensor_scale"});
+  if (const auto block = quant->find("block")) {
+    operand.block = block->integers();
+    block->blame([&] { block_counts(operand); });
+    block->require(quant->find("scale") || quant->find("zero_point"), R"(goes with "scale" or "zero_point")");
+  }
+  if (const auto second = quant->find("tensor_scale"))
+    operand.tensor_scale = read_parameter(*second, {}, {.name = operand.name + "_tensor_scale"});
   if (const auto scale = quant->find("scale"))
     operand.scale = read_parameter(*scale, operand, {.name = operand.name + "_scale"});
   if (const auto zero_point = quant->find("zero_point"))
@@ -143,12 +154,12 @@ void TensorReader::read_quantization(const Node& node, Operand& operand) {
         read_parameter(*zero_point, operand, {.name = operand.name + "_zero_point", .dtype = DType::s32});
 }
 
-Operand TensorReader::read_input(const Node& node, std::string name, Dim groups) {
+Operand TensorReader::read_input(const Node& node, std::string name, const Port& port) {
   node.allow_keys(kTensorKeys);
-  Operand input{{.name = std::move(name), .shape = read_shape(node.at("shape"))}};
+  Operand input{{.name = std::move(name), .shape = read_shape(node.at("shape")), .dtype = port.dtype}};
   input.layout = Layout::row_major(input.shape);
   read_dtype(node, input);
-  read_layout(node, input, groups);
+  read_layout(node, input, port.groups);
   read_source(node, input);
   read_quantization(node, input);
   return input;

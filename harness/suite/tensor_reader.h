@@ -11,7 +11,7 @@ class TensorReader {
   explicit TensorReader(Case& owner) : case_(owner) {}
 
   /// `groups` is above 0 for the weights of a convolution.
-  Operand read_input(const Node& node, std::string name, Dim groups = 0);
+  Operand read_input(const Node& node, std::string name, const Port& port = {});
 
   /// `output` comes with its name, its shape, and the dtype and layout to use unless `node` states others.
   Operand read_output(const Node& node, Operand output);

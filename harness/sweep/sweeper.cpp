@@ -62,8 +62,9 @@ Verdict verdict_on(const Sweep& sweep) {
 Sweeper::Sweeper(const SweepRequest& request, const std::string& backend, WorkerOptions options)
     : request_(request) {
   const DType dtype = request.dtype;
-  const Dim half = Dim{1} << (traits(dtype).bits - 1);
-  require(dtype != DType::s32, "--dtype: s32 cannot be swept");
+  const Dim half = Dim{1} << (traits(dtype).code_bits() - 1);
+  require(!is_wide_integer(dtype) && dtype != DType::boolean && dtype != DType::e8m0,
+          "--dtype: {} cannot be swept", name_of(dtype));
   if (!request.range) add_batches(0, 2 * half - 1);
   // Within either half of the patterns the values only rise or only fall, up to the NaNs at its end.
   for (Dim begin = 0; request.range && begin <= half; begin += half) {
@@ -71,8 +72,10 @@ Sweeper::Sweeper(const SweepRequest& request, const std::string& backend, Worker
     const auto value = [&](Dim code) { return decode(dtype, static_cast<Code>(code)) * (falls ? -1 : 1); };
     const double low = falls ? -request.range->second : request.range->first;
     const double high = falls ? -request.range->first : request.range->second;
-    add_batches(first_where(begin, begin + half, [&](Dim code) { return !(value(code) < low); }),
-                first_where(begin, begin + half, [&](Dim code) { return !(value(code) <= high); }) - 1);
+    // An fnuz type has its NaN in place of -0.
+    const Dim first = std::isnan(value(begin)) ? begin + 1 : begin;
+    add_batches(first_where(first, begin + half, [&](Dim code) { return !(value(code) < low); }),
+                first_where(first, begin + half, [&](Dim code) { return !(value(code) <= high); }) - 1);
   }
   require(!batches_.empty(), "--range: holds no value of {}", name_of(dtype));
 

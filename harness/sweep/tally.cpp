@@ -144,7 +144,12 @@ class BinadeTally {
       return std::abs(value) <= naive::kLargestF32 && ulp_at(dtype_, value) == ulp &&
              (std::abs(value) < least_normal_) == (std::abs(start) < least_normal_);
     };
-    if (all(is_alike) && std::abs(start + slope * (middle - begin) - points[1].value) <= kSlack / 4 * ulp) {
+    const auto is_on_line = [&](int i, double value) {
+      return std::abs(start + slope * (i - begin) - value) <= kSlack / 4 * ulp;
+    };
+    // A staircase may pass through three points of a line, but not through two neighbours.
+    if (all(is_alike) && is_on_line(middle, points[1].value) &&
+        is_on_line(begin + 1, reference(begin + 1).value)) {
       const double least_error = std::ranges::min(points, {}, &naive::Real::error).error;
       return tally_line(begin, end, start, slope, (1 - kSlack) * tolerance_.factor * least_error);
     }

@@ -15,6 +15,7 @@ struct Variation {
 };
 
 Variation variation_of(const Quantized& each, const Tensor& parameter) {
+  need(each.operand.block.empty(), "oneDNN takes no last block that is short");
   const Shape shape = each.in_primitive_axes(each.operand.shape);
   const Shape counts = each.in_primitive_axes(parameter.shape);
   Variation variation;
@@ -80,9 +81,11 @@ std::optional<Eltwise> eltwise_for(const Unary& unary) {
     case Op::sqrt: return {{algorithm::eltwise_sqrt}};
     case Op::exp: return {{algorithm::eltwise_exp}};
     case Op::log: return {{algorithm::eltwise_log}};
-    case Op::erf: return std::nullopt;
+    case Op::reciprocal: return {{algorithm::eltwise_pow, 1, -1}};
+    case Op::rsqrt: return {{algorithm::eltwise_pow, 1, -0.5F}};
+    case Op::round: return {{algorithm::eltwise_round}};
+    default: return std::nullopt;
   }
-  __builtin_unreachable();
 }
 
 Eltwise required_eltwise(const Unary& unary) {
@@ -104,7 +107,7 @@ void need_accumulator(Type source, Type weights, Type destination) {
   bool exists = (source == Type::f32 && weights == Type::f32) || involves({DType::bf16}) ||
                 (is_any(source, {DType::s8, DType::u8}) && weights == Type::s8);
   if (ULPBENCH_DNNL_AT_LEAST(3, 0)) {
-    exists = exists || involves({DType::f16, DType::f8_e4m3, DType::f8_e5m2}) ||
+    exists = exists || involves({DType::f16, DType::f8_e4m3, DType::f8_e5m2, DType::f4_e2m1}) ||
              (is_any(source, {DType::f32, DType::s8, DType::u8}) &&
               is_any(weights, {DType::s8, DType::u8, DType::s4, DType::u4}));
   } else {
@@ -113,7 +116,7 @@ void need_accumulator(Type source, Type weights, Type destination) {
   need(exists, "this version of oneDNN has no accumulator for these types");
 }
 
-dnnl::algorithm binary_algorithm(Binary::Op op) {
+std::optional<dnnl::algorithm> binary_for(Binary::Op op) {
   switch (op) {
     case Binary::Op::add: return algorithm::binary_add;
     case Binary::Op::sub: return algorithm::binary_sub;
@@ -121,8 +124,24 @@ dnnl::algorithm binary_algorithm(Binary::Op op) {
     case Binary::Op::div: return algorithm::binary_div;
     case Binary::Op::min: return algorithm::binary_min;
     case Binary::Op::max: return algorithm::binary_max;
-    default: throw std::logic_error("pow and prelu are not binary algorithms in oneDNN");
+    case Binary::Op::equal: return algorithm::binary_eq;
+    case Binary::Op::less: return algorithm::binary_lt;
+    case Binary::Op::less_or_equal: return algorithm::binary_le;
+    case Binary::Op::greater: return algorithm::binary_gt;
+    case Binary::Op::greater_or_equal: return algorithm::binary_ge;
+    // These are right only on 0 and 1.
+    case Binary::Op::logical_and: return algorithm::binary_min;
+    case Binary::Op::logical_or: return algorithm::binary_max;
+    case Binary::Op::logical_xor: return algorithm::binary_ne;
+    default: return std::nullopt;
   }
+}
+
+dnnl::algorithm required_binary(const Binary& binary, bool on_bools) {
+  const std::optional<algorithm> found = binary_for(binary.op);
+  if (!found) throw NotAvailable("oneDNN has no " + std::string(binary.name()));
+  need(on_bools || !binary.takes_truth(), "oneDNN has logic only on bool tensors");
+  return *found;
 }
 
 template <class... Args>
@@ -329,7 +348,7 @@ void Attributes::append_post_ops(const std::function<Shape(const Shape&)>& in_pr
       post_ops_.append_prelu(mask);
       note("append_prelu", mask);
     } else {
-      append(binary_algorithm(op), Memory::of(operand).reshaped(shape));
+      append(required_binary(op), Memory::of(operand).reshaped(shape));
     }
   }
 }

@@ -11,12 +11,20 @@ struct Eltwise {
   float beta = 0;
 };
 
+struct Reduction {
+  dnnl::algorithm algorithm;
+  std::string_view name;       ///< In benchdnn.
+  std::optional<float> power;  ///< Of a norm.
+};
+
+std::optional<Reduction> reduction_for(Reduce::Op op);
 std::optional<Eltwise> eltwise_for(const Unary& unary);
 Eltwise required_eltwise(const Unary& unary);
 /// oneDNN's pow takes its exponent as a number.
 Eltwise power_of(const Operand& exponent);
 inline Eltwise times(float factor) { return {dnnl::algorithm::eltwise_linear, factor}; }
-dnnl::algorithm binary_algorithm(Binary::Op op);
+std::optional<dnnl::algorithm> binary_for(Binary::Op op);
+dnnl::algorithm required_binary(const Binary& binary, bool on_bools = false);
 
 /// oneDNN calls a convolution or matmul of other types invalid rather than unimplemented.
 void need_accumulator(Type source, Type weights, Type destination);

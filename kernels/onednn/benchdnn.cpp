@@ -26,7 +26,7 @@ std::string joined(const Operands& operands, const Text& text_of) {
 std::string dims_text(const Shape& shape) { return fmt::format("{}", fmt::join(with_rank(shape, 1), "x")); }
 
 std::string types(const Operands& operands) {
-  return joined(operands, [](const Operand& operand) { return name_of(operand.dtype); });
+  return joined(operands, [](const Operand& operand) { return type_name(operand.dtype); });
 }
 
 bool has_strides(const Operand& operand) { return operand.layout.tag.empty() && !operand.is_row_major(); }
@@ -81,7 +81,8 @@ std::string post_op_text(const PostOp& post_op, const Shape& y) {
   const Operand& operand = post_op.input.value();
   const int mask = mask_of(with_rank(operand.shape, rank(y)));
   if (binary->op == Binary::Op::prelu) return fmt::format("prelu:{}", mask);
-  return fmt::format("{}:{}:{}:{}", binary->name(), name_of(operand.dtype), mask, broadcast_tag(operand, y));
+  return fmt::format("{}:{}:{}:{}", short_name(required_binary(*binary)), type_name(operand.dtype), mask,
+                     broadcast_tag(operand, y));
 }
 
 /// A tensor by benchdnn's name for it. Its scale may vary only along `channel_axis`, unless that is negative.
@@ -94,7 +95,7 @@ struct NamedOperand {
 /// benchdnn's exact checks need a scale that is a power of two, so the case's own value is not passed on.
 std::string parameter_text(const NamedOperand& each, const Tensor& parameter) {
   const int mask = mask_of(parameter.shape);
-  const std::string_view type = name_of(parameter.dtype);
+  const std::string_view type = type_name(parameter.dtype);
   if (mask == 0) return fmt::format("{}:common:2:{}", each.name, type);
   expressible(broadcasts_to(parameter.shape, each.operand.shape));
   if (each.channel_axis < 0) return fmt::format("{}:{}:{}", each.name, mask, type);
@@ -154,12 +155,12 @@ std::string window_text(const WindowAxes& axes, const Shape& y) {
 std::string alike(const Problem& problem) {
   const Operand& x = problem.input(0);
   expressible(x.dtype == problem.output().dtype && stated_tag(x) == stated_tag(problem.output()));
-  return fmt::format("--dir=FWD_I --dt={} --tag={}", name_of(x.dtype), stated_tag(x));
+  return fmt::format("--dir=FWD_I --dt={} --tag={}", type_name(x.dtype), stated_tag(x));
 }
 
 std::string sources_and_destination(const Operands& sources, const Operand& y,
                                     const std::string& destination_tag) {
-  return fmt::format("--sdt={} --ddt={} --stag={} --dtag={}", types(sources), name_of(y.dtype),
+  return fmt::format("--sdt={} --ddt={} --stag={} --dtag={}", types(sources), type_name(y.dtype),
                      joined(sources, [&](const Operand& x) { return broadcast_tag(x, sources[0]->shape); }),
                      destination_tag);
 }
@@ -186,7 +187,7 @@ std::string options(const Binary& binary, const Problem& problem) {
     return fmt::format("--prelu --dir=FWD_D --sdt={} --stag={} {}", types(sources), tags, dims);
   }
   return fmt::format("--binary --sdt={} --ddt={} --stag={} --dtag={} --alg={}{} {}", types(sources),
-                     name_of(y.dtype), tags, stated_tag(y), binary.name(),
+                     type_name(y.dtype), tags, stated_tag(y), short_name(required_binary(binary, true)),
                      attributes(problem, {{"src", *sources[0]}, {"src1", *sources[1]}}), dims);
 }
 
@@ -231,7 +232,7 @@ std::string matmul_options(const Problem& problem, const Operand& a, const Opera
   std::string bias;
   if (const auto& stated = problem.inputs[2]) {
     expressible(stated->is_row_major());
-    bias = fmt::format(" --bia-dt={} --bia_mask={}", name_of(stated->dtype),
+    bias = fmt::format(" --bia-dt={} --bia_mask={}", type_name(stated->dtype),
                        mask_of(with_rank(stated->shape, rank(y.shape))));
   }
   return fmt::format("--matmul --dt={}{}{}{} {}:{}", types({&a, &b, &y}), bias,
@@ -308,19 +309,19 @@ std::string options(const Lrn& lrn, const Problem& problem) {
 }
 
 std::string options(const Reduce& reduce, const Problem& problem) {
-  constexpr std::array kAlgorithms = {"sum", "mean", "max", "min", "norm_lp_sum --p=2"};
+  const Reduction reduction = reduction_for(reduce.op).value();
   const Operand& x = problem.input(0);
   const Operand& y = problem.output();
   expressible(reduce.keepdims || y.is_row_major());
-  return fmt::format("--reduction {} --alg={} {}:{}", sources_and_destination({&x}, y, requested_tag(y)),
-                     kAlgorithms.at(static_cast<size_t>(reduce.op)), dims_text(x.shape),
-                     dims_text(reduce.kept_shape(x.shape)));
+  return fmt::format("--reduction {} --alg={}{} {}:{}", sources_and_destination({&x}, y, requested_tag(y)),
+                     reduction.name, reduction.power ? fmt::format(" --p={}", *reduction.power) : "",
+                     dims_text(x.shape), dims_text(reduce.kept_shape(x.shape)));
 }
 
 std::string options(const Reorder& /*reorder*/, const Problem& problem) {
   const Operand& x = problem.input(0);
   const Operand& y = problem.output();
-  return fmt::format("--reorder --sdt={} --ddt={}{}{} {}", name_of(x.dtype), name_of(y.dtype),
+  return fmt::format("--reorder --sdt={} --ddt={}{}{} {}", type_name(x.dtype), type_name(y.dtype),
                      tags_or_strides("sd", {&x, &y}, stated_tag),
                      attributes(problem, {{"src", x}, {"dst", y}}), dims_text(x.shape));
 }
@@ -335,7 +336,7 @@ std::string options(const Concat& concat, const Problem& problem) {
   const Operand& y = problem.output();
   expressible(sources.size() > 1);
   return fmt::format("--concat --sdt={} --ddt={} --stag={} --dtag={} --axis={}{} {}", types({sources[0]}),
-                     name_of(y.dtype), joined(sources, stated_tag), requested_tag(y),
+                     type_name(y.dtype), joined(sources, stated_tag), requested_tag(y),
                      resolve_axis(concat.axis, rank(y.shape)), attributes(problem, named),
                      joined(sources, [](const Operand& x) { return dims_text(x.shape); }));
 }
@@ -344,8 +345,8 @@ std::string options(const Resize& resize, const Problem& problem) {
   const Operand& x = problem.input(0);
   const Operand& y = problem.output();
   expressible(y.layout.any || stated_tag(x) == stated_tag(y));
-  return fmt::format("--resampling --dir=FWD_I --sdt={} --ddt={} --tag={} --alg={} {}_{}", name_of(x.dtype),
-                     name_of(y.dtype), stated_tag(x),
+  return fmt::format("--resampling --dir=FWD_I --sdt={} --ddt={} --tag={} --alg={} {}_{}", type_name(x.dtype),
+                     type_name(y.dtype), stated_tag(x),
                      resize.mode == Resize::Mode::nearest ? "nearest" : "linear", image(x.shape),
                      spatial('o', spatial_shape(y.shape)));
 }

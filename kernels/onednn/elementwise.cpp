@@ -31,8 +31,29 @@ void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Progr
 }
 
 void build(const Unary& unary, Program& program) {
-  add_eltwise(required_eltwise(unary), program.input(0), program.output(), program);
+  const DType dtype = program.problem.input(0).dtype;
+  need(unary.op != Unary::Op::round || dtype == DType::f32, "oneDNN rounds only f32");
+  const bool negates = unary.op == Unary::Op::logical_not && dtype == DType::boolean;
+  add_eltwise(negates ? Eltwise{dnnl::algorithm::eltwise_linear, -1, 1} : required_eltwise(unary),
+              program.input(0), program.output(), program);
 }
+
+#if ULPBENCH_DNNL_AT_LEAST(3, 9)
+void build(const Where& /*where*/, Program& program) {
+  const Memory y = program.output();
+  const auto input = [&](size_t index) { return program.input(index).with_rank(rank(y.dims())); };
+  const Operand& stated = program.problem.input(0);
+  need(stated.dtype == DType::boolean, "oneDNN selects only by a bool tensor");
+  need(input(0).dims() == y.dims() && input(1).dims() == y.dims(),
+       "oneDNN's select broadcasts only its last input");
+  const Memory condition = Memory::of({stated.name, stated.shape, DType::s8, stated.layout, stated.data})
+                               .with_rank(rank(y.dims()));
+  program.add(describe<dnnl::binary>(Attributes(program).get(), dnnl::algorithm::binary_select, input(1).desc,
+                                     input(2).desc, condition.desc, y.desc),
+              {{DNNL_ARG_SRC_0, input(1)}, {DNNL_ARG_SRC_1, input(2)}, {DNNL_ARG_SRC_2, condition}},
+              {{DNNL_ARG_DST, y}});
+}
+#endif
 
 void build(const Binary& binary, Program& program) {
   const Problem& problem = program.problem;
@@ -44,12 +65,14 @@ void build(const Binary& binary, Program& program) {
     need(problem.post_ops.empty(), "oneDNN's pow takes no such post-ops");
     return add_eltwise(power_of(problem.input(1)), a, y, program);
   }
+  const dnnl::algorithm algorithm = required_binary(
+      binary, problem.input(0).dtype == DType::boolean && problem.input(1).dtype == DType::boolean);
   const Memory b = program.input(1).with_rank(rank(y.dims()));
   Attributes attributes(program);
   attributes.bind_source_scale(DNNL_ARG_SRC_0, problem.input(0));
   attributes.bind_source_scale(DNNL_ARG_SRC_1, problem.input(1));
   attributes.append_post_ops();
-  program.add(describe<dnnl::binary>(attributes.get(), binary_algorithm(binary.op), a.desc, b.desc, y.desc),
+  program.add(describe<dnnl::binary>(attributes.get(), algorithm, a.desc, b.desc, y.desc),
               attributes.with({{DNNL_ARG_SRC_0, a}, {DNNL_ARG_SRC_1, b}}), {{DNNL_ARG_DST, y}});
 }
 

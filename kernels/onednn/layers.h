@@ -30,6 +30,10 @@ void build(const Reshape& reshape, Program& program);
 void build(const Resize& resize, Program& program);
 void build(const Lstm& lstm, Program& program);
 void build(const Attention& attention, Program& program);
+void build(const Cast& cast, Program& program);
+#if ULPBENCH_DNNL_AT_LEAST(3, 9)
+void build(const Where& where, Program& program);
+#endif
 
 // Primitives that several layers use.
 void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program,

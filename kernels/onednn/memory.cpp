@@ -72,7 +72,7 @@ Memory Memory::of(const Tensor& tensor) {
   } else {
     memory.desc = Desc(layout.dims, type, tag_named(layout.tag), true);
     memory.desc.blocked_as = fmt::format("desc(dims{{{}}}, dt::{}, tag(dnnl_{}))",
-                                         fmt::join(layout.dims, ", "), name_of(tensor.dtype), layout.tag);
+                                         fmt::join(layout.dims, ", "), type_name(tensor.dtype), layout.tag);
   }
   need(is_valid(memory.desc),
        fmt::format("oneDNN does not accept the layout of {} in {}", tensor.name, name_of(tensor.dtype)));

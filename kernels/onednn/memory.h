@@ -42,6 +42,9 @@ struct Memory {
 std::optional<std::string> image_tag_of(const Desc& desc);
 
 Type required_type(DType dtype);
+inline std::string_view type_name(DType dtype) {
+  return name_of(dtype == DType::boolean ? DType::u8 : dtype);
+}
 Desc row_major_desc(const Shape& shape, Type type);
 
 }  // namespace ulpbench::onednn

@@ -44,6 +44,15 @@ void build(const Reorder& /*reorder*/, Program& program) {
   add_reorder(program.input(0), program.output(), program);
 }
 
+void build(const Cast& /*cast*/, Program& program) {
+  const DTypeTraits& from = traits(program.problem.input(0).dtype);
+  const DTypeTraits& to = traits(program.problem.output().dtype);
+  need(!is_integer(to.dtype) ||
+           (is_integer(from.dtype) && from.lowest >= to.lowest && from.highest <= to.highest),
+       "oneDNN's reorder neither truncates nor wraps around");
+  add_reorder(program.input(0), program.output(), program);
+}
+
 void build(const Transpose& transpose, Program& program) {
   const Operand& x = program.problem.input(0);
   need_uniform_quantization(x);

@@ -5,15 +5,22 @@ namespace {
 
 using Flags = dnnl::normalization_flags;
 
-/// Scales, shifts and statistics have no descriptor of their own: they are dense f32 vectors.
-Memory f32_vector(const Operand& operand, Dim count) {
-  const std::string reason =
-      "oneDNN takes " + operand.name + " only as dense f32, with one value for each channel";
+/// Scales, shifts and statistics have no descriptor of their own: they are dense vectors.
+Memory dense_vector(const Operand& operand, Dim count, DType dtype = DType::f32) {
+  const std::string reason = fmt::format("oneDNN takes {} only as dense {}, with one value for each channel",
+                                         operand.name, name_of(dtype));
   need(element_count(operand.shape) == count, reason);
   Memory vector = Memory::of(operand).reshaped({count});
-  need(vector.desc == row_major_desc({count}, Type::f32), reason);
+  need(operand.dtype == dtype && vector.desc == row_major_desc({count}, type_of(vector.desc)), reason);
   return vector;
 }
+
+// Only layer normalization takes a scale and a shift of another type than f32.
+#if ULPBENCH_DNNL_AT_LEAST(3, 4)
+#define ULPBENCH_AFTER_SCALE_TYPE(scale, epsilon) type_of((scale).desc), (epsilon)
+#else
+#define ULPBENCH_AFTER_SCALE_TYPE(scale, epsilon) (epsilon)
+#endif
 
 void bind_output_scale(Attributes& attributes, const Problem& problem) {
   need(!problem.input(0).quantized(),
@@ -74,21 +81,24 @@ void build(const LayerNorm& norm, Program& program) {
   for (size_t i = 1; i < problem.inputs.size() && problem.inputs[i]; ++i) {
     need(broadcasts_to(problem.input(i).shape, with_rank(normalized, rank(shape))),
          "oneDNN takes one scale and one bias for all rows");
-    inputs[i == 1 ? DNNL_ARG_SCALE : DNNL_ARG_SHIFT] = f32_vector(problem.input(i), joined.back());
+    inputs[i == 1 ? DNNL_ARG_SCALE : DNNL_ARG_SHIFT] = dense_vector(
+        problem.input(i), joined.back(), ULPBENCH_DNNL_AT_LEAST(3, 4) ? problem.input(1).dtype : DType::f32);
     if (i == 2) flags |= Flags::use_shift;
   }
   Attributes attributes(program);
   if (ULPBENCH_DNNL_AT_LEAST(3, 0)) bind_output_scale(attributes, problem);
   using Primitive = dnnl::layer_normalization_forward;
   if (problem.outputs.size() == 1) {
-    return program.add(describe<Primitive>(attributes.get(), kInference,
-                                           ULPBENCH_AND_DESTINATION(x.desc, y.desc), norm.epsilon, flags),
-                       attributes.with(inputs), {{DNNL_ARG_DST, y}});
+    return program.add(
+        describe<Primitive>(attributes.get(), kInference, ULPBENCH_AND_DESTINATION(x.desc, y.desc),
+                            ULPBENCH_AFTER_SCALE_TYPE(inputs.at(DNNL_ARG_SCALE), norm.epsilon), flags),
+        attributes.with(inputs), {{DNNL_ARG_DST, y}});
   }
   const Memory mean = program.scratch(rows);
   const Memory variance = program.scratch(rows);
   program.add(describe<Primitive>(attributes.get(), dnnl::prop_kind::forward_training,
-                                  ULPBENCH_AND_DESTINATION(x.desc, y.desc), mean.desc, norm.epsilon, flags),
+                                  ULPBENCH_AND_DESTINATION(x.desc, y.desc), mean.desc,
+                                  ULPBENCH_AFTER_SCALE_TYPE(inputs.at(DNNL_ARG_SCALE), norm.epsilon), flags),
               attributes.with(inputs),
               {{DNNL_ARG_DST, y}, {DNNL_ARG_MEAN, mean}, {DNNL_ARG_VARIANCE, variance}});
   add_statistics_outputs(norm, mean, variance, program);
@@ -108,8 +118,8 @@ void build([[maybe_unused]] const GroupNorm& norm, [[maybe_unused]] Program& pro
                                                           norm.groups(x.dims()), norm.epsilon,
                                                           Flags::use_scale | Flags::use_shift),
               attributes.with({{DNNL_ARG_SRC, x},
-                               {DNNL_ARG_SCALE, f32_vector(problem.input(1), channels)},
-                               {DNNL_ARG_SHIFT, f32_vector(problem.input(2), channels)}}),
+                               {DNNL_ARG_SCALE, dense_vector(problem.input(1), channels)},
+                               {DNNL_ARG_SHIFT, dense_vector(problem.input(2), channels)}}),
               {{DNNL_ARG_DST, y}});
 #else
   throw NotAvailable("this version of oneDNN has no group or instance norm");
@@ -123,7 +133,7 @@ void build(const BatchNorm& norm, Program& program) {
   Arguments inputs = {{DNNL_ARG_SRC, x}};
   size_t index = 1;
   for (const int argument : {DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE}) {
-    inputs[argument] = f32_vector(program.problem.input(index++), x.dims()[1]);
+    inputs[argument] = dense_vector(program.problem.input(index++), x.dims()[1]);
   }
   program.add(describe<dnnl::batch_normalization_forward>(
                   Attributes(program).get(), kInference, ULPBENCH_AND_DESTINATION(x.desc, y.desc),

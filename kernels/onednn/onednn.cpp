@@ -27,7 +27,11 @@ template <class Struct>
 constexpr bool kIsBound = requires(const Struct& layer, Program& program) { build(layer, program); };
 
 /// Whether this version has the layer's form.
-bool has_form(const Unary& unary) { return eltwise_for(unary).has_value(); }
+bool has_form(const Unary& unary) { return eltwise_for(unary) || unary.op == Unary::Op::logical_not; }
+bool has_form(const Binary& binary) {
+  return binary_for(binary.op) || binary.op == Binary::Op::pow || binary.op == Binary::Op::prelu;
+}
+bool has_form(const Reduce& reduce) { return reduction_for(reduce.op).has_value(); }
 bool has_form(const LayerNorm& norm) { return !norm.rms || kRmsNormFlag.has_value(); }
 bool has_form(const GroupNorm& /*norm*/) { return ULPBENCH_DNNL_AT_LEAST(3, 3); }
 template <class Struct>
@@ -35,7 +39,22 @@ bool has_form(const Struct& /*layer*/) {
   return kIsBound<Struct>;
 }
 
+/// To oneDNN a bool is a u8, so a result that is stored in one must be 0 or 1 already.
+void need_plain_truths(const Problem& problem) {
+  const Signature signature = signature_of(problem.layer);
+  const bool moves_truths = signature.family == Family::movement &&
+                            std::ranges::all_of(problem.input_operands(), [](const Operand* each) {
+                              return each->dtype == DType::boolean;
+                            });
+  for (const Operand& output : problem.outputs) {
+    need(output.dtype != DType::boolean || moves_truths ||
+             (problem.port_of(output).dtype == DType::boolean && problem.post_ops.empty()),
+         "oneDNN does not convert to bool");
+  }
+}
+
 void build_layer(Program& program) {
+  need_plain_truths(program.problem);
   std::visit(
       [&]<class Struct>(const Struct& layer) {
         if constexpr (kIsBound<Struct>) return build(layer, program);

@@ -62,7 +62,8 @@ void Program::add_copy(const Memory& from, const Memory& to, Role role) {
 
 void Program::require_all_quantization_bound() const {
   for (const Operand* operand : problem.operands()) {
-    for (const std::optional<Tensor>& parameter : {operand->scale, operand->zero_point}) {
+    for (const std::optional<Tensor>& parameter :
+         {operand->scale, operand->zero_point, operand->tensor_scale}) {
       if (parameter)
         need(bound_.contains(parameter->name), "oneDNN does not take " + parameter->name + " here");
     }

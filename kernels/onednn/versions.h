@@ -31,7 +31,12 @@ inline std::optional<Type> type_for(DType dtype) {
     case DType::bf16: return Type::bf16;
     case DType::s32: return Type::s32;
     case DType::s8: return Type::s8;
-    case DType::u8: return Type::u8;
+    case DType::u8:
+    case DType::boolean: return Type::u8;
+#if ULPBENCH_DNNL_AT_LEAST(3, 9)
+    case DType::f4_e2m1: return Type::f4_e2m1;
+    case DType::e8m0: return Type::e8m0;
+#endif
 #if ULPBENCH_DNNL_AT_LEAST(3, 5)
     case DType::f8_e4m3: return Type::f8_e4m3;
     case DType::f8_e5m2: return Type::f8_e5m2;

@@ -37,7 +37,7 @@ std::optional<View> additive_mask(const Attention::Sizes& size, Plan<T>& plan) {
   Shape shape = with_rank(plan.problem.input(3).shape, 4);
   shape.back() = size.keys;
   const T* mask = plan.dense(plan.input(3).broadcast_to(shape));
-  if (plan.problem.input(3).dtype == DType::u8) {
+  if (Attention::is_boolean_mask(plan.problem.input(3).dtype)) {
     T* const added = plan.allocate(element_count(shape));
     plan.add([keep = std::exchange(mask, added), added, count = element_count(shape)] {
       for_each_item(count, 1,
@@ -47,28 +47,48 @@ std::optional<View> additive_mask(const Attention::Sizes& size, Plan<T>& plan) {
   return View::dense(mask, shape).broadcast_to(size.scores());
 }
 
+/// The past keys or values and then the new ones, dense. `which` is the input, and also the output that holds
+/// them all.
+template <class T>
+View cached(Attention::Input which, const Attention::Sizes& size, Plan<T>& plan) {
+  const Problem& problem = plan.problem;
+  const bool is_wanted = problem.outputs.size() > which;
+  View fresh = plan.input(which);
+  if (size.past == 0 && !is_wanted) return View::dense(plan.dense(fresh), fresh.shape);
+  const Shape shape = infer_shapes(problem.layer, problem.input_shapes())[which];
+  const Dim added = size.keys - size.past;
+  if (rank(fresh.shape) == 3)
+    fresh = View::dense(plan.dense(fresh), {shape[0], added, shape[1], shape[3]}).permuted({0, 2, 1, 3});
+  const View all = is_wanted ? View::dense(plan.result(plan.output(which)), shape) : plan.scratch(shape);
+  if (size.past > 0)
+    plan.add(plan.input(which == Attention::kK ? Attention::kPastKey : Attention::kPastValue), {},
+             all.sliced(2, 0, size.past));
+  plan.add(fresh, {}, all.sliced(2, size.past, added));
+  return all;
+}
+
 template <class T>
 class BlockedAttention {
  public:
-  BlockedAttention(const Attention& layer, Plan<T>& plan)
+  /// The views are dense.
+  BlockedAttention(const Attention& layer, const View& all_keys, const View& all_values, Plan<T>& plan)
       : layer_(layer),
-        size_(layer.sizes(plan.problem.input(0).shape, plan.problem.input(1).shape,
-                          plan.problem.input(2).shape)),
+        size_(layer.sizes(plan.problem.input_shapes())),
         sharing_(size_.heads / size_.kv_heads),
         rows_(sharing_ * size_.queries),
         block_(std::min(rows_, std::clamp<Dim>(block_bytes() / std::max<Dim>(1, size_.keys * sizeof(T)),
                                                kFewestQueriesAtOnce, kMostQueriesAtOnce))),
         in_q_(plan.problem.input(0).shape, size_.heads),
-        in_k_(plan.problem.input(1).shape, size_.kv_heads),
+        in_k_(all_keys.shape, size_.kv_heads),
         in_y_(plan.problem.output().shape, size_.heads),
         q_(plan.dense(plan.input(0))),
-        k_(plan.dense(plan.input(1))),
+        k_(all_keys.stored.first<T>()),
         y_(plan.result(plan.output())),
         mask_(additive_mask(size_, plan)),
         scores_(plan.allocate(thread_count() * block_ * size_.keys)),
         sums_(plan.allocate(thread_count() * block_ * size_.value_size)) {
-    const T* v = plan.dense(plan.input(2));
-    const HeadStrides in_v(plan.problem.input(2).shape, size_.kv_heads);
+    const T* v = all_values.stored.first<T>();
+    const HeadStrides in_v(all_values.shape, size_.kv_heads);
     std::vector<Product<T>> keys;
     std::vector<Product<T>> values;
     for (Dim group = 0; group < size_.batch * size_.kv_heads; ++group) {
@@ -140,9 +160,10 @@ class BlockedAttention {
   void weigh(T* row, Dim item, Dim head, Dim query) const {
     using Op = Binary::Op;
     const auto& math = simd::elementwise<T>();
-    const auto apply = [&](Op op, double number, Dim first = 0) {
+    const auto apply = [&](Op op, double number, Dim first = 0, Dim end = kMaxElements) {
       const auto operand = static_cast<T>(number);
-      math.combine(op, row + first, {&operand, true}, {}, row + first, size_.keys - first);
+      if (const Dim count = std::min(end, size_.keys) - first; count > 0)
+        math.combine(op, row + first, {&operand, true}, {}, row + first, count);
     };
     apply(Op::mul, layer_.scale ? *layer_.scale : 1 / std::sqrt(size_.head_size));
     if (layer_.softcap > 0) {
@@ -157,8 +178,14 @@ class BlockedAttention {
                   size_.keys);
     }
     // Subtracted rather than stored, so that a NaN score stays NaN as in the formula.
-    if (layer_.is_causal && query + 1 < size_.keys)
-      apply(Op::sub, std::numeric_limits<double>::infinity(), query + 1);
+    constexpr double kHidden = std::numeric_limits<double>::infinity();
+    const Dim own = size_.past + query;
+    if (layer_.is_causal || layer_.right_window_size >= 0)
+      apply(Op::sub, kHidden, own + 1 + (layer_.is_causal ? 0 : layer_.right_window_size));
+    if (layer_.left_window_size >= 0) apply(Op::sub, kHidden, 0, own - layer_.left_window_size);
+    if ((mask_ || layer_.left_window_size >= 0) &&
+        simd::rows<T>().fold(simd::Fold::max, row, size_.keys) == -kHidden)
+      return void(std::fill_n(row, size_.keys, T{0}));
     simd::rows<T>().softmax(row, row, 1, size_.keys, false);
   }
 
@@ -185,8 +212,11 @@ class BlockedAttention {
 template <class T>
 void build(const Attention& attention, Plan<T>& plan) {
   plan.core = "blocked_attention";
+  const Attention::Sizes size = attention.sizes(plan.problem.input_shapes());
+  const View keys = cached(Attention::kK, size, plan);
+  const View values = cached(Attention::kV, size, plan);
   if (element_count(plan.problem.output().shape) == 0) return;
-  plan.add([blocked = BlockedAttention<T>(attention, plan)] { blocked.run(); });
+  plan.add([blocked = BlockedAttention<T>(attention, keys, values, plan)] { blocked.run(); });
 }
 
 ULPBENCH_INSTANTIATE_BUILD(Attention);

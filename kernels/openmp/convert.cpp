@@ -27,7 +27,12 @@ void gather(const Plane& plane, Run run, T* __restrict values) {
   };
   const Offsets& axis = plane.axes.back();
   const Dim start = run.row + axis[run.first];
-  if (!axis.linear()) {
+  if (axis.share > 1) {
+    for (Dim i = 0, count = 0; i < run.count; i += count) {
+      count = std::min(run.count - i, i == 0 ? axis.share - run.first % axis.share : axis.share);
+      std::fill_n(values + i, count, read(run.row + axis.table[run.first + i]));
+    }
+  } else if (!axis.linear()) {
     for (Dim i = 0; i < run.count; ++i) values[i] = read(run.row + axis.table[run.first + i]);
   } else if (start < 0 || axis.stride == 0) {
     std::fill_n(values, run.count, read(start));
@@ -78,7 +83,7 @@ void store(const T* values, const Plane& plane, Run run) {
 }
 
 template <class T>
-void combine(Binary::Op op, const T* values, const Plane& plane, Run run, T* y, simd::Clamp clamp) {
+void combine(Binary op, const T* values, const Plane& plane, Run run, T* y, simd::Clamp clamp) {
   const Offsets& axis = plane.axes.back();
   const bool repeats = axis.linear() && axis.stride == 0;
   alignas(64) RunBuffer<T> buffer;
@@ -90,7 +95,7 @@ template const float* load(const Plane&, Run, float*);
 template const double* load(const Plane&, Run, double*);
 template void store(const float*, const Plane&, Run);
 template void store(const double*, const Plane&, Run);
-template void combine(Binary::Op, const float*, const Plane&, Run, float*, simd::Clamp);
-template void combine(Binary::Op, const double*, const Plane&, Run, double*, simd::Clamp);
+template void combine(Binary, const float*, const Plane&, Run, float*, simd::Clamp);
+template void combine(Binary, const double*, const Plane&, Run, double*, simd::Clamp);
 
 }  // namespace ulpbench::openmp

@@ -21,20 +21,21 @@ struct Run {
 };
 
 inline bool has_nibbles(const Plane& plane) {
-  return plane.type == simd::ElementType(DType::s4) || plane.type == simd::ElementType(DType::u4);
+  const auto* dtype = std::get_if<DType>(&plane.type);
+  return dtype != nullptr && traits(*dtype).bits == 4;
 }
 
 /// Returns the elements where they lie if they are contiguous and of type T, and otherwise `buffer`.
 template <class T>
 const T* load(const Plane& plane, Run run, T* buffer);
 
-/// Rounds to nearest even; integers and f8_e4m3 saturate.
+/// Rounds to nearest even; types without infinity saturate.
 template <class T>
 void store(const T* values, const Plane& plane, Run run);
 
 /// y = clamp(values op the plane's run)
 template <class T>
-void combine(Binary::Op op, const T* values, const Plane& plane, Run run, T* y, simd::Clamp clamp = {});
+void combine(Binary op, const T* values, const Plane& plane, Run run, T* y, simd::Clamp clamp = {});
 
 /// The run's address if it is contiguous and of type T, and otherwise null.
 template <class T>

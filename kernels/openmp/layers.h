@@ -29,7 +29,27 @@ template <class T> void build(const Reshape& reshape, Plan<T>& plan);
 template <class T> void build(const Resize& resize, Plan<T>& plan);
 template <class T> void build(const Lstm& lstm, Plan<T>& plan);
 template <class T> void build(const Attention& attention, Plan<T>& plan);
+template <class T> void build(const Where& where, Plan<T>& plan);
+template <class T> void build(const Cast& cast, Plan<T>& plan);
+template <class T> void build(const Tile& tile, Plan<T>& plan);
+template <class T> void build(const Trilu& trilu, Plan<T>& plan);
+template <class T> void build(const Gather& gather, Plan<T>& plan);
+template <class T> void build(const GatherElements& gather, Plan<T>& plan);
+template <class T> void build(const GatherNd& gather, Plan<T>& plan);
+template <class T> void build(const ScatterElements& scatter, Plan<T>& plan);
+template <class T> void build(const ArgExtreme& extreme, Plan<T>& plan);
+template <class T> void build(const TopK& top, Plan<T>& plan);
+template <class T> void build(const CumSum& running, Plan<T>& plan);
+template <class T> void build(const GroupedMatMul& matmul, Plan<T>& plan);
+template <class T> void build(const RotaryEmbedding& rotary, Plan<T>& plan);
+template <class T> void build(const CrossEntropy& loss, Plan<T>& plan);
 // clang-format on
+
+/// For a composition: a kernel for each of its parts, one after the other.
+template <class T>
+void add_parts(Plan<T>& plan);
+
+Prepared prepare_kernel(const Problem& problem, Arena& arena);
 
 #define ULPBENCH_INSTANTIATE_BUILD(LayerType)          \
   template void build(const LayerType&, Plan<float>&); \

@@ -114,6 +114,10 @@ void add_matrices(Plan<T>& plan, Matrices m) {
   const bool sums_rows = std::is_same_v<T, float> && decodes && m.items() * m.rows() <= kMostRowSums &&
                          m.depth() > 0 && has_packed_rows(m.b);
 
+  for (const size_t factor : {0, 1}) {
+    if (const auto& second = plan.problem.input(factor).tensor_scale)
+      stages.push_back(binary_stage(Binary::Op::mul, View::of({*second})));
+  }
   if (m.alpha != 1) stages.push_back(binary_stage(Binary::Op::mul, plan.scalar(m.alpha)));
   const T* column_bias = nullptr;
   if (m.bias && stages.empty() && !integers && !dots_with_a && !dots_with_b && !sums_rows &&

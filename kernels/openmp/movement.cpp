@@ -1,7 +1,8 @@
-// Each of these layers is a copy from another view of its input.
+// Nearly all of these layers are a copy from another view of their input.
 #include <algorithm>
 
 #include "kernels/openmp/layers.h"
+#include "kernels/openmp/threads.h"
 
 namespace ulpbench::openmp {
 namespace {
@@ -91,6 +92,54 @@ void build(const Slice& slice, Plan<T>& plan) {
   add_copy(x, plan.output(), plan);
 }
 
+template <class T>
+void build(const Cast& /*cast*/, Plan<T>& plan) {
+  plan.core = "copy";
+  const DTypeTraits& from = traits(plan.problem.input(0).dtype);
+  const DTypeTraits& to = traits(plan.problem.output().dtype);
+  const bool is_whole = is_integer(to.dtype) && to.dtype != DType::boolean;
+  Stages stages;
+  if (is_whole && !is_integer(from.dtype)) {
+    stages = {{Unary(Unary::Op::trunc)}};
+  } else if (is_whole && (from.lowest < to.lowest || from.highest > to.highest)) {
+    stages = {binary_stage(Binary::Op::sub, plan.scalar(to.lowest)),
+              binary_stage(Binary::Op::mod, plan.scalar(to.highest - to.lowest + 1)),
+              binary_stage(Binary::Op::add, plan.scalar(to.lowest))};
+  }
+  plan.add(plan.input(0), std::move(stages), plan.output());
+}
+
+template <class T>
+void build(const Tile& /*tile*/, Plan<T>& plan) {
+  View x = plan.input(0);
+  const View y = plan.output();
+  for (Dim axis = 0; axis < rank(y.shape); ++axis)
+    x = x.remapped(axis, y.shape[axis], [size = x.shape[axis]](Dim i) { return i % size; });
+  add_copy(x, y, plan);
+}
+
+template <class T>
+void build(const Trilu& trilu, Plan<T>& plan) {
+  plan.core = "triangle";
+  const View x = plan.input(0);
+  const Dim rows = x.shape.end()[-2];
+  const Dim columns = x.shape.back();
+  const Dim edge = std::clamp(trilu.k, -rows, columns) + (trilu.upper ? 0 : 1);
+  plan.add([=, from = plan.dense(x), to = plan.result(plan.output()),
+            count = element_count(x.shape) / std::max<Dim>(columns, 1)] {
+    for_each_item(count, columns, [&](Dim row) {
+      const Dim split = std::clamp<Dim>(row % rows + edge, 0, columns);
+      const Dim kept = trilu.upper ? split : 0;
+      std::fill_n(to + row * columns, columns, T{0});
+      std::copy_n(from + row * columns + kept, trilu.upper ? columns - split : split,
+                  to + row * columns + kept);
+    });
+  });
+}
+
+ULPBENCH_INSTANTIATE_BUILD(Cast);
+ULPBENCH_INSTANTIATE_BUILD(Tile);
+ULPBENCH_INSTANTIATE_BUILD(Trilu);
 ULPBENCH_INSTANTIATE_BUILD(Reorder);
 ULPBENCH_INSTANTIATE_BUILD(Expand);
 ULPBENCH_INSTANTIATE_BUILD(Transpose);

@@ -10,9 +10,12 @@ namespace {
 
 /// f32 holds neither every s32 nor every sum of products of 8-bit integers.
 bool needs_f64(const Problem& problem) {
-  if (is_contraction(problem.layer) && multiplies_integers(problem)) return true;
+  if (signature_of(problem.layer).port(1).role == Port::Role::weights && multiplies_integers(problem))
+    return true;
   return std::ranges::any_of(problem.operands(), [&](const Operand* each) {
-    return each->dtype == DType::s32 && problem.port_of(*each).role != Port::Role::lengths;
+    if (!is_wide_integer(each->dtype)) return false;
+    const Port::Role role = problem.port_of(*each).role;
+    return role != Port::Role::lengths && role != Port::Role::indices;
   });
 }
 
@@ -35,17 +38,19 @@ class OpenMpBackend final : public Backend {
   [[nodiscard]] std::string version() const override { return simd::highway_version(); }
   [[nodiscard]] std::string isa() const override { return std::string(simd::target_name()); }
 
-  Prepared prepare(const Problem& problem, Arena& arena) override {
-    return std::visit(
-        [&](const auto& layer) {
-          return needs_f64(problem) ? make_plan<double>(layer, problem, arena)
-                                    : make_plan<float>(layer, problem, arena);
-        },
-        problem.layer);
-  }
+  Prepared prepare(const Problem& problem, Arena& arena) override { return prepare_kernel(problem, arena); }
 };
 
 }  // namespace
+
+Prepared prepare_kernel(const Problem& problem, Arena& arena) {
+  return std::visit(
+      [&](const auto& layer) {
+        return needs_f64(problem) ? make_plan<double>(layer, problem, arena)
+                                  : make_plan<float>(layer, problem, arena);
+      },
+      problem.layer);
+}
 
 bool has_layer(const Layer& layer) {
   return std::visit([]<class Struct>(const Struct&) { return kIsBuilt<Struct>; }, layer);

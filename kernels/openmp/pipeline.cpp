@@ -182,10 +182,10 @@ void Pipeline<T>::run(Dim begin, Dim end) const {
       if (const auto* unary = std::get_if<Unary>(&stage.layer)) {
         math.unary(*unary, values, result, at.count);
       } else if (const View& operand = *stage.operand; operand.scale || operand.zero_point) {
-        math.combine(std::get<Binary>(stage.layer).op, values,
-                     {load_real(operand, run_in, other.data()), false}, stage.clamp, result, at.count);
+        math.combine(std::get<Binary>(stage.layer), values, {load_real(operand, run_in, other.data()), false},
+                     stage.clamp, result, at.count);
       } else {
-        combine(std::get<Binary>(stage.layer).op, values, operand.stored, run_in(operand.stored), result,
+        combine(std::get<Binary>(stage.layer), values, operand.stored, run_in(operand.stored), result,
                 stage.clamp);
       }
       values = result;

@@ -7,6 +7,42 @@
 namespace ulpbench::openmp {
 
 template <class T>
+Plan<T>::Plan(Problem to_compute, Arena& memory) : problem(std::move(to_compute)), arena(memory) {
+  for (Operand* operand : problem.operands()) {
+    const bool waits = std::holds_alternative<MatMul>(problem.layer) &&
+                       (operand == &problem.input(0) || operand == &problem.input(1));
+    if (!operand->tensor_scale || waits) continue;
+    Tensor& scale = operand->scale.value();
+    const View first = View::of({scale});
+    scale.dtype = DType::f32;
+    scale.data = arena.allocate(scale.bytes());
+    const Pipeline<float> join(first, {binary_stage(Binary::Op::mul, View::of({*operand->tensor_scale}))},
+                               View::of({scale}));
+    operand->tensor_scale.reset();
+    join.run();  // An operand may be packed while preparing.
+    add_staging([join] { join.run(); });
+  }
+}
+
+template <class T>
+const int32_t* Plan<T>::indices(size_t index) {
+  const View stated = input(index);
+  if (stated.is_dense<int32_t>()) return stated.stored.first<int32_t>();
+  auto* const array = allocate_in<int32_t>(arena, element_count(stated.shape));
+  add([copy = Pipeline<double>(stated, {}, View::dense(array, stated.shape))] { copy.run(); });
+  return array;
+}
+
+template <class T>
+void Plan<T>::add_indices(const View& destination, const std::function<void(int32_t*)>& fills) {
+  auto* const array = allocate_in<int32_t>(arena, element_count(destination.shape));
+  add([=, copy = Pipeline<double>(View::dense(array, destination.shape), {}, destination)] {
+    fills(array);
+    copy.run();
+  });
+}
+
+template <class T>
 void Plan<T>::run() {
   for (const Step& step : steps_) step();
   for (const Pipeline<T>& store : stores_) store.run();

@@ -31,9 +31,9 @@ class Plan final : public Kernel {
  public:
   using Step = std::function<void()>;
 
-  Plan(const Problem& to_compute, Arena& memory) : problem(to_compute), arena(memory) {}
+  Plan(Problem to_compute, Arena& memory);
 
-  const Problem& problem;
+  Problem problem;  ///< Only a matmul's two factors still have a second scale.
   Arena& arena;
   std::string core;  ///< Names the implementation. A step may change it.
 
@@ -68,6 +68,11 @@ class Plan final : public Kernel {
   View copy(const View& view);
   /// The view's elements in row-major order: where they lie, or else in a copy.
   const T* dense(const View& view);
+
+  /// An input of indices, in row-major order.
+  const int32_t* indices(size_t index);
+  /// Adds a step that `fills` a row-major array with indices, and stores them in the destination.
+  void add_indices(const View& destination, const std::function<void(int32_t*)>& fills);
 
   /// Where a core writes the elements of `destination` in row-major order. If that is not the destination
   /// itself, they are stored there after all steps.

@@ -17,7 +17,9 @@ Fold fold_for(Reduce::Op op) {
   switch (op) {
     case Reduce::Op::max: return Fold::max;
     case Reduce::Op::min: return Fold::min;
-    case Reduce::Op::l2: return Fold::squares;
+    case Reduce::Op::l2:
+    case Reduce::Op::sum_square: return Fold::squares;
+    case Reduce::Op::l1: return Fold::magnitudes;
     default: return Fold::sum;
   }
 }
@@ -33,7 +35,8 @@ void add_row_folds(Fold fold, const T* x, Dim rows, Dim length, T* y, Plan<T>& p
                                            std::min(kElementsPerTask, length - first));
     });
   });
-  if (parts > 1) add_row_folds(fold == Fold::squares ? Fold::sum : fold, partial, rows, parts, y, plan);
+  if (parts > 1)
+    add_row_folds(fold == Fold::max || fold == Fold::min ? fold : Fold::sum, partial, rows, parts, y, plan);
 }
 
 template <class T>
@@ -49,10 +52,23 @@ void add_column_folds(Fold fold, const T* x, Dim matrices, Dim rows, Dim columns
   });
 }
 
+/// In f64, which seldom overflows on the way.
+template <class T>
+void add_running_products(const T* x, Dim matrices, Dim rows, Dim columns, T* y, Plan<T>& plan) {
+  plan.add([=] {
+    for_each_item(matrices * columns, rows, [&](Dim at) {
+      double product = 1;
+      for (Dim row = 0; row < rows; ++row) product *= x[(at / columns * rows + row) * columns + at % columns];
+      y[at] = static_cast<T>(product);
+    });
+  });
+}
+
 }  // namespace
 
 template <class T>
 void build(const Reduce& reduce, Plan<T>& plan) {
+  if (reduce.op == Reduce::Op::log_sum_exp) return add_parts(plan);
   plan.core = "fold";
   const View input = plan.input(0);
   const Dims reduced = reduce.reduced_axes(input.shape);
@@ -78,10 +94,13 @@ void build(const Reduce& reduce, Plan<T>& plan) {
     stages.push_back(binary_stage(Binary::Op::div, plan.scalar(static_cast<double>(folded))));
   }
   if (reduce.op == Reduce::Op::l2) stages.push_back({Unary(Unary::Op::sqrt)});
+  if (reduce.op == Reduce::Op::log_sum) stages.push_back({Unary(Unary::Op::log)});
   std::ranges::copy(plan.post_ops(), std::back_inserter(stages));
 
   const View folds = plan.scratch(output.permuted(order).shape);
-  if (inner == 1) {
+  if (reduce.op == Reduce::Op::prod) {
+    add_running_products(plan.dense(x), outer, folded, inner, folds.stored.first<T>(), plan);
+  } else if (inner == 1) {
     add_row_folds(fold_for(reduce.op), plan.dense(x), outer, folded, folds.stored.first<T>(), plan);
   } else {
     add_column_folds(fold_for(reduce.op), plan.dense(x), outer, folded, inner, folds.stored.first<T>(), plan);

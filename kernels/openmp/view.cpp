@@ -39,16 +39,18 @@ Plane stored_plane(const Tensor& tensor) {
   return plane;
 }
 
-/// A scale or zero point, each of whose values is repeated over its share of `shape`.
-Plane repeated_plane(const Tensor& parameter, const Shape& shape, double outside) {
+/// A scale or zero point, each of whose values is repeated over its block.
+Plane repeated_plane(const Tensor& parameter, const Operand& operand, double outside) {
+  const Shape& shape = operand.shape;
   Plane plane = stored_plane(parameter);
   plane.outside = outside;
   for (Dim axis = 0; axis < rank(shape); ++axis) {
-    const Dim share = shape[axis] / parameter.shape[axis];
+    const Dim share = operand.block_extent(parameter, axis);
     const Dim stride = plane.axes[axis].stride;
     plane.axes[axis] = parameter.shape[axis] == 1
                            ? Offsets{}
                            : Offsets::from(shape[axis], [&](Dim i) { return i / share * stride; });
+    if (!plane.axes[axis].linear()) plane.axes[axis].share = share;
   }
   return plane;
 }
@@ -75,8 +77,8 @@ Offsets Offsets::from(Dim count, const std::function<Dim(Dim)>& term) {
 
 View View::of(const Operand& operand) {
   View view{operand.shape, stored_plane(operand)};
-  if (operand.scale) view.scale = repeated_plane(*operand.scale, operand.shape, 1);
-  if (operand.zero_point) view.zero_point = repeated_plane(*operand.zero_point, operand.shape, 0);
+  if (operand.scale) view.scale = repeated_plane(*operand.scale, operand, 1);
+  if (operand.zero_point) view.zero_point = repeated_plane(*operand.zero_point, operand, 0);
   return view;
 }
 

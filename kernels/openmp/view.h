@@ -15,7 +15,8 @@ constexpr Dim kOutside = -(Dim{1} << 56);
 
 struct Offsets {
   Dim stride = 0;
-  Dims table;  ///< If not empty, used in place of the stride.
+  Dims table;     ///< If not empty, used in place of the stride.
+  Dim share = 1;  ///< The table has each term this many times in a row.
 
   [[nodiscard]] bool linear() const { return table.empty(); }
   Dim operator[](Dim coordinate) const { return linear() ? coordinate * stride : table[coordinate]; }

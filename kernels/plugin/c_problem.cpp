@@ -3,9 +3,13 @@
 namespace ulpbench::plugin {
 namespace {
 
-constexpr std::array<int32_t, kDTypes.size()> kTypeNumbers = {
-    ULPBENCH_F32, ULPBENCH_F16, ULPBENCH_BF16, ULPBENCH_F8_E4M3, ULPBENCH_F8_E5M2,
-    ULPBENCH_S32, ULPBENCH_S8,  ULPBENCH_U8,   ULPBENCH_S4,      ULPBENCH_U4};
+constexpr std::array kTypeNumbers = {
+    ULPBENCH_F32,     ULPBENCH_F16,         ULPBENCH_BF16,        ULPBENCH_F8_E4M3,
+    ULPBENCH_F8_E5M2, ULPBENCH_S32,         ULPBENCH_S8,          ULPBENCH_U8,
+    ULPBENCH_S4,      ULPBENCH_U4,          ULPBENCH_BOOL,        ULPBENCH_S64,
+    ULPBENCH_F4_E2M1, ULPBENCH_F8_E4M3FNUZ, ULPBENCH_F8_E5M2FNUZ, ULPBENCH_E8M0};
+static_assert(kTypeNumbers.size() == kDTypes.size(),
+              "a new type needs a number, and a flag that asks for it");
 
 template <class List>
 int32_t count_of(const List& list) {
@@ -25,9 +29,14 @@ void* allocate_scratch(const ulpbench_problem* problem, size_t bytes) {
 
 }  // namespace
 
-CProblem::CProblem(const Problem& problem, std::optional<Isa> cap, Arena& arena) {
+CProblem::CProblem(const Problem& problem, bool with_extensions, std::optional<Isa> cap, Arena& arena)
+    : with_extensions_(with_extensions) {
   std::vector<const ulpbench_tensor*> inputs;
-  for (const auto& input : problem.inputs) inputs.push_back(input ? operand(*input) : nullptr);
+  const Signature signature = signature_of(problem.layer);
+  for (const auto& input : problem.inputs) {
+    if (with_extensions || !signature.port(inputs.size()).is_extension)
+      inputs.push_back(input ? operand(*input) : nullptr);
+  }
   auto& outputs = *keep(std::vector<const ulpbench_tensor*>());
   for (const Operand& output : problem.outputs) outputs.push_back(operand(output));
   auto& post_ops = *keep(std::vector<const ulpbench_layer*>());
@@ -65,6 +74,8 @@ const ulpbench_tensor* CProblem::operand(const Operand& stated) {
   ulpbench_tensor* const result = tensor(stated);
   if (stated.scale) result->scale = tensor(*stated.scale);
   if (stated.zero_point) result->zero_point = tensor(*stated.zero_point);
+  if (stated.tensor_scale) result->tensor_scale = tensor(*stated.tensor_scale);
+  if (!stated.block.empty()) result->block = stated.block.data();
   return result;
 }
 
@@ -97,7 +108,9 @@ const ulpbench_param* CProblem::param(const Field& field) {
 
 const ulpbench_layer* CProblem::layer(const Layer& stated, std::vector<const ulpbench_tensor*> inputs) {
   auto& params = *keep(std::vector<const ulpbench_param*>());
-  for (const Field& field : fields_of(*keep(stated))) params.push_back(param(field));
+  for (const Field& field : fields_of(*keep(stated))) {
+    if (with_extensions_ || !field.is_extension) params.push_back(param(field));
+  }
   const auto& kept_inputs = *keep(std::move(inputs));
   return keep(ulpbench_layer{text(name_of(stated)), count_of(params), params.data(), count_of(kept_inputs),
                              kept_inputs.data()});

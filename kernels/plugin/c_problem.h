@@ -10,7 +10,8 @@ namespace ulpbench::plugin {
 /// itself.
 class CProblem {
  public:
-  CProblem(const Problem& problem, std::optional<Isa> cap, Arena& arena);
+  /// Without extensions, a layer has just the inputs and parameters that the first header knew.
+  CProblem(const Problem& problem, bool with_extensions, std::optional<Isa> cap, Arena& arena);
   CProblem(const CProblem&) = delete;
   CProblem& operator=(const CProblem&) = delete;
 
@@ -30,6 +31,7 @@ class CProblem {
   const ulpbench_param* param(const Field& field);
   const ulpbench_layer* layer(const Layer& stated, std::vector<const ulpbench_tensor*> inputs);
 
+  bool with_extensions_;
   std::vector<std::shared_ptr<void>> kept_;
   ulpbench_problem problem_{};
 };

@@ -11,7 +11,25 @@
 namespace ulpbench::plugin {
 namespace {
 
-std::optional<std::string> undeclared_need(const Problem& problem, uint32_t takes) {
+/// The flags that the plugin's header knew.
+uint32_t flags_of(const ulpbench_plugin& plugin) {
+  return plugin.version == 1 ? plugin.takes % ULPBENCH_TAKES_MORE_TYPES : plugin.takes;
+}
+
+bool uses_extension(const Problem& problem) {
+  Layer stated = problem.layer;
+  Layer plain = find_layer(name_of(stated));
+  const auto agree = [](const Field& a, const Field& b) {
+    return !a.is_extension || *std::get<Dim*>(a.target) == *std::get<Dim*>(b.target);
+  };
+  return !std::ranges::equal(fields_of(stated), fields_of(plain), agree) ||
+         std::ranges::any_of(problem.operands(),
+                             [&](const Operand* each) { return problem.port_of(*each).is_extension; }) ||
+         std::ranges::any_of(problem.post_ops,
+                             [](const PostOp& each) { return signature_of(each.as_layer()).is_extension; });
+}
+
+std::optional<std::string> undeclared_need(const Problem& problem, const ulpbench_plugin& plugin) {
   const std::vector<const Operand*> operands = problem.operands();
   const auto any = [&](const auto& holds) {
     return std::ranges::any_of(operands, [&](const Operand* operand) { return holds(*operand); });
@@ -19,9 +37,23 @@ std::optional<std::string> undeclared_need(const Problem& problem, uint32_t take
   const auto is_blocked = [](const Operand& each) {
     return !each.layout.blocks.empty() || each.layout.dims != each.shape;
   };
+  const auto is_usual = [&](const Operand& each) { return each.dtype == problem.port_of(each).dtype; };
+  const auto has_later_type = [&](const Operand& each) {
+    const auto is_later = [](const std::optional<Tensor>& tensor) {
+      return tensor && tensor->dtype > DType::u4;
+    };
+    return (is_later(each) && (plugin.version == 1 || !is_usual(each))) || is_later(each.scale) ||
+           is_later(each.zero_point) || is_later(each.tensor_scale);
+  };
   for (const auto& [flag, needed, what] :
-       {std::tuple{ULPBENCH_TAKES_TYPES, any([](const Operand& each) { return each.dtype != DType::f32; }),
+       {std::tuple{ULPBENCH_TAKES_TYPES,
+                   any([&](const Operand& each) { return !is_usual(each) && each.dtype <= DType::u4; }),
                    "types other than f32"},
+        {ULPBENCH_TAKES_MORE_TYPES, any(has_later_type), "bool, s64, f4, e8m0 or the fnuz types here"},
+        {ULPBENCH_TAKES_BLOCK_SCALES,
+         any([](const Operand& each) { return each.tensor_scale || !each.block.empty(); }),
+         "a short last block or a second scale"},
+        {ULPBENCH_TAKES_EXTENSIONS, uses_extension(problem), "a cache, a window, or such a post-op"},
         {ULPBENCH_TAKES_QUANTIZATION, any([](const Operand& each) { return each.quantized(); }),
          "scales or zero points"},
         {ULPBENCH_TAKES_BLOCKS, any(is_blocked), "blocked layouts"},
@@ -30,15 +62,15 @@ std::optional<std::string> undeclared_need(const Problem& problem, uint32_t take
          "layouts other than row-major"},
         {ULPBENCH_TAKES_POST_OPS, !problem.post_ops.empty(), "post-ops"},
         {ULPBENCH_TAKES_IN_PLACE, problem.in_place, "an output in place"}}) {
-    if (needed && (takes & flag) == 0) return fmt::format("the plugin does not take {}", what);
+    if (needed && (flags_of(plugin) & flag) == 0) return fmt::format("the plugin does not take {}", what);
   }
   return std::nullopt;
 }
 
 class PluginKernel final : public Kernel {
  public:
-  PluginKernel(const Problem& problem, std::optional<Isa> cap, Arena& arena)
-      : problem_(problem, cap, arena) {}
+  PluginKernel(const Problem& problem, uint32_t takes, std::optional<Isa> cap, Arena& arena)
+      : problem_(problem, (takes & ULPBENCH_TAKES_EXTENSIONS) != 0, cap, arena) {}
   ~PluginKernel() override {
     if (kernel_.release != nullptr) kernel_.release(kernel_.state);
   }
@@ -86,8 +118,8 @@ class PluginBackend final : public Backend {
   Prepared prepare(const Problem& problem, Arena& arena) override {
     if (std::ranges::count(layers_, name_of(problem.layer)) == 0)
       return Unsupported{"the plugin lacks this layer"};
-    if (const auto need = undeclared_need(problem, plugin_.takes)) return Unsupported{*need};
-    auto kernel = std::make_unique<PluginKernel>(problem, cap_, arena);
+    if (const auto need = undeclared_need(problem, plugin_)) return Unsupported{*need};
+    auto kernel = std::make_unique<PluginKernel>(problem, flags_of(plugin_), cap_, arena);
     if (const auto reason = kernel->prepare(plugin_)) return Unsupported{*reason};
     return kernel;
   }

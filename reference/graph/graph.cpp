@@ -24,6 +24,7 @@ const Operand& GraphBuilder::tensor(const std::string& name) const {
 }
 
 void GraphBuilder::add_input(Operand input) {
+  require(input.dtype != DType::e8m0, "e8m0 is only for scales");
   define(input);
   graph_.inputs.push_back(std::move(input));
 }
@@ -55,7 +56,8 @@ std::string GraphBuilder::input(const std::string& name, const Shape& shape, DTy
   return name;
 }
 
-std::string GraphBuilder::apply(const Layer& layer, const std::vector<std::string>& inputs, DType dtype) {
+std::string GraphBuilder::apply(const Layer& layer, const std::vector<std::string>& inputs,
+                                std::optional<DType> dtype) {
   std::string name = fmt::format("{}:{}", name_of(layer), graph_.nodes.size());
   GraphNode node{name, {layer}, {{"output_0", name}}};
   for (const std::string& input : inputs) {
@@ -63,7 +65,9 @@ std::string GraphBuilder::apply(const Layer& layer, const std::vector<std::strin
     node.problem.inputs.push_back(input.empty() ? std::nullopt : std::optional(tensor(input)));
   }
   node.problem = validated(std::move(node.problem));
-  node.problem.outputs[0].dtype = dtype;
+  if (dtype) node.problem.outputs[0].dtype = *dtype;
+  for (size_t i = 1; i < node.problem.outputs.size(); ++i)
+    node.links[node.problem.outputs[i].name] = fmt::format("{}:{}", name, i);
   add_node(std::move(node));
   return name;
 }

@@ -43,8 +43,10 @@ class GraphBuilder {
   void add_output(const std::string& name);
 
   /// These return the new tensor's name. An input is row-major, and an empty name skips an optional one.
+  /// A layer's further outputs are called NAME:1 and so on.
   std::string input(const std::string& name, const Shape& shape, DType dtype = DType::f32);
-  std::string apply(const Layer& layer, const std::vector<std::string>& inputs, DType dtype = DType::f32);
+  std::string apply(const Layer& layer, const std::vector<std::string>& inputs,
+                    std::optional<DType> dtype = {});
 
   /// An input, or the output of a node so far.
   [[nodiscard]] const Operand& tensor(const std::string& name) const;

@@ -29,10 +29,16 @@ naive::Real reference_for(const naive::Array& expected, Dim position, const Valu
   const auto accepts = [&](naive::Real reference) {
     return Expectation(actual.dtype, reference, tolerance).accepts(actual[position]);
   };
-  for (const auto& alternative : expected.alternatives) {
-    if (!accepts(expected[position]) && accepts(alternative[position])) return alternative[position];
+  const std::span<const naive::Real> alternatives = expected.alternatives.at(position);
+  if (alternatives.empty() || accepts(expected[position])) return expected[position];
+  if (const std::optional<naive::Lines>& lines = expected.alternatives.distinct) {
+    for (Dim i = 0; i < lines->length; ++i) {
+      const Dim other = lines->position(lines->line_of(position), i);
+      if (other != position && actual[other] == actual[position]) return expected[position];
+    }
   }
-  return expected[position];
+  const auto found = std::ranges::find_if(alternatives, accepts);
+  return found != alternatives.end() ? *found : expected[position];
 }
 
 }  // namespace ulpbench

@@ -14,7 +14,7 @@ class Expectation {
   /// False where no result would be wrong.
   [[nodiscard]] bool judged() const { return std::isfinite(reach_); }
 
-  /// The f64 value; for an integer type, saturated.
+  /// The f64 value; for a type that saturates, saturated.
   [[nodiscard]] double value() const { return value_; }
   /// How far the computation may move the value before it is rounded to the output's type.
   [[nodiscard]] double reach() const { return reach_; }
@@ -50,8 +50,8 @@ inline Expectation::Expectation(DType dtype, naive::Real reference, const Tolera
     : dtype_(dtype),
       rounds_interval_(tolerance.rule == Tolerance::Rule::derived && dtype != DType::f32),
       unsaturated_(reference.value),
-      value_(is_integer(dtype) ? std::clamp(reference.value, traits(dtype).lowest, traits(dtype).highest)
-                               : reference.value),
+      value_(saturates(dtype) ? std::clamp(reference.value, traits(dtype).lowest, traits(dtype).highest)
+                              : reference.value),
       reach_(reference.bounded() ? tolerance.factor * reference.error : reference.error) {
   if (tolerance.rule != Tolerance::Rule::derived && !std::isfinite(value_)) {
     reach_ = 0;
@@ -60,8 +60,8 @@ inline Expectation::Expectation(DType dtype, naive::Real reference, const Tolera
   } else if (tolerance.rule == Tolerance::Rule::allclose) {
     reach_ = tolerance.atol + tolerance.rtol * std::abs(value_);
   }
-  // No integer stands for NaN.
-  if (is_integer(dtype) && std::isnan(value_)) reach_ = naive::kNotJudged;
+  // Nothing in the type stands for NaN.
+  if (saturates(dtype) && std::isnan(value_)) reach_ = naive::kNotJudged;
 }
 
 inline double Expectation::tolerance() const {

@@ -2,18 +2,39 @@
 
 #include <algorithm>
 
+#include "reference/support/error.h"
+
 namespace ulpbench {
 namespace {
 
 /// How far a sound kernel's stored element may lie from the reference's stored one.
 double error_once_stored(DType dtype, naive::Real real) {
   const double stored = round_to(dtype, real.value);
-  if (!real.bounded() || !std::isfinite(stored)) return real.error;
   const double reach = naive::kErrorFactor * real.error;
+  // Sound conversions differ on these, so they leave the next node any input.
+  if ((saturates(dtype) && std::isnan(stored)) ||
+      (is_f8(dtype) && std::isinf(round_to(dtype, std::abs(real.value) + reach))))
+    return naive::kNotJudged;
+  if (!real.bounded() || !std::isfinite(stored)) return real.error;
   if (dtype == DType::f32) return real.error + std::abs(stored - real.value) / naive::kErrorFactor;
   return std::max(round_to(dtype, real.value + reach) - stored,
                   stored - round_to(dtype, real.value - reach)) /
          naive::kErrorFactor;
+}
+
+/// An element's error reaches each of its alternatives, since the next node may get any of them.
+std::vector<double> errors_once_stored(DType dtype, const naive::Array& array) {
+  std::vector<double> errors(array.size());
+  for (Dim i = 0; i < array.size(); ++i) {
+    const auto stored = [&](naive::Real real) {
+      return naive::Real{round_to(dtype, real.value), error_once_stored(dtype, real)};
+    };
+    naive::Real element = stored(array[i]);
+    for (const naive::Real alternative : array.alternatives.at(i))
+      element = either(element, stored(alternative));
+    errors[i] = element.error;
+  }
+  return errors;
 }
 
 }  // namespace
@@ -34,14 +55,13 @@ naive::Arrays graph_reference(const Graph& graph, const GraphData& data, naive::
       if (errors.contains(name)) inherited[input->name] = errors.at(name);
     }
     const Problem& problem = node.problem;
-    naive::Arrays outputs = naive::compute_reference(problem, given, bound, inherited);
+    naive::Arrays outputs = within(fmt::format("node \"{}\"", node.name), [&] {
+      return naive::compute_reference(problem, given, bound, inherited);
+    });
     for (size_t i = 0; i < outputs.size(); ++i) {
       const std::string& name = node.links.at(problem.outputs[i].name);
       const Values& values = tensors[name] = outputs[i].stored_as(problem.outputs[i].dtype);
-      if (carries_errors) {
-        std::ranges::transform(outputs[i].data, std::back_inserter(errors[name]),
-                               std::bind_front(error_once_stored, values.dtype));
-      }
+      if (carries_errors) errors[name] = errors_once_stored(values.dtype, outputs[i]);
       const auto final = std::ranges::find(wanted, name, &Tensor::name);
       if (final != wanted.end()) finals[final - wanted.begin()] = std::move(outputs[i]);
     }

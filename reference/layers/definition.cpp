@@ -25,6 +25,10 @@ void require_broadcasts_to(std::string_view input, const std::optional<Shape>& s
           *shape, target);
 }
 
+Dim axis_parameter(Dim axis, const Shape& x) {
+  return within("params.axis", [&] { return resolve_axis(axis, rank(x)); });
+}
+
 void require_parameter(std::string_view parameter, Dim value, Dim least) {
   require(value >= least && value <= (Dim{1} << 31), "params.{} must be from {} to 2^31, not {}", parameter,
           least, value);

@@ -7,6 +7,7 @@
 // and, where the default in layer.h does not suit it,
 //   forms()          the layers of other names that the struct stands for
 //   range_of()  interior()  intermediates()  result_rms()
+// One that is made of other layers is spelled out in composition.cpp, and needs no formula.
 #pragma once
 
 #include <algorithm>
@@ -16,6 +17,7 @@
 #include <variant>
 #include <vector>
 
+#include "reference/tensor/dtype.h"
 #include "reference/tensor/shape.h"
 
 namespace ulpbench {
@@ -51,6 +53,7 @@ struct Field {
   std::string_view name;
   std::variant<bool*, Dim*, float*, std::optional<float>*, Dims*, std::vector<float>*, Choice, Fixed> target;
   Meaning meaning = Meaning::count;
+  bool is_extension = false;  ///< An integer that the layer lacked in the first plugin interface.
 };
 inline Field axis_field(std::string_view name, auto* target) { return {name, target, Field::Meaning::axis}; }
 inline Field shape_field(std::string_view name, Dims* target) {
@@ -66,6 +69,9 @@ enum class Domain : uint8_t {
   all,
   positive,
   nonzero,
+  few_values,         ///< So that some are equal.
+  special,            ///< NaN and infinity among them.
+  near_one,           ///< So that a long product stays in range.
   recurrent_weights,  ///< Scaled by the fan-in; larger ones make the recurrence chaotic.
 };
 
@@ -74,6 +80,12 @@ struct WholeRange {
   std::string_view noun;
   Dim least;
   Dim most;
+  std::optional<Dim> ignored;  ///< Allowed too.
+  /// For tuples along the last axis: the size that each place indexes. The bounds above suit all places.
+  Dims sizes;
+
+  /// Negative ones count from the end.
+  static WholeRange of_indices(Dim size) { return {"an index", -size, size - 1}; }
 };
 
 struct Port {
@@ -83,6 +95,7 @@ struct Port {
     gain,     ///< A factor or a variance, which in a model is near 1.
     bias,     ///< Or a mask or a state.
     lengths,  ///< Libraries take them as parameters.
+    indices,
   };
 
   std::string_view name;
@@ -93,9 +106,22 @@ struct Port {
   Dim groups = 0;            ///< That a layout may split off its first axis.
   bool disputed = false;     ///< Sound kernels differ on what NaN or infinity in it gives.
 
+  DType dtype = DType::f32;   ///< Unless a case states another.
+  bool plain = false;         ///< It cannot be quantized.
+  bool is_extension = false;  ///< The layer lacked it in the first plugin interface.
+
   /// Whether the data flows from it. The fill of any other has no bearing on whether a case counts as random.
   [[nodiscard]] bool is_main() const { return role == Role::data || role == Role::weights; }
 };
+
+constexpr Port bias_port(std::string_view name) { return {name, Port::Role::bias, true}; }
+constexpr Port bool_port(std::string_view name, Port::Role role = Port::Role::data) {
+  return {.name = name, .role = role, .dtype = DType::boolean};
+}
+constexpr Port index_port(std::string_view name, bool optional = false) {
+  return {
+      .name = name, .role = Port::Role::indices, .optional = optional, .dtype = DType::s64, .plain = true};
+}
 
 enum class Family : uint8_t { other, elementwise, product, normalization, movement };
 
@@ -114,20 +140,20 @@ enum class Layouts : uint8_t {
 
 struct Signature {
   std::vector<Port> inputs;
-  std::vector<std::string_view> outputs = {"Y"};
+  std::vector<Port> outputs = {{"Y"}};
   bool variadic = false;  ///< The last input may repeat.
   bool takes_post_ops = false;
   bool runs_in_place = false;
   Family family = Family::other;
   Axes axes = Axes::channels;
   Layouts layouts = Layouts::alike;
-  bool multiplies = false;  ///< Its first two inputs.
-  bool sums = false;        ///< Its result grows with the root of its operations for each element.
+  bool multiplies = false;    ///< Its first two inputs.
+  bool sums = false;          ///< Its result grows with the root of its operations for each element.
+  size_t least_outputs = 1;   ///< Those that a case has even if it states fewer.
+  bool is_extension = false;  ///< No post-op in the first plugin interface.
 
   [[nodiscard]] const Port& port(size_t input) const { return inputs[std::min(input, inputs.size() - 1)]; }
 };
-
-constexpr Port bias_port(std::string_view name) { return {name, Port::Role::bias, true}; }
 
 /// Of data, weights and a bias.
 Signature product_signature(std::vector<Port> inputs, Axes axes, Layouts layouts);
@@ -160,6 +186,9 @@ std::vector<Struct> each_op() {
 /// Throws InvalidInput if the input is present with another shape.
 void require_shape(std::string_view input, const std::optional<Shape>& shape, const Shape& wanted);
 void require_broadcasts_to(std::string_view input, const std::optional<Shape>& shape, const Shape& target);
+
+/// The parameter `axis`, counted from the front. Throws InvalidInput.
+Dim axis_parameter(Dim axis, const Shape& x);
 
 /// Throws InvalidInput unless the parameter is from `least` to 2^31, which keeps products from overflowing.
 void require_parameter(std::string_view parameter, Dim value, Dim least);

@@ -17,17 +17,23 @@ Fields Unary::fields() {
     case Op::hard_sigmoid: return {{"alpha", &alpha}, {"beta", &beta}};
     case Op::clip: return {{"min", &min}, {"max", &max}};
     case Op::gelu: return {{"approximate", Choice(approximate, {"none", "tanh"})}};
+    case Op::is_inf: return {{"detect_negative", &detect_negative}, {"detect_positive", &detect_positive}};
     default: return {};
   }
 }
 
 Signature Unary::signature() const {
-  const Domain domain = op == Op::log || op == Op::sqrt ? Domain::positive : Domain::all;
-  // x * gate(x) at -inf is 0 or NaN.
-  const bool is_gated = op == Op::gelu || op == Op::mish || op == Op::swish || op == Op::hard_swish;
-  return {.inputs = {{.name = "X", .domain = domain, .disputed = is_gated}},
-          .runs_in_place = true,
-          .family = Family::elementwise};
+  Signature result{
+      .inputs = {{"X"}}, .runs_in_place = true, .family = Family::elementwise, .is_extension = op > Op::erf};
+  Port& x = result.inputs[0];
+  if (op == Op::log || op == Op::sqrt || op == Op::rsqrt) x.domain = Domain::positive;
+  if (op == Op::reciprocal) x.domain = Domain::nonzero;
+  if (op == Op::is_nan || op == Op::is_inf) x.domain = Domain::special;
+  // x * gate(x) at -inf is 0 or NaN, and so is the sign of NaN.
+  x.disputed = op == Op::gelu || op == Op::mish || op == Op::swish || op == Op::hard_swish || op == Op::sign;
+  if (op == Op::logical_not) x = bool_port("X");
+  if (op == Op::logical_not || op == Op::is_nan || op == Op::is_inf) result.outputs = {bool_port("Y")};
+  return result;
 }
 
 Signature Binary::signature() const {
@@ -36,8 +42,14 @@ Signature Binary::signature() const {
                    .runs_in_place = true,
                    .family = Family::elementwise,
                    .multiplies = op == Op::mul,
-                   .sums = op == Op::mul};
-  if (op == Op::div) result.inputs[1].domain = Domain::nonzero;
+                   .sums = op == Op::mul,
+                   .is_extension = op > Op::prelu};
+  if (gives_truth()) {
+    result.outputs = {bool_port("Y")};
+    for (Port& port : result.inputs)
+      takes_truth() ? void(port.dtype = DType::boolean) : void(port.domain = Domain::few_values);
+  }
+  if (op == Op::div || op == Op::mod) result.inputs[1].domain = Domain::nonzero;
   if (op == Op::pow) result.inputs[0].domain = Domain::positive;
   if (op == Op::prelu) result.inputs = {{"X"}, {"slope", Port::Role::bias}};
   if (op == Op::min || op == Op::max) {

@@ -27,10 +27,24 @@ struct Unary {
     exp,
     log,
     erf,
+    reciprocal,
+    rsqrt,
+    sin,
+    cos,
+    floor,
+    ceil,
+    round,
+    trunc,
+    sign,
+    logical_not,
+    is_nan,
+    is_inf,
   };
-  static constexpr std::array<std::string_view, 18> kNames = {
-      "relu",         "leaky_relu", "elu",  "gelu", "tanh", "sigmoid", "swish", "mish", "softplus",
-      "hard_sigmoid", "hard_swish", "clip", "abs",  "neg",  "sqrt",    "exp",   "log",  "erf"};
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"relu",     "leaky_relu",   "elu",        "gelu",  "tanh",   "sigmoid", "swish", "mish",
+       "softplus", "hard_sigmoid", "hard_swish", "clip",  "abs",    "neg",     "sqrt",  "exp",
+       "log",      "erf",          "reciprocal", "rsqrt", "sin",    "cos",     "floor", "ceil",
+       "round",    "trunc",        "sign",       "not",   "is_nan", "is_inf"});
   enum class Approximation : uint8_t { none, tanh };
 
   /// With ONNX's default parameters.
@@ -42,6 +56,8 @@ struct Unary {
   std::optional<float> min;
   std::optional<float> max;
   Approximation approximate = Approximation::none;
+  bool detect_negative = true;
+  bool detect_positive = true;
 
   static std::vector<Unary> forms() { return each_op<Unary>(); }
   [[nodiscard]] std::string_view name() const { return kNames[static_cast<size_t>(op)]; }
@@ -55,20 +71,59 @@ struct Unary {
 
 /// One function applied to each pair of elements, after broadcasting. min and max take any number of inputs.
 struct Binary {
-  enum class Op : uint8_t { add, sub, mul, div, min, max, pow, prelu };
-  static constexpr std::array<std::string_view, 8> kNames = {"add", "sub", "mul", "div",
-                                                             "min", "max", "pow", "prelu"};
+  enum class Op : uint8_t {
+    add,
+    sub,
+    mul,
+    div,
+    min,
+    max,
+    pow,
+    prelu,
+    mod,
+    equal,
+    less,
+    less_or_equal,
+    greater,
+    greater_or_equal,
+    logical_and,
+    logical_or,
+    logical_xor
+  };
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"add", "sub", "mul", "div", "min", "max", "pow", "prelu", "mod", "equal", "less", "less_or_equal",
+       "greater", "greater_or_equal", "and", "or", "xor"});
 
-  Op op = Op::add;
+  Binary(Op function = Op::add) : op(function) {}
+
+  Op op;
+  bool fmod = false;  ///< For mod: the result has the sign of the dividend, and not of the divisor.
+
+  [[nodiscard]] bool gives_truth() const { return op >= Op::equal; }
+  [[nodiscard]] bool takes_truth() const { return op >= Op::logical_and; }
 
   static std::vector<Binary> forms() { return each_op<Binary>(); }
   [[nodiscard]] std::string_view name() const { return kNames[static_cast<size_t>(op)]; }
-  static Fields fields() { return {}; }
+  Fields fields() {
+    if (op != Op::mod) return {};
+    return {{"fmod", &fmod}};
+  }
   [[nodiscard]] Signature signature() const;
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   static double operations(const InputShapes& inputs, const Shape& output) {
     return operations_per_element(static_cast<double>(inputs.size() - 1), output);
   }
+};
+
+/// X where the condition holds and Y elsewhere, after broadcasting.
+struct Where {
+  static std::string_view name() { return "where"; }
+  static Fields fields() { return {}; }
+  static Signature signature() {
+    return {.inputs = {bool_port("condition", Port::Role::bias), {"X"}, {"Y"}}, .outputs = {{"output"}}};
+  }
+  static Shapes output_shapes(const InputShapes& inputs) { return Binary().output_shapes(inputs); }
+  static double operations(const InputShapes&, const Shape&) { return 0; }
 };
 
 }  // namespace ulpbench

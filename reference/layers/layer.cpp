@@ -40,7 +40,9 @@ const std::vector<Layer>& all_layers() {
 }
 
 Layer find_layer(std::string_view name) {
-  const std::string wanted = folded(name) == "silu" ? "swish" : folded(name);
+  std::string wanted = folded(name);
+  if (wanted == "silu") wanted = "swish";
+  if (wanted == "softmaxcrossentropyloss") wanted = "crossentropy";
   std::vector<std::string_view> known;
   for (const Layer& layer : all_layers()) {
     known.push_back(name_of(layer));

@@ -5,6 +5,9 @@
 #include "reference/layers/attention.h"
 #include "reference/layers/conv.h"
 #include "reference/layers/elementwise.h"
+#include "reference/layers/indexing.h"
+#include "reference/layers/language.h"
+#include "reference/layers/lines.h"
 #include "reference/layers/lstm.h"
 #include "reference/layers/matmul.h"
 #include "reference/layers/movement.h"
@@ -15,9 +18,11 @@
 
 namespace ulpbench {
 
-using Layer = std::variant<Conv, ConvTranspose, MatMul, Gemm, Pool, Softmax, BatchNorm, LayerNorm, GroupNorm,
-                           Lrn, Unary, Binary, Reduce, Reorder, Pad, Transpose, Expand, Concat, Slice,
-                           Reshape, Resize, Lstm, Attention>;
+using Layer =
+    std::variant<Conv, ConvTranspose, MatMul, Gemm, Pool, Softmax, BatchNorm, LayerNorm, GroupNorm, Lrn,
+                 Unary, Binary, Reduce, Reorder, Pad, Transpose, Expand, Concat, Slice, Reshape, Resize, Lstm,
+                 Attention, Where, Cast, Tile, Trilu, Gather, GatherElements, GatherNd, ScatterElements,
+                 ArgExtreme, TopK, CumSum, GroupedMatMul, RotaryEmbedding, CrossEntropy>;
 
 /// Every layer by name, with its default parameters.
 const std::vector<Layer>& all_layers();

@@ -16,11 +16,11 @@ Signature Lstm::signature() {
                      {.name = "W", .domain = Domain::recurrent_weights},
                      {.name = "R", .domain = Domain::recurrent_weights},
                      bias_port("B"),
-                     {"sequence_lens", Port::Role::lengths, true},
+                     {.name = "sequence_lens", .role = Port::Role::lengths, .optional = true, .plain = true},
                      bias_port("initial_h"),
                      bias_port("initial_c"),
                      bias_port("P")},
-          .outputs = {"Y", "Y_h", "Y_c"},
+          .outputs = {{"Y"}, {"Y_h"}, {"Y_c"}},
           .axes = Axes::positions,
           .layouts = Layouts::row_major};
 }

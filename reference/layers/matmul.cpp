@@ -45,4 +45,27 @@ double Gemm::operations(const InputShapes& inputs, const Shape& output) const {
   return operations_per_element(2 * static_cast<double>((*inputs[0])[trans_a ? 0 : 1]), output);
 }
 
+Signature GroupedMatMul::signature() {
+  return {.inputs = {{"A"}, {"B", Port::Role::weights}, index_port("groups"), bias_port("bias")},
+          .axes = Axes::rows,
+          .layouts = Layouts::row_major,
+          .multiplies = true,
+          .sums = true};
+}
+
+Shapes GroupedMatMul::output_shapes(const InputShapes& inputs) {
+  const Shape& a = *inputs[0];
+  const Shape& b = *inputs[1];
+  require(rank(a) == 2 && rank(b) == 3 && b[0] > 0 && a[1] == b[1],
+          "inputs A {} and B {} must be [M, K] and [groups, K, N], with at least one group", a, b);
+  require_shape("groups", inputs[2], {a[0]});
+  require_shape("bias", inputs[3], {b[0], b[2]});
+  return {{a[0], b[2]}};
+}
+
+std::optional<WholeRange> GroupedMatMul::range_of(size_t input, const InputShapes& inputs) {
+  if (input != 2) return std::nullopt;
+  return WholeRange{"a group", 0, inputs[1]->front() - 1};
+}
+
 }  // namespace ulpbench

@@ -41,4 +41,17 @@ struct Gemm {
   [[nodiscard]] double operations(const InputShapes& inputs, const Shape& output) const;
 };
 
+/// Multiplies each row by the matrix of its own group, as a mixture of experts does.
+///   A [M, K]   B [groups, K, N]   groups [M]   bias [groups, N]   ->   [M, N]
+struct GroupedMatMul {
+  static std::string_view name() { return "grouped_matmul"; }
+  static Fields fields() { return {}; }
+  static Signature signature();
+  static Shapes output_shapes(const InputShapes& inputs);
+  static double operations(const InputShapes& inputs, const Shape& output) {
+    return MatMul::operations(inputs, output);
+  }
+  static std::optional<WholeRange> range_of(size_t input, const InputShapes& inputs);
+};
+
 }  // namespace ulpbench

@@ -21,6 +21,12 @@ Slice::Range clamped_range(Dim start, Dim end, Dim step, Dim size) {
 
 }  // namespace
 
+Signature Cast::signature() {
+  Signature result = Reorder::signature();
+  result.inputs[0].plain = result.outputs[0].plain = true;
+  return result;
+}
+
 Fields Pad::fields() {
   return {{"pads", &pads},
           axis_field("axes", &axes),
@@ -79,7 +85,7 @@ Shapes Expand::output_shapes(const InputShapes& inputs) const {
 Shapes Concat::output_shapes(const InputShapes& inputs) const {
   require(axis != kUnstated, "params.axis is required");
   Shape y = *inputs[0];
-  const Dim along = within("params.axis", [&] { return resolve_axis(axis, rank(y)); });
+  const Dim along = axis_parameter(axis, y);
   Dim total = 0;
   for (const auto& input : inputs) {
     if (rank(*input) == rank(y)) y[along] = (*input)[along];
@@ -130,6 +136,21 @@ Shapes Reshape::output_shapes(const InputShapes& inputs) const {
   require(element_count(y) == element_count(x), "params.shape {} does not hold the {} elements of input X {}",
           shape, element_count(x), x);
   return {y};
+}
+
+Shapes Tile::output_shapes(const InputShapes& inputs) const {
+  Shape y = *inputs[0];
+  require(repeats.size() == y.size(), "params.repeats needs {} entries, not {}", y.size(), repeats.size());
+  for (size_t axis = 0; axis < y.size(); ++axis) {
+    require_parameter("repeats", repeats[axis], 0);
+    y[axis] = checked_product(y[axis], repeats[axis]);
+  }
+  return {y};
+}
+
+Shapes Trilu::output_shapes(const InputShapes& inputs) {
+  require(rank(*inputs[0]) >= 2, "input X {} must have at least 2 axes", *inputs[0]);
+  return {*inputs[0]};
 }
 
 }  // namespace ulpbench

@@ -23,6 +23,14 @@ struct Reorder : Movement {
   static Shapes output_shapes(const InputShapes& inputs) { return {*inputs[0]}; }
 };
 
+/// Converts as C does: to an integer type, a float is truncated and an integer wraps around.
+struct Cast : Movement {
+  static std::string_view name() { return "cast"; }
+  static Signature signature();
+  static Fields fields() { return {}; }
+  static Shapes output_shapes(const InputShapes& inputs) { return {*inputs[0]}; }
+};
+
 /// Negative pads crop first; the rest then extends what is left.
 struct Pad : Movement {
   enum class Mode : uint8_t { constant, reflect, edge, wrap };
@@ -105,6 +113,24 @@ struct Reshape : Movement {
   static Signature signature() { return Movement::signature(Layouts::rearranged); }
   Fields fields() { return {shape_field("shape", &shape), {"allowzero", &allowzero}}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+};
+
+struct Tile : Movement {
+  Dims repeats;
+
+  static std::string_view name() { return "tile"; }
+  Fields fields() { return {{"repeats", &repeats}}; }
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+};
+
+/// Keeps each matrix from diagonal k upward, or downward, and zeroes the rest.
+struct Trilu : Movement {
+  Dim k = 0;
+  bool upper = true;
+
+  static std::string_view name() { return "trilu"; }
+  Fields fields() { return {{"k", &k}, {"upper", &upper}}; }
+  static Shapes output_shapes(const InputShapes& inputs);
 };
 
 }  // namespace ulpbench

@@ -46,7 +46,7 @@ Signature LayerNorm::signature() const {
                    .axes = Axes::rows};
   if (rms) return result;
   result.inputs.push_back(bias_port("B"));
-  result.outputs = {"Y", "Mean", "InvStdDev"};
+  result.outputs = {{"Y"}, {"Mean"}, {"InvStdDev"}};
   return result;
 }
 

@@ -11,6 +11,7 @@ std::vector<TensorType*> collect_tensors_read(ProblemType& problem) {
   const auto add_quantization = [&](auto& operand) {
     if (operand.scale) tensors.push_back(&*operand.scale);
     if (operand.zero_point) tensors.push_back(&*operand.zero_point);
+    if (operand.tensor_scale) tensors.push_back(&*operand.tensor_scale);
   };
   const auto add_input = [&](auto& input) {
     if (!input) return;
@@ -66,7 +67,8 @@ Port Problem::port_of(const Operand& operand) const {
     }
   }
   const size_t index = index_among(inputs, operand);
-  return index < inputs.size() ? signature_of(layer).port(index) : Port{};
+  const Signature signature = signature_of(layer);
+  return index < inputs.size() ? signature.port(index) : signature.outputs.at(&operand - outputs.data());
 }
 
 std::optional<WholeRange> Problem::range_of(const Operand& operand) const {

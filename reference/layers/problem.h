@@ -45,12 +45,12 @@ struct Problem {
 
   /// The same without the outputs.
   [[nodiscard]] std::vector<const Operand*> input_operands() const;
-  /// What is known of an operand; nothing of an output.
+  /// For one of its own operands.
   [[nodiscard]] Port port_of(const Operand& operand) const;
   /// What an operand may hold, if it holds indices or lengths.
   [[nodiscard]] std::optional<WholeRange> range_of(const Operand& operand) const;
 
-  /// What the kernel reads: inputs, post-op inputs, and every scale and zero point.
+  /// What the kernel reads: inputs, post-op inputs, and their scales and zero points and the outputs'.
   [[nodiscard]] std::vector<const Tensor*> tensors_read() const;
   std::vector<Tensor*> tensors_read();
 

@@ -6,6 +6,13 @@
 
 namespace ulpbench {
 
+Signature Reduce::signature() const {
+  Port x{"X"};
+  if (op == Op::prod) x.domain = Domain::near_one;
+  if (op == Op::log_sum) x.domain = Domain::positive;
+  return {.inputs = {x}, .sums = op == Op::sum};
+}
+
 Dims Reduce::reduced_axes(const Shape& x) const {
   if (axes.empty() && noop_with_empty_axes) return {};
   Dims resolved = within("params.axes", [&] { return resolve_axes(axes, rank(x)); });

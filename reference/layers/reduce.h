@@ -8,9 +8,10 @@ namespace ulpbench {
 
 /// Folds the given axes, or all of them, to one element each.
 struct Reduce {
-  enum class Op : uint8_t { sum, mean, max, min, l2 };
-  static constexpr std::array<std::string_view, 5> kNames = {"reduce_sum", "reduce_mean", "reduce_max",
-                                                             "reduce_min", "reduce_l2"};
+  enum class Op : uint8_t { sum, mean, max, min, l2, prod, l1, sum_square, log_sum, log_sum_exp };
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"reduce_sum", "reduce_mean", "reduce_max", "reduce_min", "reduce_l2", "reduce_prod", "reduce_l1",
+       "reduce_sum_square", "reduce_log_sum", "reduce_log_sum_exp"});
 
   Op op = Op::sum;
   Dims axes;
@@ -23,7 +24,7 @@ struct Reduce {
     return {
         axis_field("axes", &axes), {"keepdims", &keepdims}, {"noop_with_empty_axes", &noop_with_empty_axes}};
   }
-  [[nodiscard]] Signature signature() const { return {.inputs = {{"X"}}, .sums = op == Op::sum}; }
+  [[nodiscard]] Signature signature() const;
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   static double operations(const InputShapes& inputs, const Shape&) {
     return operations_per_element(1, *inputs[0]);

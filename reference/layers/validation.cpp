@@ -1,5 +1,7 @@
 #include "reference/layers/validation.h"
 
+#include <utility>
+
 #include "reference/support/error.h"
 
 namespace ulpbench {
@@ -15,15 +17,26 @@ void settle(Operand& operand, const std::string& role, Dim groups = 0) {
     operand.layout = layout.strides.empty() ? Layout::row_major(operand.shape)
                                             : Layout::from_strides(layout.strides, operand.shape);
   }
+  require(operand.dtype != DType::e8m0, "{}: e8m0 is only for scales", role);
+  if (!operand.quantized()) operand.block.clear();
+  bool is_even = true;
   for (const auto& [parameter, suffix] :
        {std::pair{&operand.scale, "_scale"}, {&operand.zero_point, "_zero_point"}}) {
     if (!*parameter) continue;
     Tensor& tensor = **parameter;
     require(is_integer(tensor.dtype) == (parameter == &operand.zero_point),
             "a scale's dtype is a float and a zero point's an integer");
-    require_divides(tensor.shape, operand.shape);
+    require_blocks_fit(tensor.shape, operand);
     tensor = {role + suffix, tensor.shape, tensor.dtype, Layout::row_major(tensor.shape)};
+    for (Dim axis = 0; axis < rank(tensor.shape); ++axis)
+      is_even = is_even && operand.block_extent(tensor, axis) * tensor.shape[axis] == operand.shape[axis];
   }
+  // One problem has one form, which is also the one that most libraries know.
+  if (is_even) operand.block.clear();
+  if (!operand.tensor_scale) return;
+  const DType dtype = operand.tensor_scale->dtype;
+  require(operand.scale && !is_integer(dtype), R"("tensor_scale" is a float, and goes with "scale")");
+  operand.tensor_scale = {role + "_tensor_scale", {}, dtype, Layout::row_major({})};
 }
 
 void require_in_place(const Problem& problem) {
@@ -43,6 +56,19 @@ void require_each(const Tensor& tensor, const ValuesByName& values, std::string_
     require(holds(found->second[i]), "{} holds {}, but {}", tensor.name, found->second[i], rule);
 }
 
+void require_in_range(const std::string& name, const Values& values, const WholeRange& range) {
+  for (Dim i = 0; i < values.size(); ++i) {
+    const double value = values[i];
+    const Dim size = range.sizes.empty() ? 0 : range.sizes[i % rank(range.sizes)];
+    const Dim least = range.sizes.empty() ? range.least : -size;
+    const Dim most = range.sizes.empty() ? range.most : size - 1;
+    const bool fits = value == std::floor(value) && value >= static_cast<double>(least) &&
+                      value <= static_cast<double>(most);
+    require(fits || (range.ignored && value == static_cast<double>(*range.ignored)),
+            "{} holds {}, but {} is a whole number from {} to {}", name, value, range.noun, least, most);
+  }
+}
+
 }  // namespace
 
 void complete_inputs(Problem& problem) {
@@ -59,13 +85,31 @@ void complete_inputs(Problem& problem) {
   }
 }
 
-void require_divides(const Shape& parameter, const Shape& operand) {
+Shape block_counts(const Operand& operand) {
+  require(
+      operand.block.size() == operand.shape.size() &&
+          std::ranges::all_of(operand.block, [](Dim extent) { return extent > 0 && extent <= kMaxElements; }),
+      "block {} needs a positive extent for each axis of {}", operand.block, operand.shape);
+  Shape counts;
+  for (Dim axis = 0; axis < rank(operand.shape); ++axis)
+    counts.push_back(std::max<Dim>(1, ceil_div(operand.shape[axis], operand.block[axis])));
+  return counts;
+}
+
+void require_blocks_fit(const Shape& parameter, const Operand& operand) {
+  if (!operand.block.empty() && parameter != Shape(operand.shape.size(), 1)) {
+    const Shape counts = block_counts(operand);
+    require(parameter == counts, "has shape {}, but blocks of {} in {} need {}", parameter, operand.block,
+            operand.shape, counts);
+    return;
+  }
   const auto divides = [](Dim count, Dim size) {
     return count == 1 || (count > 0 && size > 0 && size % count == 0);
   };
-  require(std::ranges::equal(parameter, operand, divides),
-          "shape {} must have the rank of the tensor's {}, and dimensions that divide its", parameter,
-          operand);
+  require(
+      std::ranges::equal(parameter, operand.shape, divides),
+      R"(shape {} must have the rank of the tensor's {}, and dimensions that divide its; for a short last block, state "block")",
+      parameter, operand.shape);
 }
 
 void require_post_op_input(const Operand& input, const Problem& problem) {
@@ -76,18 +120,21 @@ void require_post_op_input(const Operand& input, const Problem& problem) {
 Problem validated(Problem draft) {
   within("inputs", [&] { complete_inputs(draft); });
   const Shapes shapes = infer_shapes(draft.layer, draft.input_shapes());
-  if (draft.outputs.empty()) draft.outputs = {{{.shape = shapes[0]}}};
+  const Signature signature = signature_of(draft.layer);
+  for (size_t i = draft.outputs.size(); i < signature.least_outputs; ++i)
+    draft.outputs.push_back({{.shape = shapes[i], .dtype = signature.outputs[i].dtype}});
   require(draft.outputs.size() <= shapes.size(), "outputs: {} has {} output(s), not {}", name_of(draft.layer),
           shapes.size(), draft.outputs.size());
   for (size_t i = 0; i < draft.outputs.size(); ++i) {
     require(draft.outputs[i].shape == shapes[i], "output {} has shape {}, but the layer gives {}", i,
             draft.outputs[i].shape, shapes[i]);
     settle(draft.outputs[i], fmt::format("output_{}", i));
+    require(signature.outputs[i].role != Port::Role::indices || is_wide_integer(draft.outputs[i].dtype),
+            "output {} holds indices, so it is s64 or s32", i);
   }
   if (draft.in_place) within("in_place", [&] { require_in_place(draft); });
   within("post_ops", [&] {
-    require(draft.post_ops.empty() || signature_of(draft.layer).takes_post_ops, "{} takes none",
-            name_of(draft.layer));
+    require(draft.post_ops.empty() || signature.takes_post_ops, "{} takes none", name_of(draft.layer));
     require(draft.post_ops.size() <= kMaxPostOps, "past the limit of {}", kMaxPostOps);
     for (size_t i = 0; i < draft.post_ops.size(); ++i) {
       PostOp& post_op = draft.post_ops[i];
@@ -98,24 +145,29 @@ Problem validated(Problem draft) {
       require_post_op_input(*post_op.input, draft);
     }
   });
+  for (const Operand* operand : std::as_const(draft).operands()) {
+    require(!operand->quantized() || (!draft.port_of(*operand).plain && operand->dtype != DType::boolean),
+            "{} cannot be quantized", operand->name);
+  }
   return draft;
 }
 
 void require_valid_values(const Problem& problem, const ValuesByName& values) {
   for (const Operand* operand : problem.operands()) {
-    if (operand->scale) {
-      require_each(*operand->scale, values, "a scale must be finite and not 0",
-                   [](double scale) { return std::isfinite(scale) && scale != 0; });
+    for (const std::optional<Tensor>* scale : {&operand->scale, &operand->tensor_scale}) {
+      if (*scale)
+        require_each(**scale, values, "a scale must be finite and not 0",
+                     [](double value) { return std::isfinite(value) && value != 0; });
     }
+  }
+  require_valid_indices(problem, values);
+}
+
+void require_valid_indices(const Problem& problem, const ValuesByName& values) {
+  for (const Operand* operand : problem.input_operands()) {
     const std::optional<WholeRange> range = problem.range_of(*operand);
-    if (!range) continue;
-    require(!operand->quantized(), "{}: {} cannot be quantized", operand->name, range->noun);
-    require_each(*operand, values,
-                 fmt::format("{} is a whole number from {} to {}", range->noun, range->least, range->most),
-                 [&](double value) {
-                   return value == std::floor(value) && value >= static_cast<double>(range->least) &&
-                          value <= static_cast<double>(range->most);
-                 });
+    if (range && values.contains(operand->name))
+      require_in_range(operand->name, values.at(operand->name), *range);
   }
 }
 

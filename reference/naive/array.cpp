@@ -1,6 +1,13 @@
 #include "reference/naive/array.h"
 
+#include <utility>
+
 namespace ulpbench::naive {
+namespace {
+
+const Values kNothingStored;
+
+}  // namespace
 
 Index index_of(Dim position, const Shape& shape) {
   Index index{};
@@ -27,6 +34,31 @@ Dim broadcast_position(Dim position, const Shape& target, const Shape& shape) {
   return position_of(own, shape);
 }
 
+Lines::Lines(const Shape& shape, Dim axis)
+    : length(shape[resolve_axis(axis, rank(shape))]),
+      stride(element_count(sub_shape(shape, resolve_axis(axis, rank(shape)) + 1, rank(shape)))),
+      count(length == 0 ? 0 : element_count(shape) / length) {}
+
+std::span<const Real> Alternatives::at(Dim position) const {
+  if (position >= std::ssize(parts_)) return {};
+  return std::span(pool_).subspan(parts_[position].first, parts_[position].second);
+}
+
+std::span<Real> Alternatives::at(Dim position) {
+  const std::span<const Real> results = std::as_const(*this).at(position);
+  return {const_cast<Real*>(results.data()), results.size()};
+}
+
+Dim Alternatives::add_to_pool(std::span<const Real> results) {
+  pool_.insert(pool_.end(), results.begin(), results.end());
+  return std::ssize(pool_) - std::ssize(results);
+}
+
+void Alternatives::share(Dim position, Dim begin, Dim count) {
+  if (position >= std::ssize(parts_)) parts_.resize(position + 1);
+  parts_[position] = {begin, count};
+}
+
 Values Array::stored_as(DType dtype) const {
   Values values{dtype};
   for (const Real real : data) values.codes.push_back(encode(dtype, real.value));
@@ -40,23 +72,31 @@ QuantParameter::QuantParameter(const Operand& operand, const std::optional<Tenso
   shape_ = parameter->shape;
   for (Dim axis = 0; axis < rank(shape_); ++axis) {
     if (shape_[axis] <= 1) continue;
-    const Dim positions = element_count(sub_shape(operand.shape, axis, rank(shape_)));
-    varying_axes_.push_back({positions / shape_[axis], shape_[axis]});
+    varying_axes_.push_back({element_count(sub_shape(operand.shape, axis + 1, rank(shape_))),
+                             operand.shape[axis], operand.block_extent(*parameter, axis), shape_[axis]});
   }
 }
+
+QuantParameter QuantParameter::scale_of(const Operand& operand, const ValuesByName& values) {
+  QuantParameter scale(operand, operand.scale, values);
+  if (operand.tensor_scale) scale.factor_ = values.at(operand.tensor_scale->name)[0];
+  return scale;
+}
+
+Input::Input(const Array& computed) : shape(computed.shape), stored(kNothingStored), computed_(&computed) {}
 
 Input::Input(const Operand& operand, const ValuesByName& values, const ErrorsByName& inherited)
     : shape(operand.shape),
       stored(values.at(operand.name)),
-      scale(operand, operand.scale, values),
-      zero_point(operand, operand.zero_point, values) {
+      scale(QuantParameter::scale_of(operand, values)),
+      zero_point(QuantParameter::zero_point_of(operand, values)) {
   if (const auto found = inherited.find(operand.name); found != inherited.end())
     errors = found->second.data();
 }
 
 Real Input::dequantized(Real q, Dim position) const {
   if (!scale) return q - Real{zero_point[position]};
-  const Real s{scale[position]};
+  const Real s = scale.real_at(position);
   return held_in_f32(zero_point ? q * s - Real{zero_point[position]} * s : q * s);
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "reference/naive/real.h"
@@ -20,14 +21,52 @@ Dim position_of(const Index& index, const Shape& shape);
 /// The position in `shape` that broadcasts to `position` in `target`.
 Dim broadcast_position(Dim position, const Shape& target, const Shape& shape);
 
+/// The elements along one axis: `length` of them, `stride` apart, on each of `count` lines.
+struct Lines {
+  Lines(const Shape& shape, Dim axis);
+
+  Dim length;
+  Dim stride;
+  Dim count;
+
+  [[nodiscard]] Dim position(Dim line, Dim i) const {
+    return (line / stride * length + i) * stride + line % stride;
+  }
+  [[nodiscard]] Dim line_of(Dim position) const {
+    return position / stride / length * stride + position % stride;
+  }
+};
+
+/// Other results that are as right as an element's own, as where two candidates tie.
+class Alternatives {
+ public:
+  [[nodiscard]] bool empty() const { return pool_.empty(); }
+  [[nodiscard]] std::span<const Real> at(Dim position) const;
+  std::span<Real> at(Dim position);
+  void set(Dim position, std::span<const Real> results) {
+    share(position, add_to_pool(results), std::ssize(results));
+  }
+
+  /// For ties among many: each position has a part of one list. Returns where that list begins.
+  Dim add_to_pool(std::span<const Real> results);
+  void share(Dim position, Dim begin, Dim count);
+
+  /// If set, no two elements on one of these lines may be equal.
+  std::optional<Lines> distinct;
+
+ private:
+  std::vector<Real> pool_;
+  std::vector<std::pair<Dim, Dim>>
+      parts_;  ///< The beginning and the count for each position, up to the last that has any.
+};
+
 struct Array {
   explicit Array(Shape dimensions)
       : shape(std::move(dimensions)), data(large_list<std::vector<Real>>(element_count(shape))) {}
 
   Shape shape;
   std::vector<Real> data;
-  /// Other whole results whose elements are as right as those of `data`; see Resize.
-  std::vector<std::vector<Real>> alternatives;
+  Alternatives alternatives;
 
   [[nodiscard]] Dim size() const { return std::ssize(data); }
   /// Its values, rounded.
@@ -40,16 +79,26 @@ using Arrays = std::vector<Array>;
 /// The scale or zero point that applies to each element of an operand.
 class QuantParameter {
  public:
-  QuantParameter(const Operand& operand, const std::optional<Tensor>& parameter, const ValuesByName& values);
+  QuantParameter() = default;
+  static QuantParameter scale_of(const Operand& operand, const ValuesByName& values);
+  static QuantParameter zero_point_of(const Operand& operand, const ValuesByName& values) {
+    return {operand, operand.zero_point, values};
+  }
 
   explicit operator bool() const { return values_ != nullptr; }
+  /// A scale is multiplied by the tensor's second one.
   double operator[](Dim position) const {
     Dim own = 0;
-    for (const auto& [run, count] : varying_axes_) {
-      const Dim step = run == 1 ? position : position / run;
-      own = own * count + (step < count ? step : step % count);
+    for (const auto& [stride, size, extent, count] : varying_axes_) {
+      const Dim step = stride == 1 ? position : position / stride;
+      const Dim coordinate = step < size ? step : step % size;
+      own = own * count + (extent == 1 ? coordinate : coordinate / extent);
     }
-    return (*values_)[own];
+    return (*values_)[own] * factor_;
+  }
+  /// With the error of that product.
+  [[nodiscard]] Real real_at(Dim position) const {
+    return factor_ == 1 ? Real{(*this)[position]} : held_in_f32(Real{(*this)[position]} * Real{1});
   }
 
   /// How many values it has along an axis; 1 if it is absent.
@@ -57,11 +106,16 @@ class QuantParameter {
 
  private:
   struct Axis {
-    Dim run;  ///< Consecutive positions of the operand that share a value.
+    Dim stride;
+    Dim size;
+    Dim extent;  ///< Of a block.
     Dim count;
   };
 
+  QuantParameter(const Operand& operand, const std::optional<Tensor>& parameter, const ValuesByName& values);
+
   const Values* values_ = nullptr;
+  double factor_ = 1;
   Shape shape_;
   std::vector<Axis> varying_axes_;
 };
@@ -74,6 +128,8 @@ using ErrorsByName = std::map<std::string, std::vector<double>, std::less<>>;
 class Input {
  public:
   Input(const Operand& operand, const ValuesByName& values, const ErrorsByName& inherited);
+  /// What one part of a composition gives to the next. It has nothing stored, so no product can read it.
+  explicit Input(const Array& computed);
 
   const Shape& shape;
   const Values& stored;
@@ -84,7 +140,9 @@ class Input {
   /// Whether each element is exactly what is stored.
   [[nodiscard]] bool is_plain() const { return !scale && !zero_point && errors == nullptr; }
   [[nodiscard]] double error_at(Dim position) const { return errors != nullptr ? errors[position] : 0; }
-  Real operator[](Dim position) const { return real_of(stored[position], position); }
+  Real operator[](Dim position) const {
+    return computed_ != nullptr ? held_in_f32((*computed_)[position]) : real_of(stored[position], position);
+  }
   /// The same, where the stored value has been read already.
   [[nodiscard]] Real real_of(double value, Dim position) const {
     const Real q{value, error_at(position)};
@@ -98,6 +156,8 @@ class Input {
 
  private:
   [[nodiscard]] Real dequantized(Real q, Dim position) const;
+
+  const Array* computed_ = nullptr;
 };
 
 }  // namespace ulpbench::naive

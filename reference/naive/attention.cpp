@@ -1,7 +1,11 @@
+#include <mutex>
+
 #include "reference/naive/contraction.h"
 
 namespace ulpbench::naive {
 namespace {
+
+using enum Attention::Input;
 
 /// The position of the first element of one head's vector for one token, in either form of the layer.
 Dim vector_position(const Shape& shape, Dim heads, Dim item, Dim head, Dim token) {
@@ -9,25 +13,39 @@ Dim vector_position(const Shape& shape, Dim heads, Dim item, Dim head, Dim token
   return ((item * shape[1] + token) * heads + head) * (shape[2] / heads);
 }
 
-Real masked(Real score, const Input& mask, Dim position, const Shape& scores) {
-  const Real entry = mask.broadcast(position, scores);
-  if (mask.stored.dtype != DType::u8) return score + entry;
-  return entry.value == 0 ? score + Real{-kInfinity} : score;
+/// An element of the keys or values, by item, head, token and place. The past tokens come first.
+Real cached(const Context& context, const Attention::Sizes& size, bool is_key, const Index& at) {
+  const bool is_past = at[2] < size.past;
+  const Input& input =
+      is_key ? context.input(is_past ? kPastKey : kK) : context.input(is_past ? kPastValue : kV);
+  return input[vector_position(input.shape, size.kv_heads, at[0], at[1],
+                               is_past ? at[2] : at[2] - size.past) +
+               at[3]];
 }
 
-}  // namespace
+Real masked(Real score, const Input& mask, Dim position, const Shape& scores) {
+  const Real entry = mask.broadcast(position, scores);
+  if (!Attention::is_boolean_mask(mask.stored.dtype)) return score + entry;
+  const Real kept = entry.value == 0 ? score + Real{-kInfinity} : score;
+  return entry.may_be_zero() && mask.errors != nullptr ? Real{kept.value, kNotJudged} : kept;
+}
 
-Arrays evaluate(const Attention& attention, const Context& context) {
-  const Input& q = context.input(0);
-  const Input& k = context.input(1);
-  const Input& v = context.input(2);
-  const Attention::Sizes size = attention.sizes(q.shape, k.shape, v.shape);
+/// `ahead` is how far the key stands after the query.
+bool is_hidden(const Attention& attention, Dim ahead) {
+  return (attention.is_causal && ahead > 0) ||
+         (attention.right_window_size >= 0 && ahead > attention.right_window_size) ||
+         (attention.left_window_size >= 0 && -ahead > attention.left_window_size);
+}
+
+Array attend(const Attention& attention, const Attention::Sizes& size, const Context& context) {
+  const Input& q = context.input(kQ);
   const Shape scores_shape = size.scores();
   const Real scale = attention.scale ? Real{*attention.scale} : constant(1 / std::sqrt(size.head_size));
   const Real softcap{attention.softcap};
   const auto factor = [&](Real x) { return rounded_for_products(x, context.math); };
 
   Array y(context.output_shape());
+  std::mutex mutex;
   const Dim cost = size.queries * size.keys * (size.head_size + size.value_size + 4 * kElementCost);
   parallel_for(size.batch * size.heads, cost, [&](Dim at) {
     const Dim item = at / size.heads;
@@ -36,10 +54,10 @@ Arrays evaluate(const Attention& attention, const Context& context) {
     std::vector<Factors> keys(size.keys);
     std::vector<Factors> value_columns(size.value_size);
     for (Dim j = 0; j < size.keys; ++j) {
-      const Dim key = vector_position(k.shape, size.kv_heads, item, kv_head, j);
-      const Dim value = vector_position(v.shape, size.kv_heads, item, kv_head, j);
-      for (Dim e = 0; e < size.head_size; ++e) keys[j].push(factor(k[key + e]));
-      for (Dim f = 0; f < size.value_size; ++f) value_columns[f].push(factor(v[value + f]));
+      for (Dim e = 0; e < size.head_size; ++e)
+        keys[j].push(factor(cached(context, size, true, {item, kv_head, j, e})));
+      for (Dim f = 0; f < size.value_size; ++f)
+        value_columns[f].push(factor(cached(context, size, false, {item, kv_head, j, f})));
     }
     std::vector<Real> scores(size.keys);
     for (Dim i = 0; i < size.queries; ++i) {
@@ -50,21 +68,42 @@ Arrays evaluate(const Attention& attention, const Context& context) {
       for (Dim j = 0; j < size.keys; ++j) {
         Real score = held_in_f32(context.sum().add_products(query, keys[j]).total() * scale);
         if (softcap.value > 0) score = softcap * tanh(score / softcap);
-        if (const auto& mask = context.inputs[3]) {
+        if (const auto& mask = context.inputs[kMask]) {
           score = held_in_f32(masked(score, *mask, (at * size.queries + i) * size.keys + j, scores_shape));
         }
-        scores[j] = attention.is_causal && j > i ? score + Real{-kInfinity} : score;
+        scores[j] = is_hidden(attention, j - size.past - i) ? score + Real{-kInfinity} : score;
+      }
+      const Dim result = vector_position(y.shape, size.heads, item, head, i);
+      if (size.keys > 0 &&
+          std::ranges::all_of(scores, [](Real x) { return x.value == -kInfinity && x.bounded(); })) {
+        // The formula gives NaN, and most kernels 0.
+        const std::scoped_lock lock(mutex);
+        for (Dim f = 0; f < size.value_size; ++f)
+          y.alternatives.set(result + f, std::array{Real{std::nan("")}});
+        continue;
       }
       softmax_row(scores, false, context.bound);
       Factors weights;
       for (const Real weight : scores) weights.push(factor(weight));
-      const Dim result = vector_position(y.shape, size.heads, item, head, i);
       for (Dim f = 0; f < size.value_size; ++f) {
         y[result + f] = context.sum().add_products(weights, value_columns[f]).total();
       }
     }
   });
-  return only(std::move(y));
+  return y;
+}
+
+}  // namespace
+
+Arrays evaluate(const Attention& attention, const Context& context) {
+  const Attention::Sizes size = attention.sizes(context.input_shapes());
+  Arrays outputs = only(attend(attention, size, context));
+  for (size_t i = 1; i < context.outputs_wanted; ++i) {
+    const Shape& shape = context.output_shapes[i];
+    outputs.push_back(tabulate(
+        shape, 1, [&](Dim position) { return cached(context, size, i == 1, index_of(position, shape)); }));
+  }
+  return outputs;
 }
 
 }  // namespace ulpbench::naive

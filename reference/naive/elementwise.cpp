@@ -59,6 +59,25 @@ Real gelu_tanh(Real x) {
 
 Real hard_sigmoid(Real x, Real alpha, Real beta) { return min(max(alpha * x + beta, kZero), kOne); }
 
+double sign_of(double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }
+
+/// What kind of number it is stays certain, as long as its error is bounded.
+Real is_of_kind(Real x, bool holds) { return {holds ? 1.0 : 0.0, x.bounded() ? 0 : kNotJudged}; }
+
+Real compared(Real a, Real b, bool holds) {
+  return a.bounded() && b.bounded() ? truth(holds, may_tie(a, b)) : Real{holds ? 1.0 : 0.0, kNotJudged};
+}
+
+/// It jumps at each multiple of b, but is exact between them unless the signs make it add b.
+Real modulo(Real a, Real b, bool like_c) {
+  const double exact = std::fmod(a.value, b.value);
+  Real y{exact, a.error + times(std::trunc(a.value / b.value), b.error)};
+  if (!a.bounded() || !b.bounded() || b.may_be_zero() || y.may_be_zero() || may_tie(abs(y), abs(b)))
+    y.error = kNotJudged;
+  if (std::isnan(exact) && y.bounded()) return {exact, 0};
+  return like_c || exact == 0 || std::signbit(exact) == std::signbit(b.value) ? y : y + b;
+}
+
 }  // namespace
 
 Real apply(const Unary& unary, Real x) {
@@ -83,6 +102,20 @@ Real apply(const Unary& unary, Real x) {
     case exp: return naive::exp(x);
     case log: return away_from_zero(x, naive::log(x));
     case erf: return naive::erf(x);
+    case reciprocal: return away_from_zero(x, kOne / x);
+    case rsqrt: return away_from_zero(x, kOne / naive::sqrt(x));
+    case sin: return naive::sin(x);
+    case cos: return naive::cos(x);
+    case floor: return stepwise([](double at) { return std::floor(at); }, x);
+    case ceil: return stepwise([](double at) { return std::ceil(at); }, x);
+    case round: return stepwise([](double at) { return std::nearbyint(at); }, x);
+    case trunc: return stepwise([](double at) { return std::trunc(at); }, x);
+    case sign: return stepwise(sign_of, x);
+    case logical_not: return compared(x, kZero, x.value == 0);
+    case is_nan: return is_of_kind(x, std::isnan(x.value));
+    case is_inf:
+      return is_of_kind(x,
+                        std::isinf(x.value) && (x.value < 0 ? unary.detect_negative : unary.detect_positive));
   }
   __builtin_unreachable();
 }
@@ -98,6 +131,15 @@ Real apply(const Binary& binary, Real a, Real b) {
     case max: return naive::max(a, b);
     case pow: return power(a, b);
     case prelu: return below_zero(a, a * b);
+    case mod: return modulo(a, b, binary.fmod);
+    case equal: return compared(a, b, a.value == b.value);
+    case less: return compared(a, b, a.value < b.value);
+    case less_or_equal: return compared(a, b, a.value <= b.value);
+    case greater: return compared(a, b, a.value > b.value);
+    case greater_or_equal: return compared(a, b, a.value >= b.value);
+    case logical_and: return naive::min(is_nonzero(a), is_nonzero(b));
+    case logical_or: return naive::max(is_nonzero(a), is_nonzero(b));
+    case logical_xor: return compared(is_nonzero(a), is_nonzero(b), (a.value != 0) != (b.value != 0));
   }
   __builtin_unreachable();
 }
@@ -115,6 +157,16 @@ Arrays evaluate(const Binary& binary, const Context& context) {
       y = apply(binary, y, context.input(i).broadcast(position, shape));
     }
     return y;
+  }));
+}
+
+Arrays evaluate(const Where& /*where*/, const Context& context) {
+  const Shape& shape = context.output_shape();
+  return only(tabulate(shape, 3, [&](Dim position) {
+    const Real condition = is_nonzero(context.input(0).broadcast(position, shape));
+    const auto branch = [&](bool holds) { return context.input(holds ? 1 : 2).broadcast(position, shape); };
+    const Real taken = branch(condition.value != 0);
+    return condition.error == 0 ? taken : either(taken, branch(condition.value == 0));
   }));
 }
 

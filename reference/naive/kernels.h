@@ -1,4 +1,4 @@
-// One overload of evaluate for each layer. Each returns all of the layer's outputs.
+// One overload of evaluate for each layer. Each returns the layer's outputs, or at least those wanted.
 #pragma once
 
 #include "reference/layers/problem.h"
@@ -13,9 +13,16 @@ struct Context {
   Shapes output_shapes;
   Bound bound;
   Math math;
+  DType output_type = DType::f32;
+  size_t outputs_wanted = 1;
 
   [[nodiscard]] const Input& input(size_t index) const { return inputs.at(index).value(); }
   [[nodiscard]] const Shape& output_shape() const { return output_shapes.front(); }
+  [[nodiscard]] InputShapes input_shapes() const {
+    InputShapes shapes;
+    for (const auto& each : inputs) shapes.push_back(each ? std::optional(each->shape) : std::nullopt);
+    return shapes;
+  }
   [[nodiscard]] Sum sum() const { return Sum(bound); }
 };
 
@@ -66,5 +73,17 @@ Arrays evaluate(const Reshape& reshape, const Context& context);
 Arrays evaluate(const Resize& resize, const Context& context);
 Arrays evaluate(const Lstm& lstm, const Context& context);
 Arrays evaluate(const Attention& attention, const Context& context);
+Arrays evaluate(const Where& where, const Context& context);
+Arrays evaluate(const Cast& cast, const Context& context);
+Arrays evaluate(const Tile& tile, const Context& context);
+Arrays evaluate(const Trilu& trilu, const Context& context);
+Arrays evaluate(const Gather& gather, const Context& context);
+Arrays evaluate(const GatherElements& gather, const Context& context);
+Arrays evaluate(const GatherNd& gather, const Context& context);
+Arrays evaluate(const ScatterElements& scatter, const Context& context);
+Arrays evaluate(const ArgExtreme& extreme, const Context& context);
+Arrays evaluate(const TopK& top, const Context& context);
+Arrays evaluate(const CumSum& running, const Context& context);
+Arrays evaluate(const GroupedMatMul& matmul, const Context& context);
 
 }  // namespace ulpbench::naive

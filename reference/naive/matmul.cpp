@@ -4,20 +4,23 @@ namespace ulpbench::naive {
 namespace {
 
 /// A matrix inside an input, seen as `lines` rows or columns along which the sum runs.
-struct Lines {
+struct Matrix {
   const Input& input;
   Dim first;
   Dim lines;
   Dim line_stride;
   Dim depth_stride;
+  const Dims* chosen = nullptr;  ///< If set, only these lines.
 
-  [[nodiscard]] Dim position(Dim line, Dim k) const { return first + line * line_stride + k * depth_stride; }
+  [[nodiscard]] Dim position(Dim line, Dim k) const {
+    return first + (chosen != nullptr ? (*chosen)[line] : line) * line_stride + k * depth_stride;
+  }
 
   /// Calls `visit(line, its elements)` for each line from `begin` until `end`.
   template <class Visit>
   void for_each(const Contraction& contraction, Dim begin, Dim end, Dim depth, const Visit& visit) const {
     // Neighbouring columns share their cache lines, so they are read together.
-    const Dim most_at_once = line_stride == 1 ? 16 : 1;
+    const Dim most_at_once = line_stride == 1 && chosen == nullptr ? 16 : 1;
     std::vector<Code> band(depth * most_at_once);
     Dims positions(depth);
     Contraction::Row row;
@@ -40,7 +43,8 @@ struct Lines {
 
 /// Calls `store(m, n, row m of a, column n of b)` for each element of the product.
 template <class Store>
-void multiply(const Contraction& contraction, const Lines& a, const Lines& b, Dim depth, const Store& store) {
+void multiply(const Contraction& contraction, const Matrix& a, const Matrix& b, Dim depth,
+              const Store& store) {
   std::vector<Contraction::Row> rows(a.lines);
   parallel_ranges(a.lines, depth * 4, [&](Dim begin, Dim end) {
     a.for_each(contraction, begin, end, depth, [&](Dim m, const Contraction::Row& row) { rows[m] = row; });
@@ -96,8 +100,8 @@ Arrays evaluate(const Gemm& gemm, const Context& context) {
       a.scale.count_along(gemm.trans_a ? 0 : 1) == 1 && b.scale.count_along(gemm.trans_b ? 1 : 0) == 1;
   const Contraction contraction(a, b, scales_factor_out, context);
 
-  multiply(contraction, gemm.trans_a ? Lines{a, 0, rows, 1, rows} : Lines{a, 0, rows, depth, 1},
-           gemm.trans_b ? Lines{b, 0, columns, depth, 1} : Lines{b, 0, columns, 1, columns}, depth,
+  multiply(contraction, gemm.trans_a ? Matrix{a, 0, rows, 1, rows} : Matrix{a, 0, rows, depth, 1},
+           gemm.trans_b ? Matrix{b, 0, columns, depth, 1} : Matrix{b, 0, columns, 1, columns}, depth,
            [&](Dim m, Dim n, const auto& row, const auto& column) {
              const Dim position = m * columns + n;
              std::optional<Real> bias;
@@ -105,6 +109,32 @@ Arrays evaluate(const Gemm& gemm, const Context& context) {
              if (bias && gemm.beta != 1) bias = Real{gemm.beta} * *bias;
              y[position] = contraction.dot(row, column, bias, gemm.alpha);
            });
+  return only(std::move(y));
+}
+
+Arrays evaluate(const GroupedMatMul& /*matmul*/, const Context& context) {
+  const Input& a = context.input(0);
+  const Input& b = context.input(1);
+  const Input& groups = context.input(2);
+  const auto& bias = context.inputs[3];
+  const Dim depth = a.shape[1];
+  const Dim columns = b.shape[2];
+  const Contraction contraction(a, b, !a.scale && !b.scale, context);
+  std::map<Dim, Dims> rows_by_group;
+  for (Dim m = 0; m < a.shape[0]; ++m) rows_by_group[static_cast<Dim>(groups[m].value)].push_back(m);
+
+  Array y(context.output_shape());
+  for (const auto& entry : rows_by_group) {
+    const Dim group = entry.first;
+    const Dims& rows = entry.second;
+    multiply(contraction, {a, 0, std::ssize(rows), depth, 1, &rows},
+             {b, group * depth * columns, columns, 1, columns}, depth,
+             [&](Dim m, Dim n, const auto& row, const auto& column) {
+               Real& result = y[rows[m] * columns + n] = contraction.dot(
+                   row, column, bias ? std::optional((*bias)[group * columns + n]) : std::nullopt);
+               if (groups[rows[m]].error != 0) result.error = kNotJudged;
+             });
+  }
   return only(std::move(y));
 }
 

@@ -83,4 +83,36 @@ Arrays evaluate(const Slice& slice, const Context& context) {
   });
 }
 
+Arrays evaluate(const Cast& /*cast*/, const Context& context) {
+  const DTypeTraits& to = traits(context.output_type);
+  if (!is_integer(to.dtype) || to.dtype == DType::boolean) return copy_in_order(context);
+  const Input& x = context.input(0);
+  return only(tabulate(x.shape, 1, [&](Dim position) {
+    const Real y = apply(Unary(Unary::Op::trunc), x[position]);
+    if (y.value - kErrorFactor * y.error >= to.lowest && y.value + kErrorFactor * y.error <= to.highest)
+      return y;
+    // C leaves a float that does not fit undefined.
+    if (!is_integer(x.stored.dtype) || y.error != 0) return Real{y.value, kNotJudged};
+    const double period = to.highest - to.lowest + 1;
+    return Real{y.value - period * std::floor((y.value - to.lowest) / period)};
+  }));
+}
+
+Arrays evaluate(const Tile& /*tile*/, const Context& context) {
+  const Input& x = context.input(0);
+  return by_index(context, [&](Index index) {
+    for (Dim axis = 0; axis < rank(x.shape); ++axis) index[axis] %= x.shape[axis];
+    return x[position_of(index, x.shape)];
+  });
+}
+
+Arrays evaluate(const Trilu& trilu, const Context& context) {
+  const Input& x = context.input(0);
+  return by_index(context, [&](const Index& index) {
+    const Dim diagonal = index[rank(x.shape) - 1] - index[rank(x.shape) - 2];
+    return (trilu.upper ? diagonal >= trilu.k : diagonal <= trilu.k) ? x[position_of(index, x.shape)]
+                                                                     : Real{};
+  });
+}
+
 }  // namespace ulpbench::naive

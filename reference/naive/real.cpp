@@ -34,6 +34,25 @@ Real max(Real a, Real b) {
   return {value, std::max({reach(a), reach(b), either_zero ? kSignOfZeroUnknown : 0})};
 }
 
+Real either(Real a, Real b) {
+  if (!a.bounded() || !b.bounded()) return {a.value, a.error + b.error};
+  if (a.value == b.value || (std::isnan(a.value) && std::isnan(b.value)))
+    return {a.value, std::max(a.error, b.error)};
+  const double apart = std::abs(a.value - b.value);
+  return {a.value, std::isfinite(apart) ? std::max(a.error, b.error + apart / kErrorFactor) : kNotJudged};
+}
+
+// Neither is anywhere steeper than 1, nor bends faster.
+Real sin(Real a) {
+  return step(std::sin(a.value), a, {},
+              std::min(1.0, std::abs(std::cos(a.value)) + kErrorFactor * a.error) * a.error, 2);
+}
+
+Real cos(Real a) {
+  return step(std::cos(a.value), a, {},
+              std::min(1.0, std::abs(std::sin(a.value)) + kErrorFactor * a.error) * a.error, 2);
+}
+
 Real sqrt(Real a) {
   const double value = std::sqrt(a.value);
   return step(value, a, {}, a.error == 0 ? 0 : std::min(a.error / (2 * std::abs(value)), std::sqrt(a.error)));

@@ -89,7 +89,30 @@ inline Real operator/(Real a, Real b) {
 Real max(Real a, Real b);
 inline Real min(Real a, Real b) { return -max(-a, -b); }
 
+/// `a`, with an error that reaches `b` too.
+Real either(Real a, Real b);
+
+/// 1 or 0. Where the answer is in doubt, both are within its tolerance.
+inline Real truth(bool holds, bool in_doubt) { return {holds ? 1.0 : 0.0, in_doubt ? 1 / kErrorFactor : 0}; }
+inline Real is_nonzero(Real a) {
+  return a.bounded() ? truth(a.value != 0, a.may_be_zero()) : Real{a.value != 0 ? 1.0 : 0.0, a.error};
+}
+/// Whether a kernel may find them in either order, or equal.
+inline bool may_tie(Real a, Real b) { return Real{a.value - b.value, a.error + b.error}.may_be_zero(); }
+
+/// For a function that rises in steps, and does not round.
+template <class Function>
+Real stepwise(const Function& function, Real a) {
+  const double value = function(a.value);
+  if (!a.bounded() || a.error == 0) return {value, a.error};
+  const double reach = kErrorFactor * a.error;
+  return {value,
+          std::max(function(a.value + reach) - value, value - function(a.value - reach)) / kErrorFactor};
+}
+
 Real sqrt(Real a);
+Real sin(Real a);
+Real cos(Real a);
 Real exp(Real a);
 Real log(Real a);
 Real tanh(Real a);

@@ -2,6 +2,7 @@
 
 namespace ulpbench::naive {
 
+/// The other reductions are compositions.
 Arrays evaluate(const Reduce& reduce, const Context& context) {
   using Op = Reduce::Op;
   const Input& x = context.input(0);
@@ -13,6 +14,7 @@ Arrays evaluate(const Reduce& reduce, const Context& context) {
   return only(tabulate(context.output_shape(), count, [&](Dim position) {
     const Dim first = position_of(index_of(position, kept), x.shape);
     Sum sum = context.sum();
+    std::vector<Real> factors;
     Real extreme{reduce.op == Op::max ? -kInfinity : kInfinity};
     for (Dim i = 0; i < count; ++i) {
       const Real element = x[first + position_of(index_of(i, folded), x.shape)];
@@ -20,6 +22,8 @@ Arrays evaluate(const Reduce& reduce, const Context& context) {
         extreme = max(extreme, element);
       } else if (reduce.op == Op::min) {
         extreme = min(extreme, element);
+      } else if (reduce.op == Op::prod) {
+        factors.push_back(element);
       } else {
         sum.add(reduce.op == Op::l2 ? element * element : element);
       }
@@ -28,6 +32,7 @@ Arrays evaluate(const Reduce& reduce, const Context& context) {
       case Op::sum: return sum.total();
       case Op::mean: return sum.total() / constant(static_cast<double>(count));
       case Op::l2: return sqrt(sum.total());
+      case Op::prod: return product_of(factors, context.bound);
       default: return extreme;
     }
   }));

@@ -1,5 +1,9 @@
 #include "reference/naive/reference.h"
 
+#include <deque>
+
+#include "reference/layers/composition.h"
+#include "reference/layers/validation.h"
 #include "reference/naive/kernels.h"
 
 namespace ulpbench::naive {
@@ -10,7 +14,7 @@ template <class Change>
 void update(Array& y, const Change& change) {
   parallel_for(y.size(), kElementCost, [&](Dim position) {
     y[position] = change(y[position], position);
-    for (auto& alternative : y.alternatives) alternative[position] = change(alternative[position], position);
+    for (Real& alternative : y.alternatives.at(position)) alternative = change(alternative, position);
   });
 }
 
@@ -26,22 +30,58 @@ void apply_post_op(const PostOp& post_op, const ValuesByName& values, const Erro
 }
 
 void quantize(const Operand& output, const ValuesByName& values, Array& y) {
-  const QuantParameter scale(output, output.scale, values);
-  const QuantParameter zero_point(output, output.zero_point, values);
-  if (scale) update(y, [&](Real x, Dim position) { return held_in_f32(x) / Real{scale[position]}; });
+  const QuantParameter scale = QuantParameter::scale_of(output, values);
+  const QuantParameter zero_point = QuantParameter::zero_point_of(output, values);
+  if (scale) update(y, [&](Real x, Dim position) { return held_in_f32(x) / scale.real_at(position); });
   if (zero_point) update(y, [&](Real x, Dim position) { return x + Real{zero_point[position]}; });
+  if (output.dtype == DType::boolean) update(y, [](Real x, Dim) { return is_nonzero(x); });
+}
+
+Arrays evaluate_layer(const Layer& layer, const Context& context);
+
+Arrays evaluate_parts(const Composition& composition, const Context& context) {
+  std::deque<Array> results;
+  std::vector<std::optional<Input>> values = context.inputs;
+  for (const Composition::Part& part : composition.parts) {
+    Context own{{}, {part.shape}, context.bound, context.math};
+    for (const Composition::Value input : part.inputs) own.inputs.push_back(values[input]);
+    results.push_back(part.layer ? std::move(evaluate_layer(*part.layer, own)[0])
+                                 : tabulate({}, 0, [&](Dim) { return Real{part.constant}; }));
+    values.emplace_back(std::in_place, results.back());
+  }
+  Arrays outputs;
+  for (const Composition::Value output : composition.outputs)
+    outputs.push_back(std::move(results[output - context.inputs.size()]));
+  return outputs;
+}
+
+Arrays evaluate_layer(const Layer& layer, const Context& context) {
+  if (const auto composition = composition_of(layer, context.input_shapes()))
+    return evaluate_parts(*composition, context);
+  return std::visit(
+      [&]<class Struct>(const Struct& each) -> Arrays {
+        if constexpr (!Composed<Struct>) return evaluate(each, context);
+        __builtin_unreachable();
+      },
+      layer);
 }
 
 }  // namespace
 
 Arrays compute_reference(const Problem& problem, const ValuesByName& values, Bound bound,
                          const ErrorsByName& inherited) {
-  Context context{{}, infer_shapes(problem.layer, problem.input_shapes()), bound, problem.math};
+  require_valid_indices(problem, values);
+  Context context{{},
+                  infer_shapes(problem.layer, problem.input_shapes()),
+                  bound,
+                  problem.math,
+                  problem.output().dtype,
+                  problem.outputs.size()};
   for (const auto& input : problem.inputs) {
     context.inputs.push_back(input ? std::optional<Input>(std::in_place, *input, values, inherited)
                                    : std::nullopt);
   }
-  Arrays outputs = std::visit([&](const auto& layer) { return evaluate(layer, context); }, problem.layer);
+  Arrays outputs = evaluate_layer(problem.layer, context);
   outputs.erase(outputs.begin() + std::ssize(problem.outputs), outputs.end());
 
   for (const PostOp& post_op : problem.post_ops) apply_post_op(post_op, values, inherited, outputs.front());

@@ -7,6 +7,7 @@
 namespace ulpbench::naive {
 
 /// Each output of the problem, after post-ops, in the units in which it is stored but not yet rounded.
+/// Throws InvalidInput for an index that is out of range.
 Arrays compute_reference(const Problem& problem, const ValuesByName& values, Bound bound,
                          const ErrorsByName& inherited = {});
 

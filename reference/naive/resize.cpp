@@ -82,7 +82,15 @@ Array resize_nearest(const Resize& resize, const Coordinates& coordinates, const
   }
   Array y = gather({});
   if (corners.size() == 1) return y;
-  for (const Point& corner : corners) y.alternatives.push_back(gather(corner).data);
+  Arrays others;
+  for (const Point& corner : corners) others.push_back(gather(corner));
+  for (Dim position = 0; position < y.size(); ++position) {
+    std::vector<Real> samples;
+    for (const Array& other : others) {
+      if (other[position].value != y[position].value) samples.push_back(other[position]);
+    }
+    y.alternatives.set(position, samples);
+  }
   return y;
 }
 

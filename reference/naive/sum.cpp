@@ -62,7 +62,7 @@ Sum& Sum::add(Real term) {
   if (std::isfinite(term.value)) {
     magnitudes_ += std::abs(term.value);
     squares_ += term.value * term.value;
-    if (bound_ == Bound::by_data) terms_.push_back(term.value);
+    if (keeps_terms_) terms_.push_back(term.value);
   }
   return *this;
 }
@@ -75,7 +75,7 @@ Sum& Sum::add_products(const Factors& a, const Factors& b) {
     for (size_t i = 0; i < count; ++i) add(a[i] * b[i]);
     return *this;
   }
-  if (bound_ == Bound::by_data) {
+  if (keeps_terms_) {
     terms_.resize(terms_.size() + count);
     std::ranges::transform(a.values, b.values, terms_.end() - static_cast<ptrdiff_t>(count),
                            std::multiplies());
@@ -106,6 +106,13 @@ Sum& Sum::scale(Real factor) {
   return *this;
 }
 
+Sum Sum::restarted() const {
+  Sum sum(bound_);
+  sum.keeps_terms_ = false;
+  sum.earlier_growth_ = growth();
+  return sum;
+}
+
 Real Sum::total() const {
   if (!std::isfinite(errors_)) return {value_, errors_};
   if (std::isnan(value_)) return {value_, 0};
@@ -124,6 +131,29 @@ double Sum::growth() const {
 double Sum::between(double typical, double worst_case) const {
   if (bound_ == Bound::by_data) return std::max(typical, std::min(typical * growth(), worst_case));
   return bound_ == Bound::typical ? typical : worst_case;
+}
+
+Real product_of(std::span<const Real> factors, Bound bound) {
+  Real product{1};
+  double largest = 1;  // Of any partial product, and likewise the smallest.
+  double smallest = 1;
+  for (const Real factor : factors) {
+    const Real next = product * factor;
+    product = step(next.value, product, factor,
+                   times(product.value, factor.error) +
+                       times(std::abs(factor.value) + kErrorFactor * factor.error, product.error),
+                   0);
+    if (!next.bounded()) product.error = next.error;
+    const double size = std::abs(factor.value);
+    if (std::isfinite(size)) largest *= std::max(1.0, size + kErrorFactor * factor.error);
+    if (size > 0) smallest *= std::min(1.0, size);
+  }
+  const auto count = static_cast<double>(factors.size());
+  const bool may_flush = smallest < kFlush;
+  if (product.bounded() && (largest > kLargestF32 || (may_flush && std::isinf(product.value))))
+    return {product.value, kUnbounded};
+  return step(product.value, product, {}, product.error + (may_flush ? count * kFlush * largest : 0),
+              bound == Bound::typical ? std::sqrt(count) : count);
 }
 
 }  // namespace ulpbench::naive

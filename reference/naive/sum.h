@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "reference/naive/real.h"
@@ -44,6 +45,9 @@ class Sum {
   /// Multiplies the terms so far by `factor`, as a kernel may before or after adding them.
   Sum& scale(Real factor);
 
+  /// An empty sum, whose terms are taken to be as regular as this one's were.
+  [[nodiscard]] Sum restarted() const;
+
   [[nodiscard]] Real total() const;
   /// The part of its error that the terms bring with them.
   [[nodiscard]] double inherited_error() const { return between(std::sqrt(squared_errors_), errors_); }
@@ -61,7 +65,11 @@ class Sum {
   double errors_ = 0;
   double squared_errors_ = 0;
   std::vector<double> terms_;  ///< Only by_data: the finite ones since the last scaling.
+  bool keeps_terms_ = bound_ == Bound::by_data;
   double earlier_growth_ = 1;
 };
+
+/// A product whose error holds for any order of multiplying.
+Real product_of(std::span<const Real> factors, Bound bound);
 
 }  // namespace ulpbench::naive

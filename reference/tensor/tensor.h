@@ -27,13 +27,19 @@ struct Tensor {
   }
 };
 
-/// A tensor that stands for the real numbers scale * (stored - zero_point). The scale and the zero point
-/// are row-major, of the tensor's rank, and each of their dimensions divides the tensor's.
+/// A tensor that stands for the real numbers tensor_scale * scale * (stored - zero_point). The scale and the
+/// zero point are row-major and of the tensor's rank, and each of their values is for one block of it.
 struct Operand : Tensor {
   std::optional<Tensor> scale;
   std::optional<Tensor> zero_point;
+  std::optional<Tensor> tensor_scale;  ///< A scalar, and only beside a scale.
+  Dims block;  ///< Only where a last block is short; otherwise they divide the axes evenly.
 
   [[nodiscard]] bool quantized() const { return scale || zero_point; }
+  /// How many coordinates of the axis share a value of the scale or zero point.
+  [[nodiscard]] Dim block_extent(const Tensor& parameter, Dim axis) const {
+    return block.empty() || parameter.shape[axis] == 1 ? shape[axis] / parameter.shape[axis] : block[axis];
+  }
 };
 
 /// A tensor's elements in logical row-major order, whatever its layout.

@@ -63,6 +63,57 @@ BOOST_AUTO_TEST_CASE(a_recorded_output_may_carry_the_error_of_earlier_nodes) {
   BOOST_TEST((verdict(0) != Status::fail && verdict(3) != Status::fail && verdict(300) == Status::fail));
 }
 
+BOOST_AUTO_TEST_CASE(a_choice_that_a_layer_has_is_carried_to_the_next) {
+  const auto accepted = [](std::string_view x, std::string_view node, const std::vector<double>& results) {
+    const Case test = parse_case(fmt::format(
+        R"({{"inputs": [{{"name": "x", {}}}], "outputs": ["y"], "nodes": [{{{}}}, {{"layer": "neg", "inputs": ["a"], "outputs": ["y"]}}]}})",
+        x, node));
+    const ValuesByName inputs = test.input_values(0);
+    std::string marks;
+    for (const double y : results)
+      marks += test.judge(inputs).judge({{DType::f32, {encode(DType::f32, -y)}}}).status == Status::fail
+                   ? '-'
+                   : '+';
+    return marks;
+  };
+  // The one sample lies halfway between the second and third elements.
+  BOOST_TEST(accepted(R"("shape": [4], "values": [1, 20, 21, 40])",
+                      R"("layer": "resize", "params": {"scales": [0.25]}, "inputs": ["x"], "outputs": ["a"])",
+                      {20, 21, 40}) == "++-");
+  BOOST_TEST(
+      accepted(R"("shape": [1], "values": [1000])",
+               R"("layer": "reorder", "inputs": ["x"], "outputs": [{"name": "a", "dtype": "f8_e4m3"}])",
+               {448, std::nan("")}) == "++");
+  BOOST_TEST(accepted(R"("shape": [1], "values": ["nan"])",
+                      R"("layer": "reorder", "inputs": ["x"], "outputs": [{"name": "a", "dtype": "s8"}])",
+                      {0, -128}) == "++");
+}
+
+BOOST_AUTO_TEST_CASE(an_index_out_of_range_is_an_error_wherever_it_comes_from) {
+  write("layer.json",
+        R"({"layer": "gather", "inputs": [{"shape": [3, 2]}, {"shape": [2], "values": [0, 3]}]})");
+  const Outcome stated = shell("ulpbench run layer.json --no-save");
+  BOOST_TEST((stated.status == 2 &&
+              contains(stated.err, "input_1 holds 3, but an index is a whole number from -3 to 2")));
+  write(
+      "g.json",
+      R"({"inputs": [{"name": "x", "shape": [1], "dtype": "s64", "values": [-4]}], "outputs": ["y"], "nodes": [
+      {"layer": "abs", "inputs": ["x"], "outputs": [{"name": "i", "dtype": "s64"}]},
+      {"layer": "gather", "inputs": [{"shape": [4, 2]}, "i"], "outputs": ["y"]}]})");
+  BOOST_TEST(shell("ulpbench run g.json --backend openmp --no-timing --json r.json").status != 0);
+  BOOST_TEST(result("r.json", 0, "status") == "error");
+  BOOST_TEST(contains(result("r.json", 0, "message"), "holds 4, but an index"));
+}
+
+BOOST_AUTO_TEST_CASE(a_node_may_read_one_tensor_twice) {
+  write("g.json", R"({"matrix": {"n": [1, 3]}, "outputs": ["y", "z"],
+      "inputs": [{"name": "x", "shape": ["$n"], "dtype": "s64", "fill": {"kind": "integers", "min": -1, "max": -1}}], "nodes": [
+      {"layer": "reorder", "inputs": ["x"], "outputs": ["a"]},
+      {"layer": "mul", "inputs": ["a", "a"], "outputs": ["y"]},
+      {"layer": "gather", "inputs": ["a", "a"], "outputs": ["z"]}]})");
+  BOOST_TEST(shell("ulpbench run g.json --backend openmp --strict --no-timing --no-save").status == 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_written_graph_reads_back_the_same) {
   const Case test = parse_case(residual_graph("[1, 3, 6]"));
   const std::string text = case_text(test);

@@ -69,8 +69,9 @@ BOOST_AUTO_TEST_CASE(a_file_cut_anywhere_is_refused) {
 }
 
 BOOST_AUTO_TEST_CASE(every_type_is_written_as_one_that_numpy_has) {
-  const std::array<std::string_view, 10> saved_as = {"<f4", "<f2", "<f4", "<f4", "<f4",
-                                                     "<i4", "|i1", "|u1", "|i1", "|u1"};
+  const std::array<std::string_view, kDTypes.size()> saved_as = {"<f4", "<f2", "<f4", "<f4", "<f4", "<i4",
+                                                                 "|i1", "|u1", "|i1", "|u1", "|b1", "<i8",
+                                                                 "<f4", "<f4", "<f4", "<f4"};
   for (const DTypeTraits& type : kDTypes) {
     const Values values{type.dtype, {encode(type.dtype, type.lowest), encode(type.dtype, type.highest)}};
     const std::string bytes = npy_bytes({2}, values);

@@ -11,7 +11,8 @@ namespace {
 
 onnx::ModelProto model_from(int opset, std::string_view graph) {
   onnx::ModelProto model;
-  const std::string text = fmt::format("<ir_version: 7, opset_import: [\"\" : {}]> {}", opset, graph);
+  const std::string text =
+      fmt::format("<ir_version: 7, opset_import: [\"\" : {}, \"mine\" : 1]> {}", opset, graph);
   const auto status = onnx::OnnxParser::Parse(model, text.c_str());
   BOOST_REQUIRE_MESSAGE(status.IsOK(), status.ErrorMessage());
   return model;
@@ -129,17 +130,112 @@ BOOST_AUTO_TEST_CASE(a_quantized_bias_is_in_the_units_of_the_product) {
           {1, 5}) == (std::vector<double>{12, 16}));
 }
 
+BOOST_AUTO_TEST_CASE(nearest_resize_of_opset_10_rounds_up_where_it_shrinks) {
+  BOOST_TEST(result_of(10, "g (float[4] x) => (float[2] y) <float[1] s = {0.6}> { y = Resize(x, s) }",
+                       {1, 2, 3, 4}) == (std::vector<double>{1, 3}));
+  BOOST_TEST(result_of(10,
+                       "g (float[2, 4] x) => (float[3, 2] y) <float[2] s = {1.5, 0.6}> { y = Resize(x, s) }",
+                       {1, 2, 3, 4, 5, 6, 7, 8}) == (std::vector<double>{1, 3, 1, 3, 5, 7}));
+}
+
+BOOST_AUTO_TEST_CASE(a_uint8_mask_is_added) {
+  const std::vector<double> y = result_of(23, R"(g (float[1, 1, 1, 1] x) => (float[1, 1, 1, 1] y)
+      <float[1, 1, 2, 1] k = {1, 1}, float[1, 1, 2, 1] v = {0, 1}, uint8[1, 2] m = {1, 0}> { y = Attention(x, k, v, m) })",
+                                          {1});
+  BOOST_TEST(std::abs(y.at(0) - 0.268941421) < 1e-8);  // 1 / (1 + e)
+}
+
+BOOST_AUTO_TEST_CASE(integers_are_truncated_as_onnx_has_it) {
+  BOOST_TEST(result_of(14,
+                       "g (float[2] x) => (int32[2] y) <int32 d = {2}> { i = Cast<to = 6>(x) y = Div(i, d) }",
+                       {7.9, -7.9}) == (std::vector<double>{3, -3}));
+}
+
+BOOST_AUTO_TEST_CASE(constants_are_folded_through_any_layer) {
+  BOOST_TEST(
+      result_of(
+          14,
+          R"(g (float[2, 2] x) => (float[2, 2] y) <int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64[1] last = {1}, float low = {-9}> {
+      keys = Range(zero, two, one)
+      queries = Unsqueeze(keys, last)
+      hidden = Greater(keys, queries)
+      steps = Cast<to = 1>(keys)
+      squares = Exp(steps)
+      back = Log(squares)
+      whole = Round(back)
+      mask = Where(hidden, low, whole)
+      y = Add(x, mask) })",
+          {10, 20, 30, 40}) == (std::vector<double>{10, 11, 30, 41}));
+  BOOST_TEST(cases().at(0).graph.nodes.size() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(an_operator_without_a_layer_is_expanded_from_its_definition) {
+  BOOST_TEST(result_of(13,
+                       "g (float[2, 2] x) => (float y) <int64[2] t = {1, 0}> { y = "
+                       "NegativeLogLikelihoodLoss<reduction = \"sum\">(x, t) }",
+                       {1, 20, 300, 4000}) == std::vector<double>{-320});
+  constexpr std::string_view kModel = R"(g (float[2] x) => (float[2] y) {{ y = mine.Twice<slope = 0.5>(x) }}
+      <domain: "mine", opset_import: ["" : 13, "mine" : 1]> Twice <slope> (a) => (c) {{ b = LeakyRelu<alpha: float = @slope>(a) c = {}(b, b) }})";
+  BOOST_TEST(result_of(13, fmt::format(kModel, "Add"), {-3, 4}) == (std::vector<double>{-3, 8}));
+  BOOST_TEST(import(model_from(13, fmt::format(kModel, "mine.Twice")).SerializeAsString()).status == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_product_between_conversions_becomes_one_quantized_layer) {
+  // relu(0.5 (x - 3) * 0.25 * 4 + 4 * 0.125) / 0.5 + 10
+  constexpr std::string_view kModel = R"(g (uint8[1, 1, 2] x) => (uint8[1, 1, 2] y{})
+      <float half = {{0.5}}, float quarter = {{0.25}}, float eighth = {{0.125}}, uint8 three = {{3}}, uint8 ten = {{10}}, int8[1, 1, 1] w = {{4}}, int32[1] b = {{4}}> {{
+      rx = DequantizeLinear(x, half, three)
+      rw = DequantizeLinear(w, quarter)
+      rb = DequantizeLinear(b, eighth)
+      c = Conv(rx, rw, rb)
+      r = Relu(c)
+      y = QuantizeLinear(r, half, ten) }})";
+  BOOST_TEST(result_of(13, fmt::format(kModel, ""), {0, 9}) == (std::vector<double>{10, 17}));
+  const Graph whole = cases().at(0).graph;
+  BOOST_REQUIRE_EQUAL(whole.nodes.size(), 1);
+  const Problem& conv = whole.nodes[0].problem;
+  BOOST_TEST((conv.input(0).dtype == DType::u8 && conv.input(1).dtype == DType::s8 &&
+              conv.output().dtype == DType::u8));
+  // What something else reads is still computed.
+  BOOST_TEST(result_of(13, fmt::format(kModel, ", float[1, 1, 2] c, float[1, 1, 2] rx"), {0, 9}) ==
+             (std::vector<double>{10, 17}));
+  BOOST_TEST(cases().at(0).graph.outputs.size() == 3);
+}
+
+BOOST_AUTO_TEST_CASE(no_case_is_written_that_would_not_load) {
+  for (const auto& [node, cause] :
+       {std::pair{R"(z = LSTM<hidden_size = 1>(a, w, w, absent, none))", "holds 0"},
+        {R"(n = Cast<to = 6>(f) z = LSTM<hidden_size = 1>(a, w, w, absent, n))",
+         "cannot come from another node"},
+        {"z = Gather(a, far)", "holds 5"},
+        {"z = QuantizeLinear(a, zero)", "a scale must be"}}) {
+    onnx::ModelProto model =
+        model_from(13, fmt::format(R"(g (float[2, 1, 1] x, float[1] f) => (float[2, 1, 1] a)
+        <float[1, 4, 1] w = {{1, 1, 1, 1}}, int32[1] none = {{0}}, int64[1] far = {{5}}, float zero = {{0}}> {{ a = Relu(x) {} }})",
+                                   node));
+    // Older parsers have no way to skip an input.
+    for (std::string& input : *model.mutable_graph()->mutable_node()->rbegin()->mutable_input()) {
+      if (input == "absent") input.clear();
+    }
+    for (const char* options : {"", "--graph --weights"}) {
+      BOOST_TEST(contains(import(model.SerializeAsString(), options).out, cause));
+      BOOST_TEST(shell("ulpbench run out/s.json --backend openmp --no-timing --no-save").status == 0);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(what_is_skipped_is_listed) {
   const std::string bytes =
-      model_from(13, "g (float[4] x) => (float[4] y) { a = Relu<slope = 2>(x) b = Sin(a) y = Exp(b) }")
+      model_from(13, "g (float[4] x) => (float[4] y) { a = Relu<slope = 2>(x) b = Tan(a) y = Exp(b) }")
           .SerializeAsString();
   const Outcome outcome = import(bytes, "--graph");
   BOOST_TEST((outcome.status == 0 && contains(outcome.out, "slope") &&
-              contains(outcome.out, "Sin: there is no such layer")));
+              contains(outcome.out, "Tan: there is no such layer")));
   BOOST_TEST(contains(read("out/s.json"), "the graph is cut"));
   const Outcome truncating =
-      import(model_from(13, "g (float[4] x) => (int8[4] y) { y = Cast<to = 3>(x) }").SerializeAsString());
-  BOOST_TEST((truncating.status == 2 && contains(truncating.out, "ONNX truncates")));
+      import(model_from(13, "g (float[4] x) => (int8[4] y) { b = Cast<to = 3>(x) y = Pow(b, b) }")
+                 .SerializeAsString());
+  BOOST_TEST(contains(truncating.out, "Pow: ONNX truncates"));
 }
 
 BOOST_AUTO_TEST_CASE(external_data_stays_inside_the_folder) {
@@ -176,7 +272,7 @@ BOOST_AUTO_TEST_CASE(a_damaged_model_never_crashes_the_import) {
 
 BOOST_AUTO_TEST_CASE(a_graph_that_was_cut_says_so_wherever_it_is_reported) {
   const std::string model =
-      model_from(13, "g (float[4] x) => (float[4] y) { a = Relu(x) b = Hardmax(a) y = Tanh(b) }")
+      model_from(13, "g (float[4] x) => (float[4] y) { a = Relu(x) b = Tan(a) y = Tanh(b) }")
           .SerializeAsString();
   constexpr std::string_view kSaid = "cut to 2 of the model's 3 nodes";
   BOOST_TEST(contains(import(model, "--graph").out, kSaid));

@@ -63,6 +63,23 @@ float added(float a, float b) {
   return on("sums rounded toward zero") && too_far ? std::nextafter(nearest, 0.0F) : nearest;
 }
 
+float reduced_angle(float x) {
+  return on("angle reduced by a one-part 2 pi") ? std::fmod(x, 2 * std::numbers::pi_v<float>) : x;
+}
+
+float reciprocal_root(float x) {
+  if (on("rsqrt as the root of the reciprocal")) return std::sqrt(1 / x);
+  return with_bits(1 / std::sqrt(x), on("rsqrt without a Newton step") ? 14 : 24);
+}
+
+float remainder_of(float a, float b, bool like_c) {
+  const float rest = std::fmod(a, b);
+  return like_c || on("mod always has the dividend's sign") || rest == 0 || (rest < 0) == (b < 0) ? rest
+                                                                                                  : rest + b;
+}
+
+float as_number(bool holds) { return holds ? 1 : 0; }
+
 }  // namespace
 
 Dims index_of(Dim position, const Shape& shape) {
@@ -147,6 +164,20 @@ float apply(const Unary& unary, float x) {
     case exp: return exponential(x);
     case log: return on("log with an absolute error of 2^-22") ? (std::log(x) + 4) - 4 : std::log(x);
     case erf: return std::erf(x);
+    case reciprocal: return 1 / x;
+    case rsqrt: return reciprocal_root(x);
+    case sin: return std::sin(reduced_angle(x));
+    case cos: return std::cos(reduced_angle(x));
+    case floor: return on("floor truncates") ? std::trunc(x) : std::floor(x);
+    case ceil: return std::ceil(x);
+    case round: return on("round takes ties away from zero") ? std::round(x) : std::nearbyint(x);
+    case trunc: return std::trunc(x);
+    case sign: return as_number(x > 0) - as_number(x < 0);
+    case logical_not: return as_number(x == 0);
+    case is_nan: return as_number(std::isnan(x));
+    case is_inf:
+      return as_number(std::isinf(x) && (x < 0 && !on("is_inf ignores the sign") ? unary.detect_negative
+                                                                                 : unary.detect_positive));
   }
   __builtin_unreachable();
 }
@@ -165,6 +196,15 @@ float apply(const Binary& binary, float a, float b) {
                  ? std::exp(b * std::log(a))
                  : std::pow(a, b);
     case prelu: return a < 0 ? a * b : a;
+    case mod: return remainder_of(a, b, binary.fmod);
+    case equal: return as_number(a == b);
+    case less: return as_number(on("less holds for equals") ? a <= b : a < b);
+    case less_or_equal: return as_number(a <= b);
+    case greater: return as_number(a > b);
+    case greater_or_equal: return as_number(on("greater_or_equal as not less") ? !(a < b) : a >= b);
+    case logical_and: return as_number(a != 0 && b != 0);
+    case logical_or: return as_number(a != 0 || b != 0);
+    case logical_xor: return as_number(on("xor as or") ? a != 0 || b != 0 : (a != 0) != (b != 0));
   }
   __builtin_unreachable();
 }
@@ -226,6 +266,15 @@ Floats compute(const Binary& binary, const Inputs& inputs, const Shape& y) {
                      on("broadcast by remainder") ? b[i % std::ssize(b.values)] : b.broadcast(i, y));
     }
     return result;
+  });
+}
+
+Floats compute(const Where& /*where*/, const Inputs& inputs, const Shape& y) {
+  return tabulate(y, [&](Dim i) {
+    const float condition = inputs[0]->broadcast(i, y);
+    if (on("where blends by multiplying"))
+      return condition * inputs[1]->broadcast(i, y) + (1 - condition) * inputs[2]->broadcast(i, y);
+    return inputs[condition != 0 ? 1 : 2]->broadcast(i, y);
   });
 }
 

@@ -18,11 +18,17 @@ Floats spread(const Operand& operand, const std::optional<Tensor>& parameter, fl
               bool first_only) {
   if (!parameter) return Floats(element_count(operand.shape), otherwise);
   const Values values = load_values(*parameter);
+  const bool has_second = &parameter == &operand.scale && operand.tensor_scale && !on("second scale dropped");
+  const float second = has_second ? static_cast<float>(load_values(*operand.tensor_scale)[0]) : 1;
   return tabulate(operand.shape, [&](Dim i) {
     Dims index = index_of(i, operand.shape);
-    for (size_t axis = 0; axis < index.size(); ++axis)
-      index[axis] /= operand.shape[axis] / parameter->shape[axis];
-    return static_cast<float>(values[first_only ? 0 : position_of(index, parameter->shape)]);
+    for (Dim axis = 0; axis < rank(index); ++axis) {
+      const Dim extent = operand.block_extent(*parameter, axis);
+      index[axis] /= extent;
+      if (on("short last block takes the scale before"))
+        index[axis] = std::min(index[axis], std::max<Dim>(operand.shape[axis] / extent - 1, 0));
+    }
+    return second * static_cast<float>(values[first_only ? 0 : position_of(index, parameter->shape)]);
   });
 }
 
@@ -31,11 +37,12 @@ Array load(Operand operand) {
     operand.layout = Layout::row_major(operand.shape);
   if (on("source zero point dropped") && operand.name == "input_0") operand.zero_point.reset();
   if (on("s4 read without its sign") && operand.dtype == DType::s4) operand.dtype = DType::u4;
+  if (on("fnuz read as plain f8") && operand.dtype == DType::f8_e4m3fnuz) operand.dtype = DType::f8_e4m3;
   const Values stored = load_values(operand);
-  Array array{
-      .shape = operand.shape,
-      .scales = spread(operand, operand.scale, 1, on("first scale for every group")),
-      .zero_points = spread(operand, operand.zero_point, 0, on("first zero point for every channel"))};
+  Array array{.shape = operand.shape,
+              .scales = spread(operand, operand.scale, 1, on("first scale for every group")),
+              .zero_points = spread(operand, operand.zero_point, 0, on("first zero point for every channel")),
+              .dtype = operand.dtype};
   array.values = tabulate(operand.shape, [&](Dim i) {
     const auto value = static_cast<float>(stored[i]);
     if (is_integer(operand.dtype)) array.integers.push_back(value - array.zero_points[i]);
@@ -82,6 +89,14 @@ Code narrowed(DType dtype, double value) {
   return encode(dtype, value);
 }
 
+float cast_to(DType dtype, float value) {
+  if (dtype == DType::boolean) return value != 0 ? 1 : 0;
+  if (!is_integer(dtype) || on("cast rounds to nearest")) return value;
+  const auto whole = static_cast<Code>(std::lround(std::trunc(value)));
+  const Code kept = whole & (~Code{0} >> (32 - traits(dtype).code_bits()));
+  return on("cast saturates integers") ? std::trunc(value) : static_cast<float>(decode(dtype, kept));
+}
+
 Values quantized(const Operand& output, const Floats& y) {
   const Floats scales = spread(output, output.scale, 1, false);
   const Floats zero_points = spread(output, output.zero_point, 0, false);
@@ -109,6 +124,11 @@ class PlainKernel final : public Kernel {
     Floats y =
         std::visit([&](const auto& layer) { return compute(layer, inputs, output.shape); }, problem_.layer);
     apply_post_ops(problem_, y);
+    if (std::holds_alternative<Cast>(problem_.layer))
+      y = tabulate(output.shape, [&](Dim i) { return cast_to(output.dtype, y[i]); });
+    if (const auto* top = std::get_if<TopK>(&problem_.layer))
+      store_values(quantized(problem_.outputs[1], top_indices(*top, inputs, output.shape)),
+                   problem_.outputs[1]);
     const Values old = load_values(output);
     for (Dim i = 0; i < old.size(); ++i) {
       if (on("old output times a beta of 0")) y[i] += 0 * static_cast<float>(old[i]);
@@ -150,10 +170,8 @@ std::optional<std::string> why_not(const Problem& problem) {
   if (resize != nullptr &&
       (resize->mode != Resize::Mode::linear || resize->coordinates != Resize::Coordinates::half_pixel))
     return "only linear resizing at half pixels";
-  if (std::holds_alternative<Attention>(problem.layer) &&
-      (rank(problem.input(0).shape) != 4 || (problem.inputs[3] && problem.input(3).dtype == DType::u8))) {
-    return "only the 4-D form, with a mask that is added";
-  }
+  if (std::holds_alternative<Attention>(problem.layer) && rank(problem.input(0).shape) != 4)
+    return "only the 4-D form";
   for (const Operand* operand : problem.operands()) {
     if (element_count(operand->shape) == 0) return "no empty tensors";
     if (operand->dtype == DType::s32 && !std::holds_alternative<Lstm>(problem.layer)) {
@@ -162,7 +180,9 @@ std::optional<std::string> why_not(const Problem& problem) {
       if (!small_sum) return "f32 cannot hold every s32";
     }
   }
-  return problem.outputs.size() > 1 ? std::optional("only the first output") : std::nullopt;
+  return problem.outputs.size() > signature_of(problem.layer).least_outputs
+             ? std::optional("only the first output")
+             : std::nullopt;
 }
 
 class PlainBackend final : public Backend {

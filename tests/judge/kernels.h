@@ -15,6 +15,7 @@ struct Array {
   Floats values;
   /// For an integer type: stored - zero point, the scale, and the zero point of each element.
   Floats integers, scales, zero_points;
+  DType dtype = DType::f32;
 
   float operator[](Dim position) const { return values[position]; }
   [[nodiscard]] float broadcast(Dim position, const Shape& target) const;
@@ -86,7 +87,21 @@ Floats compute(const Slice& slice, const Inputs& inputs, const Shape& y);
 Floats compute(const Resize& resize, const Inputs& inputs, const Shape& y);
 Floats compute(const Lstm& lstm, const Inputs& inputs, const Shape& y);
 Floats compute(const Attention& attention, const Inputs& inputs, const Shape& y);
-/// reorder, reshape and expand.
+Floats compute(const Where& where, const Inputs& inputs, const Shape& y);
+Floats compute(const Tile& tile, const Inputs& inputs, const Shape& y);
+Floats compute(const Trilu& trilu, const Inputs& inputs, const Shape& y);
+Floats compute(const Gather& gather, const Inputs& inputs, const Shape& y);
+Floats compute(const GatherElements& gather, const Inputs& inputs, const Shape& y);
+Floats compute(const GatherNd& gather, const Inputs& inputs, const Shape& y);
+Floats compute(const ScatterElements& scatter, const Inputs& inputs, const Shape& y);
+Floats compute(const ArgExtreme& extreme, const Inputs& inputs, const Shape& y);
+Floats compute(const TopK& top, const Inputs& inputs, const Shape& y);
+Floats top_indices(const TopK& top, const Inputs& inputs, const Shape& y);
+Floats compute(const CumSum& running, const Inputs& inputs, const Shape& y);
+Floats compute(const GroupedMatMul& matmul, const Inputs& inputs, const Shape& y);
+Floats compute(const RotaryEmbedding& rotary, const Inputs& inputs, const Shape& y);
+Floats compute(const CrossEntropy& loss, const Inputs& inputs, const Shape& y);
+/// reorder, cast, reshape and expand.
 Floats compute(const Movement& movement, const Inputs& inputs, const Shape& y);
 
 }  // namespace ulpbench::planted

@@ -104,4 +104,24 @@ Floats compute(const Resize& resize, const Inputs& inputs, const Shape& y) {
   return tabulate(y, [&](Dim i) { return resampled(*inputs[0], axes, index_of(i, y), 0); });
 }
 
+Floats compute(const Tile& tile, const Inputs& inputs, const Shape& y) {
+  const Array& x = *inputs[0];
+  return tabulate(y, [&](Dim i) {
+    Dims index = index_of(i, y);
+    for (size_t axis = 0; axis < index.size(); ++axis)
+      index[axis] =
+          on("tile repeats each element") ? index[axis] / tile.repeats[axis] : index[axis] % x.shape[axis];
+    return x[position_of(index, x.shape)];
+  });
+}
+
+Floats compute(const Trilu& trilu, const Inputs& inputs, const Shape& y) {
+  return tabulate(y, [&](Dim i) {
+    const Dims index = index_of(i, y);
+    const Dim above = index.back() - index.end()[-2] - trilu.k;
+    const bool is_kept = above == 0 ? !on("diagonal left out") : (above > 0) == trilu.upper;
+    return is_kept ? (*inputs[0])[i] : 0;
+  });
+}
+
 }  // namespace ulpbench::planted

@@ -82,6 +82,32 @@ Floats convolve(const WindowAxes& axes, Dim groups, bool transposed, const Input
 float sigmoid(float x) { return apply(Unary(Unary::Op::sigmoid), x); }
 float squash(float x) { return apply(Unary(Unary::Op::tanh), x); }
 
+/// The past tokens and then the new ones.
+Array with_past(const std::optional<Array>& past, const Array& fresh) {
+  if (!past) return fresh;
+  Shape shape = fresh.shape;
+  shape[2] += past->shape[2];
+  return {shape, compute(Concat{{}, 2}, {past, fresh}, shape)};
+}
+
+bool sees(const Attention& attention, Dim past, Dim query, Dim key) {
+  const Dim own = query + past;
+  Dim last_seen = on("causal mask ignores the past") ? query : own;
+  if (on("causal mask hides the diagonal")) last_seen = std::max<Dim>(own - 1, 0);
+  const Dim behind = own - key - (on("window one key too wide") ? 1 : 0);
+  return (!attention.is_causal || key <= last_seen) &&
+         (attention.left_window_size < 0 || behind <= attention.left_window_size) &&
+         (attention.right_window_size < 0 || key - own <= attention.right_window_size);
+}
+
+void weigh_keys(Floats& scores) {
+  const bool sees_none = std::ranges::all_of(scores, [](float score) { return score == -INFINITY; });
+  softmax_row(scores, false);
+  if (sees_none && on("a row that sees no key gives 0")) std::ranges::fill(scores, 0);
+  if (sees_none && on("a row that sees no key averages them all"))
+    std::ranges::fill(scores, 1 / static_cast<float>(scores.size()));
+}
+
 }  // namespace
 
 Floats compute(const Conv& conv, const Inputs& inputs, const Shape& y) {
@@ -185,7 +211,11 @@ Floats compute(const Lstm& lstm, const Inputs& inputs, const Shape& y) {
 }
 
 Floats compute(const Attention& attention, const Inputs& inputs, const Shape& y) {
-  const Attention::Sizes size = attention.sizes(inputs[0]->shape, inputs[1]->shape, inputs[2]->shape);
+  InputShapes shapes;
+  for (const auto& input : inputs) shapes.push_back(input ? std::optional(input->shape) : std::nullopt);
+  const Attention::Sizes size = attention.sizes(shapes);
+  const Array keys = with_past(inputs[Attention::kPastKey], *inputs[1]);
+  const Array values = with_past(inputs[Attention::kPastValue], *inputs[2]);
   const float scale = attention.scale.value_or(1 / std::sqrt(static_cast<float>(size.head_size)));
   const float early = on("attention scales the queries") ? scale : 1;
   const float late = on("attention scales the queries") ? 1 : scale;
@@ -199,20 +229,25 @@ Floats compute(const Attention& attention, const Inputs& inputs, const Shape& y)
     Floats weights = tabulate({size.keys}, [&](Dim key) {
       Dot dot;
       for (Dim e = 0; e < size.head_size; ++e)
-        dot.add(early * (*inputs[0])[row * size.head_size + e],
-                (*inputs[1])[(first_key + key) * size.head_size + e]);
+        dot.add(early * (*inputs[0])[row * size.head_size + e], keys[(first_key + key) * size.head_size + e]);
       float score = late * dot.total();
       if (attention.softcap > 0) score = attention.softcap * std::tanh(score / attention.softcap);
-      if (inputs[3]) score += inputs[3]->broadcast(row * size.keys + key, size.scores());
-      const Dim last_seen = on("causal mask hides the diagonal") ? std::max<Dim>(query - 1, 0) : query;
-      return attention.is_causal && key > last_seen ? -INFINITY : score;
+      if (inputs[3]) {
+        const float entry = inputs[3]->broadcast(row * size.keys + key, size.scores());
+        if (!Attention::is_boolean_mask(inputs[3]->dtype)) {
+          score += entry;
+        } else if (entry == 0) {
+          return -INFINITY;
+        }
+      }
+      return sees(attention, size.past, query, key) ? score : -INFINITY;
     });
-    softmax_row(weights, false);
+    weigh_keys(weights);
     for (Dim f = 0; f < size.value_size; ++f) {
       Dot dot;
       for (Dim key = 0; key < size.keys; ++key) {
         dot.add(on("softmax weights held in f16") ? with_bits(weights[key], 11) : weights[key],
-                (*inputs[2])[(first_key + key) * size.value_size + f]);
+                values[(first_key + key) * size.value_size + f]);
       }
       result[row * size.value_size + f] = dot.total();
     }

@@ -161,6 +161,15 @@ Floats compute(const Reduce& reduce, const Inputs& inputs, const Shape& y) {
       case Reduce::Op::max: return peak_of(row);
       case Reduce::Op::min: return -peak_of(tabulate({std::ssize(row)}, [&](Dim k) { return -row[k]; }));
       case Reduce::Op::l2: return std::sqrt(sum(squares_about(row, 0)));
+      case Reduce::Op::prod: return std::accumulate(row.begin(), row.end(), 1.0F, std::multiplies());
+      case Reduce::Op::l1: return sum(tabulate({std::ssize(row)}, [&](Dim k) { return std::abs(row[k]); }));
+      case Reduce::Op::sum_square: return sum(squares_about(row, 0));
+      case Reduce::Op::log_sum: return std::log(sum(row));
+      case Reduce::Op::log_sum_exp: {
+        const float peak = on("log_sum_exp without the maximum") ? 0 : peak_of(row);
+        return peak +
+               std::log(sum(tabulate({std::ssize(row)}, [&](Dim k) { return exponential(row[k] - peak); })));
+      }
     }
     __builtin_unreachable();
   });

@@ -26,17 +26,18 @@ BOOST_FIXTURE_TEST_SUITE(openmp_test, Sandbox)
 
 BOOST_AUTO_TEST_CASE(its_conversions_agree_with_the_harness_on_every_pattern_and_tie) {
   for (const DTypeTraits& type : kDTypes) {
-    if (type.bits == 32) continue;
+    if (type.bits >= 32 || type.dtype == DType::boolean) continue;
     for (Code code = 0; code < (Code{1} << type.bits); ++code) {
       const auto value = static_cast<float>(decode(type.dtype, code));
       float loaded = 0;
       openmp::load(plane_at(code, type.dtype), {0, 0, 1}, &loaded);
       bool agrees = std::isnan(value) ? std::isnan(loaded) : loaded == value;
-      if (std::isnan(value))
+      const bool is_stored = type.dtype != DType::e8m0;
+      if (std::isnan(value) && is_stored)
         agrees = agrees && std::isnan(decode(type.dtype, stored_by_kernel(type.dtype, value)));
       const auto tie = static_cast<float>(value + std::copysign(ulp_at(type.dtype, value) / 2, value));
       for (const float x : {value, tie, std::nextafter(tie, 0.0F), std::nextafter(tie, 2 * tie)}) {
-        if (std::isnan(x)) continue;
+        if (std::isnan(x) || !is_stored) continue;
         const double just_past = x * (1 + 0x1p-40);
         agrees = agrees && stored_by_kernel(type.dtype, x) == encode(type.dtype, x) &&
                  stored_by_kernel(type.dtype, just_past) == encode(type.dtype, just_past);

@@ -106,6 +106,30 @@ BOOST_AUTO_TEST_CASE(it_is_told_parameters_layouts_scales_and_post_ops) {
                       "none;clip max=6;add [0 abc 1 0];"));
 }
 
+BOOST_AUTO_TEST_CASE(a_plugin_of_the_first_header_is_asked_nothing_that_it_cannot_know) {
+  write("echo.c", kEcho);
+  write("s.json", R"({"defaults": {"layer": "matmul"}, "cases": [
+      {"matrix": {"type": ["bool", "s64", "f4_e2m1", "f8_e4m3fnuz", "f8_e5m2fnuz"]}, "inputs": [{"shape": [2, 4], "dtype": "$type"}, {"shape": [4, 2]}]},
+      {"matrix": {"quant": [{"scale": {"shape": [1, 1], "dtype": "e8m0"}}, {"scale": {}, "block": [1, 3]}, {"scale": 2, "tensor_scale": 3}]},
+       "inputs": [{"shape": [2, 4], "quant": "$quant"}, {"shape": [4, 2]}]},
+      {"inputs": [{"shape": [2, 4]}, {"shape": [4, 2]}], "post_ops": [{"layer": "floor"}]},
+      {"layer": "attention", "params": {"left_window_size": "$left"}, "matrix": {"left": [1, -1]},
+       "inputs": [{"shape": [1, 1, 2, 2]}, {"shape": [1, 1, 2, 2]}, {"shape": [1, 1, 2, 2]}]}]})");
+  const auto questions = [&](std::string_view version) {
+    build(fmt::format(R"(s/"conv"/"matmul attention"/; s/{{ULPBENCH_PLUGIN_VERSION/{{{}/)", version),
+          "echo.c");
+    return shell("ulpbench run s.json --plugin p.so --backend echo --no-save").err;
+  };
+  const std::string of_first = questions("1");
+  BOOST_TEST((of_first.find("matmul") == std::string::npos && of_first.find("window") == std::string::npos));
+  BOOST_TEST(std::ranges::count(of_first, ';') == 1);
+  BOOST_TEST(contains(of_first, "[0 abcd 4 0] none;"));
+  const std::string of_second = questions("2");
+  for (const char* part :
+       {"matmul [10 ", "matmul [11 ", "matmul [12 ", "matmul [14 ", "floor;", "left_window_size=1"})
+    BOOST_TEST(contains(of_second, part));
+}
+
 BOOST_AUTO_TEST_CASE(a_plugin_that_cannot_load_exits_2_with_the_cause) {
   for (const auto& [edit, cause] :
        {std::pair{"s/ulpbench_plugin_entry/other/", "lacks the symbol ulpbench_plugin_entry"},

@@ -129,6 +129,14 @@ Examples pools_and_reductions() {
       {"reduce_max", R"("axes": [0])", matrix, {3, 12}},
       {"reduce_min", R"("axes": [1])", matrix, {3, -5}},
       {"reduce_l2", R"("axes": [1])", matrix, {5, 13}},
+      {"reduce_prod", R"("axes": [1])", matrix, {12, -60}},
+      {"reduce_l1", R"("axes": [1])", matrix, {7, 17}},
+      {"reduce_sum_square", R"("axes": [1])", matrix, {25, 169}},
+      {"reduce_log_sum", "", {t({1, 2})}, {kLn3}},
+      {"reduce_log_sum_exp",
+       R"("axes": [1])",
+       {t({3, 2}, {0, kLn2, 1000, 1000, -kInf, -kInf})},
+       {kLn3, 1000 + kLn2, -kInf}},
   };
 }
 
@@ -166,6 +174,10 @@ Examples normalizations() {
 Examples elementwise() {
   const std::vector<std::string> x = {t({-1, 2})};
   const std::vector<std::string> pair = {t({2, 1}, {-4, 9}), t({2, 3})};
+  const std::vector<std::string> halves = {t({-1.5, 0.5, 2.5})};
+  const std::vector<std::string> unusual = {t({-kInf, kInf, std::nan(""), 1})};
+  const std::vector<std::string> around_two = {t({1, 2, 3, std::nan("")}), t({2})};
+  const std::vector<std::string> truths = {t({0, 0, 1, 1}), t({0, 1, 0, 1})};
   return {
       {"relu", "", x, {0, 2}},
       {"leaky_relu", "", x, {-0.01, 2}},
@@ -195,6 +207,30 @@ Examples elementwise() {
       {"min", "", pair, {-4, -4, 2, 3}},
       {"max", "", {t({1, 5}), t({2, 2}), t({3, 0})}, {3, 5}},
       {"prelu", "", {t({2, 2}, {-1, -2, 3, -4}), t({10, 100})}, {-10, -200, 3, -400}},
+      {"reciprocal", "", x, {-1, 0.5}},
+      {"rsqrt", "", {t({4, 0})}, {0.5, kInf}},
+      {"sin", "", x, {-0.841470985, 0.909297427}},
+      {"cos", "", x, {0.540302306, -0.416146837}},
+      {"floor", "", halves, {-2, 0, 2}},
+      {"ceil", "", halves, {-1, 1, 3}},
+      {"round", "", halves, {-2, 0, 2}},
+      {"trunc", "", halves, {-1, 0, 2}},
+      {"sign", "", {t({-3, 0, 0.5})}, {-1, 0, 1}},
+      {"is_nan", "", unusual, {0, 0, 1, 0}},
+      {"is_inf", "", unusual, {1, 1, 0, 0}},
+      {"is_inf", R"("detect_negative": 0)", unusual, {0, 1, 0, 0}},
+      {"mod", "", {t({7, -7, 7, -7}), t({3, 3, -3, -3})}, {1, 2, -2, -1}},
+      {"mod", R"("fmod": 1)", {t({7, -7, 7, -7}), t({3, 3, -3, -3})}, {1, -1, 1, -1}},
+      {"equal", "", around_two, {0, 1, 0, 0}},
+      {"less", "", around_two, {1, 0, 0, 0}},
+      {"less_or_equal", "", around_two, {1, 1, 0, 0}},
+      {"greater", "", around_two, {0, 0, 1, 0}},
+      {"greater_or_equal", "", around_two, {0, 1, 1, 0}},
+      {"not", "", {truths[0]}, {1, 1, 0, 0}},
+      {"and", "", truths, {0, 0, 0, 1}},
+      {"or", "", truths, {0, 1, 1, 1}},
+      {"xor", "", truths, {0, 1, 1, 0}},
+      {"where", "", {t({2, 1}, {1, 0}), t({3, 4}), t({9})}, {3, 4, 9, 9}},
   };
 }
 
@@ -250,6 +286,65 @@ Examples movements() {
   };
 }
 
+Examples with_indices() {
+  const std::string matrix = t({2, 3}, {1, 2, 3, 4, 5, 6});
+  const std::vector<std::string> tied = {t({3, 7, 1, 7, 1})};
+  const std::vector<std::string> updates = {t({1, 2, 3}), t({0, -1, 0}), t({10, 20, 30})};
+  const std::vector<std::string> powers = {t({1, 10, 100})};
+  const std::string quarter_turn = t({1, 1, 2}, {0, 1});
+  const std::string no_turn = t({1, 1, 2}, {1, 0});
+  const std::string head = t({1, 1, 1, 4}, {1, 2, 3, 4});
+  // The classes' probabilities are 1/4 and 3/4.
+  const std::string scores = t({3, 2}, {0, kLn3, 0, kLn3, 0, kLn3});
+  const double likely = 2 * kLn2 - kLn3;
+  return {
+      {"cast", "", {t({-1.9, 2.9})}, {-1, 2}, R"(, "outputs": [{"dtype": "s8"}])"},
+      {"cast", "", {t({2}, {-1, 300}, R"("dtype": "s64")")}, {255, 44}, R"(, "outputs": [{"dtype": "u8"}])"},
+      {"cast", "", {t({-0.25, 0})}, {1, 0}, R"(, "outputs": [{"dtype": "bool"}])"},
+      {"tile", R"("repeats": [2, 2])", {t({1, 2}, {1, 2})}, {1, 2, 1, 2, 1, 2, 1, 2}},
+      {"trilu", R"("k": 1)", {matrix}, {0, 2, 3, 0, 0, 6}},
+      {"trilu", R"("upper": 0)", {matrix}, {1, 0, 0, 4, 5, 0}},
+      {"gather", "", {matrix, t({-1, 0})}, {4, 5, 6, 1, 2, 3}},
+      {"gather", R"("axis": 1)", {matrix, t({2, 1}, {2, 0})}, {3, 1, 6, 4}},
+      {"gather_elements", R"("axis": 1)", {matrix, t({2, 2}, {2, 0, -2, 1})}, {3, 1, 5, 5}},
+      {"gather_nd", "", {matrix, t({2, 2}, {1, 0, 0, -1})}, {4, 3}},
+      {"gather_nd", R"("batch_dims": 1)", {matrix, t({2, 1}, {2, 0})}, {3, 4}},
+      {"scatter_elements", "", updates, {30, 2, 20}},
+      {"scatter_elements", R"("reduction": "add")", updates, {41, 2, 23}},
+      {"scatter_elements", R"("reduction": "mul")", updates, {300, 2, 60}},
+      {"arg_max", "", tied, {1}},
+      {"arg_min", R"("select_last_index": 1)", tied, {4}},
+      {"top_k", R"("k": 3)", tied, {7, 7, 3, 1, 3, 0}},
+      {"top_k", R"("k": 1, "axis": 0, "largest": 0)", {matrix}, {1, 2, 3, 0, 0, 0}},
+      {"cum_sum", R"("axis": 0)", powers, {1, 11, 111}},
+      {"cum_sum", R"("axis": 0, "exclusive": 1, "reverse": 1)", powers, {110, 100, 0}},
+      {"grouped_matmul",
+       "",
+       {t({2, 2}, {1, 2, 3, 4}), t({2, 2, 1}, {1, 10, 100, 1000}), t({1, 0}), t({2, 1}, {0.5, 0.25})},
+       {2100.25, 43.5}},
+      // The second pair takes a quarter turn.
+      {"rotary_embedding", "", {head, no_turn, quarter_turn}, {1, -4, 3, 2}},
+      {"rotary_embedding", R"("interleaved": 1)", {head, no_turn, quarter_turn}, {1, 2, -4, 3}},
+      {"rotary_embedding",
+       R"("rotary_embedding_dim": 2)",
+       {head, t({2, 1}, {1, 0}), t({2, 1}, {0, 1}), t({1, 1}, {1})},
+       {-2, 1, 3, 4}},
+      {"cross_entropy",
+       R"("reduction": "none", "ignore_index": -1)",
+       {scores, t({0, 1, -1})},
+       {2 * kLn2, likely, 0}},
+      {"cross_entropy",
+       R"("ignore_index": -1)",
+       {scores, t({0, 1, -1}), t({1, 3})},
+       {(2 * kLn2 + 3 * likely) / 4}},
+      {"reorder",
+       "",
+       {t({3}, {0.5, 6, -1.5},
+          R"("dtype": "f4_e2m1", "quant": {"block": [2], "scale": {"dtype": "e8m0", "values": [4, 0.5]}, "tensor_scale": 10})")},
+       {20, 240, -7.5}},
+  };
+}
+
 Examples sequences() {
   // With x = 1 the gates are i = 3/4, o = 1/4, f = 1/2 and the candidate is 0.6. With x = 0 they are 1/2 and
   // 0.
@@ -293,6 +388,13 @@ Examples sequences() {
        {7}},
       {"attention", "", {queries, keys, values, t({2, 2}, {kLn3, 0, -kInf, 0})}, {6, 8}},
       {"attention", "", {queries, keys, values, t({2}, {1, 0}, R"("dtype": "u8")")}, {4, 4}},
+      {"attention", R"("left_window_size": 0)", {queries, keys, values}, {7, 8}},
+      {"attention",
+       R"("is_causal": 1)",
+       {t({1, 1, 1, 1}, {1}), t({1, 1, 1, 1}, {kLn3}), t({1, 1, 1, 1}, {8}), "null", t({1, 1, 1, 1}, {0}),
+        t({1, 1, 1, 1}, {4})},
+       {7, 0, kLn3, 4, 8},
+       all},
       {"attention", R"("softcap": 1.09861229, "scale": 100)", {queries, keys, values}, {7, 7}},
       {"attention",
        "",
@@ -325,8 +427,8 @@ BOOST_AUTO_TEST_SUITE(examples_test)
 
 BOOST_AUTO_TEST_CASE(every_layer_gives_its_known_answers) {
   std::set<std::string_view> covered;
-  for (const auto family :
-       {convolutions, products, pools_and_reductions, normalizations, elementwise, movements, sequences}) {
+  for (const auto family : {convolutions, products, pools_and_reductions, normalizations, elementwise,
+                            movements, with_indices, sequences}) {
     for (const Example& example : family()) {
       check(example);
       covered.insert(example.layer);

@@ -23,22 +23,90 @@ std::optional<Fill> fill_for_weight(const Problem& problem, size_t index) {
   return Fill{.deviation = with_digits(1 / std::sqrt(std::max(1.0, terms)), 2)};
 }
 
+OnnxType usual_type(const Problem& problem, size_t output) {
+  const DType of_port = signature_of(problem.layer).outputs.at(output).dtype;
+  if (of_port != DType::f32) return onnx_type(of_port);
+  const std::vector<const Operand*> inputs = problem.input_operands();
+  return onnx_type((*std::ranges::find_if(inputs, [&](const Operand* input) {
+                     return problem.port_of(*input).is_main();
+                   }))->dtype);
+}
+
+/// Whatever `run` would refuse in the values that are known.
+void require_loadable(const Problem& problem, const std::map<std::string, OnnxTensor>& known) {
+  ValuesByName values;
+  for (const auto& [role, tensor] : known) {
+    if (role.ends_with("_scale") || tensor.type == OnnxType::s64) values[role] = tensor.values();
+  }
+  for (const Operand* input : problem.input_operands()) {
+    if (problem.range_of(*input) && known.contains(input->name))
+      values[input->name] = known.at(input->name).values();
+  }
+  require_valid_values(problem, values);
+}
+
 }  // namespace
 
 std::vector<Made> Builder::translate(const OnnxNode& source) {
-  node = source;
   changes.clear();
   made_.clear();
-  for (std::string& name : node.inputs) {
-    if (aliases_.contains(name)) name = aliases_.at(name);
+  expanded_ = 0;
+  translate_node(source, 0);
+  for (size_t i = 0; i < made_.size(); ++i) {
+    made_[i].test.name = made_.size() == 1 ? source.name : fmt::format("{} ({})", source.name, i + 1);
+    made_[i].place = fmt::format("node \"{}\"", source.name);
   }
-  take("consumed_inputs");  // A hint about memory, in the oldest opsets.
-  if (!fold_constants(*this) && !translate_quantized(*this)) translate_operator(*this);
-  for (const auto& attribute : node.attributes.items())
-    reject("the attribute {:.60} is not supported", attribute.key());
-  for (size_t i = 0; i < made_.size(); ++i)
-    made_[i].test.name = made_.size() == 1 ? node.name : fmt::format("{} ({})", node.name, i + 1);
   return std::move(made_);
+}
+
+void Builder::translate_node(const OnnxNode& source, int depth) {
+  node = source;
+  for (std::string& name : node.inputs) name = origin_of(name);
+  const OnnxNode caller = node;
+  const auto made_before = std::ssize(made_);
+  try {
+    take("consumed_inputs");  // A hint about memory, in the oldest opsets.
+    if (!fold_constants(*this) && !translate_quantized(*this)) translate_operator(*this);
+    for (const auto& attribute : node.attributes.items())
+      reject("the attribute {:.60} is not supported", attribute.key());
+  } catch (const InvalidInput& reason) {
+    std::vector<OnnxType> types;
+    for (const std::string& name : caller.inputs)
+      types.push_back(name.empty() ? OnnxType::unknown : tensor(name).type);
+    const std::string context = fmt::format("{}, and in its definition", reason.what());
+    std::optional<OnnxFunction> function = within(context, [&] { return caller.definition(types); });
+    if (!function) throw;
+    made_.erase(made_.begin() + made_before, made_.end());
+    within(context, [&] { expand(caller, std::move(*function), depth + 1); });
+  }
+}
+
+void Builder::expand(const OnnxNode& caller, OnnxFunction function, int depth) {
+  constexpr int kDeepest = 32;
+  require(depth <= kDeepest, "functions nest past the limit of {}", kDeepest);
+  std::map<std::string, std::string> names = {{"", ""}};
+  for (size_t i = 0; i < function.inputs.size(); ++i)
+    names[function.inputs[i]] = i < caller.inputs.size() ? caller.inputs[i] : "";
+  std::map<std::string, std::string> results;
+  for (size_t i = 0; i < std::min(function.outputs.size(), caller.outputs.size()); ++i) {
+    if (!caller.outputs[i].empty()) results[function.outputs[i]] = caller.outputs[i];
+  }
+  for (OnnxNode& part : function.nodes) {
+    require(++expanded_ <= static_cast<Dim>(kMaxNodes), "it is past the limit of {} nodes", kMaxNodes);
+    require(!part.outputs.empty(), "{} has no output", part.op);
+    node.name = part.name = fmt::format("{}/{}", caller.name, &part - function.nodes.data());
+    for (std::string& name : part.inputs) {
+      require(names.contains(name), R"({} reads "{}", which nothing before it gives)", part.op, name);
+      name = names.at(name);
+    }
+    for (std::string& name : part.outputs) {
+      if (name.empty()) continue;
+      require(!names.contains(name), "two tensors are called \"{}\"", name);
+      name = names[name] = results.contains(name) ? results.at(name) : new_name();
+    }
+    within(part.op, [&] { translate_node(part, depth); });
+  }
+  changes.insert("it is replaced by the nodes that define it");
 }
 
 const std::string& Builder::input(size_t index) const {
@@ -56,8 +124,7 @@ const OnnxTensor& Builder::tensor(const std::string& name) const {
 }
 
 bool Builder::is_weight(const std::string& name) const {
-  return model.tensors.contains(name) && model.tensors.at(name).items &&
-         std::ranges::count(model.inputs, name) == 0;
+  return model.tensors.contains(name) && model.tensors.at(name).items && !varying_.contains(name);
 }
 
 const OnnxTensor& Builder::constant(size_t input_index) const {
@@ -117,7 +184,7 @@ void Builder::pass_on() {
 
 std::string Builder::reshape(const std::string& name, const Shape& target, std::string result) {
   if (result.empty() && target == tensor(name).shape) return name;
-  if (!is_weight(name)) {
+  if (!is_weight(name) || std::ranges::count(model.outputs, result) > 0) {
     Json params = {{"shape", target}};
     if (element_count(target) == 0) params["allowzero"] = true;
     return add("reshape", params, {name}, {result});
@@ -130,65 +197,101 @@ std::string Builder::reshape(const std::string& name, const Shape& target, std::
 }
 
 Operand Builder::operand_for(const Use& use, const std::string& role, const OnnxTensor& described,
-                             Made& made) {
+                             std::map<std::string, OnnxTensor>& known) {
   const Shape& dims = described.shape.value();
   Operand operand{{role, dims, dtype_of(described.type), Layout::row_major(dims)}};
   const auto parameter = [&](const std::optional<OnnxTensor>& stated,
                              const char* suffix) -> std::optional<Tensor> {
     if (!stated) return std::nullopt;
-    OnnxTensor value = *stated;
+    OnnxTensor& value = known[role + suffix] = *stated;
     value.shape = with_rank(element_count(*value.shape) == 1 ? Shape{} : *value.shape, rank(dims));
-    made.test.sources[role + suffix] =
-        keep_(fmt::format("{}.{}{}", node.name, role, suffix), value, true).value();
     return Tensor{role + suffix, *value.shape, dtype_of(value.type), Layout::row_major(*value.shape)};
   };
   operand.scale = parameter(use.scale, "_scale");
   operand.zero_point = parameter(use.zero_point, "_zero_point");
+  operand.block = use.block;
   return operand;
 }
 
-std::string Builder::add(std::string_view layer, const Json& params, const std::vector<Use>& inputs,
-                         std::vector<Use> outputs) {
-  Made made;
-  Problem& problem = made.test.problem() = {read_layer(Node(Json{{"layer", layer}, {"params", params}}))};
-  for (const Use& use : inputs) {
-    const std::string role = fmt::format("input_{}", problem.inputs.size());
-    problem.inputs.push_back(
-        use.name.empty() ? std::nullopt : std::optional(operand_for(use, role, tensor(use.name), made)));
-  }
-  require(!inputs.empty() && problem.inputs[0], "it lacks input 0");
-  within("inputs", [&] { complete_inputs(problem); });
-  const Shapes shapes = infer_shapes(problem.layer, problem.input_shapes());
-  require(outputs.size() <= shapes.size(), "only {} output(s) are supported", shapes.size());
-  std::vector<OnnxTensor> results;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    Use& use = outputs[i];
-    if (use.name.empty()) use.name = new_name();
-    const OnnxTensor& result =
-        results.emplace_back(OnnxTensor{use.type.value_or(tensor(inputs[0].name).type), shapes[i]});
-    const std::optional<Shape>& inferred = model.tensors[use.name].shape;
-    require(!inferred || inferred == result.shape, "ONNX infers another output shape than the layer gives");
-    problem.outputs.push_back(operand_for(use, fmt::format("output_{}", i), result, made));
-    made.links[problem.outputs.back().name] = use.name;
-  }
-  validated(problem);
+bool Builder::folds(const Problem& problem, const std::vector<Use>& inputs,
+                    const std::vector<Use>& outputs) const {
+  // Narrow weights stay narrow, for the product that reads them.
+  if (problem.input(0).quantized() && traits(problem.input(0).dtype).bits <= 8) return false;
+  return std::ranges::all_of(inputs,
+                             [&](const Use& use) { return use.name.empty() || is_weight(use.name); }) &&
+         std::ranges::none_of(
+             outputs, [&](const Use& use) { return std::ranges::count(model.outputs, use.name) > 0; });
+}
 
+void Builder::supply_inputs(const std::vector<Use>& inputs, Made& made) {
+  Problem& problem = made.test.problem();
   for (size_t i = 0; i < inputs.size(); ++i) {
     const std::string& name = inputs[i].name;
     if (name.empty()) continue;
     Operand& operand = problem.inputs[i].value();
     if (!is_weight(name)) {
+      require(
+          problem.port_of(operand).role != Port::Role::lengths || std::ranges::count(model.inputs, name) > 0,
+          "sequence lengths cannot come from another node");
       made.links[operand.name] = name;
       continue;
     }
-    if (std::optional<Source> kept = keep_(name, tensor(name), element_count(operand.shape) == 1)) {
+    // Seeded indices or conditions would make another model.
+    const bool is_needed = element_count(operand.shape) == 1 || is_wide_integer(operand.dtype) ||
+                           operand.dtype == DType::boolean;
+    if (std::optional<Source> kept = keep_(name, tensor(name), is_needed)) {
       made.test.sources[operand.name] = std::move(*kept);
     } else if (const std::optional<Fill> fill = fill_for_weight(problem, i)) {
       made.test.sources[operand.name] = *fill;
     }
     operand.layout.any = i == 1 && is_contraction(problem.layer);
   }
+}
+
+std::string Builder::add(std::string_view layer, const Json& params, const std::vector<Use>& inputs,
+                         std::vector<Use> outputs) {
+  Made made;
+  Problem& problem = made.test.problem() = {read_layer(Node(Json{{"layer", layer}, {"params", params}}))};
+  std::map<std::string, OnnxTensor> known;
+  for (const Use& use : inputs) {
+    const std::string role = fmt::format("input_{}", problem.inputs.size());
+    problem.inputs.push_back(
+        use.name.empty() ? std::nullopt : std::optional(operand_for(use, role, tensor(use.name), known)));
+  }
+  within("inputs", [&] { complete_inputs(problem); });
+  const Shapes shapes = infer_shapes(problem.layer, problem.input_shapes());
+  require(outputs.size() <= shapes.size(), "only {} output(s) are supported", shapes.size());
+  outputs.resize(std::max(outputs.size(), signature_of(problem.layer).least_outputs));
+  std::vector<OnnxTensor> results;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    Use& use = outputs[i];
+    if (use.name.empty()) use.name = new_name();
+    const OnnxTensor& result =
+        results.emplace_back(OnnxTensor{use.type.value_or(usual_type(problem, i)), shapes[i]});
+    const std::optional<Shape>& inferred = model.tensors[use.name].shape;
+    require(!inferred || inferred == result.shape, "ONNX infers another output shape than the layer gives");
+    problem.outputs.push_back(operand_for(use, fmt::format("output_{}", i), result, known));
+    made.links[problem.outputs.back().name] = use.name;
+  }
+  problem = validated(std::move(problem));
+
+  const std::map<std::string, OnnxTensor> parameters = known;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].name.empty() && tensor(inputs[i].name).items)
+      known[problem.input(i).name] = tensor(inputs[i].name);
+  }
+  require_loadable(problem, known);
+  const bool is_known =
+      known.size() == problem.tensors_read().size() &&
+      std::ranges::all_of(shapes, [](const Shape& each) { return element_count(each) <= kLargestFolded; });
+  if (is_known) compute_lazily(problem, std::move(known), results);
   for (size_t i = 0; i < outputs.size(); ++i) model.tensors[outputs[i].name] = results[i];
+  if (is_known && folds(problem, inputs, outputs)) return outputs.front().name;
+
+  for (const Use& use : outputs) varying_.insert(use.name);
+  for (const auto& [role, value] : parameters)
+    made.test.sources[role] = keep_(fmt::format("{}.{}", node.name, role), value, true).value();
+  supply_inputs(inputs, made);
   made_.push_back(std::move(made));
   return outputs.front().name;
 }

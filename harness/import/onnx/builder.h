@@ -13,15 +13,17 @@ struct Use {
   Use(std::string tensor = "") : name(std::move(tensor)) {}
 
   std::string name;                 ///< Empty for an absent input, or an output that has no name yet.
-  std::optional<OnnxType> type;     ///< Of an output; by default, the first input's.
+  std::optional<OnnxType> type;     ///< Of an output; by default, the port's or the data's.
   std::optional<OnnxTensor> scale;  ///< Of the tensor's rank, or with one element.
   std::optional<OnnxTensor> zero_point;
+  Dims block;
 };
 
 /// A layer that stands for a node, or for part of one.
 struct Made {
   Case test;  ///< With sources only for the tensors that are its own.
   Links links;
+  std::string place;  ///< In the model.
 };
 
 class Builder {
@@ -30,7 +32,10 @@ class Builder {
   using Keep =
       std::function<std::optional<Source>(const std::string& name, const OnnxTensor& tensor, bool is_needed)>;
 
-  Builder(OnnxModel source, Keep keep) : model(std::move(source)), keep_(std::move(keep)) {}
+  Builder(OnnxModel source, Keep keep)
+      : model(std::move(source)),
+        keep_(std::move(keep)),
+        varying_(model.inputs.begin(), model.inputs.end()) {}
 
   /// Returns the layers that stand for the node: none if it only gives a constant or another name.
   std::vector<Made> translate(const OnnxNode& source);
@@ -56,7 +61,7 @@ class Builder {
   /// An attribute in older opsets, and an input in newer ones.
   std::optional<Dims> take_list(const std::string& attribute, size_t input_index);
 
-  /// Returns the name of its first output.
+  /// Returns the name of its first output. A layer of constants gives constants, and is left out.
   std::string add(std::string_view layer, const Json& params, const std::vector<Use>& inputs,
                   std::vector<Use> outputs = {{}});
   /// A constant only changes its description. Returns the result's name.
@@ -66,14 +71,39 @@ class Builder {
   /// Makes the output another name for the input.
   void pass_on();
 
+  /// The name under which a tensor of the model is known, if nodes have only passed it on.
+  [[nodiscard]] const std::string& origin_of(const std::string& name) const {
+    return aliases_.contains(name) ? aliases_.at(name) : name;
+  }
+
  private:
+  void translate_node(const OnnxNode& source, int depth);
+  void expand(const OnnxNode& caller, OnnxFunction function, int depth);
+  void supply_inputs(const std::vector<Use>& inputs, Made& made);
   std::string new_name();
-  Operand operand_for(const Use& use, const std::string& role, const OnnxTensor& described, Made& made);
+  /// Adds the values of its scale and zero point to `known`, by role.
+  static Operand operand_for(const Use& use, const std::string& role, const OnnxTensor& described,
+                             std::map<std::string, OnnxTensor>& known);
+  [[nodiscard]] bool folds(const Problem& problem, const std::vector<Use>& inputs,
+                           const std::vector<Use>& outputs) const;
 
   Keep keep_;
   std::map<std::string, std::string> aliases_;
+  std::set<std::string> varying_;  ///< The model's inputs, and what is computed from them.
   std::vector<Made> made_;
+  Dim expanded_ = 0;
 };
+
+/// Gives `outputs` the values that the reference computes, once they are read. `inputs` are by role.
+void compute_lazily(const Problem& problem, std::map<std::string, OnnxTensor> inputs,
+                    std::vector<OnnxTensor>& outputs);
+
+/// Makes one quantized layer of each product between DequantizeLinear and QuantizeLinear. `needed` names the
+/// tensors that something besides these layers reads.
+void fuse_quantized(std::vector<Made>& layers, const std::vector<std::string>& needed);
+
+/// Past this, a tensor is not computed while importing.
+constexpr Dim kLargestFolded = 1 << 24;
 
 /// These return false if the node is not of their kind.
 bool fold_constants(Builder& builder);

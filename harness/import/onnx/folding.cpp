@@ -1,13 +1,12 @@
 // Exporters compute shapes and indices with nodes of their own. Once the sizes are known, those are
-// constants.
+// constants. The reference computes them, except for lists of int64, which may hold more than a layer takes.
 #include <algorithm>
 
 #include "harness/import/onnx/builder.h"
+#include "reference/naive/reference.h"
 
 namespace ulpbench::importing {
 namespace {
-
-constexpr Dim kLargestFolded = 1 << 24;
 
 OnnxTensor list_of(const Numbers& numbers) {
   return OnnxTensor::of(OnnxType::s64, {std::ssize(numbers)}, numbers);
@@ -42,6 +41,34 @@ OnnxTensor filled(Builder& builder) {
   return result;
 }
 
+OnnxTensor counted(Builder& builder) {
+  std::array<Number, 3> stated{};
+  for (size_t i = 0; i < stated.size(); ++i) {
+    require(element_count(builder.shape(i)) == 1, "input {} must be one number", i);
+    stated[i] = builder.constant(i).numbers().front();
+  }
+  const auto [start, limit, step] = stated;
+  const Number count = std::max<Number>(std::ceil((limit - start) / step), 0);
+  require(step != 0 && count <= kLargestFolded, "it is past the limit of 2^24 elements");
+  Numbers numbers(static_cast<size_t>(count));
+  for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = start + step * i;
+  return OnnxTensor::of(builder.tensor(builder.input(0)).type, {std::ssize(numbers)}, numbers);
+}
+
+/// A cast from or to a type whose values no layer can hold.
+std::optional<OnnxTensor> widely_cast(Builder& builder) {
+  const OnnxTensor& from = builder.tensor(builder.input(0));
+  const OnnxType to =
+      builder.node.op == "Cast" ? onnx_type(builder.take("to", 0)) : builder.tensor(builder.input(1)).type;
+  const bool is_wide = from.type == OnnxType::f64 || from.type == OnnxType::s64 || to == OnnxType::f64;
+  if (!is_wide || (to != OnnxType::f64 && is_integer(dtype_of(to)))) {
+    if (builder.node.op == "Cast") builder.node.attributes["to"] = static_cast<Dim>(to);
+    return std::nullopt;
+  }
+  builder.take("saturate");
+  return OnnxTensor::of(to, *from.shape, from.numbers());
+}
+
 OnnxTensor sliced(const Numbers& list, const Slice& slice) {
   const Slice::Range range = slice.ranges({std::ssize(list)}).front();
   Numbers part;
@@ -70,7 +97,6 @@ OnnxTensor combined(Builder& builder) {
 std::optional<OnnxTensor> folded_indices(Builder& builder) {
   const std::string& op = builder.node.op;
   Numbers first = builder.constant(0).numbers();
-  if (op == "Cast") return OnnxTensor::of(onnx_type(builder.take("to", 0)), builder.shape(0), first);
   if (op == "Add" || op == "Sub" || op == "Mul" || op == "Div") return combined(builder);
   if (op == "Neg") {
     std::ranges::transform(first, first.begin(), std::negate());
@@ -102,6 +128,8 @@ std::optional<OnnxTensor> folded_value(Builder& builder) {
   const std::string& op = builder.node.op;
   if (op == "Constant") return stated_constant(builder);
   if (op == "ConstantOfShape") return filled(builder);
+  if (op == "Range") return counted(builder);
+  if ((op == "Cast" || op == "CastLike") && builder.is_weight(builder.input(0))) return widely_cast(builder);
   if (op == "Size")
     return OnnxTensor::of(OnnxType::s64, {}, {static_cast<Number>(element_count(builder.shape(0)))});
   if (op == "Shape") {
@@ -119,6 +147,42 @@ std::optional<OnnxTensor> folded_value(Builder& builder) {
 }
 
 }  // namespace
+
+void compute_lazily(const Problem& problem, std::map<std::string, OnnxTensor> inputs,
+                    std::vector<OnnxTensor>& outputs) {
+  // Each step of a chain is a call within a call, so a long one is worked off as it grows.
+  constexpr int kLongestChain = 200;
+  struct Step {
+    Problem problem;
+    std::map<std::string, OnnxTensor> inputs;
+    std::vector<Values> results;
+
+    const Values& result(size_t output) {
+      if (!results.empty()) return results[output];
+      ValuesByName values;
+      for (const auto& [role, tensor] : inputs) values[role] = tensor.values();
+      for (const naive::Array& array : naive::compute_reference(problem, values, naive::Bound::typical))
+        results.push_back(array.stored_as(problem.outputs[results.size()].dtype));
+      inputs.clear();
+      return results[output];
+    }
+  };
+  int depth = 1;
+  for (const auto& [role, tensor] : inputs) depth = std::max(depth, tensor.depth + 1);
+  const auto step = std::make_shared<Step>(Step{problem, std::move(inputs)});
+  if (depth == kLongestChain) step->result(0);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i].depth = depth % kLongestChain;
+    outputs[i].items = [step, i] {
+      const Values& values = step->result(i);
+      std::vector<uint64_t> items(values.codes.begin(), values.codes.end());
+      for (uint64_t& item : items) {
+        if (values.dtype == DType::s64) item = static_cast<uint64_t>(Dim{static_cast<int32_t>(item)});
+      }
+      return items;
+    };
+  }
+}
 
 bool fold_constants(Builder& builder) {
   std::optional<OnnxTensor> value = folded_value(builder);

@@ -1,6 +1,5 @@
 #include "harness/import/onnx/model.h"
 
-#include <onnx/onnx_pb.h>
 #include <onnx/shape_inference/implementation.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -11,6 +10,7 @@
 #include <fstream>
 #include <set>
 
+#include "harness/import/onnx/nodes.h"
 #include "harness/support/files.h"
 
 namespace ulpbench::importing {
@@ -80,29 +80,6 @@ std::function<std::string()> external_bytes(const onnx::TensorProto& proto, cons
   };
 }
 
-OnnxTensor tensor_from(const std::shared_ptr<const onnx::TensorProto>& proto, const fs::path& folder) {
-  return within(fmt::format("tensor \"{}\"", proto->name()), [&] {
-    OnnxTensor tensor{onnx_type(proto->data_type()), Shape(proto->dims().begin(), proto->dims().end())};
-    validate_shape(*tensor.shape);
-    const Dim count = element_count(*tensor.shape);
-    const int bits = bits_of(tensor.type);
-    if (bits == 0) return tensor;
-    const Dim size = ceil_div(count * bits, 8);
-    std::function<std::string()> bytes = [=] {
-      return proto->has_raw_data() ? proto->raw_data() : packed_fields(*proto, bits);
-    };
-    if (proto->data_location() == onnx::TensorProto::EXTERNAL) {
-      bytes = external_bytes(*proto, folder, size);
-    } else {
-      const size_t held = proto->has_raw_data() ? proto->raw_data().size() : bytes().size();
-      require(static_cast<Dim>(held) == size, "has {} bytes of data, but its shape {} needs {}", held,
-              *tensor.shape, size);
-    }
-    tensor.items = [=] { return unpack(bytes(), bits, count); };
-    return tensor;
-  });
-}
-
 OnnxTensor description_from(const onnx::ValueInfoProto& info) {
   const auto& type = info.type().tensor_type();
   OnnxTensor tensor{onnx_type(type.elem_type())};
@@ -112,23 +89,6 @@ OnnxTensor description_from(const onnx::ValueInfoProto& info) {
   if (std::ranges::all_of(shape, [](Dim size) { return size >= 0; })) tensor.shape = shape;
   return tensor;
 }
-
-Json attribute_json(const onnx::AttributeProto& attribute) {
-  const auto list = [](const auto& field, const auto& convert) {
-    Json items = Json::array();
-    for (const auto& item : field) items.push_back(convert(item));
-    return items;
-  };
-  // The oldest models leave out the attribute's type.
-  if (attribute.has_f() || attribute.type() == onnx::AttributeProto::FLOAT) return json_number(attribute.f());
-  if (attribute.has_i() || attribute.type() == onnx::AttributeProto::INT) return attribute.i();
-  if (attribute.has_s()) return attribute.s();
-  if (attribute.floats_size() > 0) return list(attribute.floats(), json_number);
-  if (attribute.strings_size() > 0) return list(attribute.strings(), std::identity());
-  return list(attribute.ints(), std::identity());
-}
-
-bool is_onnx_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
 /// Gives the symbolic sizes their numbers, and returns those of the inputs that are left.
 std::vector<std::string> settle_dims(onnx::GraphProto& graph, const std::map<std::string, Dim>& dims) {
@@ -192,11 +152,9 @@ void read_nodes(const std::shared_ptr<const onnx::ModelProto>& proto, const fs::
   std::set<std::string> names;
   std::set<std::string> defined = {""};
   for (const auto& [name, tensor] : model.tensors) defined.insert(name);
+  const NodeContext context{proto, folder, opset_of(proto->opset_import(), 1)};
   for (const onnx::NodeProto& source : proto->graph().node()) {
-    OnnxNode& node = model.nodes.emplace_back(OnnxNode{
-        .op = is_onnx_domain(source.domain()) ? source.op_type() : source.domain() + "." + source.op_type(),
-        .inputs = {source.input().begin(), source.input().end()},
-        .outputs = {source.output().begin(), source.output().end()}});
+    OnnxNode& node = model.nodes.emplace_back(node_from({proto, &source}, context));
     const std::string stem = valid_utf8(
         source.name().empty() ? fmt::format("{}_{}", node.op, model.nodes.size() - 1) : source.name());
     node.name = stem;
@@ -208,13 +166,6 @@ void read_nodes(const std::shared_ptr<const onnx::ModelProto>& proto, const fs::
               input);
     for (const std::string& output : node.outputs)
       require(output.empty() || defined.insert(output).second, "two tensors are called \"{}\"", output);
-    for (const onnx::AttributeProto& attribute : source.attribute()) {
-      if (attribute.name() == "value" && attribute.has_t()) {
-        node.value = tensor_from({proto, &attribute.t()}, folder);
-      } else {
-        node.attributes[attribute.name()] = attribute_json(attribute);
-      }
-    }
   }
 }
 
@@ -222,16 +173,36 @@ fs::path folder_of(const fs::path& file) { return fs::canonical(fs::absolute(fil
 
 }  // namespace
 
+OnnxTensor tensor_from(const std::shared_ptr<const onnx::TensorProto>& proto, const fs::path& folder) {
+  return within(fmt::format("tensor \"{}\"", proto->name()), [&] {
+    OnnxTensor tensor{onnx_type(proto->data_type()), Shape(proto->dims().begin(), proto->dims().end())};
+    validate_shape(*tensor.shape);
+    const Dim count = element_count(*tensor.shape);
+    const int bits = bits_of(tensor.type);
+    if (bits == 0) return tensor;
+    const Dim size = ceil_div(count * bits, 8);
+    std::function<std::string()> bytes = [=] {
+      return proto->has_raw_data() ? proto->raw_data() : packed_fields(*proto, bits);
+    };
+    if (proto->data_location() == onnx::TensorProto::EXTERNAL) {
+      bytes = external_bytes(*proto, folder, size);
+    } else {
+      const size_t held = proto->has_raw_data() ? proto->raw_data().size() : bytes().size();
+      require(static_cast<Dim>(held) == size, "has {} bytes of data, but its shape {} needs {}", held,
+              *tensor.shape, size);
+    }
+    tensor.items = [=] { return unpack(bytes(), bits, count); };
+    return tensor;
+  });
+}
+
 OnnxModel read_onnx_model(const fs::path& file, const std::map<std::string, Dim>& dims) {
   const auto proto = parse_message<onnx::ModelProto>(file, "model");
   const onnx::GraphProto& graph = proto->graph();
   require(graph.node_size() > 0 && graph.output_size() > 0 &&
               (proto->opset_import_size() > 0 || proto->ir_version() < 3),
           "is not an ONNX model, or is cut short: it lacks its nodes, outputs or opset");
-  OnnxModel model{.opset = 1, .open_dims = settle_dims(*proto->mutable_graph(), dims)};
-  for (const auto& opset : proto->opset_import()) {
-    if (is_onnx_domain(opset.domain())) model.opset = opset.version();
-  }
+  OnnxModel model{.open_dims = settle_dims(*proto->mutable_graph(), dims)};
   const fs::path folder = folder_of(file);
   for (const onnx::TensorProto& tensor : graph.initializer())
     model.tensors[tensor.name()] = tensor_from({proto, &tensor}, folder);

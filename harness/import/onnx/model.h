@@ -1,4 +1,4 @@
-// An ONNX model as plain data. Protobuf is slow to compile, so only model.cpp sees the library.
+// An ONNX model as plain data. Protobuf is slow to compile, so only model.cpp and nodes.cpp see the library.
 #pragma once
 
 #include <filesystem>
@@ -9,6 +9,8 @@
 
 namespace ulpbench::importing {
 
+struct OnnxFunction;
+
 struct OnnxNode {
   std::string name;                 ///< Unique, and made up where the model gives none.
   std::string op;                   ///< With its domain in front, unless that is ONNX's own.
@@ -16,10 +18,19 @@ struct OnnxNode {
   std::vector<std::string> outputs;
   Json attributes = Json::object();
   std::optional<OnnxTensor> value;  ///< The attribute of that name, if it is a tensor.
+  Dim opset = 0;
+  /// The operator's definition for inputs of these types, if ONNX or the model has one. Throws InvalidInput.
+  std::function<std::optional<OnnxFunction>(const std::vector<OnnxType>&)> definition;
+};
+
+/// Its tensors have names of their own, and its nodes have the caller's attributes.
+struct OnnxFunction {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<OnnxNode> nodes;
 };
 
 struct OnnxModel {
-  Dim opset = 0;
   std::vector<std::string> inputs;  ///< Without the initializers.
   std::vector<std::string> outputs;
   std::vector<OnnxNode> nodes;

@@ -66,19 +66,23 @@ class OnnxImport {
       throw_if_stopped();
       const std::string place = fmt::format("node \"{}\"", node.name);
       try {
-        for (Made& made : within(node.op, [&] { return builder.translate(node); })) {
-          options_.as_graph ? nodes.push_back(std::move(made)) : add_layer(std::move(made.test), place);
-        }
+        std::ranges::move(within(node.op, [&] { return builder.translate(node); }),
+                          std::back_inserter(nodes));
         for (const std::string& change : builder.changes)
           collection_.note_change(node.op + ": " + change, place);
         ++cut.kept;
       } catch (const InvalidInput& reason) {
         collection_.note_skip(reason.what(), place);
+        for (const std::string& input : node.inputs) outputs.push_back(builder.origin_of(input));
         if (!options_.as_graph) continue;
         collection_.note_change("the graph is cut at a skipped node, whose results become seeded inputs",
                                 place);
-        outputs.insert(outputs.end(), builder.node.inputs.begin(), builder.node.inputs.end());
       }
+    }
+    fuse_quantized(nodes, outputs);
+    if (!options_.as_graph) {
+      for (Made& made : nodes) add_layer(std::move(made.test), made.place);
+      return;
     }
     if (nodes.empty()) return;
     outputs.push_back(nodes.back().links.at("output_0"));
@@ -86,7 +90,7 @@ class OnnxImport {
       if (!options_.real_weights && is_scaled(node.test.problem()))
         collection_.note_change(
             "seeded weights may saturate under the model's scales; --weights keeps the real ones",
-            fmt::format("node \"{}\"", node.test.name));
+            node.place);
     }
     Case graph = as_graph(std::move(nodes), outputs);
     if (cut.kept < cut.total) graph.cut = cut;
@@ -193,6 +197,7 @@ class OnnxImport {
       std::ranges::move(within(node.op, [&] { return builder.translate(node); }), std::back_inserter(nodes));
       for (const std::string& change : builder.changes) changes.insert(node.op + ": " + change);
     }
+    fuse_quantized(nodes, builder.model.outputs);
     Case test = as_graph(nodes, builder.model.outputs);
     require(test.graph.outputs.size() == recorded.size(),
             "an output is a constant, or is not computed by a layer");

@@ -13,9 +13,11 @@ bool is_among(std::string_view name, std::initializer_list<std::string_view> nam
 
 void require_exact_on_integers(Builder& builder, std::string_view layer) {
   if (!is_integer(dtype_of(builder.tensor(builder.input(0)).type))) return;
-  require(!is_among(layer, {"div", "pow", "reduce_mean", "reduce_l2", "gemm", "erf"}),
+  require(!is_among(layer, {"pow", "reduce_mean", "reduce_l2", "reduce_log_sum", "reduce_log_sum_exp", "gemm",
+                            "erf"}),
           "ONNX truncates an integer result, where layers round");
-  if (is_among(layer, {"add", "sub", "mul", "neg", "abs", "matmul", "reduce_sum", "prelu"}))
+  if (is_among(layer, {"add", "sub", "mul", "neg", "abs", "matmul", "reduce_sum", "reduce_prod", "reduce_l1",
+                       "reduce_sum_square", "cum_sum", "prelu"}))
     builder.changes.insert("an integer result saturates, where ONNX wraps");
 }
 
@@ -45,6 +47,7 @@ void add_with_parameters(Builder& builder, std::initializer_list<std::string_vie
     Json& parameter = builder.node.attributes[std::string(name)] = Json::array();
     if (!is_among(name, {"min", "max", "constant_value", "scales"})) {
       parameter = builder.integers(index);
+      if (is_among(name, {"k", "axis"}) && parameter.size() == 1) parameter = Json(parameter[0]);
       continue;
     }
     for (const Number number : builder.constant(index).numbers()) {
@@ -67,16 +70,21 @@ void align_second_input(Builder& builder, Dim axis) {
 }
 
 void translate_arithmetic(Builder& builder) {
-  if (builder.model.opset < 7) {
+  if (builder.node.opset < 7) {
     const bool broadcasts = builder.take("broadcast", 0) != 0;
     if (const std::optional<Json> axis = builder.take("axis"); axis && broadcasts)
       align_second_input(builder, Node(*axis, "axis").integer());
+  }
+  if (builder.node.op == "Div" && is_integer(dtype_of(builder.tensor(builder.input(0)).type))) {
+    // ONNX truncates the quotient, where the layer rounds.
+    const std::string rest = builder.add("mod", {{"fmod", true}}, {builder.input(0), builder.input(1)});
+    builder.node.inputs[0] = builder.add("sub", Json::object(), {builder.input(0), rest});
   }
   add_as_stated(builder);
 }
 
 void translate_prelu(Builder& builder) {
-  if (builder.model.opset < 7 && rank(builder.shape(1)) == 1 && builder.shape(1)[0] > 1 &&
+  if (builder.node.opset < 7 && rank(builder.shape(1)) == 1 && builder.shape(1)[0] > 1 &&
       rank(builder.shape(0)) > 1)
     align_second_input(builder, 1);
   add_as_stated(builder);
@@ -97,19 +105,13 @@ void translate_variadic(Builder& builder) {
   builder.add("div", Json::object(), {total, count}, {builder.output()});
 }
 
-void translate_reciprocal(Builder& builder) {
-  const std::string one =
-      builder.add_constant(OnnxTensor::of(builder.tensor(builder.input(0)).type, {}, {1}));
-  builder.add("div", Json::object(), {one, builder.input(0)}, {builder.output()});
-}
-
 Shape as_matrix(const Shape& shape, Dim axis) {
   return {element_count(sub_shape(shape, 0, axis)), element_count(sub_shape(shape, axis, rank(shape)))};
 }
 
 /// Before opset 13, it spans all the axes from `axis` on.
 void translate_softmax(Builder& builder) {
-  if (builder.model.opset >= 13) return add_as_stated(builder);
+  if (builder.node.opset >= 13) return add_as_stated(builder);
   const Shape shape = builder.shape(0);
   const Dim axis = resolve_axis(builder.take("axis", 1), rank(shape));
   const std::string layer = builder.node.op;
@@ -166,9 +168,9 @@ void translate_split(Builder& builder) {
     add_part(builder, axis, start, counts[i], outputs[i]);
 }
 
+/// One constant index is a slice, which more libraries have.
 void translate_gather(Builder& builder) {
-  require(builder.is_weight(builder.input(1)) && builder.shape(1).empty(),
-          "only one constant index is supported");
+  if (!builder.is_weight(builder.input(1)) || !builder.shape(1).empty()) return add_as_stated(builder);
   Shape shape = builder.shape(0);
   const Dim axis = resolve_axis(builder.take("axis", 0), rank(shape));
   const std::string part = builder.add_constant({});
@@ -184,12 +186,32 @@ void translate_pad(Builder& builder) {
   add_with_parameters(builder, {"pads", "constant_value", "axes"});
 }
 
+/// Before opset 11, the nearest element is the next on an axis that shrinks, and the one before on one that
+/// grows.
+void shrink_first(Builder& builder) {
+  Numbers growing = builder.constant(1).numbers();
+  if (std::ranges::none_of(growing, [](Number scale) { return scale < 1; })) return;
+  Json shrinking = builder.node.attributes;
+  shrinking["nearest_mode"] = "ceil";
+  if (std::ranges::max(growing) <= 1) {
+    builder.node.attributes = shrinking;
+    return;
+  }
+  for (Number& scale : growing) {
+    shrinking["scales"].push_back(json_number(static_cast<double>(std::min<Number>(scale, 1))));
+    scale = std::max<Number>(scale, 1);
+  }
+  builder.node.inputs = {builder.add("resize", shrinking, {builder.input(0)}),
+                         builder.add_constant(OnnxTensor::of(OnnxType::f32, builder.shape(1), growing))};
+}
+
 /// Upsample too.
 void translate_resize(Builder& builder) {
   Json& attributes = builder.node.attributes;
-  if (builder.node.op == "Upsample" || builder.model.opset < 11) {
+  if (builder.node.op == "Upsample" || builder.node.opset < 11) {
     builder.node.op = "Resize";
     attributes.update({{"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}});
+    if (builder.has_input(1) && attributes.value("mode", Json("nearest")) == "nearest") shrink_first(builder);
     return add_with_parameters(builder, {"scales"});
   }
   // These and the second input matter only in modes that the layer refuses.
@@ -209,7 +231,7 @@ void translate_batch_norm(Builder& builder) {
 /// Before opset 21, its scale and bias have a value for each group.
 void translate_group_norm(Builder& builder) {
   const Shape x = builder.shape(0);
-  for (size_t i = 1; i < 3 && builder.model.opset < 21; ++i) {
+  for (size_t i = 1; i < 3 && builder.node.opset < 21; ++i) {
     const Dim groups = element_count(builder.shape(i));
     require(rank(x) >= 2 && groups > 0, "its inputs do not fit");
     const std::string spread = builder.add("expand", {{"shape", {groups, x[1] / groups}}},
@@ -220,8 +242,8 @@ void translate_group_norm(Builder& builder) {
 }
 
 void translate_dropout(Builder& builder) {
-  const bool trains = builder.model.opset < 7 ? builder.take("is_test", 0) == 0
-                                              : builder.has_input(2) && builder.integers(2) != Dims{0};
+  const bool trains = builder.node.opset < 7 ? builder.take("is_test", 0) == 0
+                                             : builder.has_input(2) && builder.integers(2) != Dims{0};
   require(!trains, "training is not supported");
   for (const char* name : {"ratio", "seed"}) builder.take(name);
   builder.pass_on();
@@ -238,10 +260,15 @@ void translate_lstm(Builder& builder) {
 }
 
 void translate_attention(Builder& builder) {
-  if (builder.has_input(3) && builder.tensor(builder.input(3)).type == OnnxType::boolean)
-    builder.model.tensors.at(builder.input(3)).type = OnnxType::u8;
-  if (builder.model.opset >= 24 && builder.has_input(3) && rank(builder.shape(1)) >= 3) {
-    require(builder.shape(3).empty() || builder.shape(3).back() == builder.shape(1).end()[-2],
+  if (builder.has_input(3) && builder.tensor(builder.input(3)).type == OnnxType::u8) {
+    // ONNX adds it, where the layer would take it for boolean.
+    Use added;
+    added.type = OnnxType::f32;
+    builder.node.inputs[3] = builder.add("reorder", Json::object(), {builder.input(3)}, {added});
+  }
+  if (builder.node.opset >= 24 && builder.has_input(3) && rank(builder.shape(1)) >= 3) {
+    const Dim past = builder.has_input(4) && rank(builder.shape(4)) == 4 ? builder.shape(4)[2] : 0;
+    require(builder.shape(3).empty() || builder.shape(3).back() == past + builder.shape(1).end()[-2],
             "a mask that is shorter than the keys is not supported");
   }
   add_as_stated(builder);
@@ -251,7 +278,9 @@ void translate_attention(Builder& builder) {
 
 void translate_operator(Builder& builder) {
   const std::string op = builder.node.op;
-  if (is_among(op, {"Add", "Sub", "Mul", "Div", "Pow", "Gemm"})) return translate_arithmetic(builder);
+  if (is_among(op,
+               {"Add", "Sub", "Mul", "Div", "Pow", "Gemm", "And", "Or", "Xor", "Equal", "Less", "Greater"}))
+    return translate_arithmetic(builder);
   if (is_among(op, {"Sum", "Mean", "Min", "Max"})) return translate_variadic(builder);
   if (is_among(op, {"Softmax", "LogSoftmax"})) return translate_softmax(builder);
   if (is_among(op, {"Reshape", "Flatten", "Squeeze", "Unsqueeze"})) return translate_reshaping(builder);
@@ -260,14 +289,22 @@ void translate_operator(Builder& builder) {
   if (op == "Clip") return add_with_parameters(builder, {"min", "max"});
   if (op == "Expand") return add_with_parameters(builder, {"shape"});
   if (op == "Slice") return add_with_parameters(builder, {"starts", "ends", "axes", "steps"});
+  if (op == "Tile") return add_with_parameters(builder, {"repeats"});
+  if (op == "Trilu") return add_with_parameters(builder, {"k"});
+  if (op == "CumSum") return add_with_parameters(builder, {"axis"});
+  if (op == "TopK") {
+    builder.take("sorted");  // Sorted is one of the orders that 0 allows.
+    return add_with_parameters(builder, {"k"});
+  }
+  if (op == "Scatter") builder.node.op = "ScatterElements";
+  if (op == "SoftmaxCrossEntropyLoss") builder.node.op = "CrossEntropy";
   if (op == "Identity") return builder.pass_on();
-  if (op == "Concat" && builder.model.opset < 4) builder.node.attributes.emplace("axis", 1);
+  if (op == "Concat" && builder.node.opset < 4) builder.node.attributes.emplace("axis", 1);
   require(
-      op != "ConvTranspose" || builder.model.opset >= 11 || !builder.node.attributes.contains("output_shape"),
+      op != "ConvTranspose" || builder.node.opset >= 11 || !builder.node.attributes.contains("output_shape"),
       "before opset 11, ONNX puts the odd padding of output_shape at the other end");
   static const std::map<std::string_view, void (*)(Builder&)> translators = {
       {"PRelu", translate_prelu},
-      {"Reciprocal", translate_reciprocal},
       {"Split", translate_split},
       {"Gather", translate_gather},
       {"Pad", translate_pad},

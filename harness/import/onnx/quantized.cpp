@@ -1,4 +1,4 @@
-// The operators that become `reorder`, or a conv or matmul with `quant`.
+// The operators that become `reorder`, `cast`, or a conv or matmul with `quant`.
 #include <algorithm>
 
 #include "harness/import/onnx/builder.h"
@@ -39,13 +39,14 @@ void translate_conversion(Builder& builder) {
   const Shape shape = builder.shape(0);
   const Dim axis = builder.take("axis", 1);
   const Dim block = builder.take("block_size", 0);
-  require(block <= 0 || shape[resolve_axis(axis, rank(shape))] % block == 0,
-          "a last block that is shorter is not supported");
   require(builder.take("precision", 0) == 0, "the attribute precision is not supported");
   builder.take("saturate");  // Either way of overflowing an f8 is accepted.
   const OnnxType stated = onnx_type(builder.take("output_dtype", 0));
-  const Use stored =
-      quantized(builder, quantizes ? builder.output() : builder.input(0), {1, 2, axis, rank(shape)});
+  Use stored = quantized(builder, quantizes ? builder.output() : builder.input(0), {1, 2, axis, rank(shape)});
+  if (block > 0) {
+    stored.block = Dims(shape.size(), 1);
+    stored.block[resolve_axis(axis, rank(shape))] = block;
+  }
   Use output = quantizes ? stored : Use(builder.output());
   if (!output.type) output.type = quantizes ? OnnxType::u8 : stored.scale->type;
   if (stated != OnnxType::unknown) output.type = stated;
@@ -57,12 +58,13 @@ void translate_cast(Builder& builder) {
   output.type =
       builder.node.op == "Cast" ? onnx_type(builder.take("to", 0)) : builder.tensor(builder.input(1)).type;
   builder.take("saturate");
+  if (output.type == builder.tensor(builder.input(0)).type) return builder.pass_on();
   const DTypeTraits& from = traits(dtype_of(builder.tensor(builder.input(0)).type));
   const DTypeTraits& to = traits(dtype_of(*output.type));
-  require(!is_integer(to.dtype) ||
-              (is_integer(from.dtype) && from.lowest >= to.lowest && from.highest <= to.highest),
-          "ONNX truncates or wraps on the way to an integer, where reorder rounds and saturates");
-  builder.add("reorder", Json::object(), {builder.input(0)}, {output});
+  // Where the two layers agree, more libraries have reorder.
+  const bool keeps_values = !is_integer(to.dtype) || (is_integer(from.dtype) && from.lowest >= to.lowest &&
+                                                      from.highest <= to.highest);
+  builder.add(keeps_values ? "reorder" : "cast", Json::object(), {builder.input(0)}, {output});
 }
 
 /// The int32 bias of QLinearConv stands for itself times the scales of both operands.

@@ -22,9 +22,9 @@ constexpr TypeEntry kOnnxTypes[] = {{"a type that is no known tensor's"},
                                     {"uint16", 16},
                                     {"int16"},
                                     {"int32", 32, DType::s32},
-                                    {"int64", 64},
+                                    {"int64", 64, DType::s64},
                                     {"string"},
-                                    {"bool", 8},
+                                    {"bool", 8, DType::boolean},
                                     {"float16", 16, DType::f16},
                                     {"double", 64},
                                     {"uint32"},
@@ -33,11 +33,13 @@ constexpr TypeEntry kOnnxTypes[] = {{"a type that is no known tensor's"},
                                     {"complex128"},
                                     {"bfloat16", 16, DType::bf16},
                                     {"float8e4m3fn", 8, DType::f8_e4m3},
-                                    {"float8e4m3fnuz"},
+                                    {"float8e4m3fnuz", 8, DType::f8_e4m3fnuz},
                                     {"float8e5m2", 8, DType::f8_e5m2},
-                                    {"float8e5m2fnuz"},
+                                    {"float8e5m2fnuz", 8, DType::f8_e5m2fnuz},
                                     {"uint4", 4, DType::u4},
-                                    {"int4", 4, DType::s4}};
+                                    {"int4", 4, DType::s4},
+                                    {"float4e2m1", 4, DType::f4_e2m1},
+                                    {"float8e8m0", 8, DType::e8m0}};
 
 const TypeEntry& entry_of(OnnxType type) { return kOnnxTypes[static_cast<size_t>(type)]; }
 
@@ -64,8 +66,13 @@ OnnxTensor OnnxTensor::of(OnnxType type, Shape shape, const Numbers& numbers) {
   for (const Number number : numbers) {
     if (type == OnnxType::s64)
       require(number >= INT64_MIN && number <= INT64_MAX, "a constant overflows int64");
-    items.push_back(type == OnnxType::s64 ? static_cast<uint64_t>(static_cast<Dim>(number))
-                                          : encode_stated(dtype_of(type), static_cast<double>(number)));
+    if (type == OnnxType::s64) {
+      items.push_back(static_cast<uint64_t>(static_cast<Dim>(number)));
+    } else {
+      const auto value = static_cast<double>(number);
+      items.push_back(type == OnnxType::f64 ? std::bit_cast<uint64_t>(value)
+                                            : encode_stated(dtype_of(type), value));
+    }
   }
   return {type, std::move(shape), [items = std::move(items)] { return items; }};
 }
@@ -84,7 +91,11 @@ Numbers OnnxTensor::numbers() const {
 }
 
 Values OnnxTensor::values() const {
-  const std::vector<uint64_t> all = items();
+  std::vector<uint64_t> all = items();
+  for (uint64_t& item : all) {
+    if (type == OnnxType::s64) item = encode_stated(DType::s64, static_cast<double>(static_cast<Dim>(item)));
+    if (type == OnnxType::boolean) item = item != 0 ? 1 : 0;
+  }
   return {dtype_of(type), {all.begin(), all.end()}};
 }
 

@@ -27,10 +27,12 @@ struct OnnxTensor {
   std::optional<Shape> shape;
   /// Reads each element's bit pattern. Null unless the values are known.
   std::function<std::vector<uint64_t>()> items;
+  int depth = 0;  ///< How many layers, one after another, reading them may have to compute.
 
   static OnnxTensor of(OnnxType type, Shape shape, const Numbers& numbers);
 
   [[nodiscard]] Numbers numbers() const;
+  /// Throws InvalidInput if a case cannot hold them.
   [[nodiscard]] Values values() const;
 };
 

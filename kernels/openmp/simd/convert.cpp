@@ -59,6 +59,14 @@ HWY_INLINE Vector<float> decode_vector(const typename Format::Unit* units, Dim f
     HWY_ALIGN float lanes[kLanes<float>];
     for (Dim i = 0; i < kLanes<float>; ++i) lanes[i] = decode_one<Format>(units, first + i);
     return hn::Load(d, lanes);
+  } else if constexpr (std::is_same_v<Format, FourBitFloat>) {
+    const Tag<uint32_t> words;
+    const Vector<uint32_t> code = widen_nibbles<uint32_t>(units + (first >> 1));
+    // Read as normal numbers, the two subnormal patterns are 0.5 and 0.75, in place of 0 and 0.5.
+    const Vector<float> normal =
+        hn::BitCast(d, hn::ShiftLeft<22>(code & hn::Set(words, 7)) + hn::Set(words, Format::kRebias));
+    const Vector<float> magnitude = hn::Min(normal, hn::MulAdd(normal, hn::Set(d, 2), hn::Set(d, -1)));
+    return hn::Or(magnitude, hn::BitCast(d, hn::ShiftLeft<31>(hn::ShiftRight<3>(code))));
   } else if constexpr (Format::kNibbles) {
     using Word = std::conditional_t<(Format::kLowest < 0), int32_t, uint32_t>;
     return hn::ConvertTo(d, hn::BitCast(Tag<int32_t>(), widen_nibbles<Word>(units + (first >> 1))));

@@ -23,6 +23,23 @@ HWY_INLINE V hard_sigmoid(V x, double alpha, double beta) {
   return at_most(at_least(x * splat(x, alpha) + splat(x, beta), 0), 1);
 }
 
+template <class V, class Mask>
+HWY_INLINE V one_if(V like, Mask holds) {
+  return hn::IfThenElseZero(holds, splat(like, 1));
+}
+
+/// NaN is true.
+template <class V>
+HWY_INLINE auto is_true(V x) {
+  return hn::Not(x == splat(x, 0));
+}
+
+template <class T>
+T modulo(T a, T b, bool like_c) {
+  const T rest = std::fmod(a, b);
+  return like_c || rest == 0 || (rest < 0) == (b < 0) ? rest : rest + b;
+}
+
 template <class T>
 void unary(const Unary& layer, const T* x, T* y, Dim count) {
   using V = Vector<T>;
@@ -58,11 +75,30 @@ void unary(const Unary& layer, const T* x, T* y, Dim count) {
     case Op::exp: return apply([](V v) HWY_ATTR { return exp(v); });
     case Op::log: return apply([](V v) HWY_ATTR { return log(v); });
     case Op::erf: return apply([](V v) HWY_ATTR { return erf(v); });
+    case Op::reciprocal: return apply([](V v) HWY_ATTR { return splat(v, 1) / v; });
+    case Op::rsqrt: return apply([](V v) HWY_ATTR { return splat(v, 1) / hn::Sqrt(v); });
+    // A large argument needs the exact reduction that the C library has.
+    case Op::sin: return void(std::transform(x, x + count, y, [](T at) { return std::sin(at); }));
+    case Op::cos: return void(std::transform(x, x + count, y, [](T at) { return std::cos(at); }));
+    case Op::floor: return apply([](V v) HWY_ATTR { return hn::Floor(v); });
+    case Op::ceil: return apply([](V v) HWY_ATTR { return hn::Ceil(v); });
+    case Op::round: return apply([](V v) HWY_ATTR { return hn::Round(v); });
+    case Op::trunc: return apply([](V v) HWY_ATTR { return hn::Trunc(v); });
+    case Op::sign:
+      return apply([](V v) HWY_ATTR {
+        return hn::IfThenElse(v > splat(v, 0), splat(v, 1), if_negative(v, splat(v, -1)));
+      });
+    case Op::logical_not: return apply([](V v) HWY_ATTR { return one_if(v, v == splat(v, 0)); });
+    case Op::is_nan: return apply([](V v) HWY_ATTR { return one_if(v, hn::IsNaN(v)); });
+    case Op::is_inf:
+      return apply([low = layer.detect_negative ? -kInfinity : NAN,
+                    high = layer.detect_positive ? kInfinity : NAN](V v)
+                       HWY_ATTR { return one_if(v, hn::Or(v == splat(v, low), v == splat(v, high))); });
   }
 }
 
 template <class T>
-void combine(Binary::Op op, const T* a, Second<T> second, Clamp limits, T* y, Dim count) {
+void combine(Binary binary, const T* a, Second<T> second, Clamp limits, T* y, Dim count) {
   using V = Vector<T>;
   using Op = Binary::Op;
   const T* const b = second.values;
@@ -73,7 +109,11 @@ void combine(Binary::Op op, const T* a, Second<T> second, Clamp limits, T* y, Di
     for_each_vector<T>(0, count,
                        [=](auto at) HWY_ATTR { at.store(clamp(function(at.load(a), at.load(b))), y); });
   };
-  switch (op) {
+  const auto one_by_one = [&](const auto& function) HWY_ATTR {
+    for (Dim i = 0; i < count; ++i) y[i] = function(a[i], b[second.repeats ? 0 : i]);
+    map(y, y, count, clamp);
+  };
+  switch (binary.op) {
     case Op::add: return apply([](V u, V v) HWY_ATTR { return u + v; });
     case Op::sub: return apply([](V u, V v) HWY_ATTR { return u - v; });
     case Op::mul: return apply([](V u, V v) HWY_ATTR { return u * v; });
@@ -81,10 +121,20 @@ void combine(Binary::Op op, const T* a, Second<T> second, Clamp limits, T* y, Di
     case Op::min: return apply([](V u, V v) HWY_ATTR { return minimum(u, v); });
     case Op::max: return apply([](V u, V v) HWY_ATTR { return maximum(u, v); });
     case Op::prelu: return apply([](V u, V v) HWY_ATTR { return if_negative(u, u * v); });
-    case Op::pow:
-      // exp(b log a) in f32 would lose up to six bits.
-      for (Dim i = 0; i < count; ++i) y[i] = std::pow(a[i], b[second.repeats ? 0 : i]);
-      map(y, y, count, clamp);
+    // exp(b log a) in f32 would lose up to six bits.
+    case Op::pow: return one_by_one([](T u, T v) { return std::pow(u, v); });
+    case Op::mod: return one_by_one([&](T u, T v) { return modulo(u, v, binary.fmod); });
+    case Op::equal: return apply([](V u, V v) HWY_ATTR { return one_if(u, u == v); });
+    case Op::less: return apply([](V u, V v) HWY_ATTR { return one_if(u, u < v); });
+    case Op::less_or_equal: return apply([](V u, V v) HWY_ATTR { return one_if(u, u <= v); });
+    case Op::greater: return apply([](V u, V v) HWY_ATTR { return one_if(u, u > v); });
+    case Op::greater_or_equal: return apply([](V u, V v) HWY_ATTR { return one_if(u, u >= v); });
+    case Op::logical_and:
+      return apply([](V u, V v) HWY_ATTR { return one_if(u, hn::And(is_true(u), is_true(v))); });
+    case Op::logical_or:
+      return apply([](V u, V v) HWY_ATTR { return one_if(u, hn::Or(is_true(u), is_true(v))); });
+    case Op::logical_xor:
+      return apply([](V u, V v) HWY_ATTR { return one_if(u, hn::Xor(is_true(u), is_true(v))); });
   }
 }
 

@@ -70,7 +70,7 @@ struct Second {
 template <class T>
 struct ElementwiseRoutines {
   void (*unary)(const Unary& unary, const T* x, T* y, Dim count);
-  void (*combine)(Binary::Op op, const T* a, Second<T> b, Clamp clamp, T* y, Dim count);
+  void (*combine)(Binary binary, const T* a, Second<T> b, Clamp clamp, T* y, Dim count);
 
   void binary(Binary::Op op, const T* a, const T* b, T* y, Dim count) const {
     combine(op, a, {b, false}, {}, y, count);
@@ -104,6 +104,8 @@ struct RowRoutines {
   /// `shift` may be null.
   void (*normalize)(const T* x, Statistics<T> statistics, const T* scale, const T* shift, T* y, Dim count);
   void (*normalize_channel)(const T* x, Statistics<T> statistics, T scale, T shift, T* y, Dim count);
+  /// Turns element i and element i + pairs through angle i.
+  void (*rotate)(const T* x, const T* cos, const T* sin, T* y, Dim pairs);
 };
 
 /// Contiguous elements of a row of A.

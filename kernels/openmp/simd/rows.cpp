@@ -184,8 +184,18 @@ void normalize_channel(const T* x, Statistics<T> row, T scale, T shift, T* y, Di
 }
 
 template <class T>
-constexpr RowRoutines<T> kRowRoutines = {fold<T>,       fold_columns<T>, softmax<T>,
-                                         statistics<T>, normalize<T>,    normalize_channel<T>};
+void rotate(const T* x, const T* cos, const T* sin, T* y, Dim pairs) {
+  for_each_vector<T>(0, pairs, [=](auto at) HWY_ATTR {
+    const Vector<T> first = at.load(x);
+    const Vector<T> second = at.load(x + pairs);
+    at.store(at.load(cos) * first - at.load(sin) * second, y);
+    at.store(at.load(sin) * first + at.load(cos) * second, y + pairs);
+  });
+}
+
+template <class T>
+constexpr RowRoutines<T> kRowRoutines = {fold<T>,      fold_columns<T>,      softmax<T>, statistics<T>,
+                                         normalize<T>, normalize_channel<T>, rotate<T>};
 
 void fill_rows(ForBothTypes<RowRoutines>* tables) { *tables = {kRowRoutines<float>, kRowRoutines<double>}; }
 

@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-#define ULPBENCH_PLUGIN_VERSION 1
+#define ULPBENCH_PLUGIN_VERSION 2
 
 // Two 4-bit elements share a byte, the first in the low half.
 #define ULPBENCH_F32 0
@@ -26,15 +26,27 @@ extern "C" {
 #define ULPBENCH_U8 7
 #define ULPBENCH_S4 8
 #define ULPBENCH_U4 9
+// These come only with ULPBENCH_TAKES_MORE_TYPES, or where they are a layer's own, as s64 is for indices.
+#define ULPBENCH_BOOL 10  // A byte that is 0 or 1.
+#define ULPBENCH_S64 11
+#define ULPBENCH_F4_E2M1 12
+#define ULPBENCH_F8_E4M3FNUZ 13
+#define ULPBENCH_F8_E5M2FNUZ 14
+#define ULPBENCH_E8M0 15
 
 // What a plugin handles beyond dense, row-major f32. ulpbench reports any other case as unsupported without
 // asking, so a plugin need not check for what it has never heard of.
-#define ULPBENCH_TAKES_TYPES 1U
+#define ULPBENCH_TAKES_TYPES 1U  // Up to ULPBENCH_U4.
 #define ULPBENCH_TAKES_QUANTIZATION 2U
 #define ULPBENCH_TAKES_STRIDES 4U  // Any order of axes, and gaps.
 #define ULPBENCH_TAKES_BLOCKS 8U   // Tensors that only their `layout` describes.
 #define ULPBENCH_TAKES_POST_OPS 16U
 #define ULPBENCH_TAKES_IN_PLACE 32U
+#define ULPBENCH_TAKES_MORE_TYPES 64U
+#define ULPBENCH_TAKES_BLOCK_SCALES 128U  // A short last block, and a second scale.
+// attention's past and present keys and values and its windows, and as post-ops the unary layers after erf
+// and the binary ones after prelu in `ulpbench list`.
+#define ULPBENCH_TAKES_EXTENSIONS 256U
 
 struct ulpbench_tensor {
   void* data;  // Aligned only to the element's size. It holds its values by the time of prepare().
@@ -52,6 +64,9 @@ struct ulpbench_tensor {
   // with dimensions that divide its.
   const struct ulpbench_tensor* scale;
   const struct ulpbench_tensor* zero_point;
+  // NULL unless a last block is short. Then each axis's extent of a block, in place of that division.
+  const int64_t* block;
+  const struct ulpbench_tensor* tensor_scale;  // NULL, or a scalar that multiplies the scale.
 };
 
 // One of a layer's parameters, under its ONNX name. At most one of the three pointers is set. An empty list,

@@ -1,0 +1,123 @@
+#include <cmath>
+
+#include "kernels/openmp/layers.h"
+#include "kernels/openmp/threads.h"
+
+namespace ulpbench::openmp {
+namespace {
+
+Dim from_front(Dim index, Dim size) { return index < 0 ? index + size : index; }
+
+/// The output in another shape: itself if it is plainly row-major, and otherwise an array that is stored
+/// later.
+template <class T>
+View output_as(const Shape& shape, Plan<T>& plan) {
+  Operand y = plan.problem.output();
+  if (y.quantized() || !y.is_row_major()) return View::dense(plan.result(plan.output()), shape);
+  y.shape = shape;
+  y.layout = Layout::row_major(shape);
+  return View::of(y);
+}
+
+/// Where each element of the indices lies in a row-major `data`, but for its coordinate on `axis`.
+Dims offsets_beside(const Shape& indices, const Shape& data, Dim axis) {
+  Dims offsets = {0};
+  for (Dim each = 0; each < rank(data); ++each) {
+    const Dim stride = each == axis ? 0 : element_count(sub_shape(data, each + 1, rank(data)));
+    Dims longer;
+    for (const Dim offset : offsets) {
+      for (Dim i = 0; i < indices[each]; ++i) longer.push_back(offset + i * stride);
+    }
+    offsets = std::move(longer);
+  }
+  return offsets;
+}
+
+/// Returns where the index at each position points, in the row-major first input.
+template <class T>
+auto element_places(Dim stated_axis, Plan<T>& plan) {
+  const Shape& data = plan.problem.input(0).shape;
+  const Dim axis = resolve_axis(stated_axis, rank(data));
+  return [offsets = offsets_beside(plan.problem.input(1).shape, data, axis), indices = plan.indices(1),
+          size = data[axis], stride = element_count(sub_shape(data, axis + 1, rank(data)))](Dim i) {
+    return offsets[i] + from_front(indices[i], size) * stride;
+  };
+}
+
+double reduced(ScatterElements::Reduction reduction, double held, double update) {
+  switch (reduction) {
+    case ScatterElements::Reduction::none: return update;
+    case ScatterElements::Reduction::add: return held + update;
+    case ScatterElements::Reduction::mul: return held * update;
+    case ScatterElements::Reduction::max: return std::isnan(held) || held > update ? held : update;
+    case ScatterElements::Reduction::min: return std::isnan(held) || held < update ? held : update;
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace
+
+/// The indices become a view's table, so only the slices that they name are read and converted.
+template <class T>
+void build(const Gather& gather, Plan<T>& plan) {
+  plan.core = "copy";
+  if (element_count(plan.problem.output().shape) == 0) return;
+  const View x = plan.input(0);
+  const Dim axis = resolve_axis(gather.axis, rank(x.shape));
+  Shape shape = x.shape;
+  shape[axis] = element_count(plan.problem.input(1).shape);
+  plan.add([=, indices = plan.indices(1), y = output_as(shape, plan)] {
+    Pipeline<T>(x.remapped(axis, shape[axis], [&](Dim i) { return from_front(indices[i], x.shape[axis]); }),
+                {}, y)
+        .run();
+  });
+}
+
+template <class T>
+void build(const GatherElements& gather, Plan<T>& plan) {
+  plan.core = "by_index";
+  plan.add([x = plan.dense(plan.input(0)), place = element_places(gather.axis, plan),
+            y = plan.result(plan.output()), count = element_count(plan.problem.output().shape)] {
+    for_each_item(count, 2, [&](Dim i) { y[i] = x[place(i)]; });
+  });
+}
+
+template <class T>
+void build(const GatherNd& gather, Plan<T>& plan) {
+  plan.core = "by_index";
+  const Shape& data = plan.problem.input(0).shape;
+  const Shape& tuples = plan.problem.input(1).shape;
+  const Dims sizes = sub_shape(data, gather.batch_dims, gather.batch_dims + tuples.back());
+  const Dim slice = element_count(sub_shape(data, gather.batch_dims + tuples.back(), rank(data)));
+  const Dim in_item = element_count(sub_shape(tuples, gather.batch_dims, rank(tuples) - 1));
+  plan.add([=, x = plan.dense(plan.input(0)), indices = plan.indices(1), y = plan.result(plan.output()),
+            count = element_count(tuples) / tuples.back()] {
+    for_each_item(count, slice + rank(sizes), [&](Dim tuple) {
+      Dim source = tuple / in_item;
+      const int32_t* index = indices + tuple * rank(sizes);
+      for (const Dim size : sizes) source = source * size + from_front(*index++, size);
+      std::copy_n(x + source * slice, slice, y + tuple * slice);
+    });
+  });
+}
+
+/// On one thread, so that results repeat, and in f64, since any number of updates may meet.
+template <class T>
+void build(const ScatterElements& scatter, Plan<T>& plan) {
+  plan.core = "by_index";
+  const Shape& shape = plan.problem.output().shape;
+  auto* const y = allocate_in<double>(plan.arena, element_count(shape));
+  plan.add(plan.input(0), {}, View::dense(y, shape));
+  plan.add([=, updates = plan.dense(plan.input(2)), place = element_places(scatter.axis, plan),
+            count = element_count(plan.problem.input(1).shape)] {
+    for (Dim i = 0; i < count; ++i) y[place(i)] = reduced(scatter.reduction, y[place(i)], updates[i]);
+  });
+  plan.add(View::dense(y, shape), {}, plan.output());
+}
+
+ULPBENCH_INSTANTIATE_BUILD(Gather);
+ULPBENCH_INSTANTIATE_BUILD(GatherElements);
+ULPBENCH_INSTANTIATE_BUILD(GatherNd);
+ULPBENCH_INSTANTIATE_BUILD(ScatterElements);
+
+}  // namespace ulpbench::openmp

@@ -1,0 +1,132 @@
+#include "reference/layers/composition.h"
+
+#include <limits>
+
+namespace ulpbench {
+namespace {
+
+using Value = Composition::Value;
+
+class Composer {
+ public:
+  explicit Composer(const InputShapes& layer_inputs) : inputs(layer_inputs), shapes_(layer_inputs) {}
+
+  const InputShapes& inputs;
+
+  Value operator()(const Layer& layer, std::vector<Value> operands) {
+    InputShapes shapes;
+    for (const Value operand : operands) shapes.push_back(shapes_[operand]);
+    return add({layer, std::move(operands), infer_shapes(layer, shapes)[0]});
+  }
+  Value operator()(Unary::Op op, Value x) { return (*this)(Unary(op), {x}); }
+  Value operator()(Binary::Op op, Value a, Value b) { return (*this)(Binary(op), {a, b}); }
+  Value constant(double value) { return add({.constant = value}); }
+  Value reshaped(Value x, const Shape& target) { return (*this)(Reshape{{}, target, true}, {x}); }
+  [[nodiscard]] Shape shape(Value x) const { return shapes_[x].value(); }
+
+  Composition giving(std::vector<Value> outputs) { return {std::move(parts_), std::move(outputs)}; }
+
+ private:
+  Value add(Composition::Part part) {
+    shapes_.emplace_back(part.shape);
+    parts_.push_back(std::move(part));
+    return shapes_.size() - 1;
+  }
+
+  InputShapes shapes_;
+  std::vector<Composition::Part> parts_;
+};
+
+Value log_sum_exp(const Reduce& sum, Value x, Composer& make) {
+  Reduce max = sum;
+  max.op = Reduce::Op::max;
+  max.keepdims = true;
+  // Taking an infinite maximum away would give NaN.
+  Unary finite(Unary::Op::clip);
+  finite.max = std::numeric_limits<float>::max();
+  finite.min = -*finite.max;
+  const Value peak = make(finite, {make(max, {x})});
+  const Value rest = make(Unary::Op::log, make(sum, {make(Unary::Op::exp, make(Binary::Op::sub, x, peak))}));
+  return make(Binary::Op::add, make.reshaped(peak, make.shape(rest)), rest);
+}
+
+std::optional<Composition> compose(const Reduce& reduce, Composer& make) {
+  constexpr Value kX = 0;
+  Reduce sum = reduce;
+  sum.op = Reduce::Op::sum;
+  switch (reduce.op) {
+    case Reduce::Op::l1: return make.giving({make(sum, {make(Unary::Op::abs, kX)})});
+    case Reduce::Op::sum_square: return make.giving({make(sum, {make(Binary::Op::mul, kX, kX)})});
+    case Reduce::Op::log_sum: return make.giving({make(Unary::Op::log, make(sum, {kX}))});
+    case Reduce::Op::log_sum_exp: return make.giving({log_sum_exp(sum, kX, make)});
+    default: return std::nullopt;
+  }
+}
+
+Composition compose(const RotaryEmbedding& rotary, Composer& make) {
+  using enum RotaryEmbedding::Input;
+  using enum Binary::Op;
+  const RotaryEmbedding::Sizes size = rotary.sizes(make.inputs);
+  const bool heads_first = rank(make.shape(kX)) == 4;
+  const Value x =
+      heads_first ? Value{kX} : make.reshaped(kX, {size.batch, size.tokens, size.heads, size.head_size});
+  const auto of_tokens = [&](Value cache) {
+    return make.reshaped(
+        make.inputs[kPositions] ? make(Gather{}, {cache, kPositions}) : cache,
+        {size.angle_batch, heads_first ? 1 : size.tokens, heads_first ? size.tokens : 1, size.pairs});
+  };
+  const Value cos = of_tokens(kCos);
+  const Value sin = of_tokens(kSin);
+  const auto part = [&](Dim begin, Dim end, Dim step) {
+    return make(Slice{{}, {begin}, {end}, {3}, {step}}, {x});
+  };
+  const Dim turned = 2 * size.pairs;
+  const Value first = rotary.interleaved ? part(0, turned, 2) : part(0, size.pairs, 1);
+  const Value second = rotary.interleaved ? part(1, turned, 2) : part(size.pairs, turned, 1);
+  std::vector halves = {make(sub, make(mul, cos, first), make(mul, sin, second)),
+                        make(add, make(mul, sin, first), make(mul, cos, second))};
+  Shape shape = make.shape(first);
+  shape.insert(rotary.interleaved ? shape.end() : shape.end() - 1, 1);
+  for (Value& half : halves) half = make.reshaped(half, shape);
+  const Value pairs = make.reshaped(make(Concat{{}, rotary.interleaved ? 4 : 3}, halves),
+                                    {shape[0], shape[1], shape[2], turned});
+  return make.giving(
+      {make.reshaped(make(Concat{{}, 3}, {pairs, part(turned, size.head_size, 1)}), make.shape(kX))});
+}
+
+Composition compose(const CrossEntropy& loss, Composer& make) {
+  enum Input : uint8_t { kScores, kLabels, kWeights };
+  using enum Binary::Op;
+  const Value zero = make.constant(0);
+  const Value is_ignored = make(equal, kLabels, make.constant(static_cast<double>(loss.ignore_index)));
+  const auto unless_ignored = [&](Value x) { return make(Where{}, {is_ignored, zero, x}); };
+  const Value labels = unless_ignored(kLabels);
+  Shape column = make.shape(kScores);
+  column[1] = 1;
+  const Value log_prob = make(Softmax{.log = true, .axis = 1}, {kScores});
+  GatherElements pick;
+  pick.axis = 1;
+  Value losses = make(Unary::Op::neg, make.reshaped(make(pick, {log_prob, make.reshaped(labels, column)}),
+                                                    make.shape(kLabels)));
+  const Value weights = make.inputs[kWeights] ? make(Gather{}, {kWeights, labels}) : make.constant(1);
+  losses = unless_ignored(make.inputs[kWeights] ? make(mul, losses, weights) : losses);
+  if (loss.reduction == CrossEntropy::Reduction::none) return make.giving({losses, log_prob});
+  const Reduce sum{.keepdims = false};
+  const Value total = make(sum, {losses});
+  if (loss.reduction == CrossEntropy::Reduction::sum) return make.giving({total, log_prob});
+  return make.giving({make(div, total, make(sum, {unless_ignored(weights)})), log_prob});
+}
+
+}  // namespace
+
+std::optional<Composition> composition_of(const Layer& layer, const InputShapes& inputs) {
+  Composer make(inputs);
+  return std::visit(
+      [&](const auto& each) -> std::optional<Composition> {
+        if constexpr (requires { compose(each, make); }) return compose(each, make);
+        return std::nullopt;
+      },
+      layer);
+}
+
+}  // namespace ulpbench

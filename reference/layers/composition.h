@@ -1,0 +1,31 @@
+// A layer that is made of others is defined by its parts, once. Its tolerance follows from theirs, and a back
+// end that has the parts has a first kernel for it.
+#pragma once
+
+#include "reference/layers/layer.h"
+
+namespace ulpbench {
+
+struct Composition {
+  /// Counts the layer's input ports, and then the parts.
+  using Value = size_t;
+
+  struct Part {
+    std::optional<Layer> layer;  ///< Without one, it is the constant.
+    std::vector<Value> inputs;
+    Shape shape;
+    double constant = 0;
+  };
+
+  std::vector<Part> parts;  ///< Each after those that it reads.
+  std::vector<Value> outputs;
+};
+
+/// Empty for a layer with a formula of its own. The inputs must be valid.
+std::optional<Composition> composition_of(const Layer& layer, const InputShapes& inputs);
+
+/// The structs that have no formula in any form.
+template <class Struct>
+concept Composed = std::same_as<Struct, RotaryEmbedding> || std::same_as<Struct, CrossEntropy>;
+
+}  // namespace ulpbench
