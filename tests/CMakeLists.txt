@@ -49,6 +49,7 @@ set(groups
   compare/parts
   compare/statistics
   harness/bad_input
+  harness/carried_errors
   harness/commands
   harness/faults
   harness/fill

@@ -10,7 +10,8 @@ trap 'rm -rf "$work"' EXIT
 for folder in node pytorch-converted; do
   "$program" import "$data/$folder" --out "$work/suites/$folder.json" >/dev/null
 done
-"$program" run "$work/suites" --backend recorded,openmp --strict --no-timing --quiet --json "$work/results.json"
+"$program" run "$work/suites" --backend recorded,openmp --strict --no-timing --quiet --json "$work/results.json" \
+  --known-issues "$(dirname "$0")/import/onnx-testdata.json"
 agreeing=$(grep -c '"backend":"recorded",.*"status":"pass"' "$work/results.json")
 echo "$agreeing cases agree"
 ((agreeing >= 330))

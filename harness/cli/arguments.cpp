@@ -53,9 +53,12 @@ void add_known_issues(CLI::App& app, Arguments& arguments,
   add_repeatable(app, "--known-issues", arguments.known_issues, "FILE", help)->check(fault_in_path);
 }
 
-/// CLI11 would take the next option for a value that was forgotten, as in `--junit --strict`.
+/// CLI11 would take the next option for a value that was forgotten, as in `--junit --strict`, or
+/// that is an unset variable, as in `--junit=$FILE --strict`.
 void require_values(const CLI::App& command, std::span<const char* const> words) {
   for (size_t i = 0; i + 1 < words.size() && std::string_view(words[i]) != "--"; ++i) {
+    const std::string_view word = words[i];
+    require(!word.starts_with("--") || word.find('=') != word.size() - 1, "{} has an empty value", word);
     const CLI::Option* option =
         std::string_view(words[i]).starts_with("--") ? command.get_option_no_throw(words[i]) : nullptr;
     require(option == nullptr || option->get_items_expected_min() == 0 ||

@@ -72,6 +72,7 @@ int compare(const Arguments& arguments) {
   std::vector<std::filesystem::path> inputs = old_files;
   inputs.insert(inputs.end(), new_files.begin(), new_files.end());
   require_outputs({arguments.json, arguments.markdown}, inputs);
+  require_no_results({arguments.json, arguments.markdown});
   return deliver(arguments, compare_runs(old_files, new_files, arguments.selection,
                                          arguments.threshold.value_or(kDefaultThreshold)));
 }
@@ -82,6 +83,7 @@ int ab(const Arguments& arguments) {
   for (const Case& test : suites.cases) require_runnable(test, arguments.run.seed, 2);
   suites.files.insert(suites.files.end(), {arguments.old_side.at(0), arguments.new_side.at(0)});
   require_outputs({arguments.json, arguments.markdown}, files_read(arguments, suites.files));
+  require_no_results({arguments.json, arguments.markdown});
   const Excuses excuses{stated_known_issues(arguments)};
   Runner old_side(within("--old", [&] { return options_for_side(arguments, arguments.old_side.at(0)); }),
                   excuses);

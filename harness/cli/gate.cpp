@@ -32,11 +32,15 @@ std::vector<std::string> gone_rows(const Arguments& arguments, const Results& st
                              folders.contains(file.parent_path()) && !exists(file, absent);
     if (!row.suite.empty() && (baseline.has_case_of(row) || was_deleted)) files.insert(row.suite);
   }
+  // It may be an old one under another name.
+  const bool has_new_plugin = std::ranges::any_of(arguments.run.worker.plugins, [&](const auto& plugin) {
+    return !stored.options.worker.plugins.contains(plugin.first);
+  });
   std::set<std::string> gone;
   for (const Row& row : baseline.rows()) {
     const bool runs_backend = std::ranges::count(arguments.run.backends, row.backend) > 0;
-    const bool is_forgotten_plugin =
-        !runs_backend && !arguments.names_backends && stored.options.worker.plugins.contains(row.backend);
+    const bool is_forgotten_plugin = !runs_backend && (!arguments.names_backends || has_new_plugin) &&
+                                     stored.options.worker.plugins.contains(row.backend);
     const bool is_selected =
         (has_all_suites || files.contains(row.suite)) &&
         selection.admits(row.case_name, row.suite.empty() && stored.selection.tags.size() == 1
@@ -63,6 +67,8 @@ Results read_baseline(const Arguments& arguments) {
     Results stored = read_results(std::filesystem::path(arguments.baseline));
     require(stored.is_whole(), "{} was cut short; finish it with run --resume",
             shown_path(arguments.baseline));
+    require(!stored.shard || stored.shard == arguments.shard,
+            "{} holds only one shard; join them all with merge", shown_path(arguments.baseline));
     return stored;
   });
 }

@@ -1,5 +1,6 @@
 #include "harness/cli/commands.h"
 
+#include "harness/cli/reports.h"
 #include "harness/cli/terminal.h"
 #include "harness/import/benchdnn_batch.h"
 #include "harness/import/benchdnn_options.h"
@@ -70,6 +71,7 @@ int import_suite(const Arguments& arguments) {
   require(out.extension() == ".json" || !std::filesystem::is_regular_file(out),
           "--out: {} exists and is no .json file, so a suite will not replace it", shown_path(out));
   require_writable(out);
+  require_only_an_import(out);
   importing::Collection collection;
   for (const auto& nested : within(shown, [&] { return read_source(arguments, collection); }))
     require_kept(nested);
@@ -84,7 +86,7 @@ int import_suite(const Arguments& arguments) {
 
   FileSet files;
   const size_t arrays = within(shown, [&] { return collection.add_files(files); });
-  files.add(out, suite_text(collection.cases(), fmt::format("Imported from {}{}.", shown, remarks)));
+  files.add(out, suite_text(collection.cases(), fmt::format("{}{}{}.", kImported, shown, remarks)));
   files.commit();
   if (arrays > 0) {
     print_line(
@@ -99,7 +101,9 @@ int import_suite(const Arguments& arguments) {
   }
   print_line(fmt::format("wrote {}: {} case(s) for {} call(s)", printable(shown_path(arguments.out)),
                          collection.cases().size(), calls));
-  return kAllWell;
+  if (!collection.skipped().contains(std::string(importing::kWrongRecording))) return kAllWell;
+  print_error(std::string(importing::kWrongRecording));
+  return kFailed;
 }
 
 }  // namespace ulpbench::cli

@@ -11,6 +11,7 @@ namespace ulpbench::cli {
 int merge(const Arguments& arguments) {
   const std::vector<std::filesystem::path> files = results_files(arguments.results);
   require_outputs({arguments.out, arguments.junit}, files);
+  require_no_results({arguments.junit});
   const Results whole = merge_shards(files);
   write_atomically(arguments.out, results_json(whole));
   if (!arguments.junit.empty()) write_atomically(arguments.junit, junit_xml(whole));

@@ -14,17 +14,22 @@ namespace {
 
 constexpr double kSecondsBetweenCheckpoints = 2;
 
-/// As `--json *.json` would name one.
-bool holds_suite_or_manifest(const std::filesystem::path& file) {
+/// Whether it is a JSON object of which this holds.
+template <class Holds>
+bool is_json_file(const std::filesystem::path& file, const Holds& holds) {
   if (std::error_code absent; !is_regular_file(file, absent)) return false;
   try {
     const Document document = Document::from_file(file);
-    return document.root().is_object() &&
-           std::ranges::any_of(std::array{"cases", "include", "inputs", "issues"},
-                               [&](const char* key) { return document.root().find(key).has_value(); });
+    return document.root().is_object() && holds(document.root());
   } catch (const InvalidInput&) {
     return false;
   }
+}
+
+/// As `--json *.json` would name one.
+bool is_suite_or_manifest(const Node& root) {
+  return std::ranges::any_of(std::array{"cases", "include", "inputs", "issues"},
+                             [&](const char* key) { return root.find(key).has_value(); });
 }
 
 }  // namespace
@@ -52,9 +57,27 @@ void require_outputs(const std::vector<std::filesystem::path>& outputs,
     require(taken.insert(resolved(file)).second || (is_stream(file) && !read.contains(resolved(file))) ||
                 std::filesystem::is_other(file),
             "cannot write {}: this command already reads or writes that file", shown_path(file));
-    require(!holds_suite_or_manifest(file), "cannot write {}: it holds a suite or known issues",
+    require(!is_json_file(file, is_suite_or_manifest), "cannot write {}: it holds a suite or known issues",
             shown_path(file));
   }
+}
+
+void require_no_results(const std::vector<std::filesystem::path>& outputs) {
+  for (const std::filesystem::path& file : outputs) {
+    require(
+        !is_json_file(file, [](const Node& root) { return root.find("results") && root.find("machine"); }),
+        "cannot write {}: it holds a run's results, which only other results may replace", shown_path(file));
+  }
+}
+
+void require_only_an_import(const std::filesystem::path& output) {
+  const auto is_written = [](const Node& root) {
+    return is_suite_or_manifest(root) &&
+           !(root.find("description") && root.at("description").text().starts_with(kImported));
+  };
+  require(!is_json_file(output, is_written),
+          "cannot write {}: it holds known issues, or a suite that was not imported", shown_path(output));
+  require_no_results({output});
 }
 
 Reports::Reports(const Arguments& arguments, const std::vector<std::filesystem::path>& suite_files) {
@@ -66,6 +89,7 @@ Reports::Reports(const Arguments& arguments, const std::vector<std::filesystem::
   reports_ = {{json, results_json}, {arguments.junit, junit_xml}, {arguments.benchmark_json, benchmark_json}};
   std::erase_if(reports_, [](const Report& report) { return report.file.empty(); });
   require_outputs({json, arguments.junit, arguments.benchmark_json}, files_read(arguments, suite_files));
+  require_no_results({arguments.junit, arguments.benchmark_json});
   // Without --resume, an earlier file stays whole until there is a run to put in its place.
   require(!arguments.resume || !is_stream(json), "--resume: {} cannot be read back and replaced",
           shown_path(json));

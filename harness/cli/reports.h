@@ -14,6 +14,14 @@ std::vector<std::filesystem::path> files_read(const Arguments& arguments,
 void require_outputs(const std::vector<std::filesystem::path>& outputs,
                      const std::vector<std::filesystem::path>& inputs);
 
+/// For outputs of another kind. Throws InvalidInput.
+void require_no_results(const std::vector<std::filesystem::path>& outputs);
+
+/// How an imported suite's description begins.
+constexpr std::string_view kImported = "Imported from ";
+/// Throws InvalidInput if an import would replace another file of this program's than an earlier import.
+void require_only_an_import(const std::filesystem::path& output);
+
 /// The files that --json, --junit and --benchmark-json ask for.
 class Reports {
  public:

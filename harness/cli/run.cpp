@@ -1,10 +1,13 @@
 // The commands that give verdicts: run, and check, which is a run of recorded outputs.
+#include <algorithm>
+
 #include "harness/cli/commands.h"
 #include "harness/cli/digests.h"
 #include "harness/cli/gate.h"
 #include "harness/cli/passes.h"
 #include "harness/cli/reports.h"
 #include "harness/cli/summary.h"
+#include "harness/cli/terminal.h"
 #include "harness/results/joining.h"
 #include "harness/suite/case_writer.h"
 #include "harness/suite/npy.h"
@@ -14,6 +17,16 @@
 
 namespace ulpbench::cli {
 namespace {
+
+ptrdiff_t count_unjudged_recordings(const Arguments& arguments, const std::vector<Case>& cases) {
+  if (std::ranges::count(arguments.run.backends, kRecordedBackend) > 0) return 0;
+  // A bundle's is known to be wrong.
+  return std::ranges::count_if(cases, [](const Case& test) {
+    return !test.origin && std::ranges::any_of(test.outputs(), [&](const Operand& output) {
+      return test.sources.contains(output.name);
+    });
+  });
+}
 
 int run_and_report(const Arguments& arguments, const Suites& suites) {
   const std::string digest = digest_of_selection(suites.cases);
@@ -41,11 +54,18 @@ int run_and_report(const Arguments& arguments, const Suites& suites) {
   results.shard = arguments.shard;
   results.cases_selected = cases.size();
   results.warnings = warnings_on_inputs(arguments, suites, known_issues, results.backends);
+  if (const auto unjudged = count_unjudged_recordings(arguments, cases); unjudged > 0)
+    results.warnings.push_back(
+        fmt::format("{} case(s) have recorded outputs, which only --backend recorded judges", unjudged));
   results.gate.digest = digest_of_excuses(all_known_issues(known_issues, suites.cases), baseline);
   note_build(runner, results);
   if (!arguments.baseline.empty()) survey_baseline(arguments, stored, baseline, suites, results);
-  if (arguments.resume && std::filesystem::exists(arguments.json))
+  if (arguments.resume && std::filesystem::exists(arguments.json)) {
     resume_from(arguments.json, cases, results);
+    print_line(fmt::format("{} of {} case(s) are taken from {}, and not checked again",
+                           results.rows.size() / results.backends.size(), cases.size(),
+                           printable(shown_path(arguments.json))));
+  }
   if (arguments.run.timing) measure_machine(results);
   // A shared machine can be slow for seconds on end, so it is measured again at doubling intervals.
   constexpr double kFirstRepeatSeconds = 4;

@@ -60,15 +60,16 @@ bool ContrastRow::is_worse_failure() const {
   // An excused miss is held to its manifest's bound, and any result is better than none.
   if (!after->failed() || definition_changed || abrupt_end_of(earlier)) return false;
   return now.is_grosser_than(earlier) || (now.first_fault && !earlier.first_fault) ||
-         (now.fault && now.fault != earlier.fault && !shows_in_values(*now.fault));
+         (now.fault && now.fault != earlier.fault &&
+          (now.fault == Fault::wrong_value || !shows_in_values(*now.fault)));
 }
 
 bool ContrastRow::lost_verification() const {
   if (!before || !after) return false;
   const bool is_newly_excused =
       !before->verdict.is_faulty() && before->verdict.verifies() && after->verdict.status == Status::xfail;
-  return is_newly_excused || after->verdict.verifies_less_than(before->verdict) ||
-         any_node(*this, [&](const ContrastRow& node) {
+  return is_newly_excused || is_cut_shorter(before->cut, after->cut) ||
+         after->verdict.verifies_less_than(before->verdict) || any_node(*this, [&](const ContrastRow& node) {
            return node.lost_verification() ||
                   (node.before->backend == before->backend && node.after->backend != after->backend);
          });

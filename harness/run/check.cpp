@@ -89,11 +89,25 @@ class KernelCheck {
       Verdict verdict = verdict_of(failure);
       if (failure.calls_made > 0 && failure.fault)
         verdict.message += fmt::format(", after {} call(s) of the prepared kernel", failure.calls_made);
+      if (failure.fault && (failure.calls_made > 0 || !left_.empty()))
+        verdict.first_fault = fault_of_one_call();
       return {std::move(verdict)};
     }
   }
 
  private:
+  /// So that an excuse for a later crash does not cover a wrong result before it.
+  std::optional<FirstFault> fault_of_one_call() {
+    try {
+      worker_.load(trial_.test.problem(), trial_.inputs);
+      const Drilled drilled = worker_.drill({.placement = kAgainstEnd, .calls = {Call{}}});
+      worker_.retire();
+      return trial_.judge.judge(drilled.calls[0][0].outputs).as_first_fault();
+    } catch (const NoResult&) {
+      return std::nullopt;
+    }
+  }
+
   Drilled drill(const Drill& calls, const std::function<void()>& meanwhile = {}) {
     Drilled drilled = worker_.drill(calls, meanwhile);
     left_.push_back(drilled.left);
@@ -145,14 +159,16 @@ class KernelCheck {
     const bool is_garbage =
         checked.verdict.fault == Fault::unwritten || checked.verdict.fault == Fault::unstable;
     std::optional<Checked> later;
-    if (!is_garbage || !verdict.fault) later = find_wrong_repeat(trial_, repeated, verdict);
+    if (checked.verdict.fault != Fault::unstable || !verdict.fault)
+      later = find_wrong_repeat(trial_, repeated, verdict);
     const bool is_steady = !is_garbage && checked.verdict.fault != Fault::changed_input;
     if (!later && is_steady)
       later = find_stale_input(worker_, trial_, repeated, second.late, checked.verdict);
     if (!later && is_steady && second.on_other_data)
       later = find_wrong_update(trial_, repeated, *second.on_other_data, checked.verdict);
     if (later) {
-      later->verdict.first_fault = (is_garbage ? verdict : checked.verdict).as_first_fault();
+      later->verdict.first_fault =
+          (is_garbage && !verdict.fault ? verdict : checked.verdict).as_first_fault();
       return std::move(*later);
     }
     if (!second.refusal.empty() && !checked.verdict.fault) {

@@ -165,9 +165,6 @@ std::optional<Checked> find_wrong_update(Trial& trial, const Drilled& repeated, 
 
 std::optional<Checked> find_wrong_repeat(Trial& trial, const Drilled& repeated, const Verdict& first) {
   const std::optional<Damage>& damage = repeated.calls[0][0].damage;
-  // A kernel that changes its input is given other data the next time.
-  if (damage && damage->fault == Fault::changed_input && describe_idleness(repeated).empty())
-    return std::nullopt;
   std::optional<Checked> found;
   std::vector<size_t> wrong;
   for (size_t call = kPlainRepeat; call < kFirstProbe; ++call) {

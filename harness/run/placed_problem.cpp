@@ -115,7 +115,7 @@ std::optional<Damage> PlacedProblem::find_damage_between_elements(const Tensor& 
                 fmt::format("left the padding of {} not zero, at offset {}", tensor.name, *offset)};
 }
 
-std::optional<Damage> PlacedProblem::find_damage() const {
+std::optional<Damage> PlacedProblem::find_damage() {
   for (const GuardedBuffer& buffer : buffers_) {
     if (const std::byte* address = buffer.damaged_slack()) {
       std::array<char, 200> text{};
@@ -127,19 +127,22 @@ std::optional<Damage> PlacedProblem::find_damage() const {
     if (auto damage = find_damage_between_elements(output, true)) return damage;
   }
   if (altered_ != kNoInput) return std::nullopt;
+  std::optional<Damage> damage;
   for (const Tensor* tensor : problem_.tensors_read()) {
     if ((problem_.in_place && tensor == &problem_.input(0)) || !inputs_.contains(tensor->name)) continue;
     const Values& before = inputs_.at(tensor->name);
     if (!holds_values(*tensor, before)) {
       const Values after = load_values(*tensor);
       const Dim i = std::ranges::mismatch(before.codes, after.codes).in1 - before.codes.begin();
-      return Damage{Fault::changed_input,
-                    fmt::format("changed its input: element {} of {} was {:.9g} and is now {:.9g}", i,
-                                tensor->name, before[i], after[i])};
+      store_values(before, *tensor);
+      if (!damage)
+        damage = {Fault::changed_input,
+                  fmt::format("changed its input: element {} of {} was {:.9g} and is now {:.9g}", i,
+                              tensor->name, before[i], after[i])};
     }
-    if (auto damage = find_damage_between_elements(*tensor, false)) return damage;
+    if (!damage) damage = find_damage_between_elements(*tensor, false);
   }
-  return std::nullopt;
+  return damage;
 }
 
 bool is_poison(DType dtype, Code code, Placement placement) {

@@ -41,8 +41,9 @@ class PlacedProblem final : public Arena {
   /// Puts back what alter replaced in other kernels' outputs.
   void give_back_borrowed();
 
-  /// Inputs count only while they have their own data.
-  [[nodiscard]] std::optional<Damage> find_damage() const;
+  /// Inputs count only while they have their own data. One that was changed gets that back, so that the next
+  /// call can be judged too.
+  std::optional<Damage> find_damage();
   [[nodiscard]] Digest digest_of_outputs() const;
 
  private:

@@ -1,5 +1,7 @@
 #include "harness/run/runner.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "harness/run/after_timing.h"
@@ -17,14 +19,22 @@ BackendInfo info_of(const Worker* worker) {
 Outcome replay_recorded(Trial& trial) {
   const Case& test = trial.test;
   Checked checked;
+  std::vector<std::string> absent;
   for (const Operand& output : test.outputs()) {
-    if (!test.sources.contains(output.name)) {
-      checked = {{Status::unsupported, std::nullopt, "the case has no recorded values for " + output.name}};
-      break;
-    }
-    checked.outputs.push_back(test.values_of(output, 0));
+    if (!test.sources.contains(output.name)) absent.push_back(output.name);
   }
-  if (!checked.outputs.empty()) checked.verdict = trial.judge.judge(checked.outputs);
+  const std::string lack = fmt::format("the case has no recorded values for {}", fmt::join(absent, " or "));
+  checked.verdict = {Status::unsupported, std::nullopt, lack};
+  if (absent.size() < test.outputs().size()) {
+    // The reference stands in for the others, so that they cannot keep a wrong one from being judged.
+    for (const Operand& output : test.outputs()) {
+      checked.outputs.push_back(test.sources.contains(output.name)
+                                    ? test.values_of(output, 0)
+                                    : trial.judge.expected()[checked.outputs.size()].stored_as(output.dtype));
+    }
+    checked.verdict = trial.judge.judge(checked.outputs);
+    if (!absent.empty()) checked.verdict.message += (checked.verdict.message.empty() ? "" : "; ") + lack;
+  }
   // Values alone cannot show a crash or a stray write, so those are as the bundle recorded them.
   if (test.origin && !shows_in_values(test.origin->fault)) {
     checked.verdict = {test.origin->status, test.origin->fault, test.origin->message,
@@ -32,6 +42,13 @@ Outcome replay_recorded(Trial& trial) {
     checked.outputs_show_it = false;
   }
   return conclude(trial, std::move(checked), info_of(nullptr), std::string(kRecordedBackend));
+}
+
+/// Wrong values in one node are no reason to leave the others unchecked, since they may come to be excused.
+bool can_run_as_chain(const Row& graph) {
+  return graph.chain != nullptr && std::ranges::all_of(graph.nodes, [](const Row& node) {
+           return !node.verdict.fault || shows_in_values(*node.verdict.fault);
+         });
 }
 
 }  // namespace
@@ -121,7 +138,7 @@ void Runner::time_pass(Trial& trial, std::vector<Outcome>& outcomes, int pass) c
     if (!row.timing) continue;
     timed.push_back(i);
     if (pass > 0 || trial.test.is_graph() || !workers_[i]->holds(trial.test.problem()))
- load_for_timing(*workers_[i], trial, row);
+      load_for_timing(*workers_[i], trial, row);
   }
   for (int round = 0; round < options_.samples_in(pass); ++round) {
     for (const size_t i : timed) {
@@ -137,10 +154,14 @@ std::vector<Outcome> Runner::run(Trial& trial, bool timed) {
     Outcome& outcome = outcomes.emplace_back(check(trial, i));
     Row& row = outcome.row;
     excuse(trial.test, i, row);
-    if (!workers_[i] || !row.may_be_timed() || !(trial.test.is_graph() ? row.chain != nullptr : timed))
-      continue;
+    if (!row.nodes.empty() && row.verdict.status == Status::xfail && !can_run_as_chain(row))
+      row.warnings.emplace_back(
+          "its nodes were checked only one by one, since the fault that is excused keeps them from running "
+          "as a chain");
+    const bool is_timed = timed && row.may_be_timed();
+    if (!workers_[i] || !(trial.test.is_graph() ? can_run_as_chain(row) : is_timed)) continue;
     start_timing(trial.test, row);
-    if (timed) continue;
+    if (is_timed) continue;
     // A chain is checked even where it is not timed.
     load_for_timing(*workers_[i], trial, row);
     if (row.timing) in_timing_loop(row, [&] { workers_[i]->profile(1); });

@@ -33,6 +33,10 @@ struct Cut {
   [[nodiscard]] std::string text() const;
 };
 
+inline bool is_cut_shorter(const std::optional<Cut>& before, const std::optional<Cut>& now) {
+  return now && (!before || now->total - now->kept > before->total - before->kept);
+}
+
 /// A graph, which may be a single layer, with its data and the way that it is judged.
 struct Case {
   struct OfNode {

@@ -4,6 +4,27 @@
 #include <ranges>
 
 namespace ulpbench {
+namespace {
+
+/// For an input of a node whose output is used as indices.
+std::optional<WholeRange> range_before(const Problem& problem, const Operand& input,
+                                       const WholeRange& of_output) {
+  if (problem.operations() == 0)
+    return problem.port_of(input).is_main() ? std::optional(of_output) : std::nullopt;
+  // As a mask is, from which models count positions.
+  if (is_wide_integer(input.dtype) && is_wide_integer(problem.output().dtype))
+    return WholeRange{of_output.noun, 0, 1};
+  return std::nullopt;
+}
+
+Domain domain_of(const Problem& problem, const Operand& input) {
+  const Port port = problem.port_of(input);
+  const bool tests_for_zero =
+      problem.output().dtype == DType::boolean && problem.operations() == 0 && input.dtype != DType::boolean;
+  return tests_for_zero ? Domain::few_values : port.domain;
+}
+
+}  // namespace
 
 Fill default_fill(const Tensor& tensor, Domain domain) {
   const bool integers = is_integer(tensor.dtype);
@@ -44,8 +65,8 @@ Fill default_fill(const Tensor& tensor, const WholeRange& range) {
 void add_default_fills(const Problem& problem, Sources& sources) {
   for (const Operand* input : problem.input_operands()) {
     const std::optional<WholeRange> range = problem.range_of(*input);
-    sources.try_emplace(input->name, range ? default_fill(*input, *range)
-                                           : default_fill(*input, problem.port_of(*input).domain));
+    sources.try_emplace(
+        input->name, range ? default_fill(*input, *range) : default_fill(*input, domain_of(problem, *input)));
   }
   for (const Operand* operand : problem.operands()) {
     for (const std::optional<Tensor>* scale : {&operand->scale, &operand->tensor_scale}) {
@@ -64,11 +85,9 @@ std::map<std::string, WholeRange> index_ranges(const Graph& graph) {
   for (const GraphNode& node : graph.nodes | std::views::reverse) {
     const Problem& problem = node.problem;
     const auto of_output = ranges.find(node.links.at(problem.output().name));
-    const bool passes_on =
-        of_output != ranges.end() && signature_of(problem.layer).family == Family::movement;
     for (const Operand* input : node.linked_inputs()) {
       std::optional<WholeRange> range = problem.range_of(*input);
-      if (!range && passes_on) range = of_output->second;
+      if (!range && of_output != ranges.end()) range = range_before(problem, *input, of_output->second);
       if (!range) continue;
       WholeRange& known = ranges.try_emplace(node.links.at(input->name), *range).first->second;
       known.least = std::max(known.least, range->least);

@@ -11,7 +11,7 @@ Fill default_fill(const Tensor& tensor, Domain domain = Domain::all);
 
 Fill default_fill(const Tensor& tensor, const WholeRange& range);
 
-/// What each tensor of a graph may hold, if a node takes it as indices, or takes what it is moved into so.
+/// What each tensor of a graph may hold, if a node takes it as indices, or takes so what is computed from it.
 std::map<std::string, WholeRange> index_ranges(const Graph& graph);
 
 }  // namespace ulpbench

@@ -24,7 +24,7 @@ std::vector<fs::path> json_files_under(const fs::path& folder) {
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
     const bool hidden = entry.path().filename().string().starts_with('.');
-    if (entry.path().extension() == ".json" && !hidden && !entry.is_directory())
+    if (folded(entry.path().extension().string()) == ".json" && !hidden && !entry.is_directory())
       files.push_back(entry.path());
   }
   std::ranges::sort(files);

@@ -35,10 +35,11 @@ Memory additive_mask(Program& program) {
   const Memory stated = program.input(Attention::kMask).with_rank(4);
   const DType dtype = program.problem.input(Attention::kMask).dtype;
   if (!Attention::is_boolean_mask(dtype)) return stated;
-  need(dtype == DType::boolean, "oneDNN takes a boolean mask only as bool");
   const Memory kept = program.scratch(stated.dims());
   const Memory added = program.scratch(stated.dims());
   program.add_copy(stated, kept, Program::Role::helper);
+  if (dtype == DType::u8)
+    add_eltwise({dnnl::algorithm::eltwise_clip, 0, 1}, kept, kept, program, Program::Role::helper);
   add_eltwise({dnnl::algorithm::eltwise_linear, 1, -1}, kept, added, program, Program::Role::helper);
   program.add(describe<dnnl::binary>(Attributes(program).get(), dnnl::algorithm::binary_div, added.desc,
                                      kept.desc, added.desc),

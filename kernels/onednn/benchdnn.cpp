@@ -288,7 +288,9 @@ std::string options(const LayerNorm& norm, const Problem& problem) {
   const Shape& x = problem.input(0).shape;
   expressible(rank(x) >= 2 && resolve_axis(norm.axis, rank(x)) == rank(x) - 1 && problem.outputs.size() == 1);
   const char* flags = problem.inputs.size() > 2 && problem.inputs[2] ? "CH" : "C";
-  return fmt::format("--lnorm --dir=FWD_I {} --flags={} {}", normalization_options(problem),
+  const DType of_scale = problem.input(1).dtype;
+  return fmt::format("--lnorm --dir=FWD_I {}{} --flags={} {}", normalization_options(problem),
+                     of_scale == DType::f32 ? "" : fmt::format(" --ss_dt={}", type_name(of_scale)),
                      norm.rms ? "CM" : flags, dims_text(x));
 }
 

@@ -132,7 +132,8 @@ struct Tally {
     }
     if (verified_bits() < kFewestVerifiedBits && !all_close) {
       if (std::isinf(squared_reaches))
-        return "the tolerance has no bound, as where f32 may overflow on the way to the result";
+        return "the tolerance has no bound, as where f32 may overflow on the way, or errors grow through "
+               "many nodes";
       return fmt::format("the tolerance is so wide that it verifies only {:.1f} bits",
                          std::max(0.0, verified_bits()));
     }

@@ -22,7 +22,13 @@ double error_once_stored(DType dtype, naive::Real real) {
          naive::kErrorFactor;
 }
 
-/// An element's error reaches each of its alternatives, since the next node may get any of them.
+bool may_be_nan(const naive::Array& array, Dim position) {
+  return !std::isnan(array[position].value) &&
+         std::ranges::any_of(array.alternatives.at(position),
+                             [](naive::Real each) { return std::isnan(each.value); });
+}
+
+/// An element's error reaches each of its alternatives but NaN, since the next node may get any of them.
 std::vector<double> errors_once_stored(DType dtype, const naive::Array& array) {
   std::vector<double> errors(array.size());
   for (Dim i = 0; i < array.size(); ++i) {
@@ -31,17 +37,18 @@ std::vector<double> errors_once_stored(DType dtype, const naive::Array& array) {
     };
     naive::Real element = stored(array[i]);
     for (const naive::Real alternative : array.alternatives.at(i))
-      element = either(element, stored(alternative));
+      element = std::isnan(alternative.value) ? element : either(element, stored(alternative));
     errors[i] = element.error;
   }
   return errors;
 }
 
-}  // namespace
+/// What a node gives where it may give a number or NaN. No error could span both.
+enum class NanOrNumber : uint8_t { number, nan };
 
-naive::Arrays graph_reference(const Graph& graph, const GraphData& data, naive::Bound bound,
-                              bool carries_errors) {
-  if (graph.is_layer()) return naive::compute_reference(graph.nodes[0].problem, data.inputs, bound);
+/// Sets `had_choice` if any node had that one.
+naive::Arrays run_nodes(const Graph& graph, const GraphData& data, naive::Bound bound, bool carries_errors,
+                        NanOrNumber choice, bool& had_choice) {
   ValuesByName tensors = data.inputs;
   naive::ErrorsByName errors;
   const std::vector<Operand>& wanted = graph.outputs;
@@ -60,10 +67,37 @@ naive::Arrays graph_reference(const Graph& graph, const GraphData& data, naive::
     });
     for (size_t i = 0; i < outputs.size(); ++i) {
       const std::string& name = node.links.at(problem.outputs[i].name);
+      for (Dim at = 0; !outputs[i].alternatives.empty() && at < outputs[i].size(); ++at) {
+        if (!may_be_nan(outputs[i], at)) continue;
+        had_choice = true;
+        if (choice == NanOrNumber::nan) outputs[i][at] = {std::nan("")};
+      }
       const Values& values = tensors[name] = outputs[i].stored_as(problem.outputs[i].dtype);
       if (carries_errors) errors[name] = errors_once_stored(values.dtype, outputs[i]);
       const auto final = std::ranges::find(wanted, name, &Tensor::name);
       if (final != wanted.end()) finals[final - wanted.begin()] = std::move(outputs[i]);
+    }
+  }
+  return finals;
+}
+
+}  // namespace
+
+naive::Arrays graph_reference(const Graph& graph, const GraphData& data, naive::Bound bound,
+                              bool carries_errors) {
+  if (graph.is_layer()) return naive::compute_reference(graph.nodes[0].problem, data.inputs, bound);
+  bool had_choice = false;
+  naive::Arrays finals = run_nodes(graph, data, bound, carries_errors, NanOrNumber::number, had_choice);
+  if (!had_choice || !carries_errors) return finals;
+  const naive::Arrays others = run_nodes(graph, data, bound, true, NanOrNumber::nan, had_choice);
+  for (size_t i = 0; i < finals.size(); ++i) {
+    for (Dim at = 0; at < finals[i].size(); ++at) {
+      const naive::Real other = others[i][at];
+      if (other.value == finals[i][at].value || (!other.bounded() && !std::isnan(other.value))) continue;
+      const std::span<const naive::Real> own = finals[i].alternatives.at(at);
+      std::vector<naive::Real> all(own.begin(), own.end());
+      all.push_back(std::isnan(other.value) ? naive::Real{other.value} : other);
+      finals[i].alternatives.set(at, all);
     }
   }
   return finals;

@@ -22,6 +22,17 @@ std::string describe_misses(const Accuracy& accuracy, size_t outputs) {
       worst.index, worst.expected, worst.actual, worst.ulp, worst.tolerance_ulp);
 }
 
+/// In a graph, one element that nothing can be said of may spread to many.
+Verdict partly_judged(const Accuracy& accuracy) {
+  constexpr Dim kOneIn = 10;
+  return {accuracy.not_judged * kOneIn > accuracy.elements ? Status::inconclusive : Status::pass,
+          std::nullopt,
+          fmt::format("{} of {} elements are not judged: they depend on a tie, an overflow or a singularity "
+                      "in an earlier node",
+                      accuracy.not_judged, accuracy.elements),
+          accuracy};
+}
+
 }  // namespace
 
 bool FirstFault::covers(const FirstFault& other) const {
@@ -41,8 +52,12 @@ bool Verdict::verifies_less_than(const Verdict& earlier) const {
 
 bool Verdict::is_grosser_than(const Verdict& other) const {
   if (!accuracy || !other.accuracy) return false;
-  if (std::isinf(other.accuracy->tolerance_used))
-    return accuracy->mismatches > kGrosser * other.accuracy->mismatches;
+  if (std::isinf(other.accuracy->tolerance_used)) {
+    // With no tolerance to scale it, a miss varies more with the data.
+    constexpr double kFarLarger = 16;
+    return accuracy->mismatches > kGrosser * other.accuracy->mismatches ||
+           accuracy->largest_miss > kFarLarger * other.accuracy->largest_miss;
+  }
   // Near the tolerance, a slightly larger error makes many more misses. And small counts vary by chance.
   constexpr Dim kByChance = 8;
   if (fault != Fault::precision && accuracy->mismatches > kGrosser * other.accuracy->mismatches + kByChance)
@@ -81,6 +96,8 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
   const auto& [tolerance, random, stated] = rules_;
   const Comparison first = compare(expected(), outputs, tolerance, stated);
   if (first.accuracy.mismatches == 0) {
+    if (!first.weakness && !graph_.is_layer() && first.accuracy.not_judged > 0)
+      return partly_judged(first.accuracy);
     return {first.weakness ? Status::inconclusive : Status::pass, std::nullopt, first.weakness.value_or(""),
             first.accuracy};
   }

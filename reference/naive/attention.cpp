@@ -69,7 +69,9 @@ Array attend(const Attention& attention, const Attention::Sizes& size, const Con
         Real score = held_in_f32(context.sum().add_products(query, keys[j]).total() * scale);
         if (softcap.value > 0) score = softcap * tanh(score / softcap);
         if (const auto& mask = context.inputs[kMask]) {
-          score = held_in_f32(masked(score, *mask, (at * size.queries + i) * size.keys + j, scores_shape));
+          score = masked(score, *mask, (at * size.queries + i) * size.keys + j, scores_shape);
+          // Masks often hold the lowest f32. The key is as hidden if that overflows.
+          if (score.value > 0) score = held_in_f32(score);
         }
         scores[j] = is_hidden(attention, j - size.past - i) ? score + Real{-kInfinity} : score;
       }

@@ -59,6 +59,17 @@ Real gelu_tanh(Real x) {
 
 Real hard_sigmoid(Real x, Real alpha, Real beta) { return min(max(alpha * x + beta, kZero), kOne); }
 
+/// IEEE 754 leaves one operation on exact operands no choice where f32 holds its result. Masks are built so.
+Real exact_where_held(Real a, Real b, Real y) {
+  const auto is_held = [](double value) {
+    return value == 0 || (std::abs(value) >= kFlush && std::abs(value) <= kLargestF32 &&
+                          static_cast<float>(value) == value);
+  };
+  return a.error == 0 && b.error == 0 && is_held(a.value) && is_held(b.value) && is_held(y.value)
+             ? Real{y.value}
+             : y;
+}
+
 double sign_of(double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }
 
 /// What kind of number it is stays certain, as long as its error is bounded.
@@ -123,9 +134,9 @@ Real apply(const Unary& unary, Real x) {
 Real apply(const Binary& binary, Real a, Real b) {
   using enum Binary::Op;
   switch (binary.op) {
-    case add: return a + b;
-    case sub: return a - b;
-    case mul: return a * b;
+    case add: return exact_where_held(a, b, a + b);
+    case sub: return exact_where_held(a, b, a - b);
+    case mul: return exact_where_held(a, b, a * b);
     case div: return away_from_zero(b.value == 0 && b.error == 0 ? a : b, a / b);
     case min: return naive::min(a, b);
     case max: return naive::max(a, b);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <mutex>
 #include <numeric>
 
@@ -18,36 +19,79 @@ class Ranking {
       if (std::isnan(a) || std::isnan(b)) return std::isnan(a) != std::isnan(b) && std::isnan(a) == nan_first;
       return largest_first ? a > b : a < b;
     });
-    for (const Real x : line_) largest_error_ = x.bounded() ? std::max(largest_error_, x.error) : kUnbounded;
+    if (!std::ranges::all_of(line_, &Real::bounded)) return;
+    for (const Dim i : order_) {
+      const double key = largest_first ? -line_[i].value : line_[i].value;
+      const double reach = kErrorFactor * line_[i].error;
+      const int side = nan_first ? -1 : 1;
+      spans_.push_back(std::isnan(key) ? Span{{side, 0}, {side, 0}}
+                                       : Span{{0, key - reach}, {0, key + reach}});
+    }
   }
 
   [[nodiscard]] Dim index(Dim rank) const { return order_[rank]; }
   Real operator[](Dim rank) const { return line_[order_[rank]]; }
-  [[nodiscard]] bool is_bounded() const { return std::isfinite(largest_error_); }
+  [[nodiscard]] bool is_bounded() const { return spans_.size() == line_.size(); }
 
-  /// The ranks whose elements a kernel may find at this one. With `equals`, also those that are exactly
-  /// equal.
-  [[nodiscard]] AxisRange rivals(Dim rank, bool equals) const {
-    const Real own = (*this)[rank];
-    const auto ties = [&](Real x) {
-      return may_tie(own, x) ||
-             (equals && (x.value == own.value || (std::isnan(x.value) && std::isnan(own.value))));
-    };
-    const auto farthest = [&](Dim step) {
-      Dim found = rank;
-      for (Dim at = rank + step;
-           at >= 0 && at < std::ssize(line_) && ties({(*this)[at].value, largest_error_}); at += step) {
-        if (ties((*this)[at])) found = at;
-      }
-      return found;
-    };
-    return {farthest(-1), farthest(1) + 1};
+  /// The ranks whose elements may come first, where equal ones keep their order.
+  [[nodiscard]] Dims leaders() const {
+    if (!is_bounded()) return {0};
+    const Dim surest = std::ranges::min_element(spans_, {}, &Span::latest) - spans_.begin();
+    Dims ranks;
+    for (Dim rank = 0; rank < std::ssize(line_); ++rank) {
+      if (rank <= surest || may_tie((*this)[rank], (*this)[surest])) ranks.push_back(rank);
+    }
+    return ranks;
+  }
+
+  /// What a kernel may find at one rank, where equal elements come in any order.
+  struct Place {
+    Real value;
+    AxisRange rivals;  ///< From the first to the last rank whose element it may be.
+  };
+
+  [[nodiscard]] std::vector<Place> first_places(Dim count) const {
+    std::vector<Place> places;
+    for (Dim rank = 0; rank < count; ++rank)
+      places.push_back({{(*this)[rank].value, kNotJudged}, {rank, rank + 1}});
+    if (!is_bounded()) return places;
+    std::vector<Key> earliest;
+    std::vector<Key> latest;
+    for (const Span& span : spans_) {
+      earliest.push_back(span.earliest);
+      latest.push_back(span.latest);
+    }
+    std::ranges::sort(earliest);
+    std::ranges::sort(latest);
+    // The key at a rank lies between that rank's among the earliest keys and among the latest.
+    for (Dim rank = 0, begin = 0; rank < count; ++rank) {
+      while (spans_[begin].latest < earliest[rank]) ++begin;
+      places[rank].rivals.begin = begin;
+      const double key = std::midpoint(spans_[rank].earliest.second, spans_[rank].latest.second);
+      places[rank].value.error =
+          earliest[rank] == latest[rank]
+              ? 0
+              : std::max(key - earliest[rank].second, latest[rank].second - key) / kErrorFactor;
+    }
+    for (Dim rank = count - 1, end = std::ssize(spans_); rank >= 0; --rank) {
+      while (spans_[end - 1].earliest > latest[rank]) --end;
+      places[rank].rivals.end = end;
+    }
+    return places;
   }
 
  private:
+  /// Ascends in the order of the ranks. The first part sets NaN before or after all numbers.
+  using Key = std::pair<int, double>;
+  /// How far an element's error may move it.
+  struct Span {
+    Key earliest;
+    Key latest;
+  };
+
   std::vector<Real> line_;
   Dims order_;
-  double largest_error_ = 0;
+  std::vector<Span> spans_;  ///< By rank; empty unless every element is bounded.
 };
 
 std::vector<Real> line_of(const Input& x, const Lines& lines, Dim line, bool reversed) {
@@ -70,10 +114,10 @@ Arrays evaluate(const ArgExtreme& extreme, const Context& context) {
     const Ranking ranking(line_of(context.input(0), lines, line, last), extreme.op == ArgExtreme::Op::max,
                           true);
     // The layer says which of several equal elements counts, so only errors leave a choice.
-    std::vector<Real> indices(ranking.rivals(0, false).end);
-    for (Dim rank = 0; rank < std::ssize(indices); ++rank)
-      indices[rank].value =
-          static_cast<double>(last ? lines.length - 1 - ranking.index(rank) : ranking.index(rank));
+    std::vector<Real> indices;
+    for (const Dim rank : ranking.leaders())
+      indices.push_back(
+          {static_cast<double>(last ? lines.length - 1 - ranking.index(rank) : ranking.index(rank))});
     y[line] = {indices[0].value, ranking.is_bounded() ? 0 : kNotJudged};
     if (indices.size() == 1) return;
     const std::scoped_lock lock(mutex);
@@ -93,13 +137,12 @@ Arrays evaluate(const TopK& top, const Context& context) {
     const Ranking ranking(line_of(context.input(0), lines, line, false), top.largest, top.largest);
     AxisRanges rivals;
     std::vector<Real> candidates;
-    for (Dim rank = 0; rank < top.k; ++rank) {
-      const auto [begin, end] = rivals.emplace_back(ranking.rivals(rank, true));
-      Real value = ranking[rank];
-      for (Dim rival = begin; rival < end; ++rival) value.error = std::max(value.error, ranking[rival].error);
-      while (std::ssize(candidates) < end)
+    for (const auto& [value, own_rivals] : ranking.first_places(top.k)) {
+      const Dim rank = std::ssize(rivals);
+      rivals.push_back(own_rivals);
+      while (std::ssize(candidates) < own_rivals.end)
         candidates.push_back({static_cast<double>(ranking.index(std::ssize(candidates)))});
-      outputs[0][results.position(line, rank)] = ranking.is_bounded() ? value : Real{value.value, kNotJudged};
+      outputs[0][results.position(line, rank)] = value;
       indices[results.position(line, rank)] = {candidates[rank].value, ranking.is_bounded() ? 0 : kNotJudged};
     }
     if (std::ranges::all_of(rivals, [](AxisRange each) { return each.end == each.begin + 1; })) return;

@@ -10,6 +10,13 @@ struct Statistics {
   Real inverse_deviation;
 };
 
+/// For a result that lies within ±limit whatever the inputs. Without this, errors that are carried through
+/// many layers grow until nothing is wrong.
+Real at_most(double limit, Real y) {
+  const double widest = (limit + std::abs(y.value)) / kErrorFactor;
+  return std::isfinite(y.value) && y.error > widest ? Real{y.value, widest} : y;
+}
+
 /// Writes (x - mean) / sqrt(variance + epsilon) for `count` consecutive elements from `first`.
 Statistics standardize(const Context& context, Dim first, Dim count, float epsilon, bool centred, Array& y) {
   const Input& x = context.input(0);
@@ -28,6 +35,9 @@ Statistics standardize(const Context& context, Dim first, Dim count, float epsil
   Real inverse_deviation = Real{1} / sqrt(variance);
   if (variance.may_be_zero()) inverse_deviation.error = kUnbounded;
   for (Dim i = 0; i < count; ++i) y[first + i] = deviations[i] * inverse_deviation;
+  const bool stays_finite =
+      x.errors != nullptr && epsilon > 0 && variance.bounded() && held_in_f32(variance * divisor).bounded();
+  for (Dim i = 0; i < count && stays_finite; ++i) y[first + i] = at_most(std::sqrt(count), y[first + i]);
   return {mean, inverse_deviation};
 }
 
@@ -48,7 +58,10 @@ void softmax_row(std::span<Real> row, bool logarithm, Bound bound) {
   }
   const Real total = sum.total();
   const Real log_total = peak + log(total);
-  for (Real& x : row) x = logarithm ? x - log_total : x / total;
+  for (Real& x : row) {
+    x = logarithm ? x - log_total : x / total;
+    if (!logarithm && peak.bounded()) x = at_most(1, x);
+  }
 }
 
 Arrays evaluate(const Softmax& softmax, const Context& context) {

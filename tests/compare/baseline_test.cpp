@@ -313,6 +313,73 @@ BOOST_AUTO_TEST_CASE(a_suite_is_never_replaced_and_is_missed_once_deleted) {
   BOOST_TEST(gate("", "--strict", "[st].json").status == 1);
 }
 
+BOOST_AUTO_TEST_CASE(an_accepted_fault_of_memory_hides_none_of_later_calls) {
+  for (const std::string accepted : {"skips-one", "changes-input"}) {
+    store(accepted);
+    BOOST_TEST(gate(accepted, "--strict").status == 0);
+    BOOST_TEST(gate(accepted + "-and-decays").status == 1);
+    BOOST_TEST(result("r.json", 0, "kind") == "later_call");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_accepted_crash_hides_no_wrong_result_before_it) {
+  store("aborts-later");
+  BOOST_TEST(gate("aborts-later", "--strict").status == 0);
+  BOOST_TEST(gate("aborts-later-and-errs").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(an_accepted_node_hides_no_fault_of_the_chain) {
+  write("g.json", R"({"name": "g", "inputs": [{"name": "x", "shape": [4, 8]}], "outputs": ["y"], "nodes": [
+      {"layer": "matmul", "inputs": ["x", {"shape": [8, 8], "layout": "any"}], "outputs": ["a"]},
+      {"layer": "matmul", "inputs": ["a", {"shape": [8, 8], "layout": "any"}], "outputs": ["y"]}]})");
+  store("offsets ELEMENTS=1", "", "g.json");
+  BOOST_TEST(gate("offsets ELEMENTS=1", "--strict", "g.json").status == 0);
+  BOOST_TEST(gate("offsets-one-and-shares-weights", "", "g.json").status == 1);
+  BOOST_TEST(contains(result("r.json", 0, "message"), "when the graph runs as a whole"));
+}
+
+BOOST_AUTO_TEST_CASE(a_miss_is_held_to_its_size_where_there_is_no_tolerance) {
+  write(
+      "s.json",
+      R"({"name": "c", "layer": "neg", "inputs": [{"shape": [2], "values": [1, 2]}], "outputs": [{"values": [-1, -2.5]}]})");
+  BOOST_TEST(shell("ulpbench run s.json --backend recorded --json base.json").status == 1);
+  const std::string gated = "ulpbench run s.json --backend recorded --baseline base.json --json r.json";
+  BOOST_TEST(shell(gated).status == 0);
+  edit("s/-2.5/1e30/");
+  BOOST_TEST(shell(gated).status == 1);
+  BOOST_TEST(shell("ulpbench compare base.json r.json").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_graph_that_is_newly_cut_is_no_longer_verified) {
+  write("g.json", R"({"name": "g", "inputs": [{"name": "x", "shape": [4, 8]}], "outputs": ["y"], "nodes": [
+      {"layer": "matmul", "inputs": ["x", {"shape": [8, 8]}], "outputs": ["y"]}]})");
+  store("", "", "g.json");
+  edit(R"(s/"name": "g",/& "cut": {"kept": 1, "total": 3},/)", "g.json");
+  BOOST_TEST(gate("", "--strict", "g.json").status == 1);
+  BOOST_TEST(shell("ulpbench compare base.json r.json --strict").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(neither_a_shard_nor_another_plugins_rows_stand_for_a_baseline) {
+  store("", "--shard 1/2");
+  BOOST_TEST(contains(gate("").err, "holds only one shard"));
+  BOOST_TEST(gate("", "--shard 1/2").status == 0);
+  store("", "--backend openmp");
+  edit("s/\"mine\"/\"former\"/g", "base.json");
+  BOOST_TEST(gate("", "--backend openmp --strict").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(an_empty_value_takes_no_option_and_no_file_is_replaced_by_another_kind) {
+  store("");
+  const std::string before = read("base.json") + read("s.json");
+  BOOST_TEST(contains(check("", "--junit= --strict").err, "--junit= has an empty value"));
+  for (const char* command :
+       {"run s.json --no-save --junit base.json", "compare r.json r.json --json base.json",
+        "import 'benchdnn --matmul 3x4:4x5' --out s.json",
+        "import 'benchdnn --matmul 3x4:4x5' --out base.json"})
+    BOOST_TEST(contains(with("", command).err, "cannot write"));
+  BOOST_TEST(read("base.json") + read("s.json") == before);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

@@ -82,6 +82,21 @@ Floats imprecise(const Product& p) { return scaled(p, 1e-4F); }
 void pack(Product& p) { p.kept.assign(p.b.begin(), p.b.end()); }
 void use_packed(const Product& p) { p.give(p.of(p.a, p.kept, p.depth)); }
 
+Floats all_but_last(Floats result) {
+  result.pop_back();
+  return result;
+}
+
+void give_and_change_input(const Product& p, size_t terms) {
+  p.give(p.of(p.a, p.b, terms));
+  const_cast<float&>(p.a[0]) = 7;
+}
+
+Floats& shared_weights() {
+  static Floats weights;
+  return weights;
+}
+
 const std::map<std::string, Behaviour>& behaviours() {
   static const std::map<std::string, Behaviour> all = {
       {"", {}},
@@ -156,6 +171,20 @@ const std::map<std::string, Behaviour>& behaviours() {
          p.give(imprecise(p));
          const_cast<float&>(p.a[0]) = 7;
        }}},
+      {"skips-one", {[](Product& p) { p.give(all_but_last(p.right())); }}},
+      {"skips-one-and-decays",
+       {[](Product& p) { p.give(all_but_last(p.of(p.a, p.b, p.calls == 0 ? p.depth : 1))); }}},
+      {"changes-input", {[](Product& p) { give_and_change_input(p, p.depth); }}},
+      {"changes-input-and-decays",
+       {[](Product& p) { give_and_change_input(p, p.calls == 0 ? p.depth : 1); }}},
+      {"offsets-one-and-shares-weights",
+       {[](Product& p) {
+          p.give(p.of(p.a, shared_weights(), p.depth));
+          p.y[0] += 100;
+        },
+        [](Product& p) { shared_weights().assign(p.b.begin(), p.b.end()); }}},
+      {"aborts-later", {[](Product& p) { p.calls > 0 ? std::abort() : p.give_right(); }}},
+      {"aborts-later-and-errs", {[](Product& p) { p.calls > 0 ? std::abort() : p.give(p.of(p.a, p.b, 1)); }}},
       {"aborts-or-errs", {[](Product& p) { p.y.size() > 20 ? std::abort() : p.give(p.of(p.a, p.b, 1)); }}},
       {"aborts", {[](Product&) { std::abort(); }}},
   };

@@ -63,30 +63,15 @@ BOOST_AUTO_TEST_CASE(a_recorded_output_may_carry_the_error_of_earlier_nodes) {
   BOOST_TEST((verdict(0) != Status::fail && verdict(3) != Status::fail && verdict(300) == Status::fail));
 }
 
-BOOST_AUTO_TEST_CASE(a_choice_that_a_layer_has_is_carried_to_the_next) {
-  const auto accepted = [](std::string_view x, std::string_view node, const std::vector<double>& results) {
-    const Case test = parse_case(fmt::format(
-        R"({{"inputs": [{{"name": "x", {}}}], "outputs": ["y"], "nodes": [{{{}}}, {{"layer": "neg", "inputs": ["a"], "outputs": ["y"]}}]}})",
-        x, node));
-    const ValuesByName inputs = test.input_values(0);
-    std::string marks;
-    for (const double y : results)
-      marks += test.judge(inputs).judge({{DType::f32, {encode(DType::f32, -y)}}}).status == Status::fail
-                   ? '-'
-                   : '+';
-    return marks;
-  };
-  // The one sample lies halfway between the second and third elements.
-  BOOST_TEST(accepted(R"("shape": [4], "values": [1, 20, 21, 40])",
-                      R"("layer": "resize", "params": {"scales": [0.25]}, "inputs": ["x"], "outputs": ["a"])",
-                      {20, 21, 40}) == "++-");
-  BOOST_TEST(
-      accepted(R"("shape": [1], "values": [1000])",
-               R"("layer": "reorder", "inputs": ["x"], "outputs": [{"name": "a", "dtype": "f8_e4m3"}])",
-               {448, std::nan("")}) == "++");
-  BOOST_TEST(accepted(R"("shape": [1], "values": ["nan"])",
-                      R"("layer": "reorder", "inputs": ["x"], "outputs": [{"name": "a", "dtype": "s8"}])",
-                      {0, -128}) == "++");
+BOOST_AUTO_TEST_CASE(default_fills_keep_computed_indices_valid) {
+  write(
+      "g.json",
+      R"({"inputs": [{"name": "mask", "shape": [9], "dtype": "s64"}, {"name": "ids", "shape": [9], "dtype": "s64"}], "outputs": ["y", "z"], "nodes": [
+      {"layer": "cum_sum", "params": {"axis": 0}, "inputs": ["mask"], "outputs": [{"name": "positions", "dtype": "s64"}]},
+      {"layer": "gather", "inputs": [{"shape": [10, 2]}, "positions"], "outputs": ["y"]},
+      {"layer": "where", "inputs": [{"shape": [9]}, "ids", {"shape": [], "dtype": "s64", "values": [0]}], "outputs": [{"name": "kept", "dtype": "s64"}]},
+      {"layer": "gather", "inputs": [{"shape": [50, 2]}, "kept"], "outputs": ["z"]}]})");
+  BOOST_TEST(shell("ulpbench run g.json --backend openmp --strict --no-timing --no-save").status == 0);
 }
 
 BOOST_AUTO_TEST_CASE(an_index_out_of_range_is_an_error_wherever_it_comes_from) {

@@ -121,6 +121,17 @@ BOOST_AUTO_TEST_CASE(expected_values_that_are_nearly_all_nan_verify_nothing) {
   BOOST_TEST(json("r.json").root().at("results").item(0).at("accuracy").at("verified_bits").number() == 0);
 }
 
+BOOST_AUTO_TEST_CASE(a_recorded_output_is_judged_without_the_others_or_said_to_be_unjudged) {
+  const Sandbox sandbox;
+  sandbox.write(
+      "s.json",
+      R"({"layer": "top_k", "params": {"k": 1}, "inputs": [{"shape": [2], "values": [1, 4]}], "outputs": [{"values": [9]}, {}]})");
+  const Outcome judged = sandbox.shell("ulpbench run s.json --backend recorded --no-save");
+  BOOST_TEST((judged.status == 1 && contains(judged.out, "expected 4, actual 9")));
+  BOOST_TEST(contains(sandbox.shell("ulpbench run s.json --backend openmp --no-timing --no-save").out,
+                      "only --backend recorded judges"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

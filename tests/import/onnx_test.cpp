@@ -169,6 +169,41 @@ BOOST_AUTO_TEST_CASE(constants_are_folded_through_any_layer) {
   BOOST_TEST(cases().at(0).graph.nodes.size() == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_recorded_output_keeps_the_errors_of_constants) {
+  // In f32, 1e8 + 3 - 1e8 is 0, and in a wider type it is 3.
+  write(
+      "t/model.onnx",
+      model_from(
+          13,
+          R"(g (float[1] x) => (float[1] y) <float[3] c = {100000000, 3, -100000000}> { s = ReduceSum(c) y = Add(x, s) })")
+          .SerializeAsString());
+  onnx::TensorProto one;
+  one.set_data_type(onnx::TensorProto::FLOAT);
+  one.add_dims(1);
+  one.add_float_data(1000);
+  for (const char* file : {"t/test_data_set_0/input_0.pb", "t/test_data_set_0/output_0.pb"})
+    write(file, one.SerializeAsString());
+  BOOST_TEST(shell("ulpbench import t --out s.json && ulpbench run s.json --backend recorded --json r.json")
+                 .status != 2);
+  BOOST_TEST(result("r.json", 0, "status") != "fail");
+  one.add_dims(1);
+  BOOST_TEST(shell("cp -r t/test_data_set_0 t/test_data_set_1").status == 0);
+  write("t/test_data_set_1/output_0.pb", one.SerializeAsString());
+  const Outcome misshapen = shell("ulpbench import t --out s.json");
+  BOOST_TEST((misshapen.status == 1 && contains(misshapen.err, "another shape")));
+}
+
+BOOST_AUTO_TEST_CASE(an_int64_past_32_bits_is_never_cut_silently) {
+  BOOST_TEST(contains(
+      import(
+          model_from(
+              13,
+              R"(g (int64[1] x) => (int64[1, 1] y) <int64[1, 1] c = {100000}> { s = Mul(c, c) y = Add(x, s) })")
+              .SerializeAsString())
+          .out,
+      "10000000000 does not fit s64"));
+}
+
 BOOST_AUTO_TEST_CASE(an_operator_without_a_layer_is_expanded_from_its_definition) {
   BOOST_TEST(result_of(13,
                        "g (float[2, 2] x) => (float y) <int64[2] t = {1, 0}> { y = "

@@ -172,7 +172,7 @@ float apply(const Unary& unary, float x) {
     case ceil: return std::ceil(x);
     case round: return on("round takes ties away from zero") ? std::round(x) : std::nearbyint(x);
     case trunc: return std::trunc(x);
-    case sign: return as_number(x > 0) - as_number(x < 0);
+    case sign: return as_number(on("sign of zero is 1") ? x >= 0 : x > 0) - as_number(x < 0);
     case logical_not: return as_number(x == 0);
     case is_nan: return as_number(std::isnan(x));
     case is_inf:

@@ -179,6 +179,7 @@ inline constexpr Variant kVariants[] = {
     {Kind::special_values, "subnormal inputs read as zero", "sqrt log"},
     {Kind::special_values, "f16 saturates in place of infinity", "reorder"},
     {Kind::special_values, "greater_or_equal as not less", "greater_or_equal"},
+    {Kind::special_values, "sign of zero is 1", "sign"},
     {Kind::special_values, "where blends by multiplying", "where"},
     {Kind::special_values, "is_inf ignores the sign", "is_inf"},
     {Kind::special_values, "log_sum_exp without the maximum", "reduce_log_sum_exp"},

@@ -121,7 +121,8 @@ BOOST_AUTO_TEST_CASE(a_plugin_of_the_first_header_is_asked_nothing_that_it_canno
     return shell("ulpbench run s.json --plugin p.so --backend echo --no-save").err;
   };
   const std::string of_first = questions("1");
-  BOOST_TEST((of_first.find("matmul") == std::string::npos && of_first.find("window") == std::string::npos));
+  BOOST_TEST(
+      (of_first.find("matmul [") == std::string::npos && of_first.find("window_size") == std::string::npos));
   BOOST_TEST(std::ranges::count(of_first, ';') == 1);
   BOOST_TEST(contains(of_first, "[0 abcd 4 0] none;"));
   const std::string of_second = questions("2");

@@ -54,7 +54,7 @@ BOOST_AUTO_TEST_CASE(every_tie_goes_to_the_even_pattern) {
     for (Code code = 0; code + 1 < (Code{1} << type.bits); ++code) {
       const double a = by_definition(type, code);
       const double b = by_definition(type, code + 1);
-      if (!std::isfinite(a + b) || (a > 0 && b < 0)) continue;
+      if (!std::isfinite(a + b) || (a > 0 && std::signbit(b))) continue;
       const double tie = (a + b) / 2;
       ++ties;
       if (encode(type.dtype, tie) != code + code % 2 || encode(type.dtype, std::nextafter(tie, a)) != code ||

@@ -106,6 +106,8 @@ void Builder::expand(const OnnxNode& caller, OnnxFunction function, int depth) {
     }
     within(part.op, [&] { translate_node(part, depth); });
   }
+  for (const auto& [name, result] : results)
+    require(names.contains(name) && names.at(name) == result, "no node gives its output \"{}\"", name);
   changes.insert("it is replaced by the nodes that define it");
 }
 
@@ -215,6 +217,8 @@ Operand Builder::operand_for(const Use& use, const std::string& role, const Onnx
 
 bool Builder::folds(const Problem& problem, const std::vector<Use>& inputs,
                     const std::vector<Use>& outputs) const {
+  // Conversions to f8 differ in how they overflow.
+  if (is_f8(problem.output().dtype)) return false;
   // Narrow weights stay narrow, for the product that reads them.
   if (problem.input(0).quantized() && traits(problem.input(0).dtype).bits <= 8) return false;
   return std::ranges::all_of(inputs,
@@ -284,9 +288,11 @@ std::string Builder::add(std::string_view layer, const Json& params, const std::
   const bool is_known =
       known.size() == problem.tensors_read().size() &&
       std::ranges::all_of(shapes, [](const Shape& each) { return element_count(each) <= kLargestFolded; });
-  if (is_known) compute_lazily(problem, std::move(known), results);
+  const std::function<bool()> is_exact =
+      is_known ? compute_lazily(problem, std::move(known), results) : nullptr;
   for (size_t i = 0; i < outputs.size(); ++i) model.tensors[outputs[i].name] = results[i];
-  if (is_known && folds(problem, inputs, outputs)) return outputs.front().name;
+  if (is_known && folds(problem, inputs, outputs) && (folding_ == Folding::all || is_exact()))
+    return outputs.front().name;
 
   for (const Use& use : outputs) varying_.insert(use.name);
   for (const auto& [role, value] : parameters)

@@ -32,8 +32,13 @@ class Builder {
   using Keep =
       std::function<std::optional<Source>(const std::string& name, const OnnxTensor& tensor, bool is_needed)>;
 
-  Builder(OnnxModel source, Keep keep)
+  /// Whether constants that sound kernels would round differently are folded too. A recorded output needs
+  /// their errors.
+  enum class Folding : uint8_t { all, exact };
+
+  Builder(OnnxModel source, Keep keep, Folding folding)
       : model(std::move(source)),
+        folding_(folding),
         keep_(std::move(keep)),
         varying_(model.inputs.begin(), model.inputs.end()) {}
 
@@ -87,6 +92,7 @@ class Builder {
   [[nodiscard]] bool folds(const Problem& problem, const std::vector<Use>& inputs,
                            const std::vector<Use>& outputs) const;
 
+  Folding folding_;
   Keep keep_;
   std::map<std::string, std::string> aliases_;
   std::set<std::string> varying_;  ///< The model's inputs, and what is computed from them.
@@ -94,9 +100,10 @@ class Builder {
   Dim expanded_ = 0;
 };
 
-/// Gives `outputs` the values that the reference computes, once they are read. `inputs` are by role.
-void compute_lazily(const Problem& problem, std::map<std::string, OnnxTensor> inputs,
-                    std::vector<OnnxTensor>& outputs);
+/// Gives `outputs` the values that the reference computes, once they are read. `inputs` are by role. Returns
+/// what tells whether every sound kernel gives just those.
+std::function<bool()> compute_lazily(const Problem& problem, std::map<std::string, OnnxTensor> inputs,
+                                     std::vector<OnnxTensor>& outputs);
 
 /// Makes one quantized layer of each product between DequantizeLinear and QuantizeLinear. `needed` names the
 /// tensors that something besides these layers reads.

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "harness/import/onnx/builder.h"
+#include "harness/suite/npy.h"
+#include "reference/judge/element.h"
 #include "reference/naive/reference.h"
 
 namespace ulpbench::importing {
@@ -146,35 +148,57 @@ std::optional<OnnxTensor> folded_value(Builder& builder) {
              : std::nullopt;
 }
 
+class LazyLayer {
+ public:
+  LazyLayer(Problem problem, std::map<std::string, OnnxTensor> inputs)
+      : problem_(std::move(problem)), inputs_(std::move(inputs)) {}
+
+  const std::vector<Values>& results() {
+    if (!results_.empty()) return results_;
+    ValuesByName values;
+    for (const auto& [role, tensor] : inputs_) values[role] = tensor.values();
+    std::vector<Values> stored;
+    for (const naive::Array& array : naive::compute_reference(problem_, values, naive::Bound::typical)) {
+      const DType dtype = problem_.outputs[stored.size()].dtype;
+      for (const naive::Real real : array.data) {
+        if (dtype == DType::s64 && std::isfinite(real.value)) encode_stated(dtype, std::round(real.value));
+        const Expectation expectation(dtype, real, {});
+        const auto [lowest, highest] = expectation.accepted_range();
+        is_exact_ = is_exact_ && expectation.judged() && lowest == highest && array.alternatives.empty();
+      }
+      stored.push_back(array.stored_as(dtype));
+    }
+    inputs_.clear();
+    return results_ = std::move(stored);
+  }
+
+  bool is_exact() {
+    results();
+    return is_exact_;
+  }
+
+ private:
+  Problem problem_;
+  std::map<std::string, OnnxTensor> inputs_;
+  std::vector<Values> results_;
+  bool is_exact_ = true;
+};
+
 }  // namespace
 
-void compute_lazily(const Problem& problem, std::map<std::string, OnnxTensor> inputs,
-                    std::vector<OnnxTensor>& outputs) {
+std::function<bool()> compute_lazily(const Problem& problem, std::map<std::string, OnnxTensor> inputs,
+                                     std::vector<OnnxTensor>& outputs) {
   // Each step of a chain is a call within a call, so a long one is worked off as it grows.
   constexpr int kLongestChain = 200;
-  struct Step {
-    Problem problem;
-    std::map<std::string, OnnxTensor> inputs;
-    std::vector<Values> results;
-
-    const Values& result(size_t output) {
-      if (!results.empty()) return results[output];
-      ValuesByName values;
-      for (const auto& [role, tensor] : inputs) values[role] = tensor.values();
-      for (const naive::Array& array : naive::compute_reference(problem, values, naive::Bound::typical))
-        results.push_back(array.stored_as(problem.outputs[results.size()].dtype));
-      inputs.clear();
-      return results[output];
-    }
-  };
   int depth = 1;
   for (const auto& [role, tensor] : inputs) depth = std::max(depth, tensor.depth + 1);
-  const auto step = std::make_shared<Step>(Step{problem, std::move(inputs)});
-  if (depth == kLongestChain) step->result(0);
+  const auto step = std::make_shared<LazyLayer>(problem, std::move(inputs));
+  // An int64 that no case can hold is to stop this node, and no later one.
+  if (depth == kLongestChain || problem.output().dtype == DType::s64) step->results();
   for (size_t i = 0; i < outputs.size(); ++i) {
     outputs[i].depth = depth % kLongestChain;
     outputs[i].items = [step, i] {
-      const Values& values = step->result(i);
+      const Values& values = step->results()[i];
       std::vector<uint64_t> items(values.codes.begin(), values.codes.end());
       for (uint64_t& item : items) {
         if (values.dtype == DType::s64) item = static_cast<uint64_t>(Dim{static_cast<int32_t>(item)});
@@ -182,6 +206,7 @@ void compute_lazily(const Problem& problem, std::map<std::string, OnnxTensor> in
       return items;
     };
   }
+  return [step] { return step->is_exact(); };
 }
 
 bool fold_constants(Builder& builder) {

@@ -50,10 +50,12 @@ class OnnxImport {
       : options_(options), collection_(collection) {}
 
   void read_model(const fs::path& file) {
-    Builder builder(read_onnx_model(file, options_.dims), [&](const std::string& name,
-                                                              const OnnxTensor& tensor, bool is_needed) {
-      return is_needed || options_.real_weights ? std::optional(source_for(name, tensor)) : std::nullopt;
-    });
+    Builder builder(
+        read_onnx_model(file, options_.dims),
+        [&](const std::string& name, const OnnxTensor& tensor, bool is_needed) {
+          return is_needed || options_.real_weights ? std::optional(source_for(name, tensor)) : std::nullopt;
+        },
+        Builder::Folding::all);
     const OnnxModel& model = builder.model;
     require(model.open_dims.empty(), "its inputs have symbolic sizes; give them as --dim {}=N",
             fmt::join(model.open_dims, "=N --dim "));
@@ -131,6 +133,8 @@ class OnnxImport {
   Source source_for(const std::string& name, const OnnxTensor& tensor) {
     constexpr Dim kMostLiterals = 64;
     if (element_count(*tensor.shape) <= kMostLiterals) return tensor.values();
+    if (tensor.type == OnnxType::s64)
+      static_cast<void>(tensor.values());  // Refused now, it costs only its case.
     const fs::path folder = fs::path(options_.suite).replace_extension(".data");
     fs::path file = folder / fmt::format("{}-{}.npy", files_++, plain_file_name(name));
     collection_.offer_file(file, [tensor] {
@@ -190,7 +194,7 @@ class OnnxImport {
     const auto keep = [&](const std::string& tensor_name, const OnnxTensor& tensor, bool = true) {
       return source_for(name + "." + tensor_name, tensor);
     };
-    Builder builder(std::move(model), keep);
+    Builder builder(std::move(model), keep, Builder::Folding::exact);
     std::vector<Made> nodes;
     std::set<std::string> changes;
     for (const OnnxNode& node : builder.model.nodes) {
@@ -207,8 +211,7 @@ class OnnxImport {
     }
     for (const Operand& output : test.graph.outputs) {
       const OnnxTensor& tensor = recorded.at(output.name);
-      require(tensor.shape == output.shape && tensor.type == onnx_type(output.dtype),
-              "a recorded output has another shape or type than the layer gives");
+      require(tensor.shape == output.shape && tensor.type == onnx_type(output.dtype), "{}", kWrongRecording);
       test.sources[output.name] = keep(output.name, tensor);
     }
     if (nodes.size() == 1 && nodes[0].test.problem().outputs.size() == recorded.size()) {

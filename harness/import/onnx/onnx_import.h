@@ -11,6 +11,10 @@ struct OnnxOptions {
   std::filesystem::path suite;  ///< Large tensors go into a folder beside it.
 };
 
+/// The reason for skipping a test case that is wrong whatever its values.
+constexpr std::string_view kWrongRecording =
+    "a recorded output has another shape or type than the model gives";
+
 /// By its name or its first bytes.
 bool is_onnx_source(const std::filesystem::path& source);
 

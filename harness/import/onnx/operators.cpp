@@ -18,7 +18,9 @@ void require_exact_on_integers(Builder& builder, std::string_view layer) {
           "ONNX truncates an integer result, where layers round");
   if (is_among(layer, {"add", "sub", "mul", "neg", "abs", "matmul", "reduce_sum", "reduce_prod", "reduce_l1",
                        "reduce_sum_square", "cum_sum", "prelu"}))
-    builder.changes.insert("an integer result saturates, where ONNX wraps");
+    builder.changes.insert(builder.tensor(builder.input(0)).type == OnnxType::s64
+                               ? "an int64 result is limited to 32 bits"
+                               : "an integer result saturates, where ONNX wraps");
 }
 
 /// The layer of the operator's name, with the attributes that are left as its parameters.
@@ -293,7 +295,8 @@ void translate_operator(Builder& builder) {
   if (op == "Trilu") return add_with_parameters(builder, {"k"});
   if (op == "CumSum") return add_with_parameters(builder, {"axis"});
   if (op == "TopK") {
-    builder.take("sorted");  // Sorted is one of the orders that 0 allows.
+    if (builder.take("sorted", 1) == 0)
+      builder.changes.insert("its results are sorted, where the model allows any order");
     return add_with_parameters(builder, {"k"});
   }
   if (op == "Scatter") builder.node.op = "ScatterElements";

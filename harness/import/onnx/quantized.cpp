@@ -35,7 +35,7 @@ Use quantized(Builder& builder, const std::string& name, const Quantization& at)
 }
 
 void translate_conversion(Builder& builder) {
-  const bool quantizes = builder.node.op == "QuantizeLinear";
+  const bool quantizes = !builder.node.op.ends_with("DequantizeLinear");
   const Shape shape = builder.shape(0);
   const Dim axis = builder.take("axis", 1);
   const Dim block = builder.take("block_size", 0);
@@ -105,6 +105,9 @@ bool translate_quantized(Builder& builder) {
   static const std::map<std::string_view, void (*)(Builder&)> translators = {
       {"QuantizeLinear", translate_conversion},
       {"DequantizeLinear", translate_conversion},
+      // ONNX Runtime's quantizer writes these for 4-bit types.
+      {"com.microsoft.QuantizeLinear", translate_conversion},
+      {"com.microsoft.DequantizeLinear", translate_conversion},
       {"Cast", translate_cast},
       {"CastLike", translate_cast},
       {"QLinearConv", translate_product},
