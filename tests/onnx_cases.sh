@@ -14,6 +14,6 @@ done
   --known-issues "$(dirname "$0")/import/onnx-testdata.json"
 agreeing=$(grep -c '"backend":"recorded",.*"status":"pass"' "$work/results.json")
 echo "$agreeing cases agree"
-((agreeing >= 330))
+((agreeing >= 700))
 # Y has 30 elements there, and Mean and InvStdDev 2 each.
 grep -q '"case":"test_layer_normalization_3d_axis1_epsilon",.*"elements":34,' "$work/results.json"

@@ -134,9 +134,9 @@ Real apply(const Unary& unary, Real x) {
 Real apply(const Binary& binary, Real a, Real b) {
   using enum Binary::Op;
   switch (binary.op) {
-    case add: return exact_where_held(a, b, a + b);
-    case sub: return exact_where_held(a, b, a - b);
-    case mul: return exact_where_held(a, b, a * b);
+    case add: return a + b;
+    case sub: return a - b;
+    case mul: return a * b;
     case div: return away_from_zero(b.value == 0 && b.error == 0 ? a : b, a / b);
     case min: return naive::min(a, b);
     case max: return naive::max(a, b);
@@ -165,7 +165,11 @@ Arrays evaluate(const Binary& binary, const Context& context) {
   return only(tabulate(shape, std::ssize(context.inputs), [&](Dim position) {
     Real y = context.input(0).broadcast(position, shape);
     for (size_t i = 1; i < context.inputs.size(); ++i) {
-      y = apply(binary, y, context.input(i).broadcast(position, shape));
+      const Real a = y;
+      const Real b = context.input(i).broadcast(position, shape);
+      y = apply(binary, a, b);
+      if (binary.op <= Binary::Op::mul && round_to(context.output_type, y.value) == y.value)
+        y = exact_where_held(a, b, y);
     }
     return y;
   }));

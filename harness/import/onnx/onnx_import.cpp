@@ -211,7 +211,10 @@ class OnnxImport {
     }
     for (const Operand& output : test.graph.outputs) {
       const OnnxTensor& tensor = recorded.at(output.name);
-      require(tensor.shape == output.shape && tensor.type == onnx_type(output.dtype), "{}", kWrongRecording);
+      require(tensor.shape == output.shape, "{}", kWrongRecording);
+      // Older test cases hold bf16 as uint16.
+      require(tensor.type == onnx_type(output.dtype),
+              "a recorded output has another type than the model gives");
       test.sources[output.name] = keep(output.name, tensor);
     }
     if (nodes.size() == 1 && nodes[0].test.problem().outputs.size() == recorded.size()) {
