@@ -109,6 +109,7 @@ struct Port {
   DType dtype = DType::f32;   ///< Unless a case states another.
   bool plain = false;         ///< It cannot be quantized.
   bool is_extension = false;  ///< The layer lacked it in the first plugin interface.
+  bool is_table = false;      ///< Only the parts that indices name are read.
 
   /// Whether the data flows from it. The fill of any other has no bearing on whether a case counts as random.
   [[nodiscard]] bool is_main() const { return role == Role::data || role == Role::weights; }

@@ -7,7 +7,7 @@ namespace ulpbench {
 
 struct Indexing : Movement {
   static Signature signature() {
-    return {.inputs = {{"data"}, index_port("indices")},
+    return {.inputs = {{.name = "data", .is_table = true}, index_port("indices")},
             .family = Family::movement,
             .layouts = Layouts::row_major};
   }

@@ -6,8 +6,8 @@ namespace ulpbench {
 
 Signature RotaryEmbedding::signature() {
   return {.inputs = {{"X"},
-                     {"cos_cache", Port::Role::bias},
-                     {"sin_cache", Port::Role::bias},
+                     {.name = "cos_cache", .role = Port::Role::bias, .is_table = true},
+                     {.name = "sin_cache", .role = Port::Role::bias, .is_table = true},
                      index_port("position_ids", true)},
           .axes = Axes::rows,
           .layouts = Layouts::row_major};

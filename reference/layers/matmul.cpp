@@ -46,7 +46,10 @@ double Gemm::operations(const InputShapes& inputs, const Shape& output) const {
 }
 
 Signature GroupedMatMul::signature() {
-  return {.inputs = {{"A"}, {"B", Port::Role::weights}, index_port("groups"), bias_port("bias")},
+  return {.inputs = {{"A"},
+                     {.name = "B", .role = Port::Role::weights, .is_table = true},
+                     index_port("groups"),
+                     bias_port("bias")},
           .axes = Axes::rows,
           .layouts = Layouts::row_major,
           .multiplies = true,

@@ -98,6 +98,12 @@ double Problem::bytes_moved() const {
   double total = 0;
   for (const Tensor* tensor : tensors_read()) total += bytes_of_elements(*tensor);
   for (const Operand& each : outputs) total += bytes_of_elements(each);
+  for (const Operand* input : input_operands()) {
+    const auto elements = static_cast<double>(element_count(input->shape));
+    const double used = std::max(static_cast<double>(element_count(output().shape)), operations() / 2);
+    if (used < elements && port_of(*input).is_table)
+      total -= bytes_of_elements(*input) * (1 - used / elements);
+  }
   return total;
 }
 

@@ -56,7 +56,7 @@ struct Problem {
 
   [[nodiscard]] double operations() const;
 
-  /// Each element read or written once.
+  /// Each element read or written once, and of a table no more than the output can use.
   [[nodiscard]] double bytes_moved() const;
 };
 

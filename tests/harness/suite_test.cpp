@@ -88,6 +88,11 @@ BOOST_AUTO_TEST_CASE(the_shipped_suites_cover_every_layer_and_survive_the_trip_t
   BOOST_TEST(layers.size() == all_layers().size());
 }
 
+BOOST_AUTO_TEST_CASE(a_gather_moves_only_the_rows_that_it_takes) {
+  const Case test = parse_case(R"({"layer": "gather", "inputs": [{"shape": [1024, 8]}, {"shape": [2]}]})");
+  BOOST_TEST(test.problem().bytes_moved() == 64 + 16 + 64);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing
