@@ -67,8 +67,14 @@ int compare(const Arguments& arguments) {
               ? arguments.results.size() == 2
               : arguments.results.empty() && !arguments.old_side.empty() && !arguments.new_side.empty(),
           "compare takes OLD NEW, or for several runs --old FILE... --new FILE...");
-  const auto old_files = results_files(by_position ? std::vector{arguments.results[0]} : arguments.old_side);
+  auto old_files = results_files(by_position ? std::vector{arguments.results[0]} : arguments.old_side);
   const auto new_files = results_files(by_position ? std::vector{arguments.results[1]} : arguments.new_side);
+  // As in `compare results results/latest.json`, where the new run would pass for noise among the old.
+  const auto is_new = [&](const std::filesystem::path& file) {
+    std::error_code absent;
+    return std::ranges::any_of(new_files, [&](const auto& other) { return equivalent(file, other, absent); });
+  };
+  if (!std::ranges::all_of(old_files, is_new)) std::erase_if(old_files, is_new);
   std::vector<std::filesystem::path> inputs = old_files;
   inputs.insert(inputs.end(), new_files.begin(), new_files.end());
   require_outputs({arguments.json, arguments.markdown}, inputs);

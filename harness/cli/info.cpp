@@ -1,4 +1,5 @@
 #include "harness/cli/commands.h"
+#include "harness/cli/reports.h"
 #include "harness/cli/session.h"
 #include "harness/cli/summary.h"
 #include "harness/cli/terminal.h"
@@ -8,7 +9,8 @@
 namespace ulpbench::cli {
 
 int info(const Arguments& arguments) {
-  if (!arguments.json.empty()) require_writable(arguments.json);
+  require_outputs({arguments.json}, files_read(arguments, {}));
+  require_no_results({arguments.json});
   Results results = describe_run(arguments, Runner(arguments.run, {}).backends());
   measure_machine(results);
   const Machine& machine = results.machine;

@@ -32,6 +32,14 @@ bool is_suite_or_manifest(const Node& root) {
                              [&](const char* key) { return root.find(key).has_value(); });
 }
 
+/// As where a report's option lacks its value, and takes the next word.
+void require_no_data_or_code(const std::filesystem::path& report) {
+  constexpr std::array kExtensions = {".npy", ".onnx", ".so", ".c", ".cpp", ".h", ".py"};
+  std::error_code absent;
+  require(std::ranges::count(kExtensions, report.extension()) == 0 || !is_regular_file(report, absent),
+          "cannot write {}: it exists, and is named as data or code", shown_path(report));
+}
+
 }  // namespace
 
 std::vector<std::filesystem::path> files_read(const Arguments& arguments,
@@ -90,6 +98,7 @@ Reports::Reports(const Arguments& arguments, const std::vector<std::filesystem::
   std::erase_if(reports_, [](const Report& report) { return report.file.empty(); });
   require_outputs({json, arguments.junit, arguments.benchmark_json}, files_read(arguments, suite_files));
   require_no_results({arguments.junit, arguments.benchmark_json});
+  require_no_data_or_code(json);
   // Without --resume, an earlier file stays whole until there is a run to put in its place.
   require(!arguments.resume || !is_stream(json), "--resume: {} cannot be read back and replaced",
           shown_path(json));

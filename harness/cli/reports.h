@@ -14,7 +14,7 @@ std::vector<std::filesystem::path> files_read(const Arguments& arguments,
 void require_outputs(const std::vector<std::filesystem::path>& outputs,
                      const std::vector<std::filesystem::path>& inputs);
 
-/// For outputs of another kind. Throws InvalidInput.
+/// For reports of another kind, which replace no data or code either. Throws InvalidInput.
 void require_no_results(const std::vector<std::filesystem::path>& outputs);
 
 /// How an imported suite's description begins.

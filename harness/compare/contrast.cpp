@@ -38,6 +38,7 @@ bool any_node(const ContrastRow& graph, const Holds& holds) {
 Summary Summary::of(const Row& row) {
   Summary summary{row.case_name, row.verdict, row.implementation, row.cut, row.warnings};
   summary.backend = row.backend;
+  summary.is_intermittent = row.is_intermittent;
   std::ranges::transform(row.nodes, std::back_inserter(summary.nodes), of);
   std::set<std::string> of_nodes;
   for (const Row& node : row.nodes) of_nodes.insert(node.implementation);
@@ -56,18 +57,21 @@ bool ContrastRow::is_worse_failure() const {
     return true;
   const Verdict& now = after->verdict;
   const Verdict& earlier = before->verdict;
-  if (const auto ending = abrupt_end_of(now)) return ending != abrupt_end_of(earlier);
+  // The crash may have come to hide a wrong first result.
+  const bool has_new_first_fault =
+      now.first_fault && !(earlier.first_fault && earlier.first_fault->covers(*now.first_fault));
+  if (const auto ending = abrupt_end_of(now)) return ending != abrupt_end_of(earlier) || has_new_first_fault;
   // An excused miss is held to its manifest's bound, and any result is better than none.
   if (!after->failed() || definition_changed || abrupt_end_of(earlier)) return false;
-  return now.is_grosser_than(earlier) || (now.first_fault && !earlier.first_fault) ||
+  return now.is_grosser_than(earlier) || has_new_first_fault ||
          (now.fault && now.fault != earlier.fault &&
           (now.fault == Fault::wrong_value || !shows_in_values(*now.fault)));
 }
 
 bool ContrastRow::lost_verification() const {
   if (!before || !after) return false;
-  const bool is_newly_excused =
-      !before->verdict.is_faulty() && before->verdict.verifies() && after->verdict.status == Status::xfail;
+  const bool is_newly_excused = !before->verdict.is_faulty() && before->verdict.verifies() &&
+                                after->verdict.status == Status::xfail && !after->is_intermittent;
   return is_newly_excused || is_cut_shorter(before->cut, after->cut) ||
          after->verdict.verifies_less_than(before->verdict) || any_node(*this, [&](const ContrastRow& node) {
            return node.lost_verification() ||
@@ -78,6 +82,7 @@ bool ContrastRow::lost_verification() const {
 bool ContrastRow::accuracy_drifted() const {
   if (!before || !after || definition_changed || !before->tolerance_used() || !after->tolerance_used())
     return false;
+  if (before->is_intermittent || after->is_intermittent) return false;
   return has_drifted(*before->tolerance_used(), *after->tolerance_used()) ||
          has_drifted(*after->tolerance_used(), *before->tolerance_used());
 }

@@ -17,6 +17,7 @@ struct Summary {
   std::optional<double> roofline_share;
   std::string backend;
   std::vector<Summary> nodes;
+  bool is_intermittent = false;
 
   static Summary of(const Row& row);
 

@@ -74,8 +74,10 @@ void add_arrays(const fs::path& folder, Trial& trial, FileSet& files) {
     const Operand& output = problem.outputs[i];
     std::vector<double> values;
     std::vector<double> tolerances;
-    for (const naive::Real reference : trial.judge.widest()[i].data) {
-      const Expectation expectation(output.dtype, reference, trial.test.tolerance);
+    const naive::Array& expected = trial.judge.widest()[i];
+    for (const naive::Real reference : expected.data) {
+      const Expectation expectation(output.dtype, reference,
+                                    tolerance_for(expected, output.dtype, trial.test.tolerance));
       values.push_back(expectation.value());
       tolerances.push_back(expectation.tolerance());
     }

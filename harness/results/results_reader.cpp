@@ -160,7 +160,8 @@ void read(const Node& node, Row& row) {
             row.wrong_node, "end_to_end", row.end_to_end);
   read_keys(node, "suite", row.suite, "tags", row.tags, "cut", row.cut, "warnings", row.warnings,
             "regression", row.regression);
-  read_keys(node, "first_call", verdict.first_fault, "in_timing", row.failed_in_timing);
+  read_keys(node, "first_call", verdict.first_fault, "in_timing", row.failed_in_timing, "intermittent",
+            row.is_intermittent);
   if (const auto reference = node.find("reference")) read_keys(*reference, "time_ns", row.reference_ns);
 }
 

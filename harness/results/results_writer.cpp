@@ -208,6 +208,7 @@ Json row_json(const Row& row, const Results& results, const Row* graph = nullptr
     json["first_call"] = {{"kind", name_of(first->fault)},
                           {"tolerance_used", json_number(first->tolerance_used)}};
   if (row.failed_in_timing) json["in_timing"] = true;
+  if (row.is_intermittent) json["intermittent"] = true;
   if (!row.tags.empty()) json["tags"] = row.tags;
   if (!row.warnings.empty()) json["warnings"] = row.warnings;
   if (row.cut) json["cut"] = {{"kept", row.cut->kept}, {"total", row.cut->total}};

@@ -139,6 +139,13 @@ class KernelCheck {
     return second;
   }
 
+  bool is_far_more_wrong(const Execution& call, const Verdict& known) {
+    constexpr double kFarMore = 4;
+    if (call.outputs.empty() || !known.accuracy) return false;
+    const double share = trial_.judge.judge(call.outputs).accuracy.value().wrong_share();
+    return share > 0.5 && share > kFarMore * known.accuracy->wrong_share();
+  }
+
   Checked judge_calls() {
     const Problem& problem = trial_.test.problem();
     Judge& judge = trial_.judge;
@@ -161,9 +168,15 @@ class KernelCheck {
     std::optional<Checked> later;
     if (checked.verdict.fault != Fault::unstable || !verdict.fault)
       later = find_wrong_repeat(trial_, repeated, verdict);
+    const Verdict& so_far = later ? later->verdict : checked.verdict;
     const bool is_steady = !is_garbage && checked.verdict.fault != Fault::changed_input;
-    if (!later && is_steady)
-      later = find_stale_input(worker_, trial_, repeated, second.late, checked.verdict);
+    if (!later && is_steady) {
+      later = find_stale_input(worker_, trial_, repeated, second.late, so_far);
+    } else if (is_far_more_wrong(second.late, so_far) && !is_far_more_wrong(second.plain, so_far)) {
+      // A fault in a few elements, which may come to be accepted, must not hide this one.
+      if (auto stale = find_stale_input(worker_, trial_, repeated, second.late, so_far))
+        later = std::move(stale);
+    }
     if (!later && is_steady && second.on_other_data)
       later = find_wrong_update(trial_, repeated, *second.on_other_data, checked.verdict);
     if (later) {

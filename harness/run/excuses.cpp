@@ -73,6 +73,7 @@ void Excuses::apply(const Case& test, const BackendInfo& backend, Baseline::Prec
     row.known_issue = issue->reason;
   } else if (issue != nullptr) {
     expect_failure("known issue: " + issue->reason, issue->reason, row);
+    row.is_intermittent = issue->intermittent;
   } else if (as_before && wrong_nodes == 0 && precedent.row->wrong_node.empty()) {
     expect_failure("as in the baseline", "it fails as it did in the baseline", row);
   }

@@ -62,6 +62,7 @@ void summarize_nodes(Row& graph) {
     verdict.message +=
         fmt::format("; node \"{}\" is {}", doubtful->case_name, name_of(doubtful->verdict.status));
   graph.known_issue = lead.known_issue;
+  graph.is_intermittent = lead.is_intermittent;
   for (const Row& node : graph.nodes) {
     for (const std::string& warning : node.warnings) {
       if (std::ranges::count(graph.warnings, warning) == 0) graph.warnings.push_back(warning);

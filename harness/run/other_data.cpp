@@ -26,24 +26,34 @@ Values rotated_and_changed(const Values& values, const Change& change) {
   return other;
 }
 
+/// Some change too, since a kernel may count them in prepare.
+Values other_indices(Values values, const WholeRange& range) {
+  std::ranges::rotate(values.codes, values.codes.begin() + std::max<Dim>(rank(range.sizes), 1));
+  for (Dim i = 0; i < values.size(); ++i) {
+    const double index = values[i];
+    const bool is_ignored = range.ignored && index == static_cast<double>(*range.ignored);
+    const double other =
+        index == 0 ? std::min(1.0, static_cast<double>(range.most)) : std::max(index - 1, 0.0);
+    if (i % 3 == 0 || is_ignored)
+      values.codes[i] = encode(values.dtype, is_ignored && index != 0 ? 0 : other);
+  }
+  return values;
+}
+
 }  // namespace
 
 std::vector<const Operand*> alterable_inputs(const Problem& problem) {
   std::vector<const Operand*> inputs = problem.input_operands();
   std::erase_if(inputs, [&](const Operand* input) {
-    const Dim fewest = input == &problem.input(0) ? 1 : 2;
-    return input->layout.any || problem.port_of(*input).role == Port::Role::lengths ||
-           element_count(input->shape) < fewest;
+    const Port::Role role = problem.port_of(*input).role;
+    const Dim fewest = input == &problem.input(0) || role == Port::Role::indices ? 1 : 2;
+    return input->layout.any || role == Port::Role::lengths || element_count(input->shape) < fewest;
   });
   return inputs;
 }
 
 [[gnu::flatten]] Values other_data(const Problem& problem, const Operand& input, const Values& values) {
-  if (const std::optional<WholeRange> range = problem.range_of(input)) {
-    Values moved = values;
-    std::ranges::rotate(moved.codes, moved.codes.begin() + std::max<Dim>(rank(range->sizes), 1));
-    return moved;
-  }
+  if (const std::optional<WholeRange> range = problem.range_of(input)) return other_indices(values, *range);
   Values other = rotated_and_changed(values, [](double value) { return value * kShrinkage; });
   if (other != values) return other;
   return rotated_and_changed(values, [](double value) { return value + std::copysign(1.0, value); });

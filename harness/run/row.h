@@ -40,9 +40,10 @@ struct Row {
   std::optional<Digests> digests;
   std::optional<Timing> timing;
   std::optional<double> reference_ns;
-  std::string known_issue;  ///< The reason, for `xfail` and `xpass`.
-  std::string regression;   ///< How it falls short of the baseline. It fails the run, whatever the status.
-  std::string command;      ///< Repeats it; only where there is something to look into.
+  std::string known_issue;       ///< The reason, for `xfail` and `xpass`.
+  bool is_intermittent = false;  ///< That issue is.
+  std::string regression;  ///< How it falls short of the baseline. It fails the run, whatever the status.
+  std::string command;     ///< Repeats it; only where there is something to look into.
   std::vector<Rerun> reruns;
   std::string replay;  ///< For a bundle's case: how this run differs from the recorded one.
   std::string bundle;  ///< The folder that the failure was saved in.

@@ -27,6 +27,8 @@ class PoisonedHeap {
 
 Server::Server(Channel& channel, const std::string& backend, BackendFactory create)
     : channel_(channel), create_(std::move(create)), own_(backend) {
+  // A plugin with threads of its own reads this, and the results will name this count.
+  setenv("OMP_NUM_THREADS", std::to_string(omp_get_max_threads()).c_str(), 0);
   const Backend& own = backend_called(backend);
   modes_ = {};
   post(channel_, message::Ready{own.library(), own.version(), own.isa(), own.library_file(),

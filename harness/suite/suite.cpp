@@ -22,7 +22,8 @@ constexpr double kMaxExpandedBytes = 0x1p30;
 
 std::vector<fs::path> json_files_under(const fs::path& folder) {
   std::vector<fs::path> files;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(folder, fs::directory_options::follow_directory_symlink)) {
     const bool hidden = entry.path().filename().string().starts_with('.');
     if (folded(entry.path().extension().string()) == ".json" && !hidden && !entry.is_directory())
       files.push_back(entry.path());

@@ -183,7 +183,13 @@ void Attributes::bind_scale(const Quantized& each) {
   const Variation variation = variation_of(each, scale);
 #if ULPBENCH_DNNL_AT_LEAST(3, 5)
   const Type type = required_type(scale.dtype);
-  attr_.attr.set_scales(each.argument, variation.mask, variation.groups, type);
+  try {
+    attr_.attr.set_scales(each.argument, variation.mask, variation.groups, type);
+  } catch (const dnnl::error&) {
+    need(scale.dtype == DType::f32,
+         fmt::format("oneDNN does not take {} as {}", scale.name, name_of(scale.dtype)));
+    throw;
+  }
   note("set_scales", Script::argument(each.argument), variation.mask, variation.groups, type);
 #else
   need(scale.dtype == DType::f32, "this version of oneDNN takes scales only as f32");

@@ -15,7 +15,20 @@ namespace {
 constexpr double kFewestVerifiedBits = 4;
 constexpr double kCloseUlp = 4;
 constexpr double kMostDegenerate = 0.9;  ///< The share of outputs that may be saturated, or not finite.
+constexpr double kMostLoose = 2.0 / 3;
+constexpr Dim kFewestForAShare = 16;
 constexpr Dim kNanosecondsPerElement = 15;
+
+/// Then a few ULP are much of its range.
+bool is_coarse(DType dtype) { return is_integer(dtype) || traits(dtype).bits <= 8; }
+
+/// Whether the element's own tolerance leaves fewer bits than kFewestVerifiedBits.
+bool is_loose(DType dtype, const Expectation& expectation) {
+  constexpr double kFlushed = 0x1p-100;
+  const double reach = expectation.reach();
+  return reach > std::abs(expectation.value()) * std::exp2(-kFewestVerifiedBits) && reach > kFlushed &&
+         reach >= expectation.ulp() * (is_coarse(dtype) ? 1 : kCloseUlp);
+}
 
 /// Sums and extremes over some of one output's elements.
 struct Tally {
@@ -24,6 +37,8 @@ struct Tally {
   Dim not_judged = 0;
   Dim saturated = 0;
   Dim finite = 0;
+  Dim underflowed = 0;
+  Dim loose = 0;  ///< Counted beside the rms, which a few large elements may own.
   bool all_close = true;
   double squared_values = 0;
   double squared_saturated_values = 0;
@@ -47,6 +62,7 @@ struct Tally {
     const bool out_of_range =
         reference.value > traits(dtype).highest || reference.value < traits(dtype).lowest;
     if (out_of_range && std::isfinite(value)) ++saturated;
+    if (std::abs(value) <= ulp_at(dtype, 0) / 2 && value != 0 && dtype != DType::f32) ++underflowed;
     if (std::abs(value) <= naive::kLargestF32 && !std::isnan(expectation.reach())) {
       ++finite;
       squared_values += reference.value * reference.value;
@@ -90,6 +106,8 @@ struct Tally {
     not_judged += other.not_judged;
     saturated += other.saturated;
     finite += other.finite;
+    underflowed += other.underflowed;
+    loose += other.loose;
     all_close = all_close && other.all_close;
     squared_values += other.squared_values;
     squared_saturated_values += other.squared_saturated_values;
@@ -123,7 +141,7 @@ struct Tally {
     return static_cast<double>(elements - finite) > kMostDegenerate * static_cast<double>(elements);
   }
 
-  [[nodiscard]] std::optional<std::string> weakness(Dim elements, bool stated) const {
+  [[nodiscard]] std::optional<std::string> weakness(Dim elements, DType dtype, bool stated) const {
     if (elements > 0 && not_judged == elements && finite == 0) return "no element could be judged";
     if (!stated && is_hardly_finite(elements)) {
       return fmt::format(
@@ -141,6 +159,14 @@ struct Tally {
       return fmt::format("{} of {} outputs are saturated, so the check could hardly fail", saturated,
                          elements);
     }
+    if (!stated && static_cast<double>(underflowed) > kMostDegenerate * static_cast<double>(elements) &&
+        elements >= kFewestForAShare)
+      return fmt::format("{} of {} outputs round to 0, so the check could hardly fail", underflowed,
+                         elements);
+    if (static_cast<double>(loose) > kMostLoose * static_cast<double>(elements) &&
+        (is_coarse(dtype) || !all_close))
+      return fmt::format("for {} of {} elements the tolerance is so wide that it verifies next to nothing",
+                         loose, elements);
     return std::nullopt;
   }
 };
@@ -150,7 +176,11 @@ struct Tally {
   for (Dim i = begin; i < end; ++i) {
     const naive::Real reference =
         expected.alternatives.empty() ? expected[i] : reference_for(expected, i, actual, tolerance);
-    tally.add(actual.dtype, i, reference, Expectation(actual.dtype, reference, tolerance), actual[i]);
+    const Expectation expectation(actual.dtype, reference, tolerance);
+    tally.add(actual.dtype, i, reference, expectation, actual[i]);
+    const bool is_tied = expected.alternatives.come_of_errors && expected.alternatives.at(i).size() > 1;
+    if (tolerance.rule == Tolerance::Rule::derived && (is_tied || is_loose(actual.dtype, expectation)))
+      ++tally.loose;
   }
 }
 
@@ -177,12 +207,14 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
   Comparison comparison;
   Accuracy& accuracy = comparison.accuracy;
   for (size_t output = 0; output < expected.size(); ++output) {
-    Tally tally = tally_output(expected[output], actual.at(output), tolerance);
+    const DType dtype = actual.at(output).dtype;
+    Tally tally =
+        tally_output(expected[output], actual[output], tolerance_for(expected[output], dtype, tolerance));
     accuracy.elements += expected[output].size();
     // A kind describes every miss, so outputs that fail in different ways are plainly wrong.
+    const Fault fault = is_quantity(expected[output], dtype) ? tally.fault() : Fault::wrong_value;
     if (tally.mismatches > 0)
-      comparison.fault =
-          accuracy.mismatches == 0 || comparison.fault == tally.fault() ? tally.fault() : Fault::wrong_value;
+      comparison.fault = accuracy.mismatches == 0 || comparison.fault == fault ? fault : Fault::wrong_value;
     accuracy.mismatches += tally.mismatches;
     accuracy.not_judged += tally.not_judged;
     accuracy.largest_miss = std::max(accuracy.largest_miss, tally.largest_miss);
@@ -190,7 +222,7 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
     const bool says_little = !stated && tally.is_hardly_finite(expected[output].size());
     accuracy.verified_bits = std::min(accuracy.verified_bits, says_little ? 0 : tally.verified_bits());
     std::ranges::transform(accuracy.histogram, tally.histogram, accuracy.histogram.begin(), std::plus());
-    if (!comparison.weakness) comparison.weakness = tally.weakness(expected[output].size(), stated);
+    if (!comparison.weakness) comparison.weakness = tally.weakness(expected[output].size(), dtype, stated);
     if (tally.tolerance_used < 0 || (accuracy.worst && tally.tolerance_used <= accuracy.tolerance_used))
       continue;
 

@@ -92,6 +92,15 @@ inline double Expectation::distance(double actual) const {
   return std::isnan(apart) ? naive::kInfinity : apart;
 }
 
+/// An index or a truth value is none: it is right or wrong, whatever tolerance is stated.
+inline bool is_quantity(const naive::Array& expected, DType dtype) {
+  return !expected.holds_indices && dtype != DType::boolean;
+}
+
+inline Tolerance tolerance_for(const naive::Array& expected, DType dtype, const Tolerance& stated) {
+  return is_quantity(expected, dtype) ? stated : Tolerance{.bound = stated.bound};
+}
+
 /// The reference that an element is judged against: one of the array's alternatives, if only that accepts it.
 naive::Real reference_for(const naive::Array& expected, Dim position, const Values& actual,
                           const Tolerance& tolerance);

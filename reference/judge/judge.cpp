@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "reference/judge/diagnosis.h"
@@ -20,6 +21,14 @@ std::string describe_misses(const Accuracy& accuracy, size_t outputs) {
       "{:.6g} ULP apart with a tolerance of {:.6g} ULP",
       accuracy.mismatches, accuracy.elements, outputs > 1 ? fmt::format("output {} at ", worst.output) : "",
       worst.index, worst.expected, worst.actual, worst.ulp, worst.tolerance_ulp);
+}
+
+/// As where a capture has failed, or a graph's activations have died.
+bool is_dead_product(const Graph& graph, const naive::Arrays& expected) {
+  const Problem& problem = graph.nodes[0].problem;
+  return graph.is_layer() && is_contraction(problem.layer) && element_count(problem.input(0).shape) > 0 &&
+         expected[0].size() > 1 &&
+         std::ranges::all_of(expected[0].data, [](naive::Real each) { return each.value == 0; });
 }
 
 /// In a graph, one element that nothing can be said of may spread to many.
@@ -96,6 +105,9 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
   const auto& [tolerance, random, stated] = rules_;
   const Comparison first = compare(expected(), outputs, tolerance, stated);
   if (first.accuracy.mismatches == 0) {
+    if (!first.weakness && !stated && is_dead_product(graph_, expected()))
+      return {Status::inconclusive, std::nullopt, "every expected value is 0, so the check could hardly fail",
+              first.accuracy};
     if (!first.weakness && !graph_.is_layer() && first.accuracy.not_judged > 0)
       return partly_judged(first.accuracy);
     return {first.weakness ? Status::inconclusive : Status::pass, std::nullopt, first.weakness.value_or(""),

@@ -32,10 +32,16 @@ Fields Attention::fields() {
 }
 
 Signature Attention::signature() {
+  // A kernel may skip a hidden key, whatever it holds.
   const auto cached = [](std::string_view name) {
-    return Port{.name = name, .optional = true, .is_extension = true};
+    return Port{.name = name, .optional = true, .disputed = true, .is_extension = true};
   };
-  return {.inputs = {{"Q"}, {"K"}, {"V"}, bias_port("attn_mask"), cached("past_key"), cached("past_value")},
+  return {.inputs = {{"Q"},
+                     {.name = "K", .disputed = true},
+                     {.name = "V", .disputed = true},
+                     bias_port("attn_mask"),
+                     cached("past_key"),
+                     cached("past_value")},
           .outputs = {{"Y"}, cached("present_key"), cached("present_value")},
           .axes = Axes::rows,
           .layouts = Layouts::row_major};

@@ -53,6 +53,8 @@ class Alternatives {
 
   /// If set, no two elements on one of these lines may be equal.
   std::optional<Lines> distinct;
+  /// Whether an input's errors made them, and not equal values. Then they weaken the check.
+  bool come_of_errors = false;
 
  private:
   std::vector<Real> pool_;
@@ -67,6 +69,7 @@ struct Array {
   Shape shape;
   std::vector<Real> data;
   Alternatives alternatives;
+  bool holds_indices = false;
 
   [[nodiscard]] Dim size() const { return std::ssize(data); }
   /// Its values, rounded.

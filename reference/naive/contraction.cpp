@@ -26,7 +26,10 @@ Real rounded_for_products(Real factor, Math math) {
   const DTypeTraits& range = traits(math == Math::f16 ? DType::f16 : DType::bf16);
   const double magnitude = std::abs(factor.value);
   if (magnitude > range.highest) return {factor.value, kUnbounded};
-  if (magnitude == 0) return factor;
+  const bool is_held =
+      factor.error == 0 && magnitude >= std::ldexp(1, range.min_exponent) &&
+      std::fmod(magnitude, std::ldexp(1, std::ilogb(magnitude) - precision.mantissa_bits)) == 0;
+  if (magnitude == 0 || is_held) return factor;
   const double rounding =
       std::ldexp(std::max(magnitude, std::ldexp(1, range.min_exponent)), -precision.mantissa_bits - 1);
   return {factor.value, factor.error + rounding};

@@ -101,13 +101,20 @@ std::vector<Real> line_of(const Input& x, const Lines& lines, Dim line, bool rev
   return elements;
 }
 
+Array indices_into(const Input& x, const Shape& shape) {
+  Array indices(shape);
+  indices.holds_indices = true;
+  indices.alternatives.come_of_errors = x.errors != nullptr;
+  return indices;
+}
+
 constexpr Dim kRankingCost = 10 * kElementCost;
 
 }  // namespace
 
 Arrays evaluate(const ArgExtreme& extreme, const Context& context) {
   const Lines lines(context.input(0).shape, extreme.axis);
-  Array y(context.output_shape());
+  Array y = indices_into(context.input(0), context.output_shape());
   std::mutex mutex;
   parallel_for(lines.count, lines.length * kRankingCost, [&](Dim line) {
     const bool last = extreme.select_last_index;
@@ -129,7 +136,7 @@ Arrays evaluate(const ArgExtreme& extreme, const Context& context) {
 Arrays evaluate(const TopK& top, const Context& context) {
   const Lines lines(context.input(0).shape, top.axis);
   const Lines results(context.output_shape(), top.axis);
-  Arrays outputs(2, Array(context.output_shape()));
+  Arrays outputs = {Array(context.output_shape()), indices_into(context.input(0), context.output_shape())};
   Array& indices = outputs[1];
   indices.alternatives.distinct = results;
   std::mutex mutex;

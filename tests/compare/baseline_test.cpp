@@ -319,6 +319,8 @@ BOOST_AUTO_TEST_CASE(an_accepted_fault_of_memory_hides_none_of_later_calls) {
     BOOST_TEST(gate(accepted, "--strict").status == 0);
     BOOST_TEST(gate(accepted + "-and-decays").status == 1);
     BOOST_TEST(result("r.json", 0, "kind") == "later_call");
+    BOOST_TEST(gate(accepted + "-and-packs").status == 1);
+    BOOST_TEST(result("r.json", 0, "kind") == "stale_input");
   }
 }
 
@@ -326,6 +328,7 @@ BOOST_AUTO_TEST_CASE(an_accepted_crash_hides_no_wrong_result_before_it) {
   store("aborts-later");
   BOOST_TEST(gate("aborts-later", "--strict").status == 0);
   BOOST_TEST(gate("aborts-later-and-errs").status == 1);
+  BOOST_TEST(shell("ulpbench compare base.json r.json").status == 1);
 }
 
 BOOST_AUTO_TEST_CASE(an_accepted_node_hides_no_fault_of_the_chain) {
@@ -374,10 +377,33 @@ BOOST_AUTO_TEST_CASE(an_empty_value_takes_no_option_and_no_file_is_replaced_by_a
   BOOST_TEST(contains(check("", "--junit= --strict").err, "--junit= has an empty value"));
   for (const char* command :
        {"run s.json --no-save --junit base.json", "compare r.json r.json --json base.json",
-        "import 'benchdnn --matmul 3x4:4x5' --out s.json",
+        "info --json base.json", "run s.json --json p.so", "import 'benchdnn --matmul 3x4:4x5' --out s.json",
         "import 'benchdnn --matmul 3x4:4x5' --out base.json"})
     BOOST_TEST(contains(with("", command).err, "cannot write"));
   BOOST_TEST(read("base.json") + read("s.json") == before);
+}
+
+BOOST_AUTO_TEST_CASE(a_new_run_is_not_counted_among_the_old) {
+  BOOST_TEST(shell("mkdir runs").status == 0);
+  BOOST_TEST(with("", "run s.json --backend openmp --no-timing --json runs/first.json").status == 0);
+  BOOST_TEST(shell("cp runs/first.json runs/last.json").status == 0);
+  BOOST_TEST(!contains(shell("ulpbench compare runs runs/last.json").out, "first.json, "));
+}
+
+BOOST_AUTO_TEST_CASE(a_linked_folder_of_suites_is_read) {
+  BOOST_TEST(shell("mkdir all other && cp s.json other/S.JSON && ln -s ../other all/linked").status == 0);
+  BOOST_TEST(contains(with("", "list all --names").out, "planted"));
+}
+
+BOOST_AUTO_TEST_CASE(an_issue_that_comes_and_goes_is_no_regression) {
+  store("");
+  for (const bool intermittent : {false, true}) {
+    write("k.json",
+          fmt::format(R"({{"issues": [{{"reason": "a race", "case": "planted", "intermittent": {}}}]}})",
+                      intermittent));
+    BOOST_TEST(check(kSlightlyOff, "--known-issues k.json").status == 0);
+    BOOST_TEST(shell("ulpbench compare base.json r.json --strict").status == (intermittent ? 0 : 1));
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

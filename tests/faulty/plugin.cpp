@@ -174,6 +174,13 @@ const std::map<std::string, Behaviour>& behaviours() {
       {"skips-one", {[](Product& p) { p.give(all_but_last(p.right())); }}},
       {"skips-one-and-decays",
        {[](Product& p) { p.give(all_but_last(p.of(p.a, p.b, p.calls == 0 ? p.depth : 1))); }}},
+      {"skips-one-and-packs", {[](Product& p) { p.give(all_but_last(p.of(p.a, p.kept, p.depth))); }, pack}},
+      {"changes-input-and-packs",
+       {[](Product& p) {
+          use_packed(p);
+          const_cast<float&>(p.a[0]) = 7;
+        },
+        pack}},
       {"changes-input", {[](Product& p) { give_and_change_input(p, p.depth); }}},
       {"changes-input-and-decays",
        {[](Product& p) { give_and_change_input(p, p.calls == 0 ? p.depth : 1); }}},

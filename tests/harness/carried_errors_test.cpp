@@ -53,9 +53,9 @@ BOOST_AUTO_TEST_CASE(an_uncertain_element_may_take_any_rank_that_it_reaches) {
       R"({"layer": "reduce_sum", "params": {"axes": [1], "keepdims": 0}, "inputs": ["x"], "outputs": ["s"]},)";
   BOOST_TEST(
       verdicts(x, sum + R"({"layer": "top_k", "params": {"k": 3}, "inputs": ["s"], "outputs": ["v", "y"]})",
-               {{0, 1, 3}, {3, 0, 1}, {0, 3, 1}, {0, 1, 2}, {3, 3, 1}}) == "pppff");
+               {{0, 1, 3}, {3, 0, 1}, {0, 3, 1}, {0, 1, 2}, {3, 3, 1}}) == "iiiff");
   BOOST_TEST(verdicts(x, sum + R"({"layer": "arg_max", "inputs": ["s"], "outputs": ["y"]})",
-                      {{0}, {3}, {1}, {2}}) == "ppff");
+                      {{0}, {3}, {1}, {2}}) == "iiff");
 }
 
 BOOST_AUTO_TEST_CASE(what_depends_on_a_tie_is_not_called_verified) {
@@ -64,6 +64,13 @@ BOOST_AUTO_TEST_CASE(what_depends_on_a_tie_is_not_called_verified) {
       {"layer": "gather", "inputs": [{"shape": [2], "values": [5, 6]}, "i"], "outputs": ["g"]},
       {"layer": "concat", "params": {"axis": 0}, "inputs": ["g", "x"], "outputs": ["y"]})",
                       {{12345, 0.3, 0.3}}) == "i");
+}
+
+BOOST_AUTO_TEST_CASE(one_large_exact_element_does_not_speak_for_the_rest) {
+  BOOST_TEST(verdicts(R"({"name": "x", "shape": [3], "values": [1e8, 1e8, 1e8]})", R"(
+      {"layer": "add", "inputs": ["x", {"shape": [], "values": [3]}], "outputs": ["s"]}, {"layer": "sub", "inputs": ["s", "x"], "outputs": ["d"]},
+      {"layer": "concat", "params": {"axis": 0}, "inputs": ["d", {"shape": [1], "values": [-1e9]}], "outputs": ["y"]})",
+                      {{9, 9, 9, -1e9}}) == "i");
 }
 
 BOOST_AUTO_TEST_CASE(no_depth_excuses_what_a_normalization_cannot_give) {

@@ -194,6 +194,40 @@ BOOST_AUTO_TEST_CASE(an_infinity_that_is_the_answer_is_not_saturation) {
   BOOST_TEST(name_of(verdict_on(json, std::vector{-kInf}).status) == "pass");
 }
 
+BOOST_AUTO_TEST_CASE(a_check_that_zeros_would_pass_is_inconclusive) {
+  const std::vector<double> zeros(64);
+  for (
+      const char* json :
+      {R"({"layer": "layer_norm", "inputs": [{"shape": [64], "fill": {"kind": "normal", "mean": 1e6}}, {"shape": [64]}], "outputs": [{"dtype": "s8"}]})",
+       R"({"layer": "tanh", "inputs": [{"shape": [64]}], "outputs": [{"dtype": "s8", "quant": {"scale": 127}}]})",
+       R"({"layer": "matmul", "inputs": [{"shape": [64, 3], "fill": {"kind": "constant", "value": 0}}, {"shape": [3]}]})"})
+    BOOST_TEST((verdict_on(json, zeros).status == Status::inconclusive));
+}
+
+BOOST_AUTO_TEST_CASE(a_stated_tolerance_loosens_no_index_and_no_truth) {
+  BOOST_TEST((
+      verdict_on(
+          R"({"layer": "arg_max", "tolerance": {"ulp": 1}, "inputs": [{"shape": [3], "values": [1, 9, 2]}]})",
+          {2})
+          .status == Status::fail));
+  BOOST_TEST(
+      (verdict_on(
+           R"({"layer": "is_nan", "tolerance": {"atol": 1}, "inputs": [{"shape": [1], "values": [1]}]})", {1})
+           .fault == Fault::wrong_value));
+}
+
+BOOST_AUTO_TEST_CASE(math_charges_no_rounding_that_cannot_change_an_operand) {
+  const auto status = [](double a, double y) {
+    return verdict_on(
+               fmt::format(
+                   R"({{"layer": "matmul", "math": "bf16", "inputs": [{{"shape": [1, 1], "values": [{}]}}, {{"shape": [1, 1], "values": [1]}}]}})",
+                   a),
+               {y})
+        .status;
+  };
+  BOOST_TEST((status(1, 1.001) == Status::fail && status(1.001, 1) == Status::pass));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

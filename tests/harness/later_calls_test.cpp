@@ -1,4 +1,5 @@
 // Kernels that are right on their first call, and yet wrong.
+#include "harness/run/other_data.h"
 #include "harness/run/row_timing.h"
 #include "tests/misbehaving.h"
 
@@ -177,6 +178,17 @@ BOOST_AUTO_TEST_CASE(a_plugin_that_verifies_nothing_fails_the_run) {
   write("g.json", kGraphOfProducts);
   BOOST_TEST(check("declines", "--fallback openmp", "g.json").status == 1);
   BOOST_TEST(check("", "--fallback openmp", "g.json").status == 0);
+}
+
+BOOST_AUTO_TEST_CASE(even_one_index_is_read_afresh_and_stays_valid) {
+  for (const int index : {-3, 0, 2}) {
+    const Case test = parse_case(fmt::format(
+        R"({{"layer": "gather", "inputs": [{{"shape": [3]}}, {{"shape": [], "values": [{}]}}]}})", index));
+    const Problem& problem = test.problem();
+    BOOST_TEST(alterable_inputs(problem).size() == 2);
+    const double other = other_data(problem, problem.input(1), test.values_of(problem.input(1), 0))[0];
+    BOOST_TEST((other != index && other >= 0 && other <= 2));
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

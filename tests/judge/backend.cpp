@@ -174,6 +174,8 @@ std::optional<std::string> why_not(const Problem& problem) {
     return "only the 4-D form";
   for (const Operand* operand : problem.operands()) {
     if (element_count(operand->shape) == 0) return "no empty tensors";
+    if (operand->dtype == DType::s64 && element_count(operand->shape) > UINT16_MAX)
+      return "f32 cannot hold every s64";
     if (operand->dtype == DType::s32 && !std::holds_alternative<Lstm>(problem.layer)) {
       const bool small_sum = operand == &problem.output() && element_count(problem.input(0).shape) < 1024 &&
                              problem.inputs.size() == 3;

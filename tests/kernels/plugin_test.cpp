@@ -131,6 +131,18 @@ BOOST_AUTO_TEST_CASE(a_plugin_of_the_first_header_is_asked_nothing_that_it_canno
     BOOST_TEST(contains(of_second, part));
 }
 
+BOOST_AUTO_TEST_CASE(it_is_always_told_the_threads_that_the_results_name) {
+  write("echo.c", kEcho);
+  build(R"(s/^  fflush/  char* getenv(const char*); printf("threads %s;", getenv("OMP_NUM_THREADS"));&/)",
+        "echo.c");
+  write("s.json", R"({"layer": "conv", "inputs": [{"shape": [1, 1, 1]}, {"shape": [1, 1, 1]}]})");
+  const Outcome outcome =
+      shell("unset OMP_NUM_THREADS; ulpbench run s.json --plugin p.so --backend echo --json r.json");
+  BOOST_TEST(contains(
+      outcome.err,
+      fmt::format("threads {};", json("r.json").root().at("results").item(0).at("threads").integer())));
+}
+
 BOOST_AUTO_TEST_CASE(a_plugin_that_cannot_load_exits_2_with_the_cause) {
   for (const auto& [edit, cause] :
        {std::pair{"s/ulpbench_plugin_entry/other/", "lacks the symbol ulpbench_plugin_entry"},

@@ -211,10 +211,12 @@ class OnnxImport {
     }
     for (const Operand& output : test.graph.outputs) {
       const OnnxTensor& tensor = recorded.at(output.name);
-      require(tensor.shape == output.shape, "{}", kWrongRecording);
-      // Older test cases hold bf16 as uint16.
-      require(tensor.type == onnx_type(output.dtype),
-              "a recorded output has another type than the model gives");
+      require(output.dtype != DType::bf16 || name_of(tensor.type) != "uint16", "it records bf16 as uint16");
+      require(tensor.shape == output.shape && tensor.type == onnx_type(output.dtype), "{}", kWrongRecording);
+      const auto is_index = [&](Number number) { return std::abs(number) <= traits(DType::s64).highest; };
+      // What the nodes give has been found to fit.
+      require(output.dtype != DType::s64 || std::ranges::all_of(tensor.numbers(), is_index), "{}",
+              kWrongRecording);
       test.sources[output.name] = keep(output.name, tensor);
     }
     if (nodes.size() == 1 && nodes[0].test.problem().outputs.size() == recorded.size()) {

@@ -12,7 +12,8 @@ struct OnnxOptions {
 };
 
 /// The reason for skipping a test case that is wrong whatever its values.
-constexpr std::string_view kWrongRecording = "a recorded output has another shape than the model gives";
+constexpr std::string_view kWrongRecording =
+    "a recorded output has another shape, type or range than the model gives";
 
 /// By its name or its first bytes.
 bool is_onnx_source(const std::filesystem::path& source);
