@@ -72,6 +72,7 @@ void require_outputs(const std::vector<std::filesystem::path>& outputs,
 
 void require_no_results(const std::vector<std::filesystem::path>& outputs) {
   for (const std::filesystem::path& file : outputs) {
+    require_no_data_or_code(file);
     require(
         !is_json_file(file, [](const Node& root) { return root.find("results") && root.find("machine"); }),
         "cannot write {}: it holds a run's results, which only other results may replace", shown_path(file));

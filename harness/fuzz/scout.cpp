@@ -8,8 +8,9 @@ Scout::Scout(const RunOptions& options, const Excuses& excuses, std::function<Ca
     : runner_(options, excuses),
       draw_(std::move(draw)),
       thread_([this, flag = StopScope::flag()](const std::stop_token& stop) {
-const StopScope scope(flag);
- work(stop); }) {}
+        const StopScope scope(flag);
+        work(stop);
+      }) {}
 
 void Scout::work(const std::stop_token& stop) {
   constexpr size_t kMostAhead = 500;

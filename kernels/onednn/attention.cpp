@@ -32,7 +32,7 @@ Memory position_mask(const Attention& attention, const Attention::Sizes& size, P
 
 /// For a boolean mask m, (m - 1) / m.
 Memory additive_mask(Program& program) {
-  const Memory stated = program.input(Attention::kMask).with_rank(4);
+  Memory stated = program.input(Attention::kMask).with_rank(4);
   const DType dtype = program.problem.input(Attention::kMask).dtype;
   if (!Attention::is_boolean_mask(dtype)) return stated;
   const Memory kept = program.scratch(stated.dims());

@@ -24,7 +24,7 @@ void build(const Reduce& reduce, Program& program) {
   const Memory x = program.input(0);
   const Memory y = program.output().reshaped(reduce.kept_shape(input.shape));
   need(x.dims() != y.dims(), "oneDNN does not reduce over axes of size 1 only");
-  need(!reduction->power || !(is_integer(input.dtype) || traits(input.dtype).bits <= 8),
+  need(!reduction->power || (!is_integer(input.dtype) && traits(input.dtype).bits > 8),
        "oneDNN takes no norm of integers or f8");
   const float power = reduction->power.value_or(2);
   const float epsilon = 0;

@@ -16,7 +16,6 @@ struct Indexing : Movement {
 struct IndexingAnAxis : Indexing {
   Dim axis = 0;
 
-  Fields fields() { return {axis_field("axis", &axis)}; }
   [[nodiscard]] std::optional<WholeRange> range_of(size_t input, const InputShapes& inputs) const;
 
  protected:
@@ -27,12 +26,14 @@ struct IndexingAnAxis : Indexing {
 /// Whole slices: the indices' axes take the place of `axis`.
 struct Gather : IndexingAnAxis {
   static std::string_view name() { return "gather"; }
+  Fields fields() { return {axis_field("axis", &axis)}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
 };
 
 /// Single elements: each index replaces its own coordinate on `axis`.
 struct GatherElements : IndexingAnAxis {
   static std::string_view name() { return "gather_elements"; }
+  Fields fields() { return {axis_field("axis", &axis)}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
 };
 

@@ -176,7 +176,7 @@ Floats compute(const RotaryEmbedding& rotary, const Inputs& inputs, const Shape&
 Floats compute(const CrossEntropy& loss, const Inputs& inputs, const Shape& /*y*/) {
   const Array& labels = *inputs[1];
   Floats weights;
-  const Floats losses = tabulate(labels.shape, [&](Dim i) {
+  Floats losses = tabulate(labels.shape, [&](Dim i) {
     const auto label = static_cast<Dim>(labels[i]);
     if (label == loss.ignore_index) {
       if (on("ignored labels count in the mean")) weights.push_back(1);

@@ -77,7 +77,7 @@ class Builder {
   void pass_on();
 
   /// The name under which a tensor of the model is known, if nodes have only passed it on.
-  [[nodiscard]] const std::string& origin_of(const std::string& name) const {
+  [[nodiscard]] std::string origin_of(const std::string& name) const {
     return aliases_.contains(name) ? aliases_.at(name) : name;
   }
 
