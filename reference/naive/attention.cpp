@@ -87,8 +87,13 @@ Array attend(const Attention& attention, const Attention::Sizes& size, const Con
       softmax_row(scores, false, context.bound);
       Factors weights;
       for (const Real weight : scores) weights.push(factor(weight));
+      // A weight that is wide open moves all the others with it, so their errors are not independent.
+      constexpr double kWideOpen = 1.0 / 8;
+      const bool is_open =
+          std::ranges::any_of(scores, [](Real x) { return kErrorFactor * x.error > kWideOpen; });
       for (Dim f = 0; f < size.value_size; ++f) {
-        y[result + f] = context.sum().add_products(weights, value_columns[f]).total();
+        y[result + f] =
+            Sum(is_open ? Bound::worst_case : context.bound).add_products(weights, value_columns[f]).total();
       }
     }
   });

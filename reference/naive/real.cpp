@@ -39,7 +39,7 @@ Real either(Real a, Real b) {
   if (a.value == b.value || (std::isnan(a.value) && std::isnan(b.value)))
     return {a.value, std::max(a.error, b.error)};
   const double apart = std::abs(a.value - b.value);
-  return {a.value, std::isfinite(apart) ? std::max(a.error, b.error + apart / kErrorFactor) : kNotJudged};
+  return {a.value, std::isfinite(apart) ? std::max(a.error, b.error + error_of_jump(apart)) : kNotJudged};
 }
 
 // Neither is anywhere steeper than 1, nor bends faster.

@@ -92,8 +92,14 @@ inline Real min(Real a, Real b) { return -max(-a, -b); }
 /// `a`, with an error that reaches `b` too.
 Real either(Real a, Real b);
 
+/// The error that reaches a value this far away, and the roundings of what is computed from that value.
+inline double error_of_jump(double distance) {
+  constexpr double kLaterRoundings = 0x1p-12;
+  return distance * (1 + kLaterRoundings) / kErrorFactor;
+}
+
 /// 1 or 0. Where the answer is in doubt, both are within its tolerance.
-inline Real truth(bool holds, bool in_doubt) { return {holds ? 1.0 : 0.0, in_doubt ? 1 / kErrorFactor : 0}; }
+inline Real truth(bool holds, bool in_doubt) { return {holds ? 1.0 : 0.0, in_doubt ? error_of_jump(1) : 0}; }
 inline Real is_nonzero(Real a) {
   return a.bounded() ? truth(a.value != 0, a.may_be_zero()) : Real{a.value != 0 ? 1.0 : 0.0, a.error};
 }
@@ -107,7 +113,7 @@ Real stepwise(const Function& function, Real a) {
   if (!a.bounded() || a.error == 0) return {value, a.error};
   const double reach = kErrorFactor * a.error;
   return {value,
-          std::max(function(a.value + reach) - value, value - function(a.value - reach)) / kErrorFactor};
+          error_of_jump(std::max(function(a.value + reach) - value, value - function(a.value - reach)))};
 }
 
 Real sqrt(Real a);

@@ -228,6 +228,19 @@ BOOST_AUTO_TEST_CASE(math_charges_no_rounding_that_cannot_change_an_operand) {
   BOOST_TEST((status(1, 1.001) == Status::fail && status(1.001, 1) == Status::pass));
 }
 
+BOOST_AUTO_TEST_CASE(either_side_of_a_doubt_may_be_rounded_further) {
+  // The sum is 1, or in f32 0.
+  const char* compared =
+      R"({"layer": "matmul", "inputs": [{"shape": [3], "values": [1e8, 1, -1e8]}, {"shape": [3], "values": [1, 1, 1]}],
+      "post_ops": [{"layer": "equal", "input": {"shape": [], "values": [0]}}, {"layer": "tanh"}]})";
+  BOOST_TEST((verdict_on(compared, {std::tanh(1.0F)}).status != Status::fail));
+  // The first score is 0, or in f32 anything; the softcap makes that 3.
+  const char* capped =
+      R"({"layer": "attention", "params": {"softcap": 3}, "tolerance": {"bound": "typical"}, "inputs": [{"shape": [1, 1, 1, 2], "values": [1e30, -1e30]},
+      {"shape": [1, 1, 2, 2], "values": [1, 1, 5, 1]}, {"shape": [1, 1, 2, 1], "values": [1, -1]}, {"shape": [2], "values": [3, 4]}]})";
+  BOOST_TEST((verdict_on(capped, {std::tanh(-0.5)}).status != Status::fail));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing
