@@ -26,8 +26,8 @@ std::string describe_misses(const Accuracy& accuracy, size_t outputs) {
 /// As where a capture has failed, or a graph's activations have died.
 bool is_dead_product(const Graph& graph, const naive::Arrays& expected) {
   const Problem& problem = graph.nodes[0].problem;
-  return graph.is_layer() && is_contraction(problem.layer) && element_count(problem.input(0).shape) > 0 &&
-         expected[0].size() > 1 &&
+  return graph.is_layer() && is_contraction(problem.layer) && problem.post_ops.empty() &&
+         element_count(problem.input(0).shape) > 0 && expected[0].size() > 1 &&
          std::ranges::all_of(expected[0].data, [](naive::Real each) { return each.value == 0; });
 }
 

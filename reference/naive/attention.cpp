@@ -37,6 +37,12 @@ bool is_hidden(const Attention& attention, Dim ahead) {
          (attention.left_window_size >= 0 && -ahead > attention.left_window_size);
 }
 
+/// Whether a weight that counts at all may be several times as large.
+bool is_wide_open(Real weight) {
+  constexpr double kNegligible = 0x1p-20;
+  return kErrorFactor * weight.error > std::max(2 * weight.value, kNegligible);
+}
+
 Array attend(const Attention& attention, const Attention::Sizes& size, const Context& context) {
   const Input& q = context.input(kQ);
   const Shape scores_shape = size.scores();
@@ -88,9 +94,7 @@ Array attend(const Attention& attention, const Attention::Sizes& size, const Con
       Factors weights;
       for (const Real weight : scores) weights.push(factor(weight));
       // A weight that is wide open moves all the others with it, so their errors are not independent.
-      constexpr double kWideOpen = 1.0 / 8;
-      const bool is_open =
-          std::ranges::any_of(scores, [](Real x) { return kErrorFactor * x.error > kWideOpen; });
+      const bool is_open = std::ranges::any_of(scores, is_wide_open);
       for (Dim f = 0; f < size.value_size; ++f) {
         y[result + f] =
             Sum(is_open ? Bound::worst_case : context.bound).add_products(weights, value_columns[f]).total();

@@ -35,11 +35,15 @@ class Pass {
       Factors operands;
       append(operands, context_.input(Lstm::kX), (t * size_.batch + item) * size_.features, size_.features);
       append(operands, h, 0, size_.hidden);
+      // An error this large is the range of a gate that may have flipped, and such errors do not average out.
+      constexpr double kWideOpen = 1.0 / 16;
+      const bool is_open = std::ranges::any_of(h, [](Real x) { return kErrorFactor * x.error > kWideOpen; });
+      const Bound bound = is_open ? Bound::worst_case : context_.bound;
       for (Dim j = 0; j < size_.hidden; ++j) {
-        c[j] = sigmoid(gate(Lstm::kForgetGate, j, operands, c[j])) * c[j] +
-               sigmoid(gate(Lstm::kInputGate, j, operands, c[j])) *
-                   tanh(gate(Lstm::kCellGate, j, operands, c[j]));
-        h[j] = sigmoid(gate(Lstm::kOutputGate, j, operands, c[j])) * tanh(c[j]);
+        c[j] = sigmoid(gate(Lstm::kForgetGate, j, operands, c[j], bound)) * c[j] +
+               sigmoid(gate(Lstm::kInputGate, j, operands, c[j], bound)) *
+                   tanh(gate(Lstm::kCellGate, j, operands, c[j], bound));
+        h[j] = sigmoid(gate(Lstm::kOutputGate, j, operands, c[j], bound)) * tanh(c[j]);
         outputs[0][t * outputs[1].size() + first_state + j] = h[j];
       }
     }
@@ -52,9 +56,9 @@ class Pass {
   }
 
   /// x W' + h R' + both biases + the peephole's view of the cell.
-  [[nodiscard]] Real gate(Dim which, Dim unit, const Factors& operands, Real cell) const {
+  [[nodiscard]] Real gate(Dim which, Dim unit, const Factors& operands, Real cell, Bound bound) const {
     const Dim row = which * size_.hidden + unit;
-    Sum sum = context_.sum().add_products(operands, weights_[row]);
+    Sum sum = Sum(bound).add_products(operands, weights_[row]);
     if (const auto& bias = context_.inputs[Lstm::kB]) {
       const Dim rows = std::ssize(weights_);
       sum.add((*bias)[2 * direction_ * rows + row]).add((*bias)[(2 * direction_ + 1) * rows + row]);
