@@ -1,6 +1,7 @@
 // The reference's tensors, always in logical row-major order, and the index arithmetic on them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <span>
@@ -106,6 +107,12 @@ class QuantParameter {
 
   /// How many values it has along an axis; 1 if it is absent.
   [[nodiscard]] Dim count_along(Dim axis) const { return values_ != nullptr ? shape_[axis] : 1; }
+  /// Of a block, on an axis along which it varies.
+  [[nodiscard]] Dim extent_along(Dim axis) const {
+    return varying_axes_[std::count_if(shape_.begin(), shape_.begin() + axis,
+                                       [](Dim count) { return count > 1; })]
+        .extent;
+  }
 
  private:
   struct Axis {

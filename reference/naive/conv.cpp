@@ -11,7 +11,8 @@ bool scale_is_constant_within(const Input& input, Dim channel_axis, Dim channel_
   for (Dim axis = 2; axis < rank(input.shape); ++axis) {
     if (input.scale.count_along(axis) != 1) return false;
   }
-  return channel_blocks % input.scale.count_along(channel_axis) == 0;
+  return input.scale.count_along(channel_axis) <= 1 ||
+         input.scale.extent_along(channel_axis) % (input.shape[channel_axis] / channel_blocks) == 0;
 }
 
 struct Sizes {
