@@ -24,9 +24,12 @@ struct Operands {
 };
 
 /// Whether a scale has one value over the taps and channels of a sum; its `channel_axis` spans `groups` sums.
-bool factors_out(const std::optional<Tensor>& scale, Dim channel_axis, Dim groups) {
-  return !scale ||
-         (element_count(spatial_shape(scale->shape)) == 1 && groups % scale->shape[channel_axis] == 0);
+bool factors_out(const Operand& operand, Dim channel_axis, Dim groups) {
+  const std::optional<Tensor>& scale = operand.scale;
+  if (!scale) return true;
+  if (element_count(spatial_shape(scale->shape)) != 1) return false;
+  return scale->shape[channel_axis] == 1 ||
+         operand.block_extent(*scale, channel_axis) % (operand.shape[channel_axis] / groups) == 0;
 }
 
 /// A scale of the output's rank that varies by `batch` and by `term_of_channel`.
@@ -41,8 +44,8 @@ Stage scaling_stage(Plane scale, const Shape& y, Offsets batch,
 /// Sums of integers are exact only if the scales wait until after them. Moves them into stages where they
 /// can.
 Stages postpone_scales(const Problem& problem, Dim groups, bool transposed, View& x, View& w) {
-  if (!multiplies_integers(problem) || !factors_out(problem.input(0).scale, 1, groups) ||
-      !factors_out(problem.input(1).scale, transposed ? 0 : 1, transposed ? groups : 1)) {
+  if (!multiplies_integers(problem) || !factors_out(problem.input(0), 1, groups) ||
+      !factors_out(problem.input(1), transposed ? 0 : 1, transposed ? groups : 1)) {
     return {};
   }
   const Shape& y = problem.output().shape;
