@@ -95,6 +95,11 @@ int ab(const Arguments& arguments) {
                   excuses);
   Runner new_side(within("--new", [&] { return options_for_side(arguments, arguments.new_side.at(0)); }),
                   excuses);
+  for (const auto& [plugin, file] : arguments.run.worker.plugins) {
+    require(old_side.options().backends[0] == plugin || new_side.options().backends[0] == plugin ||
+                arguments.run.worker.fallback == plugin,
+            "--plugin {0}: neither side runs it; write --new {0}", shown_path(file));
+  }
   Results run = describe_run(arguments, {old_side.backends().front(), new_side.backends().front()});
   measure_machine(run);
   const auto name = [](const std::string& side, const Runner& runner) {

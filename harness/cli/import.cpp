@@ -86,7 +86,9 @@ int import_suite(const Arguments& arguments) {
 
   FileSet files;
   const size_t arrays = within(shown, [&] { return collection.add_files(files); });
-  files.add(out, suite_text(collection.cases(), fmt::format("{}{}{}.", kImported, shown, remarks)));
+  Dim skipped = 0;
+  for (const auto& [reason, remark] : collection.skipped()) skipped += remark.count;
+  files.add(out, suite_text(collection.cases(), fmt::format("{}{}{}.", kImported, shown, remarks), skipped));
   files.commit();
   if (arrays > 0) {
     print_line(

@@ -33,7 +33,8 @@ std::vector<std::string> warnings_on_inputs(const Arguments& arguments, const Su
     if (std::ranges::count(backends, backend.name) == 0) backends.push_back(backend.name);
   }
   std::vector<std::string> found =
-      describe_dead_entries(all_known_issues(stated, suites.cases), suites.names, backends);
+      describe_dead_entries(all_known_issues(stated, suites.cases), suites.layers, backends);
+  std::ranges::copy(suites.warnings, std::back_inserter(found));
   for (const Case& test : suites.cases) std::ranges::move(test.notes_on_files(), std::back_inserter(found));
   std::set<std::string> seen;
   std::erase_if(found, [&](const std::string& line) { return !seen.insert(line).second; });

@@ -33,6 +33,14 @@ bool any_node(const ContrastRow& graph, const Holds& holds) {
   });
 }
 
+/// Nodes that have been renamed can only be counted.
+bool falls_back_more(const Summary& before, const Summary& after) {
+  const auto fallbacks = [](const Summary& graph) {
+    return std::ssize(graph.nodes) - std::ranges::count(graph.nodes, graph.backend, &Summary::backend);
+  };
+  return after.nodes.size() <= before.nodes.size() && fallbacks(after) > fallbacks(before);
+}
+
 }  // namespace
 
 Summary Summary::of(const Row& row) {
@@ -72,7 +80,7 @@ bool ContrastRow::lost_verification() const {
   if (!before || !after) return false;
   const bool is_newly_excused = !before->verdict.is_faulty() && before->verdict.verifies() &&
                                 after->verdict.status == Status::xfail && !after->is_intermittent;
-  return is_newly_excused || is_cut_shorter(before->cut, after->cut) ||
+  return is_newly_excused || falls_back_more(*before, *after) || is_cut_shorter(before->cut, after->cut) ||
          after->verdict.verifies_less_than(before->verdict) || any_node(*this, [&](const ContrastRow& node) {
            return node.lost_verification() ||
                   (node.before->backend == before->backend && node.after->backend != after->backend);

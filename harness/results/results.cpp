@@ -5,6 +5,25 @@
 #include <algorithm>
 
 namespace ulpbench {
+namespace {
+
+/// Of the rows that `counts` selects. Empty tensors are no evidence for a run whose other cases show nothing.
+template <class Counts>
+size_t count_verified(const std::vector<Row>& rows, const Counts& counts) {
+  size_t all = 0;
+  size_t verified = 0;
+  bool has_elements = false;
+  for (const Row& row : rows) {
+    if (!counts(row)) continue;
+    ++all;
+    if (!row.verdict.verifies()) continue;
+    ++verified;
+    has_elements = has_elements || !row.verdict.is_of_no_elements();
+  }
+  return has_elements || verified == all ? verified : 0;
+}
+
+}  // namespace
 
 Results Results::without_rows() const {
   return {started, machine, program, compiler, backends, fallback, selection, selection_digest,
@@ -50,16 +69,15 @@ bool Results::is_whole() const {
 std::vector<std::string> Results::idle_plugins() const {
   std::vector<std::string> idle;
   for (const std::string& name : options.backends) {
-    const auto has_verdict = [&](const Row& row) {
-      return row.backend == name && (row.verdict.verifies() || row.failed());
+    const auto is_own = [&](const Row& row) { return row.backend == name; };
+    const auto has_verdict = [&](const std::vector<Row>& some) {
+      return count_verified(some, is_own) > 0 ||
+             std::ranges::any_of(some, [&](const Row& row) { return is_own(row) && row.failed(); });
     };
     // As a fallback, it may have verified nodes alone.
-    const auto holds_verdict = [&](const Row& row) {
-      return has_verdict(row) ||
-             (name == options.worker.fallback && std::ranges::any_of(row.nodes, has_verdict));
-    };
-    if (options.worker.plugins.contains(name) && std::ranges::none_of(rows, holds_verdict))
-      idle.push_back(name);
+    const bool is_busy = has_verdict(rows) || (name == options.worker.fallback &&
+                                               std::ranges::any_of(rows, has_verdict, &Row::nodes));
+    if (options.worker.plugins.contains(name) && !is_busy) idle.push_back(name);
   }
   return idle;
 }
@@ -94,7 +112,7 @@ bool Results::was_disturbed() const {
 }
 
 size_t Results::verified() const {
-  return std::ranges::count_if(rows, [](const Row& row) { return row.verdict.verifies(); });
+  return count_verified(rows, [](const Row&) { return true; });
 }
 
 std::optional<WeightedTotal> Results::weighted_total(const BackendInfo& backend) const {

@@ -122,6 +122,8 @@ void read(const Node& node, Accuracy& accuracy) {
             accuracy.not_judged);
   read_keys(node, "largest_miss", accuracy.largest_miss, "worst", accuracy.worst, "histogram", histogram,
             "map", accuracy.map);
+  accuracy.finite_tolerance_used = accuracy.tolerance_used;
+  read_keys(node, "finite_tolerance_used", accuracy.finite_tolerance_used);
   histogram.resize(accuracy.histogram.size());
   std::ranges::copy(histogram, accuracy.histogram.begin());
 }

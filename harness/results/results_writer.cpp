@@ -110,6 +110,8 @@ Json accuracy_json(const Accuracy& accuracy) {
                {"not_judged", accuracy.not_judged}};
   if (std::isnan(accuracy.verified_bits)) json.erase("verified_bits");
   if (accuracy.mismatches == 0) json.erase("largest_miss");
+  if (std::isinf(accuracy.tolerance_used) && std::isfinite(accuracy.finite_tolerance_used))
+    json["finite_tolerance_used"] = accuracy.finite_tolerance_used;
   if (accuracy.histogram != UlpHistogram{}) json["histogram"] = accuracy.histogram;
   if (const MissMap& map = accuracy.map; !map.misses.empty())
     json["map"] = {{"rows", map.rows}, {"columns", map.columns}, {"misses", map.misses}};

@@ -60,7 +60,10 @@ const KnownIssue* find_issue(const Excuses& excuses, const Case& test, const Bac
 void Excuses::apply(const Case& test, const BackendInfo& backend, Baseline::Precedent precedent,
                     Row& row) const {
   Verdict& verdict = row.verdict;
-  const bool as_before = row.failed() && precedent.accounts_for(verdict);
+  // A race among several threads explains nothing on one.
+  const bool was_race =
+      verdict.fault == Fault::unstable && row.threads == 1 && precedent.binds() && precedent.row->threads > 1;
+  const bool as_before = row.failed() && precedent.accounts_for(verdict) && !was_race;
   const bool is_news =
       row.failed() ? precedent.binds() && !as_before : precedent.binds() && !precedent.row->verdict.fault;
   // A graph's row describes only its first wrong node, and an excuse for that must not cover the others.

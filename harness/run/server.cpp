@@ -27,6 +27,10 @@ class PoisonedHeap {
 
 Server::Server(Channel& channel, const std::string& backend, BackendFactory create)
     : channel_(channel), create_(std::move(create)), own_(backend) {
+  if (omp_get_max_threads() > omp_get_thread_limit()) {
+    omp_set_num_threads(omp_get_thread_limit());
+    unsetenv("OMP_NUM_THREADS");
+  }
   // A plugin with threads of its own reads this, and the results will name this count.
   setenv("OMP_NUM_THREADS", std::to_string(omp_get_max_threads()).c_str(), 0);
   const Backend& own = backend_called(backend);

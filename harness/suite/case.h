@@ -25,6 +25,9 @@ using Source = std::variant<Fill, Values, std::filesystem::path, Fed>;
 /// By tensor name. An output has one only if it is recorded.
 using Sources = std::map<std::string, Source, std::less<>>;
 
+/// A node is called GRAPH/NODE.
+using LayersByCase = std::map<std::string, std::string_view>;
+
 /// Says that a graph is only part of the model that it was imported from.
 struct Cut {
   Dim kept = 0;

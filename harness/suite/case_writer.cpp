@@ -255,9 +255,10 @@ std::string case_text(const Case& test) {
   return fmt::format("{{\n{}\n}}\n", fmt::join(members, ",\n"));
 }
 
-std::string suite_text(const std::vector<Case>& cases, std::string_view description) {
+std::string suite_text(const std::vector<Case>& cases, std::string_view description, Dim skipped) {
   std::string text =
-      fmt::format("{{\n  \"version\": 1,\n  \"description\": {},\n  \"cases\": [", json_string(description));
+      fmt::format("{{\n  \"version\": 1,\n  \"description\": {},\n{}  \"cases\": [", json_string(description),
+                  skipped > 0 ? fmt::format("  \"skipped\": {},\n", skipped) : "");
   for (const Case& test : cases) {
     std::istringstream lines(case_text(test));
     for (std::string line; std::getline(lines, line);) text += "\n    " + line;

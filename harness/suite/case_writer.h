@@ -11,7 +11,8 @@ std::string problem_text(const Problem& problem);
 /// The whole case, laid out for people to read. Paths are relative to its file.
 std::string case_text(const Case& test);
 
-std::string suite_text(const std::vector<Case>& cases, std::string_view description);
+/// `skipped` counts what an import has left out.
+std::string suite_text(const std::vector<Case>& cases, std::string_view description, Dim skipped = 0);
 
 /// A digest of what the case computes and how it is judged, whatever its name, tags and seed. Results of
 /// every release are matched by it, so it must stay as it is. Throws InvalidInput if a file cannot be read.

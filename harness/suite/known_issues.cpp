@@ -130,8 +130,7 @@ bool KnownIssue::explains(const Case& test, const Occurrence& occurrence) const 
          concerns(test, occurrence);
 }
 
-std::vector<std::string> describe_dead_entries(const KnownIssues& issues,
-                                               const std::vector<std::string>& cases,
+std::vector<std::string> describe_dead_entries(const KnownIssues& issues, const LayersByCase& cases,
                                                const std::vector<std::string>& backends) {
   std::vector<std::string> lines;
   const std::filesystem::path shipped = shipped_suites_folder() / "known-issues";
@@ -141,8 +140,12 @@ std::vector<std::string> describe_dead_entries(const KnownIssues& issues,
       lines.push_back(fmt::format("{}: issues[{}]: {}", shown_path(issue.file), issue.index, what));
     };
     for (const std::string& glob : issue.cases) {
-      if (std::ranges::none_of(cases, std::bind_front(matches_glob, glob)))
-        report(fmt::format("case \"{}\" matches no case of the suites", glob));
+      const auto matches = [&](const auto& each) {
+        return matches_glob(glob, each.first) && allows(issue.layers, each.second);
+      };
+      if (std::ranges::none_of(cases, matches))
+        report(fmt::format("case \"{}\" matches no case of the suites{}", glob,
+                           issue.layers.empty() ? "" : " with that layer"));
     }
     for (const std::string& glob : issue.backends) {
       if (std::ranges::none_of(backends, std::bind_front(matches_glob, glob), folded))

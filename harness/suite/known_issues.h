@@ -59,8 +59,7 @@ using KnownIssues = std::vector<KnownIssue>;
 
 /// A line for each part of a user's entry that can match nothing, given the names that there are. The shipped
 /// manifests serve all suites, so most of their entries are about other cases.
-std::vector<std::string> describe_dead_entries(const KnownIssues& issues,
-                                               const std::vector<std::string>& cases,
+std::vector<std::string> describe_dead_entries(const KnownIssues& issues, const LayersByCase& cases,
                                                const std::vector<std::string>& backends);
 
 /// The file of that name in the folder, or else the shipped manifest of that name.

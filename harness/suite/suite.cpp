@@ -25,7 +25,8 @@ std::vector<fs::path> json_files_under(const fs::path& folder) {
   for (const fs::directory_entry& entry :
        fs::recursive_directory_iterator(folder, fs::directory_options::follow_directory_symlink)) {
     const bool hidden = entry.path().filename().string().starts_with('.');
-    if (folded(entry.path().extension().string()) == ".json" && !hidden && !entry.is_directory())
+    const std::string extension = folded(entry.path().extension().string());
+    if ((extension == ".json" || extension == ".jsonc") && !hidden && !entry.is_directory())
       files.push_back(entry.path());
   }
   std::ranges::sort(files);
@@ -71,13 +72,15 @@ class Loader {
   Suites finish() && {
     for (const Case& test : cases_) side_files_.merge(test.data_files());
     side_files_.merge(loaded_);
-    std::vector<std::string> names;
+    LayersByCase layers;
     for (const Case& test : cases_) {
-      names.push_back(test.name);
+      layers[test.name] = test.layer_name();
       if (!test.is_graph()) continue;
-      for (const GraphNode& node : test.graph.nodes) names.push_back(test.name + "/" + node.name);
+      for (const GraphNode& node : test.graph.nodes)
+        layers[test.name + "/" + node.name] = name_of(node.problem.layer);
     }
-    return {std::move(cases_), {side_files_.begin(), side_files_.end()}, std::move(names)};
+    return {
+        std::move(cases_), {side_files_.begin(), side_files_.end()}, std::move(layers), std::move(warnings_)};
   }
 
  private:
@@ -103,7 +106,14 @@ class Loader {
 
   void load_suite(const Node& root, const fs::path& file) {
     require_known_version(root);
-    root.allow_keys({"$schema", "version", "description", "include", "defaults", "known_issues", "cases"});
+    root.allow_keys(
+        {"$schema", "version", "description", "skipped", "include", "defaults", "known_issues", "cases"});
+    if (const auto skipped = root.find("skipped"); skipped && skipped->integer() > 0) {
+      warnings_.push_back(
+          fmt::format("{}: its import skipped {} part(s) of the source, so they are not checked; its "
+                      "description says which",
+                      shown_path(file), skipped->integer()));
+    }
     const auto defaults = root.find("defaults");
     if (defaults) defaults->allow_keys(case_keys());
     std::shared_ptr<const KnownIssues> known_issues;
@@ -170,6 +180,7 @@ class Loader {
   std::vector<Case> cases_;
   std::set<fs::path> loaded_;
   std::set<fs::path> side_files_;
+  std::vector<std::string> warnings_;
   std::map<std::string, fs::path> file_of_name_;
   std::map<std::string, int> made_up_names_;
   double expanded_bytes_ = 0;

@@ -16,7 +16,8 @@ struct Selection {
 struct Suites {
   std::vector<Case> cases;                   ///< Those selected: at least one.
   std::vector<std::filesystem::path> files;  ///< All that belong to the suites, whatever is selected.
-  std::vector<std::string> names;            ///< Of all their cases and nodes, likewise.
+  LayersByCase layers;                       ///< Of all their cases and nodes, likewise.
+  std::vector<std::string> warnings;
 };
 
 /// Reads and validates them. Throws InvalidInput.

@@ -47,6 +47,7 @@ struct Tally {
   double largest_gross_miss = 0;
   double max_ulp = 0;
   double tolerance_used = -1;
+  double finite_tolerance_used = 0;
   WorstElement worst;
   UlpHistogram histogram{};
   MissMap map;
@@ -91,6 +92,7 @@ struct Tally {
       if (ulps > 1 && !(distance < kSmallMiss * std::abs(value)))
         largest_gross_miss = std::max(largest_gross_miss, distance);
     }
+    if (std::isfinite(distance)) finite_tolerance_used = std::max(finite_tolerance_used, used);
     if (used <= tolerance_used) return;
     tolerance_used = used;
     worst = {.position = position,
@@ -114,6 +116,7 @@ struct Tally {
     squared_reaches += other.squared_reaches;
     largest_miss = std::max(largest_miss, other.largest_miss);
     largest_gross_miss = std::max(largest_gross_miss, other.largest_gross_miss);
+    finite_tolerance_used = std::max(finite_tolerance_used, other.finite_tolerance_used);
     max_ulp = std::max(max_ulp, other.max_ulp);
     std::ranges::transform(histogram, other.histogram, histogram.begin(), std::plus());
     if (map.misses.empty()) {
@@ -206,6 +209,7 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
                    const Tolerance& tolerance, bool stated) {
   Comparison comparison;
   Accuracy& accuracy = comparison.accuracy;
+  accuracy.finite_tolerance_used = 0;
   for (size_t output = 0; output < expected.size(); ++output) {
     const DType dtype = actual.at(output).dtype;
     Tally tally =
@@ -218,6 +222,7 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
     accuracy.mismatches += tally.mismatches;
     accuracy.not_judged += tally.not_judged;
     accuracy.largest_miss = std::max(accuracy.largest_miss, tally.largest_miss);
+    accuracy.finite_tolerance_used = std::max(accuracy.finite_tolerance_used, tally.finite_tolerance_used);
     accuracy.max_ulp = std::max(accuracy.max_ulp, tally.max_ulp);
     const bool says_little = !stated && tally.is_hardly_finite(expected[output].size());
     accuracy.verified_bits = std::min(accuracy.verified_bits, says_little ? 0 : tally.verified_bits());

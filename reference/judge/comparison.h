@@ -40,7 +40,9 @@ struct Accuracy {
   Dim not_judged = 0;
   double max_ulp = 0;
   double tolerance_used = 0;
-  double largest_miss = 0;                   ///< The absolute error, among the mismatches.
+  double largest_miss = 0;  ///< The absolute error, among the mismatches.
+  /// Among the elements that are finite and should be. An older results file does not say.
+  double finite_tolerance_used = naive::kInfinity;
   double verified_bits = kMostVerifiedBits;  ///< NaN in a sweep, which spans too many binades for an rms.
   std::optional<WorstElement> worst;
   UlpHistogram histogram{};

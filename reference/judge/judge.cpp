@@ -65,6 +65,8 @@ bool Verdict::is_grosser_than(const Verdict& other) const {
     // With no tolerance to scale it, a miss varies more with the data.
     constexpr double kFarLarger = 16;
     return accuracy->mismatches > kGrosser * other.accuracy->mismatches ||
+           accuracy->finite_tolerance_used >
+               kGrosser * std::max(1.0, other.accuracy->finite_tolerance_used) ||
            accuracy->largest_miss > kFarLarger * other.accuracy->largest_miss;
   }
   // Near the tolerance, a slightly larger error makes many more misses. And small counts vary by chance.

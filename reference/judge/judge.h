@@ -30,6 +30,7 @@ struct Verdict {
   [[nodiscard]] bool is_faulty() const { return fault || is_failure(status, false); }
   /// Whether values were compared, and accepted. An excused crash shows nothing.
   [[nodiscard]] bool verifies() const { return is_verified(status) && (accuracy || !fault); }
+  [[nodiscard]] bool is_of_no_elements() const { return accuracy && accuracy->elements == 0; }
   /// Whether it says less than the earlier one did. Declining a case is no way to mend it.
   [[nodiscard]] bool verifies_less_than(const Verdict& earlier) const;
   /// Whether it misses by over twice as much, or grossly in far more elements.

@@ -31,14 +31,15 @@ Fields Attention::fields() {
           {.name = "right_window_size", .target = &right_window_size, .is_extension = true}};
 }
 
-Signature Attention::signature() {
-  // A kernel may skip a hidden key, whatever it holds.
-  const auto cached = [](std::string_view name) {
-    return Port{.name = name, .optional = true, .disputed = true, .is_extension = true};
+Signature Attention::signature() const {
+  // A kernel may skip a key that its position hides, whatever it holds.
+  const bool skips = is_causal || left_window_size >= 0 || right_window_size >= 0;
+  const auto cached = [&](std::string_view name) {
+    return Port{.name = name, .optional = true, .disputed = skips, .is_extension = true};
   };
   return {.inputs = {{"Q"},
-                     {.name = "K", .disputed = true},
-                     {.name = "V", .disputed = true},
+                     {.name = "K", .disputed = skips},
+                     {.name = "V", .disputed = skips},
                      bias_port("attn_mask"),
                      cached("past_key"),
                      cached("past_value")},

@@ -35,7 +35,7 @@ struct Attention {
 
   static std::string_view name() { return "attention"; }
   Fields fields();
-  static Signature signature();
+  [[nodiscard]] Signature signature() const;
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   [[nodiscard]] double operations(const InputShapes& inputs, const Shape& output) const;
 

@@ -100,6 +100,7 @@ class QuantParameter {
     }
     return (*values_)[own] * factor_;
   }
+  [[nodiscard]] double second_scale() const { return factor_; }
   /// With the error of that product.
   [[nodiscard]] Real real_at(Dim position) const {
     return factor_ == 1 ? Real{(*this)[position]} : held_in_f32(Real{(*this)[position]} * Real{1});

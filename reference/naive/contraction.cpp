@@ -39,7 +39,8 @@ Contraction::Contraction(const Input& a, const Input& b, bool scales_factor_out,
     : bound_(context.bound),
       math_(context.math),
       exact_(scales_factor_out && is_narrow_integer(a) && is_narrow_integer(b)),
-      has_zero_point_(a.zero_point || b.zero_point) {}
+      has_zero_point_(a.zero_point || b.zero_point),
+      unscaled_{1 / std::abs(a.scale.second_scale()), 1 / std::abs(b.scale.second_scale())} {}
 
 void Contraction::gather(const Input& input, std::span<const Dim> positions, Row& row) const {
   row.factors.values.resize(positions.size());
@@ -111,6 +112,8 @@ Sum Contraction::sum_by_groups(const Row& a, const Row& b) const {
     return bias ? y + *bias : y;
   }
   const auto finish = [&](Sum& sum) {
+    if (const auto [left, right] = unscaled_; left != 1 || right != 1)
+      sum.may_defer(std::max(left, 1.0) * std::max(right, 1.0), std::min(left, 1.0) * std::min(right, 1.0));
     if (alpha != 1) sum.scale({alpha});
     if (bias) sum.add(*bias);
     return sum.total();

@@ -45,6 +45,7 @@ class Contraction {
   Math math_;
   bool exact_;
   bool has_zero_point_;
+  std::array<double, 2> unscaled_;  ///< How much larger each operand is without its second scale.
 };
 
 }  // namespace ulpbench::naive

@@ -106,6 +106,13 @@ Sum& Sum::scale(Real factor) {
   return *this;
 }
 
+Sum& Sum::may_defer(double most, double least) {
+  const double error = magnitudes_ * most > kLargestF32 ? kUnbounded : count_ * kFlush * (1 / least - 1);
+  errors_ += error;
+  squared_errors_ += error * error;
+  return *this;
+}
+
 Sum Sum::restarted() const {
   Sum sum(bound_);
   sum.keeps_terms_ = false;

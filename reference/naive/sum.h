@@ -45,6 +45,9 @@ class Sum {
   /// Multiplies the terms so far by `factor`, as a kernel may before or after adding them.
   Sum& scale(Real factor);
 
+  /// Allows for a kernel that adds the terms this many times larger or smaller, and scales the result.
+  Sum& may_defer(double most, double least);
+
   /// An empty sum, whose terms are taken to be as regular as this one's were.
   [[nodiscard]] Sum restarted() const;
 

@@ -168,6 +168,7 @@ BOOST_AUTO_TEST_CASE(a_graph_is_held_node_by_node) {
   edit(R"(s/"first"/"one"/; s/"second"/"two"/)", "g.json");
   BOOST_TEST(gate("", "--fallback openmp", "g.json").status == 0);
   BOOST_TEST(gate("declines", "--fallback openmp", "g.json").status == 1);
+  BOOST_TEST(shell("ulpbench compare base.json r.json --strict").status == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_baseline_must_be_whole_and_is_never_replaced) {
@@ -404,6 +405,51 @@ BOOST_AUTO_TEST_CASE(an_issue_that_comes_and_goes_is_no_regression) {
     BOOST_TEST(check(kSlightlyOff, "--known-issues k.json").status == 0);
     BOOST_TEST(shell("ulpbench compare base.json r.json --strict").status == (intermittent ? 0 : 1));
   }
+}
+
+BOOST_AUTO_TEST_CASE(an_accepted_nan_hides_no_wrong_number_beside_it) {
+  write(
+      "s.json",
+      R"({"name": "c", "layer": "add", "inputs": [{"shape": [2], "values": [1, 2]}, {"shape": [], "values": [0.1]}],
+                      "outputs": [{"values": ["nan", 2.1001]}]})");
+  BOOST_TEST(shell("ulpbench run s.json --backend recorded --json base.json").status == 1);
+  const std::string gated = "ulpbench run s.json --backend recorded --baseline base.json --json r.json";
+  BOOST_TEST(shell(gated).status == 0);
+  edit("s/2.1001/1e6/");
+  BOOST_TEST(shell(gated).status == 1);
+  BOOST_TEST(shell("ulpbench compare base.json r.json").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_race_among_threads_excuses_nothing_on_one) {
+  write("s.json", R"({"cases": [{"layer": "relu", "inputs": [{"shape": [9]}]}]})");
+  const std::string run = "ulpbench_faulty run s.json --backend uses-heap --no-timing ";
+  BOOST_TEST(shell(run + "--threads 2 --json base.json").status == 1);
+  BOOST_REQUIRE_EQUAL(result("base.json", 0, "kind"), "unstable");
+  BOOST_TEST(shell(run + "--threads 3 --baseline base.json --no-save").status == 0);
+  BOOST_TEST(shell(run + "--threads 1 --baseline base.json --no-save").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(empty_tensors_do_not_vouch_for_a_plugin) {
+  write("s.json", R"({"defaults": {"layer": "matmul"}, "cases": [
+      {"name": "full", "inputs": [{"shape": [4, 8], "dtype": "f4_e2m1"}, {"shape": [8, 5]}]},
+      {"name": "empty", "inputs": [{"shape": [0, 8]}, {"shape": [8, 5]}]}]})");
+  BOOST_TEST(check("").status == 1);
+  BOOST_TEST(check("", "--backend openmp").status == 1);
+  BOOST_TEST(check("", "--filter empty").status == 0);
+}
+
+BOOST_AUTO_TEST_CASE(nothing_that_was_named_is_passed_over) {
+  BOOST_TEST(
+      contains(with("", "ab s.json --plugin p.so --old openmp --new openmp").err, "neither side runs it"));
+  write("k.json", R"({"issues": [{"reason": "a", "case": "planted", "layer": "conv"}]})");
+  BOOST_TEST(
+      contains(check("", "--known-issues k.json").out, "matches no case of the suites with that layer"));
+  write("all/a.json", read("s.json"));
+  write("all/b.jsonc", R"({"name": "commented", "layer": "relu", "inputs": [{"shape": [1]}]} // note)");
+  BOOST_TEST(contains(shell("ulpbench list all --names").out, "commented"));
+  BOOST_TEST(contains(
+      shell("OMP_THREAD_LIMIT=1 ulpbench run s.json --backend openmp --threads 2 --no-timing --no-save").out,
+      " 1 thread(s)"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

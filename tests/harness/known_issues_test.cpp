@@ -139,7 +139,7 @@ BOOST_AUTO_TEST_CASE(the_shipped_manifest_names_real_cases_and_bounds_what_it_ex
     issue.file = "as/if/a/user's.json";
   }
   const std::vector<std::string> dead =
-      describe_dead_entries(issues, load_suites({{"regression"}}).names, {"onednn"});
+      describe_dead_entries(issues, load_suites({{"regression"}}).layers, {"onednn"});
   BOOST_TEST(fmt::format("{}", fmt::join(dead, "; ")) == "");
 }
 

@@ -186,6 +186,12 @@ BOOST_AUTO_TEST_CASE(a_recorded_output_keeps_the_errors_of_constants) {
   BOOST_TEST(shell("ulpbench import t --out s.json && ulpbench run s.json --backend recorded --json r.json")
                  .status != 2);
   BOOST_TEST(result("r.json", 0, "status") != "fail");
+  BOOST_TEST(contains(shell("cp -r t u && cp u/model.onnx u/other.onnx && cp -r u/test_data_set_0 "
+                            "u/test_data_set_1 && cd u/test_data_set_1 && "
+                            "cp output_0.pb output_1.pb && cd ../.. && ulpbench import u --out s.json && "
+                            "ulpbench run s.json --backend recorded --no-save")
+                          .out,
+                      "warning: s.json: its import skipped 2 part(s)"));
   one.add_dims(1);
   BOOST_TEST(shell("cp -r t/test_data_set_0 t/test_data_set_1").status == 0);
   write("t/test_data_set_1/output_0.pb", one.SerializeAsString());

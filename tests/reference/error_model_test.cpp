@@ -114,6 +114,12 @@ BOOST_AUTO_TEST_CASE(equal_values_may_get_a_variance_from_the_rounding_of_their_
   BOOST_TEST(inverse.value - 1 / std::sqrt(0x1p-34 + 1e-5F) < 4 * inverse.error);
 }
 
+BOOST_AUTO_TEST_CASE(a_sum_may_overflow_before_its_second_scale) {
+  const std::string_view b = R"("values": [0, -3])";
+  BOOST_TEST(!dot(R"("values": [1, 3e38], "quant": {"scale": 0.5, "tensor_scale": 0.6})", b).bounded());
+  BOOST_TEST(dot(R"("values": [1, 3e38], "quant": {"scale": 0.3})", b).bounded());
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

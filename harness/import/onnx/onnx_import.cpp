@@ -102,7 +102,12 @@ class OnnxImport {
   void read_test_cases(const fs::path& folder) {
     std::vector<fs::path> models;
     for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
-      if (file.filename() == kTestModel) models.push_back(file);
+      if (file.filename() == kTestModel) {
+        models.push_back(file);
+      } else if (file.extension() == ".onnx") {
+        collection_.note_skip(fmt::format("a test case's model is called {}", kTestModel),
+                              file.lexically_relative(folder));
+      }
     }
     require(!models.empty(), "the folder holds no {}", kTestModel);
     std::ranges::sort(models);
@@ -182,6 +187,8 @@ class OnnxImport {
     load("input", model.inputs, model.tensors);
     load("output", model.outputs, recorded);
     try {
+      require(!exists(set / fmt::format("output_{}.pb", model.outputs.size())),
+              "it records more outputs than its model has");
       require(model.inference_error.empty(), "ONNX's shape inference failed: {:.300}", model.inference_error);
       add_recorded(std::move(model), recorded, name);
     } catch (const InvalidInput& reason) {
