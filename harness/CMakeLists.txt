@@ -2,11 +2,13 @@ add_library(ulpbench_harness STATIC
   support/cgroup.cpp
   support/files.cpp
   support/json_node.cpp
+  suite/arithmetic_json.cpp
   suite/case.cpp
   suite/case_reader.cpp
   suite/case_writer.cpp
   suite/default_fills.cpp
   suite/fill.cpp
+  suite/fused_case.cpp
   suite/graph_reader.cpp
   suite/known_issues.cpp
   suite/matrix.cpp

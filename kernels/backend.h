@@ -70,7 +70,7 @@ class Backend {
   [[nodiscard]] virtual std::string version() const = 0;
   /// The shared object that it came from, if any.
   [[nodiscard]] virtual std::string library_file() const { return ""; }
-  /// For a plugin, which has no BackendEntry of its own: the layers that it has.
+  /// For a plugin, which has no BackendEntry of its own: the layers and fused kernels that it lists.
   [[nodiscard]] virtual std::vector<std::string> declared_layers() const { return {}; }
   /// The instruction set in effect, by its --isa name.
   [[nodiscard]] virtual std::string isa() const = 0;

@@ -28,7 +28,8 @@ _ulpbench() {
     --backend | --fallback) _ulpbench_offer "$word" < <(printf '%s\n' onednn openmp plugin recorded) ;;
     --format) _ulpbench_offer "$word" < <(printf '%s\n' table markdown json) ;;
     --isa) _ulpbench_offer "$word" < <(printf '%s\n' sse4 avx avx2 avx2_vnni avx512{,_vnni,_bf16} amx neon) ;;
-    --layer | sweep) _ulpbench_offer "$word" < <("$program" list | sed '1d; s/ .*//') ;;
+    --layer | sweep) _ulpbench_offer "$word" < <("$program" list | sed '1d; /^$/,$d; s/ .*//') ;;
+    --arithmetic) _ulpbench_offer "$word" < <("$program" list | sed '1,/^arithmetic$/d; s/ .*//') ;;
     *)
       if [[ $word == -* ]]; then
         _ulpbench_offer "$word" < <(sed -nE 's/^ {2,10}(-h, *)?(--[a-z-]+).*/\2/p' <<<"$help")

@@ -13,6 +13,7 @@ add_library(ulpbench_layers STATIC
   tensor/dtype.cpp
   tensor/layout.cpp
   tensor/shape.cpp
+  layers/arithmetic.cpp
   layers/attention.cpp
   layers/composition.cpp
   layers/conv.cpp
@@ -32,6 +33,7 @@ add_library(ulpbench_layers STATIC
   layers/resize.cpp
   layers/validation.cpp
   layers/window.cpp
+  graph/formula.cpp
   graph/graph.cpp)
 target_include_directories(ulpbench_layers PUBLIC ${ulpbench_root})
 target_compile_features(ulpbench_layers PUBLIC cxx_std_20)
@@ -46,6 +48,8 @@ add_library(ulpbench_naive STATIC
   naive/contraction.cpp
   naive/conv.cpp
   naive/elementwise.cpp
+  naive/functions.cpp
+  naive/graph.cpp
   naive/indexing.cpp
   naive/lines.cpp
   naive/lstm.cpp
@@ -58,6 +62,7 @@ add_library(ulpbench_naive STATIC
   naive/reference.cpp
   naive/regularity.cpp
   naive/resize.cpp
+  naive/rounding.cpp
   naive/sum.cpp
   naive/window.cpp)
 target_compile_options(ulpbench_naive PRIVATE -fopenmp-simd)
@@ -65,12 +70,15 @@ target_link_libraries(ulpbench_naive PUBLIC ulpbench_layers Threads::Threads)
 compile_by_folder(ulpbench_naive)
 
 add_library(ulpbench_reference STATIC
+  judge/advice.cpp
+  judge/causes.cpp
   judge/comparison.cpp
   judge/diagnosis.cpp
   judge/element.cpp
   judge/end_to_end.cpp
   judge/judge.cpp
   judge/misses.cpp
-  judge/status.cpp)
+  judge/status.cpp
+  judge/whole_tensor.cpp)
 target_link_libraries(ulpbench_reference PUBLIC ulpbench_naive)
-optimize_only(ulpbench_reference judge/comparison.cpp judge/element.cpp)
+optimize_only(ulpbench_reference judge/causes.cpp judge/comparison.cpp judge/element.cpp judge/whole_tensor.cpp)

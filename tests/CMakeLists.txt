@@ -18,6 +18,12 @@ target_compile_options(ulpbench_judge PRIVATE -O3)
 compile_by_folder(ulpbench_judge)
 add_test(NAME judge/planted COMMAND ulpbench_judge)
 
+add_executable(ulpbench_fused_judge judge/fused/main.cpp judge/fused/rows.cpp judge/fused/sequences.cpp)
+target_link_libraries(ulpbench_fused_judge PRIVATE ulpbench_harness)
+target_compile_options(ulpbench_fused_judge PRIVATE -O2)
+compile_by_folder(ulpbench_fused_judge)
+add_test(NAME judge/fused COMMAND ulpbench_fused_judge)
+
 add_executable(ulpbench_library_test reference/library.cpp)
 target_link_libraries(ulpbench_library_test PRIVATE ulpbench_reference)
 target_compile_options(ulpbench_library_test PRIVATE -O0)
@@ -35,10 +41,12 @@ endif()
 target_link_libraries(ulpbench_fuzzer PRIVATE ulpbench_parsers)
 
 set(groups
+  reference/arithmetic
   reference/dtype
   reference/error_model
   reference/examples
   reference/layout
+  reference/narrow
   kernels/openmp
   kernels/plugin
   import/benchdnn
@@ -53,6 +61,7 @@ set(groups
   harness/commands
   harness/faults
   harness/fill
+  harness/fused
   harness/graph
   harness/judge
   harness/known_issues
@@ -88,7 +97,7 @@ foreach(group IN LISTS groups)
 endforeach()
 compile_by_folder(ulpbench_tests)
 
-foreach(suite IN ITEMS smoke regression headline variants models graphs)
+foreach(suite IN ITEMS smoke regression headline variants models graphs fused)
   add_test(NAME suites/${suite} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/shipped_suite.sh $<TARGET_FILE:ulpbench> ${suite})
 endforeach()
 

@@ -15,7 +15,7 @@ Case parse_case(std::string_view json) { return read_case(Document(json).root(),
 
 naive::Arrays reference_of(std::string_view json, naive::Bound bound) {
   const Case test = parse_case(json);
-  return naive::compute_reference(test.problem(), test.input_values(0), bound);
+  return naive::compute_reference(test.problem(), test.input_values(0), {bound});
 }
 
 Verdict verdict_on(std::string_view json, const TestKernel& kernel) {

@@ -9,6 +9,7 @@
 #include "harness/cli/option_values.h"
 #include "harness/cli/terminal.h"
 #include "harness/results/environment.h"
+#include "harness/suite/arithmetic_json.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::cli {
@@ -84,6 +85,13 @@ void add_seed(CLI::App& app, Arguments& arguments) {
                        "Seed of the inputs, for cases that state none (default 0)");
 }
 
+void add_arithmetic(CLI::App& app, Arguments& arguments) {
+  add_parsed(
+      app, "--arithmetic", "PRESET",
+      [&](const std::string& text) { arguments.selection.arithmetic = parse_arithmetic(text); },
+      "For cases that state none: presets that list shows, or a JSON object");
+}
+
 void add_one_case(CLI::App& app, Arguments& arguments) {
   app.add_option_function<std::string>(
          "CASE", [&](const std::string& suite) { arguments.selection.suites = {suite}; },
@@ -91,6 +99,7 @@ void add_one_case(CLI::App& app, Arguments& arguments) {
       ->required();
   add_selection(app, arguments);
   add_seed(app, arguments);
+  add_arithmetic(app, arguments);
 }
 
 void add_plugins(CLI::App& app, Arguments& arguments) {
@@ -210,6 +219,7 @@ void add_timed_suites(CLI::App& app, Arguments& arguments) {
                  "The back end for those nodes of a graph that another lacks")
       ->type_name("NAME");
   add_seed(app, arguments);
+  add_arithmetic(app, arguments);
   add_number(app, "--sample-ms", arguments.run.sample_ms, 0.001, kMostSeconds,
              "Milliseconds that each sample lasts (default 10; in ab, 3)");
   app.add_flag("--cold-cache", arguments.run.worker.cold_cache, "Empty the caches before each timed call");

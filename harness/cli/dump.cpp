@@ -19,7 +19,12 @@ int dump(const Arguments& arguments) {
   require_outputs(files.paths(), suites.files);
   files.commit();
   for (const std::string& note : test.notes_on_files()) print_error(note);
-  for (const auto& file : files.paths()) print_line("wrote " + printable(shown_path(file)));
+  const Problem& problem = test.problem();
+  std::map<std::string, std::string> names;
+  for (size_t i = 0; test.formula() != nullptr && i < problem.inputs.size(); ++i)
+    names[problem.input(i).name] = fmt::format(" ({})", problem.port_of(problem.input(i)).name);
+  for (const auto& file : files.paths())
+    print_line("wrote " + printable(shown_path(file) + names[file.stem()]));
   return kAllWell;
 }
 

@@ -55,8 +55,9 @@ std::vector<std::string> gone_rows(const Arguments& arguments, const Results& st
 
 /// Other options change the times, but not the verdicts.
 bool bears_on_verdicts(const Difference& difference) {
-  return std::ranges::any_of(std::array{" version", " isa", " threads", "--seed", "--fallback"},
-                             [&](std::string_view end) { return difference.what.ends_with(end); });
+  return std::ranges::any_of(
+      std::array{" version", " isa", " threads", "--seed", "--fallback", "--arithmetic"},
+      [&](std::string_view end) { return difference.what.ends_with(end); });
 }
 
 }  // namespace

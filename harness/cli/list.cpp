@@ -33,6 +33,15 @@ std::string describe_fields(Layer layer) {
   return text;
 }
 
+std::string describe_units(const ArithmeticPreset& preset) {
+  std::vector<std::string> parts;
+  for (const auto& [types, unit] :
+       {std::pair{"tf32", preset.of_tf32}, {"16-bit", preset.of_16_bits}, {"f8", preset.of_8_bits}}) {
+    if (unit) parts.push_back(fmt::format("{} {} bits by {}", types, unit->fraction_bits, unit->block));
+  }
+  return parts.empty() ? "" : fmt::format(", which truncate: {}", fmt::join(parts, ", "));
+}
+
 void list_layers(const BackendEntries& backends) {
   const auto print_row = [&](std::string_view layer, const auto& column_of, std::string_view ports,
                              std::string_view fields) {
@@ -48,6 +57,10 @@ void list_layers(const BackendEntries& backends) {
         name_of(layer), [&](const BackendEntry& backend) { return backend.has_layer(layer) ? "yes" : "no"; },
         describe_ports(signature_of(layer)), describe_fields(layer));
   }
+  print_line("");
+  print_line("arithmetic");
+  for (const ArithmeticPreset& preset : arithmetic_presets())
+    print_line(fmt::format("{:20} {}{}", preset.name, preset.summary, describe_units(preset)));
 }
 
 void list_cases(const std::vector<Case>& cases) {

@@ -109,6 +109,7 @@ std::vector<Row> Passes::report_on(Trial& trial, std::vector<Outcome> outcomes,
       if (results_.fails(row) ||
           (row.verdict.status != Status::pass && row.verdict.status != Status::unsupported))
         row.command = repeat_command(arguments_, test, row);
+      if (row.failed()) add_advice(trial, outcome);
       if (row.failed() && !test.is_graph())
         follow_up(trial, outcome, results_.backends[rows.size()], failures > 1);
       if (row.failed() && outcome.wrong_node) follow_up_node(*outcome.wrong_node, row, failures > 1);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/results/text.h"
+#include "harness/suite/arithmetic_json.h"
 #include "harness/support/files.h"
 
 namespace ulpbench::cli {
@@ -36,6 +37,8 @@ std::string repeat_command(const Arguments& arguments, const Case& test, const R
   // Only a row that the baseline has can depend on it.
   if (!arguments.baseline.empty() && (!row.regression.empty() || row.verdict.status == Status::xfail))
     command += " --baseline " + path(arguments.baseline);
+  if (const Arithmetic& arithmetic = arguments.selection.arithmetic; arithmetic.is_stated())
+    command += " --arithmetic " + shell_word(arithmetic_text(arithmetic));
   if (arguments.strict) command += " --strict";
   if (is_check) return command;
 

@@ -8,6 +8,29 @@
 
 namespace ulpbench::cli {
 
+namespace {
+
+/// A name that is no layer's may be that of a fused graph in other suites. A plugin that lists only such
+/// names can run nothing here.
+void note_unknown_layers(const BackendInfo& plugin, const Suites& suites,
+                         std::vector<std::string>& warnings) {
+  std::vector<std::string> unknown = plugin.declared_layers;
+  std::erase_if(unknown, [&](const std::string& name) {
+    return layer_called(name) != nullptr || suites.fused_kernels.contains(name);
+  });
+  if (unknown.empty()) return;
+  const std::string place =
+      fmt::format("the plugin {} lists {}, which is neither a layer nor a fused graph of these suites",
+                  plugin.name, fmt::join(unknown, " and "));
+  std::vector<std::string_view> known(suites.fused_kernels.begin(), suites.fused_kernels.end());
+  for (const Layer& layer : all_layers()) known.push_back(name_of(layer));
+  if (unknown == plugin.declared_layers)
+    within(place, [&] { reject_unknown("layer", unknown.front(), known); });
+  warnings.push_back(place);
+}
+
+}  // namespace
+
 KnownIssues stated_known_issues(const Arguments& arguments) {
   KnownIssues issues;
   for (const std::string& file : arguments.known_issues)
@@ -36,6 +59,7 @@ std::vector<std::string> warnings_on_inputs(const Arguments& arguments, const Su
       describe_dead_entries(all_known_issues(stated, suites.cases), suites.layers, backends);
   std::ranges::copy(suites.warnings, std::back_inserter(found));
   for (const Case& test : suites.cases) std::ranges::move(test.notes_on_files(), std::back_inserter(found));
+  for (const BackendInfo& backend : running) note_unknown_layers(backend, suites, found);
   std::set<std::string> seen;
   std::erase_if(found, [&](const std::string& line) { return !seen.insert(line).second; });
   return found;

@@ -60,6 +60,7 @@ int shrink(const Arguments& arguments) {
 
   const Results run = describe_run(chosen, runner.backends());
   Trial smallest(shrunk.test, 0);
+  add_advice(smallest, shrunk.failure);
   if (arguments.diagnose) Rerunner(chosen.run).rerun(smallest, run.backends[0], shrunk.failure.row);
   write_bundle(folder, test.name, smallest, shrunk.failure, runner, run);
   print_line("from: " + describe(test.problem()));

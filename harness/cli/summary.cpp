@@ -116,7 +116,7 @@ void print_details(const Row& row) {
 }
 
 std::string describe(const Problem& problem) {
-  std::string text(name_of(problem.layer));
+  std::string text(kernel_name(problem));
   for (const auto& input : problem.inputs) {
     if (input) text += " " + describe(*input);
   }

@@ -49,7 +49,8 @@ std::string Table::cell(const Row& row) const {
   const Verdict& verdict = row.verdict;
   std::string text = coloured(colour_of(verdict.status), fmt::format("{:12}", name_of(verdict.status)));
   if (const auto& accuracy = verdict.accuracy) {
-    const double used = accuracy->tolerance_used;
+    const double used = accuracy->mismatches == 0 ? accuracy->error_used.value_or(accuracy->tolerance_used)
+                                                  : accuracy->tolerance_used;
     text += accuracy_columns(figure_text(accuracy->max_ulp),
                              used < 1000 ? fmt::format("{:.2f}", used) : figure_text(used));
   } else {

@@ -388,6 +388,8 @@ InputShapes draw(CrossEntropy& loss, Dice& dice) {
   return {joined({rows, classes}, more), joined({rows}, more), maybe(dice, {classes})};
 }
 
+InputShapes draw(Fused& /*fused*/, Dice& /*dice*/) { throw std::logic_error("only a case gives a formula"); }
+
 }  // namespace
 
 InputShapes draw_geometry(Layer& layer, Dice& dice) {

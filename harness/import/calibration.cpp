@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/support/digits.h"
+#include "reference/support/digits.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::importing {

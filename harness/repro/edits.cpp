@@ -6,7 +6,7 @@
 
 #include "harness/repro/reshape.h"
 #include "harness/suite/case_writer.h"
-#include "harness/support/digits.h"
+#include "reference/support/digits.h"
 #include "reference/support/error.h"
 
 namespace ulpbench {
@@ -146,6 +146,8 @@ Edits edits_of_sizes(const Case& test) {
     std::set<Dim> targets = smaller_than(sizes[which]);
     size_t dimensions = 0;
     for (const auto& shape : test.problem().input_shapes()) dimensions += shape ? shape->size() : 0;
+    // A kernel has a formula's parameters built in, unless they follow from the shapes.
+    if (which >= dimensions && test.formula() != nullptr) break;
     if (which >= dimensions && sizes[which] > 0) targets.insert(0);
     for (const Dim size : targets) {
       // The end is worth a try only where the fault may lie in the data there.
@@ -158,6 +160,7 @@ Edits edits_of_sizes(const Case& test) {
       }
     }
   }
+  if (test.formula() != nullptr) return edits;
   for (Dim axis = 0; axis < rank(test.problem().input(0).shape) && rank(test.problem().input(0).shape) > 1;
        ++axis) {
     edits.emplace_back([axis](Case& draft) { drop_axis(draft, axis); });
@@ -166,6 +169,7 @@ Edits edits_of_sizes(const Case& test) {
 }
 
 Edits edits_of_parts(const Case& test) {
+  if (test.formula() != nullptr) return {};
   Edits edits = {[](Case& draft) { draft.problem().post_ops.clear(); },
                  [](Case& draft) { draft.problem().outputs.resize(1); },
                  [](Case& draft) { draft.problem().in_place = false; },
@@ -217,9 +221,13 @@ Edits edits_of_layouts(const Case& test) {
 Edits edits_of_values(const Case& test, Dim most_elements) {
   constexpr Dim kMostPieces = 32;
   Edits edits;
+  std::set<const Tensor*> constants;
+  for (const Operand* input : test.problem().input_operands()) {
+    if (test.problem().port_of(*input).is_parameter) constants.insert(input);
+  }
   for (const Tensor* tensor : test.problem().tensors_read()) {
     const Dim count = element_count(tensor->shape);
-    if (count > most_elements) continue;
+    if (count > most_elements || constants.contains(tensor)) continue;
     for (Dim pieces = 1; pieces <= kMostPieces && pieces < 2 * count; pieces *= 2) {
       for (Dim piece = 0; piece < pieces; ++piece) {
         const Dim begin = count * piece / pieces;

@@ -31,8 +31,9 @@ std::string report_markdown(const Results& record, const std::string& case_text,
   const BackendInfo& backend = record.backends.at(0);
   const std::string library =
       backend.library.empty() ? backend.name : backend.library + " " + backend.version;
-  std::string text = fmt::format("# {}: a failure of kind {} in {}\n\n", row.layer,
-                                 code(name_of(row.verdict.fault.value())), markdown::text(library));
+  std::string text =
+      fmt::format("# {}: a failure of kind {} in {}\n\n", row.fused.empty() ? row.layer : code(row.fused),
+                  code(name_of(row.verdict.fault.value())), markdown::text(library));
   text += markdown::text(row.verdict.message) + ".\n\n";
   if (!row.reruns.empty()) text += "Run again, " + markdown::text(describe_reruns(row.reruns)) + ".\n\n";
 

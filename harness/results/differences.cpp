@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/suite/arithmetic_json.h"
+
 namespace ulpbench {
 namespace {
 
@@ -104,6 +106,8 @@ Differences setup_differences(const Results& before, const Results& after, bool 
   lister.add("--isa", cap(a), cap(b));
   lister.add("scaling run", joined_text(a.thread_counts), joined_text(b.thread_counts));
   lister.add("--fallback", a.worker.fallback, b.worker.fallback);
+  lister.add("--arithmetic", arithmetic_text(before.selection.arithmetic),
+             arithmetic_text(after.selection.arithmetic));
   lister.add("--seed", a.seed, b.seed);
   lister.add("--strict", before.strict, after.strict);
   lister.add("timing", a.timing, b.timing);

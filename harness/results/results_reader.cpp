@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "harness/suite/arithmetic_json.h"
 #include "harness/suite/case_reader.h"
 #include "harness/support/files.h"
 
@@ -15,6 +16,7 @@ void read(const Node& node, std::string& target) { target = node.text(); }
 void read(const Node& node, std::filesystem::path& target) { target = node.text(); }
 void read(const Node& node, double& target) { target = node.number(); }
 void read(const Node& node, Cut& target) { target = read_cut(node); }
+void read(const Node& node, Arithmetic& target) { target = read_arithmetic(node); }
 void read(const Node& node, bool& target) { target = node.flag(); }
 void read(const Node& node, Fault& target) {
   target = node.blame([&] { return parse_fault(node.text()); });
@@ -124,6 +126,12 @@ void read(const Node& node, Accuracy& accuracy) {
             "map", accuracy.map);
   accuracy.finite_tolerance_used = accuracy.tolerance_used;
   read_keys(node, "finite_tolerance_used", accuracy.finite_tolerance_used);
+  read_keys(node, "error_used", accuracy.error_used);
+  if (node.find("rms_error")) {
+    ErrorFigures& errors = accuracy.errors.emplace();
+    read_keys(node, "mean_error", errors.mean, "outward_mean_error", errors.outward_mean, "rms_error",
+              errors.rms, "ideal_rms_error", errors.ideal_rms);
+  }
   histogram.resize(accuracy.histogram.size());
   std::ranges::copy(histogram, accuracy.histogram.begin());
 }
@@ -164,6 +172,8 @@ void read(const Node& node, Row& row) {
             "regression", row.regression);
   read_keys(node, "first_call", verdict.first_fault, "in_timing", row.failed_in_timing, "intermittent",
             row.is_intermittent);
+  read_keys(node, "fused", row.fused);
+  if (const auto arithmetic = node.find("arithmetic")) row.arithmetic = json_text(arithmetic->json());
   if (const auto reference = node.find("reference")) read_keys(*reference, "time_ns", row.reference_ns);
 }
 
@@ -172,7 +182,7 @@ void read_options(const Node& node, Results& results) {
   WorkerOptions& worker = run.worker;
   Selection& selection = results.selection;
   read_keys(node, "suites", selection.suites, "filters", selection.filters, "tags", selection.tags,
-            "selection", results.selection_digest);
+            "selection", results.selection_digest, "arithmetic", selection.arithmetic);
   read_keys(node, "backends", run.backends, "thread_counts", run.thread_counts, "seed", run.seed, "timing",
             run.timing);
   read_keys(node, "repetitions", run.repetitions, "passes", run.passes, "sample_ms", run.sample_ms, "strict",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "harness/suite/arithmetic_json.h"
 #include "harness/support/files.h"
 #include "harness/support/json_node.h"
 #include "harness/sweep/figures.h"
@@ -88,6 +89,8 @@ Json options_json(const Results& results) {
           {"isa", options.worker.isa ? Json(name_of(*options.worker.isa)) : Json()},
           {"onednn_library",
            options.worker.onednn_library.empty() ? Json() : Json(shown_path(options.worker.onednn_library))},
+          {"arithmetic",
+           results.selection.arithmetic.is_stated() ? arithmetic_json(results.selection.arithmetic) : Json()},
           {"seed", options.seed},
           {"timing", options.timing},
           {"repetitions", options.repetitions},
@@ -112,6 +115,13 @@ Json accuracy_json(const Accuracy& accuracy) {
   if (accuracy.mismatches == 0) json.erase("largest_miss");
   if (std::isinf(accuracy.tolerance_used) && std::isfinite(accuracy.finite_tolerance_used))
     json["finite_tolerance_used"] = accuracy.finite_tolerance_used;
+  if (accuracy.error_used) json["error_used"] = json_figure(*accuracy.error_used);
+  if (const auto& errors = accuracy.errors) {
+    json.update(Json{{"mean_error", json_figure(errors->mean)},
+                     {"outward_mean_error", json_figure(errors->outward_mean)},
+                     {"rms_error", json_figure(errors->rms)},
+                     {"ideal_rms_error", json_figure(errors->ideal_rms)}});
+  }
   if (accuracy.histogram != UlpHistogram{}) json["histogram"] = accuracy.histogram;
   if (const MissMap& map = accuracy.map; !map.misses.empty())
     json["map"] = {{"rows", map.rows}, {"columns", map.columns}, {"misses", map.misses}};
@@ -196,6 +206,7 @@ Json row_json(const Row& row, const Results& results, const Row* graph = nullptr
   if (row.calls) json["calls"] = *row.calls;
   if (verdict.fault) json["kind"] = name_of(*verdict.fault);
   for (const auto& [key, text] : {std::pair{"definition", &row.definition},
+                                  {"fused", &row.fused},
                                   {"suite", &row.suite},
                                   {"regression", &row.regression},
                                   {"wrong_node", &row.wrong_node},
@@ -209,6 +220,7 @@ Json row_json(const Row& row, const Results& results, const Row* graph = nullptr
   if (const auto& first = verdict.first_fault)
     json["first_call"] = {{"kind", name_of(first->fault)},
                           {"tolerance_used", json_number(first->tolerance_used)}};
+  if (!row.arithmetic.empty()) json["arithmetic"] = Json::parse(row.arithmetic);
   if (row.failed_in_timing) json["in_timing"] = true;
   if (row.is_intermittent) json["intermittent"] = true;
   if (!row.tags.empty()) json["tags"] = row.tags;

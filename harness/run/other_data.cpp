@@ -45,9 +45,10 @@ Values other_indices(Values values, const WholeRange& range) {
 std::vector<const Operand*> alterable_inputs(const Problem& problem) {
   std::vector<const Operand*> inputs = problem.input_operands();
   std::erase_if(inputs, [&](const Operand* input) {
-    const Port::Role role = problem.port_of(*input).role;
-    const Dim fewest = input == &problem.input(0) || role == Port::Role::indices ? 1 : 2;
-    return input->layout.any || role == Port::Role::lengths || element_count(input->shape) < fewest;
+    const Port port = problem.port_of(*input);
+    const Dim fewest = input == &problem.input(0) || port.role == Port::Role::indices ? 1 : 2;
+    return input->layout.any || port.role == Port::Role::lengths || port.is_parameter ||
+           element_count(input->shape) < fewest;
   });
   return inputs;
 }

@@ -23,6 +23,8 @@ struct Rerun {
 struct Row {
   std::string case_name;
   std::string layer;
+  std::string fused;       ///< The name of its formula, if it is one.
+  std::string arithmetic;  ///< As JSON, if any is stated.
   std::string definition;  ///< A digest of what the case computes.
   std::string suite;       ///< The case's file.
   std::vector<std::string> tags;

@@ -85,7 +85,7 @@ std::vector<BackendInfo> Runner::backends() const {
 
 std::optional<Transcript> Runner::transcribe(const std::string& backend, const Trial& trial) {
   const auto& worker = workers_.at(std::ranges::find(options_.backends, backend) - options_.backends.begin());
-  if (!worker) return std::nullopt;
+  if (!worker || trial.test.formula() != nullptr) return std::nullopt;
   try {
     worker->load(trial.test.problem(), trial.inputs);
     return worker->transcribe();

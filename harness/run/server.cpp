@@ -9,6 +9,7 @@
 #include "harness/suite/case_reader.h"
 #include "harness/timing/probes.h"
 #include "harness/timing/sampler.h"
+#include "kernels/nodes.h"
 
 namespace ulpbench {
 namespace {
@@ -100,7 +101,7 @@ bool Server::prepare() {
   double nanoseconds = 0;
   for (Loaded& step : chain_) {
     const Stopwatch stopwatch;
-    Prepared prepared = step.backend->prepare(step.placed->problem(), *step.placed);
+    Prepared prepared = prepare_on(*step.backend, step.placed->problem(), *step.placed);
     nanoseconds += stopwatch.nanoseconds() - step.placed->allocation_ns();
     if (const auto* unsupported = std::get_if<Unsupported>(&prepared)) {
       FloatState of_no_case;

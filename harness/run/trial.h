@@ -37,4 +37,8 @@ struct WrongNode {
 /// The row for what a check has shown, with a diagnosis if it failed.
 Outcome conclude(Trial& trial, Checked checked, const BackendInfo& backend, std::string implementation);
 
+/// Adds to a failure's message the arithmetic under which it would pass, if any. That takes several
+/// references.
+void add_advice(const Trial& trial, Outcome& failure);
+
 }  // namespace ulpbench

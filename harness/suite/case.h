@@ -64,6 +64,8 @@ struct Case {
   static Case of(Problem draft);
 
   [[nodiscard]] bool is_graph() const { return !graph.is_layer(); }
+  /// Null unless it is a fused graph, which counts as one layer.
+  [[nodiscard]] const Formula* formula() const { return is_graph() ? nullptr : formula_in(problem()); }
   /// Only for a layer.
   [[nodiscard]] const Problem& problem() const;
   Problem& problem() { return const_cast<Problem&>(std::as_const(*this).problem()); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/suite/arithmetic_json.h"
 #include "harness/suite/default_fills.h"
 #include "harness/suite/graph_reader.h"
 #include "harness/suite/npy.h"
@@ -126,9 +127,9 @@ PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& prob
 }  // namespace
 
 const std::vector<std::string_view>& case_keys() {
-  static const std::vector<std::string_view> keys = {"name",     "layer",  "params", "inputs",    "outputs",
-                                                     "post_ops", "tags",   "seed",   "tolerance", "math",
-                                                     "in_place", "matrix", "calls",  "nodes",     "cut"};
+  static const std::vector<std::string_view> keys = {
+      "name", "layer",    "params", "inputs", "outputs", "post_ops", "tags",  "seed",      "tolerance",
+      "math", "in_place", "matrix", "calls",  "nodes",   "cut",      "fused", "arithmetic"};
   return keys;
 }
 
@@ -169,7 +170,9 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
     read_graph(node, result);
     return result;
   }
+  require(!node.find("fused"), R"(fused: only a graph, which has "nodes", can be fused)");
   Problem problem{read_layer(node)};
+  if (const auto arithmetic = node.find("arithmetic")) problem.arithmetic = read_arithmetic(*arithmetic);
   if (const auto math = node.find("math")) {
     problem.math = static_cast<Math>(math->choice("math mode", {kMathNames.begin(), kMathNames.end()}));
   }

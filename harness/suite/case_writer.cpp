@@ -4,6 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "harness/suite/arithmetic_json.h"
+#include "harness/suite/fused_case.h"
+
 namespace ulpbench {
 namespace {
 
@@ -104,6 +107,7 @@ class ProblemWriter {
   }
 
   [[nodiscard]] Json write(const Problem& problem) const {
+    if (const Formula* formula = formula_in(problem)) return write_fused(problem, *formula);
     Json json = layer_json(problem.layer);
     Json& inputs = json["inputs"];
     const auto at_port = [&](const Operand& operand) {
@@ -118,6 +122,7 @@ class ProblemWriter {
       json["post_ops"].push_back(std::move(entry));
     }
     if (problem.math != Math::strict) json["math"] = kMathNames.at(static_cast<size_t>(problem.math));
+    if (problem.arithmetic.is_stated()) json["arithmetic"] = arithmetic_json(problem.arithmetic);
     if (problem.in_place) json["in_place"] = true;
     return json;
   }
@@ -130,6 +135,23 @@ class ProblemWriter {
       if (tensor.contains(key)) json[key] = tensor[key];
     }
     return json.size() == 1 ? Json(name) : json;
+  }
+
+  [[nodiscard]] Json write_fused(const Problem& problem, const Formula& formula) const {
+    Case graph = as_graph_case(problem, owner_.sources);
+    graph.file = owner_.file;
+    Json json = {{"fused", formula.name}};
+    json.update(ProblemWriter(graph, digests_).write(graph.graph));
+    for (Json& node : json["nodes"]) {
+      for (Json& output : node["outputs"]) {
+        const auto stated =
+            formula.rounds.find((output.is_object() ? output["name"] : output).get<std::string>());
+        if (stated == formula.rounds.end()) continue;
+        if (!output.is_object()) output = {{"name", stated->first}};
+        output["round"] = kRoundNames.at(static_cast<size_t>(stated->second));
+      }
+    }
+    return json;
   }
 
   [[nodiscard]] Json write_node(size_t index) const {
@@ -279,6 +301,20 @@ std::string digest_of_selection(const std::vector<Case>& cases) {
                         within(test.place(), [&] { return definition_of(test); }));
   }
   return digest(std::as_bytes(std::span(text)));
+}
+
+std::string stated_arithmetic(const Case& test) {
+  const Formula* formula = test.formula();
+  const std::vector<GraphNode>& nodes = (formula != nullptr ? formula->graph : test.graph).nodes;
+  const Arithmetic& first = nodes.front().problem.arithmetic;
+  if (std::ranges::all_of(nodes, [&](const GraphNode& node) { return node.problem.arithmetic == first; }))
+    return first.is_stated() ? arithmetic_text(first) : "";
+  Json json;
+  for (const GraphNode& node : nodes) {
+    if (node.problem.arithmetic.is_stated())
+      json["nodes"][node.name] = arithmetic_json(node.problem.arithmetic);
+  }
+  return json_text(json);
 }
 
 std::string field_text(const Field& field) { return json_text(field_json(field)); }

@@ -21,6 +21,9 @@ std::string definition_of(const Case& test);
 /// Of the cases' names, seeds and definitions, and their order.
 std::string digest_of_selection(const std::vector<Case>& cases);
 
+/// As JSON, and by node if they differ; empty if the case states none.
+std::string stated_arithmetic(const Case& test);
+
 /// A parameter's value as a case would state it; null if it has none.
 std::string field_text(const Field& field);
 

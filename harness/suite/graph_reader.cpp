@@ -6,6 +6,7 @@
 
 #include "harness/suite/case_reader.h"
 #include "harness/suite/default_fills.h"
+#include "harness/suite/fused_case.h"
 #include "harness/suite/tensor_reader.h"
 
 namespace ulpbench {
@@ -38,6 +39,7 @@ class GraphReader {
       owner_.sources.try_emplace(input.name, default_fill(input));
     }
     owner_.graph = std::move(builder_).graph();
+    if (const auto fused = root_.find("fused")) return fuse_case(owner_, fused->text(), std::move(rounds_));
     const Fed fed{owner_.rules().data_is_random};
     for (size_t i = 0; i < owner_.of_nodes.size(); ++i) {
       for (const Operand* input : owner_.graph.nodes[i].linked_inputs())
@@ -74,10 +76,13 @@ class GraphReader {
   }
 
   /// The node as a case of one layer. Notes its links.
-  Json as_case(const Node& node, GraphNode& linked) const {
-    node.allow_keys({"name", "layer", "params", "inputs", "outputs", "post_ops", "tolerance", "math"});
+  Json as_case(const Node& node, GraphNode& linked) {
+    node.allow_keys(
+        {"name", "layer", "params", "inputs", "outputs", "post_ops", "tolerance", "math", "arithmetic"});
+    node.require(!root_.find("fused") || !node.find("tolerance"),
+                 R"(a fused graph is judged only at its outputs, so "tolerance" goes on the graph)");
     Json body = node.json();
-    for (const char* key : {"tolerance", "math"}) {
+    for (const char* key : {"tolerance", "math", "arithmetic"}) {
       if (root_.find(key) && !body.contains(key)) body[key] = root_.at(key).json();
     }
     for (size_t i = 0; i < node.at("inputs").size(); ++i)
@@ -91,10 +96,18 @@ class GraphReader {
     for (size_t i = 0; i < outputs.size(); ++i) {
       Json& output = body["outputs"][i] = as_object(outputs.item(i));
       linked.links[fmt::format("output_{}", i)] = outputs.item(i).blame([&] {
-        Node(output).allow_keys({"name", "shape", "dtype", "layout", "strides", "quant"});
-        return Node(output).at("name").text();
+        Node(output).allow_keys({"name", "shape", "dtype", "layout", "strides", "quant", "round"});
+        std::string name = Node(output).at("name").text();
+        if (const auto round = Node(output).find("round")) {
+          round->require(root_.find("fused").has_value(),
+                         R"(is for a graph that is "fused"; any other rounds every tensor)");
+          rounds_[name] =
+              static_cast<Round>(round->choice("value", {kRoundNames.begin(), kRoundNames.end()}));
+        }
+        return name;
       });
       output.erase("name");
+      output.erase("round");
       if (!output.contains("strides")) output.emplace("layout", "any");
     }
     return body;
@@ -136,6 +149,7 @@ class GraphReader {
   Case& owner_;
   GraphBuilder builder_;
   std::set<std::string> lacking_source_;
+  std::map<std::string, Round> rounds_;
 };
 
 }  // namespace

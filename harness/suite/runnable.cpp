@@ -65,10 +65,8 @@ void require_usable_values(const Case& test, uint64_t seed, ValuesByName given =
   }
   if (test.is_graph()) return;
   const Problem& problem = test.problem();
+  for (const Tensor* scale : problem.scales()) given[scale->name] = test.values_of(*scale, seed);
   for (const Operand* operand : problem.operands()) {
-    for (const std::optional<Tensor>* scale : {&operand->scale, &operand->tensor_scale}) {
-      if (*scale) given[(*scale)->name] = test.values_of(**scale, seed);
-    }
     if (!problem.range_of(*operand) || given.contains(operand->name)) continue;
     if (std::holds_alternative<Fed>(test.sources.at(operand->name))) {
       // Indices are checked once the node before has given them.

@@ -166,8 +166,9 @@ class Loader {
 
   void assign_name(Case& test, const std::string& suffix) {
     if (test.name.empty()) {
-      const std::string made_up = fmt::format(
-          "{}-{}{}", test.layer_name(), fmt::join(test.graph.nodes[0].problem.input(0).shape, "x"), suffix);
+      const std::string made_up =
+          fmt::format("{}-{}{}", test.is_graph() ? kGraphLayer : kernel_name(test.problem()),
+                      fmt::join(test.graph.nodes[0].problem.input(0).shape, "x"), suffix);
       const int uses = ++made_up_names_[made_up];
       test.name = uses == 1 ? made_up : fmt::format("{}#{}", made_up, uses);
     } else {
@@ -220,6 +221,12 @@ Suites load_suites(const Selection& selection) {
   Suites suites = std::move(loader).finish();
   std::vector<Case>& cases = suites.cases;
   require(!cases.empty(), "{}: no cases", fmt::join(selection.suites, ", "));
+  for (Case& test : cases) {
+    if (const Formula* formula = test.formula()) suites.fused_kernels.insert(formula->name);
+    for (Problem* problem : layers_in(test.graph)) {
+      if (!problem->arithmetic.is_stated()) problem->arithmetic = selection.arithmetic;
+    }
+  }
   keep_matching(cases, "--tag", selection.tags, [](const std::string& tag, const Case& test) {
     return std::ranges::count(test.tags, tag) > 0;
   });
@@ -234,7 +241,8 @@ Suites load_one_case(const Selection& selection) {
   require(cases.size() == 1, "{}: {} cases are selected, but this command takes one; try --filter '{}'",
           fmt::join(selection.suites, ", "), cases.size(), cases.front().name);
   require(!cases.front().is_graph(),
-          "{}: is a graph, but this command takes one layer; run --save-failures saves a wrong node as one",
+          "{}: is a graph, but this command takes one layer, or a graph that is \"fused\"; run "
+          "--save-failures saves a wrong node as a layer",
           cases.front().place());
   return suites;
 }

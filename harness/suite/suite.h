@@ -9,6 +9,8 @@ struct Selection {
   std::vector<std::string> filters;  ///< Globs on the name, of which a case must match one.
   std::vector<std::string> tags;     ///< Of which a case must have one.
 
+  Arithmetic arithmetic;  ///< For the layers that state none.
+
   /// Whether the filters and tags let a case through.
   [[nodiscard]] bool admits(const std::string& name, const std::vector<std::string>& own_tags) const;
 };
@@ -18,6 +20,7 @@ struct Suites {
   std::vector<std::filesystem::path> files;  ///< All that belong to the suites, whatever is selected.
   LayersByCase layers;                       ///< Of all their cases and nodes, likewise.
   std::vector<std::string> warnings;
+  std::set<std::string> fused_kernels;  ///< Their names, whatever is selected.
 };
 
 /// Reads and validates them. Throws InvalidInput.

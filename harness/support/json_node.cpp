@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "harness/support/digits.h"
 #include "harness/support/files.h"
+#include "reference/support/digits.h"
 
 namespace ulpbench {
 namespace {

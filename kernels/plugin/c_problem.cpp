@@ -1,5 +1,7 @@
 #include "kernels/plugin/c_problem.h"
 
+#include "reference/graph/formula.h"
+
 namespace ulpbench::plugin {
 namespace {
 
@@ -44,7 +46,9 @@ CProblem::CProblem(const Problem& problem, bool with_extensions, std::optional<I
     const Layer stated = post_op.as_layer();
     post_ops.push_back(post_op.input ? layer(stated, {operand(*post_op.input)}) : layer(stated, {}));
   }
-  problem_ = {.layer = layer(problem.layer, std::move(inputs)),
+  ulpbench_layer* const first = layer(problem.layer, std::move(inputs));
+  first->name = text(kernel_name(problem));
+  problem_ = {.layer = first,
               .output_count = count_of(outputs),
               .outputs = outputs.data(),
               .post_op_count = count_of(post_ops),
@@ -106,7 +110,7 @@ const ulpbench_param* CProblem::param(const Field& field) {
   return &result;
 }
 
-const ulpbench_layer* CProblem::layer(const Layer& stated, std::vector<const ulpbench_tensor*> inputs) {
+ulpbench_layer* CProblem::layer(const Layer& stated, std::vector<const ulpbench_tensor*> inputs) {
   auto& params = *keep(std::vector<const ulpbench_param*>());
   for (const Field& field : fields_of(*keep(stated))) {
     if (with_extensions_ || !field.is_extension) params.push_back(param(field));

@@ -29,7 +29,7 @@ class CProblem {
   ulpbench_tensor* tensor(const Tensor& stated);
   const ulpbench_tensor* operand(const Operand& stated);
   const ulpbench_param* param(const Field& field);
-  const ulpbench_layer* layer(const Layer& stated, std::vector<const ulpbench_tensor*> inputs);
+  ulpbench_layer* layer(const Layer& stated, std::vector<const ulpbench_tensor*> inputs);
 
   bool with_extensions_;
   std::vector<std::shared_ptr<void>> kept_;

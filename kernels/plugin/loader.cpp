@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "kernels/plugin/c_problem.h"
+#include "reference/graph/formula.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::plugin {
@@ -17,6 +18,7 @@ uint32_t flags_of(const ulpbench_plugin& plugin) {
 }
 
 bool uses_extension(const Problem& problem) {
+  if (formula_in(problem) != nullptr) return false;
   Layer stated = problem.layer;
   Layer plain = find_layer(name_of(stated));
   const auto agree = [](const Field& a, const Field& b) {
@@ -104,8 +106,11 @@ class PluginBackend final : public Backend {
  public:
   PluginBackend(const ulpbench_plugin& plugin, std::optional<Isa> cap) : plugin_(plugin), cap_(cap) {
     std::istringstream words(plugin.layers);
-    for (std::string word; words >> word;)
-      layers_.emplace_back(name_of(within("its list of layers", [&] { return find_layer(word); })));
+    for (std::string word; words >> word;) {
+      layers_.push_back(word);
+      if (const Layer* layer = layer_called(word); layer != nullptr && name_of(*layer) != word)
+        layers_.emplace_back(name_of(*layer));
+    }
   }
 
   [[nodiscard]] std::string library() const override { return plugin_.name; }
@@ -116,7 +121,7 @@ class PluginBackend final : public Backend {
   [[nodiscard]] std::vector<std::string> declared_layers() const override { return layers_; }
 
   Prepared prepare(const Problem& problem, Arena& arena) override {
-    if (std::ranges::count(layers_, name_of(problem.layer)) == 0)
+    if (std::ranges::count(layers_, kernel_name(problem)) == 0)
       return Unsupported{"the plugin lacks this layer"};
     if (const auto need = undeclared_need(problem, plugin_)) return Unsupported{*need};
     auto kernel = std::make_unique<PluginKernel>(problem, flags_of(plugin_), cap_, arena);

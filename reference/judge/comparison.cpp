@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "reference/judge/element.h"
+#include "reference/judge/whole_tensor.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench {
@@ -23,12 +24,41 @@ constexpr Dim kNanosecondsPerElement = 15;
 bool is_coarse(DType dtype) { return is_integer(dtype) || traits(dtype).bits <= 8; }
 
 /// Whether the element's own tolerance leaves fewer bits than kFewestVerifiedBits.
-bool is_loose(DType dtype, const Expectation& expectation) {
+bool is_loose(DType dtype, const Expectation& expectation, double reach) {
   constexpr double kFlushed = 0x1p-100;
-  const double reach = expectation.reach();
   return reach > std::abs(expectation.value()) * std::exp2(-kFewestVerifiedBits) && reach > kFlushed &&
          reach >= expectation.ulp() * (is_coarse(dtype) ? 1 : kCloseUlp);
 }
+
+/// Sums for the ErrorFigures.
+struct Moments {
+  double count = 0;
+  double squared_values = 0;
+  ErrorFigures sums;
+
+  void add(DType dtype, double value, double actual) {
+    const double error = actual - value;
+    const double ideal_error = round_to(dtype, value) - value;
+    if (!std::isfinite(error + ideal_error)) return;
+    merge({1, value * value, {error, value < 0 ? -error : error, error * error, ideal_error * ideal_error}});
+  }
+
+  void merge(const Moments& other) {
+    count += other.count;
+    squared_values += other.squared_values;
+    sums.mean += other.sums.mean;
+    sums.outward_mean += other.sums.outward_mean;
+    sums.rms += other.sums.rms;
+    sums.ideal_rms += other.sums.ideal_rms;
+  }
+
+  [[nodiscard]] std::optional<ErrorFigures> figures() const {
+    if (!(squared_values > 0)) return std::nullopt;
+    const double size = std::sqrt(squared_values * count);
+    return ErrorFigures{sums.mean / size, sums.outward_mean / size, std::sqrt(sums.rms / squared_values),
+                        std::sqrt(sums.ideal_rms / squared_values)};
+  }
+};
 
 /// Sums and extremes over some of one output's elements.
 struct Tally {
@@ -48,6 +78,8 @@ struct Tally {
   double max_ulp = 0;
   double tolerance_used = -1;
   double finite_tolerance_used = 0;
+  double error_used = 0;
+  Moments moments;
   WorstElement worst;
   UlpHistogram histogram{};
   MissMap map;
@@ -58,7 +90,9 @@ struct Tally {
                  position % map.columns * map.cells_across() / map.columns];
   }
 
-  void add(DType dtype, Dim position, naive::Real reference, const Expectation& expectation, double actual) {
+  /// `reach` is that of the sharper test.
+  void add(DType dtype, Dim position, naive::Real reference, const Expectation& expectation, double reach,
+           double actual) {
     const double value = expectation.value();
     const bool out_of_range =
         reference.value > traits(dtype).highest || reference.value < traits(dtype).lowest;
@@ -68,7 +102,7 @@ struct Tally {
       ++finite;
       squared_values += reference.value * reference.value;
       squared_saturated_values += value * value;
-      squared_reaches += expectation.reach() * expectation.reach();
+      squared_reaches += reach * reach;
     }
     const double distance = expectation.distance(actual);
     const double ulps = std::isinf(distance) ? distance : distance / expectation.ulp();
@@ -84,6 +118,8 @@ struct Tally {
     for (const double end : kUlpBins) bin += ulps > end ? 1 : 0;
     ++histogram[bin];
     const double used = expectation.share_used(distance, expectation.accepts(actual));
+    error_used = std::max(error_used, used > 1 ? used : expectation.share_of_reach(actual, distance));
+    moments.add(dtype, value, actual);
     if (used > 1) {
       ++mismatches;
       mark_miss(position);
@@ -117,6 +153,8 @@ struct Tally {
     largest_miss = std::max(largest_miss, other.largest_miss);
     largest_gross_miss = std::max(largest_gross_miss, other.largest_gross_miss);
     finite_tolerance_used = std::max(finite_tolerance_used, other.finite_tolerance_used);
+    error_used = std::max(error_used, other.error_used);
+    moments.merge(other.moments);
     max_ulp = std::max(max_ulp, other.max_ulp);
     std::ranges::transform(histogram, other.histogram, histogram.begin(), std::plus());
     if (map.misses.empty()) {
@@ -175,26 +213,31 @@ struct Tally {
 };
 
 [[gnu::flatten]] void tally_range(const naive::Array& expected, const Values& actual,
-                                  const Tolerance& tolerance, Dim begin, Dim end, Tally& tally) {
+                                  const Tolerance& tolerance, double rms_limit, Dim begin, Dim end,
+                                  Tally& tally) {
+  const naive::Format format = naive::Format::of(actual.dtype);
   for (Dim i = begin; i < end; ++i) {
     const naive::Real reference =
         expected.alternatives.empty() ? expected[i] : reference_for(expected, i, actual, tolerance);
     const Expectation expectation(actual.dtype, reference, tolerance);
-    tally.add(actual.dtype, i, reference, expectation, actual[i]);
+    const double spread = std::isfinite(rms_limit) ? spread_of(expected, i, format) : 0;
+    const double reach = spread > 0 ? std::min(expectation.reach(), rms_limit * spread) : expectation.reach();
+    tally.add(actual.dtype, i, reference, expectation, reach, actual[i]);
     const bool is_tied = expected.alternatives.come_of_errors && expected.alternatives.at(i).size() > 1;
-    if (tolerance.rule == Tolerance::Rule::derived && (is_tied || is_loose(actual.dtype, expectation)))
+    if (tolerance.rule == Tolerance::Rule::derived && (is_tied || is_loose(actual.dtype, expectation, reach)))
       ++tally.loose;
   }
 }
 
-Tally tally_output(const naive::Array& expected, const Values& actual, const Tolerance& tolerance) {
+Tally tally_output(const naive::Array& expected, const Values& actual, const Tolerance& tolerance,
+                   double rms_limit) {
   // Merged in order of position, so that the figures do not depend on the threads.
   std::map<Dim, Tally> pieces;
   std::mutex mutex;
   parallel_ranges(expected.size(), kNanosecondsPerElement, [&](Dim begin, Dim end) {
     const Dim columns = expected.shape.empty() ? 1 : expected.shape.back();
     Tally piece{.map = {expected.size() / std::max<Dim>(columns, 1), columns}};
-    tally_range(expected, actual, tolerance, begin, end, piece);
+    tally_range(expected, actual, tolerance, rms_limit, begin, end, piece);
     const std::scoped_lock lock(mutex);
     pieces[begin] = piece;
   });
@@ -206,14 +249,15 @@ Tally tally_output(const naive::Array& expected, const Values& actual, const Tol
 }  // namespace
 
 Comparison compare(const naive::Arrays& expected, const std::vector<Values>& actual,
-                   const Tolerance& tolerance, bool stated) {
+                   const Tolerance& tolerance, bool stated, std::span<const double> rms_limits) {
   Comparison comparison;
   Accuracy& accuracy = comparison.accuracy;
   accuracy.finite_tolerance_used = 0;
   for (size_t output = 0; output < expected.size(); ++output) {
     const DType dtype = actual.at(output).dtype;
     Tally tally =
-        tally_output(expected[output], actual[output], tolerance_for(expected[output], dtype, tolerance));
+        tally_output(expected[output], actual[output], tolerance_for(expected[output], dtype, tolerance),
+                     rms_limits.empty() ? naive::kInfinity : rms_limits[output]);
     accuracy.elements += expected[output].size();
     // A kind describes every miss, so outputs that fail in different ways are plainly wrong.
     const Fault fault = is_quantity(expected[output], dtype) ? tally.fault() : Fault::wrong_value;
@@ -223,6 +267,7 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
     accuracy.not_judged += tally.not_judged;
     accuracy.largest_miss = std::max(accuracy.largest_miss, tally.largest_miss);
     accuracy.finite_tolerance_used = std::max(accuracy.finite_tolerance_used, tally.finite_tolerance_used);
+    accuracy.error_used = std::max(accuracy.error_used.value_or(0), tally.error_used);
     accuracy.max_ulp = std::max(accuracy.max_ulp, tally.max_ulp);
     const bool says_little = !stated && tally.is_hardly_finite(expected[output].size());
     accuracy.verified_bits = std::min(accuracy.verified_bits, says_little ? 0 : tally.verified_bits());
@@ -237,6 +282,7 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
     tally.worst.index.assign(index.begin(), index.begin() + rank(shape));
     accuracy.worst = tally.worst;
     accuracy.map = tally.map;
+    accuracy.errors = is_quantity(expected[output], dtype) ? tally.moments.figures() : std::nullopt;
     accuracy.tolerance_used = tally.tolerance_used;
   }
   return comparison;

@@ -34,19 +34,30 @@ struct MissMap {
   [[nodiscard]] Dim cells_across() const { return std::min(columns, kMostCells); }
 };
 
+/// Of one output's finite elements, each as a share of the rms of their values.
+struct ErrorFigures {
+  double mean = 0;
+  double outward_mean = 0;  ///< Negative if the results lean toward zero.
+  double rms = 0;
+  double ideal_rms = 0;  ///< Of the correctly rounded result.
+};
+
 struct Accuracy {
   Dim elements = 0;
   Dim mismatches = 0;
   Dim not_judged = 0;
   double max_ulp = 0;
   double tolerance_used = 0;
+  /// The same without the rounding of the output, which may use nearly all of a narrow type's tolerance.
+  std::optional<double> error_used;
   double largest_miss = 0;  ///< The absolute error, among the mismatches.
   /// Among the elements that are finite and should be. An older results file does not say.
   double finite_tolerance_used = naive::kInfinity;
   double verified_bits = kMostVerifiedBits;  ///< NaN in a sweep, which spans too many binades for an rms.
   std::optional<WorstElement> worst;
   UlpHistogram histogram{};
-  MissMap map;  ///< Of the worst element's output.
+  MissMap map;                         ///< Of the worst element's output.
+  std::optional<ErrorFigures> errors;  ///< Likewise.
 
   [[nodiscard]] double wrong_share() const {
     return static_cast<double>(mismatches) / static_cast<double>(std::max<Dim>(elements, 1));
@@ -63,11 +74,14 @@ struct Comparison {
   Fault fault = Fault::wrong_value;  ///< Meaningful if there are mismatches.
   /// Set if a pass would say little, with the reason.
   std::optional<std::string> weakness;
+  /// Set if every element is within its tolerance, but an output is wrong as a whole.
+  std::optional<std::string> excess;
 };
 
 /// Compares every output with the reference. Where the data is `stated` value by value, outputs that are all
-/// NaN or saturated are what the case is about, and no weakness.
+/// NaN or saturated are what the case is about, and no weakness. `rms_limits` are those of the whole-tensor
+/// test, for each output. They only make the check count as sharper.
 Comparison compare(const naive::Arrays& expected, const std::vector<Values>& actual,
-                   const Tolerance& tolerance, bool stated);
+                   const Tolerance& tolerance, bool stated, std::span<const double> rms_limits = {});
 
 }  // namespace ulpbench

@@ -1,4 +1,5 @@
 // Each rule tests one explanation against every wrong element, and gives a phrase only if it fits them all.
+// Those that are too alike for that compete in causes.h.
 #include "reference/judge/diagnosis.h"
 
 #include <fmt/format.h>
@@ -6,6 +7,7 @@
 #include <algorithm>
 
 #include "reference/judge/misses.h"
+#include "reference/judge/whole_tensor.h"
 
 namespace ulpbench {
 namespace {
@@ -13,8 +15,8 @@ namespace {
 using std::ranges::all_of;
 
 struct Evidence {
-  const Problem& problem;
-  const ValuesByName& inputs;
+  const Standard& standard;
+  size_t output;
   const naive::Array& expected;
   const Values& actual;
   Fault fault;
@@ -94,38 +96,21 @@ std::string wrapping(const Evidence& evidence) {
   return "";
 }
 
-/// As x86's multiply-add of bytes does without VNNI.
 std::string pair_saturation(const Evidence& evidence) {
-  const Problem& problem = evidence.problem;
-  const auto plain_integers = [](const Operand* operand) {
-    return is_integer(operand->dtype) && !operand->quantized() && rank(operand->shape) >= 2;
-  };
-  if (!std::holds_alternative<MatMul>(problem.layer) || problem.operands().size() != 3 ||
-      !problem.post_ops.empty())
-    return "";
-  if (!plain_integers(&problem.input(0)) || !plain_integers(&problem.input(1)) ||
-      problem.output().quantized())
-    return "";
-  const MatMul::Matrices shapes = MatMul::as_matrices(problem.input(0).shape, problem.input(1).shape);
-  const Values& a = evidence.inputs.at(problem.input(0).name);
-  const Values& b = evidence.inputs.at(problem.input(1).name);
-  const Dim depth = shapes.a.back();
-  const Dim columns = shapes.y.back();
-  Shape rows_of_y = shapes.y;
-  Shape rows_of_a = shapes.a;
-  Shape columns_of_b = shapes.b;
-  rows_of_y.back() = rows_of_a.back() = columns_of_b.end()[-2] = 1;
-  const bool fits = all_of(evidence.misses, [&](const Miss& miss) {
-    const Dim row = naive::broadcast_position(miss.position / columns, rows_of_y, rows_of_a);
-    const Dim matrix = naive::broadcast_position(miss.position, shapes.y, columns_of_b) / columns;
-    const auto product = [&](Dim k) {
-      return k < depth ? a[row * depth + k] * b[(matrix * depth + k) * columns + miss.position % columns] : 0;
-    };
-    double sum = 0;
-    for (Dim k = 0; k < depth; k += 2) sum += std::clamp(product(k) + product(k + 1), -32768.0, 32767.0);
-    return round_to(evidence.actual.dtype, sum) == miss.actual;
-  });
-  return fits ? "each pair of products is saturated at 16 bits" : "";
+  const auto& [problem, inputs, tolerance, expected, rms_limit] = evidence.standard;
+  Graph graph = Graph::of(problem);
+  for (const Problem* layer : layers_in(graph)) {
+    if (!is_contraction(layer->layer) || layer->input(1).dtype != DType::s8 ||
+        !is_integer(layer->input(0).dtype))
+      continue;
+    const auto pairs =
+        layer->input(0).dtype == DType::s8 ? naive::Pairs::saturate_unsigned : naive::Pairs::saturate;
+    const naive::Arrays saturated = naive::compute_reference(problem, inputs, {.pairs = pairs});
+    return find_misses(saturated[evidence.output], evidence.actual, tolerance).empty()
+               ? "each pair of products is saturated at 16 bits"
+               : "";
+  }
+  return "";
 }
 
 std::string misplacement(const Evidence& evidence) {
@@ -162,60 +147,19 @@ std::string one_value(const Evidence& evidence) {
              : "";
 }
 
-std::string offset_or_factor(const Evidence& evidence) {
-  const Misses& misses = evidence.misses;
-  if (evidence.count() < 3 || !evidence.all_finite() || !evidence.widespread()) return "";
-  const DType dtype = evidence.actual.dtype;
-  // An integer result is the rounded value and then the offset, as far as its type reaches.
-  const auto due = [&](const Miss& miss) {
-    return is_integer(dtype) ? std::nearbyint(evidence.expected[miss.position].value) : miss.expected;
+std::string ties(const Evidence& evidence) {
+  constexpr Dim kFewest = 8;
+  const auto is_tie = [&](const Miss& miss) {
+    return std::abs(miss.actual - miss.expected) == ulp_at(evidence.actual.dtype, miss.expected) / 2;
   };
-  const double offset_error =
-      is_integer(dtype) ? 0 : median_of(misses, [&](const Miss& miss) { return ulp_at(dtype, miss.actual); });
-  const auto fits = [&](double factor, double offset) {
-    Dim clear = 0;  // Noise just outside the tolerance would fit any small offset.
-    for (const Miss& miss : misses) {
-      const double room = std::max(1.0, std::abs(factor)) * miss.tolerance + ulp_at(dtype, miss.actual) / 2 +
-                          (offset != 0 ? offset_error : 0);
-      const double predicted = due(miss) * factor + offset;
-      const double left =
-          std::abs(miss.actual - (is_integer(dtype) ? round_to(dtype, predicted) : predicted));
-      if (left > 2 * room) return false;
-      clear += 4 * left < std::abs(miss.actual - miss.expected) ? 1 : 0;
-    }
-    return clear * 4 >= evidence.count() * 3;
-  };
-  const double offset = median_of(misses, [&](const Miss& miss) { return miss.actual - due(miss); });
-  const double factor =
-      median_of(misses, [&](const Miss& miss) { return due(miss) == 0 ? 0 : miss.actual / due(miss); });
-  // Where next to nothing is due, any result is some factor too large.
-  const bool lost = std::abs(factor) > 0x1p32;
-  const std::string as_offset = fits(1, offset) ? fmt::format("a constant offset of {:+.5g}", offset) : "";
-  const std::string as_factor =
-      factor != 0 && !lost && fits(factor, 0) ? fmt::format("a constant factor of {:.7g}", factor) : "";
-  if (as_offset.empty() && as_factor.empty()) return "";
-  return "off by " + as_offset + (as_offset.empty() || as_factor.empty() ? "" : " or ") + as_factor;
+  return evidence.count() >= kFewest && all_of(evidence.misses, is_tie) ? "ties are not rounded to even" : "";
 }
 
-std::string rounding(const Evidence& evidence) {
-  constexpr Dim kFewest = 8;
-  const DType dtype = evidence.actual.dtype;
-  const Misses& misses = evidence.misses;
-  const auto adjacent = [&](const Miss& miss) {
-    return std::abs(miss.actual - miss.expected) < ulp_at(dtype, miss.expected);
-  };
-  if (evidence.count() < kFewest || !all_of(misses, adjacent)) return "";
-  if (all_of(misses, [&](const Miss& miss) {
-        return std::abs(miss.actual - miss.expected) == ulp_at(dtype, miss.expected) / 2;
-      }))
-    return "ties are not rounded to even";
-  if (all_of(misses, [](const Miss& miss) { return std::abs(miss.actual) < std::abs(miss.expected); }))
-    return "rounded toward zero, not to nearest";
-  if (all_of(misses, [](const Miss& miss) { return miss.actual < miss.expected; }))
-    return "rounded down, not to nearest";
-  if (all_of(misses, [](const Miss& miss) { return miss.actual > miss.expected; }))
-    return "rounded up, not to nearest";
-  return "";
+std::string fitted(const Evidence& evidence) {
+  if (!evidence.all_finite()) return "";
+  const bool is_local = !evidence.region.phrase.empty() && evidence.widespread();
+  return fitted_cause(evidence.standard, evidence.output, evidence.actual,
+                      is_local ? evidence.misses : Misses{});
 }
 
 std::string precision_loss(const Evidence& evidence) {
@@ -256,25 +200,42 @@ std::string precision_loss(const Evidence& evidence) {
                      throughout ? like : " in the wrong elements");
 }
 
+/// Where no element is out of its own tolerance: those that stand out.
+Misses outliers(const naive::Array& expected, const Values& actual, double rms_limit) {
+  Misses misses;
+  for (Dim i = 0; i < expected.size(); ++i) {
+    const double room = 2 * rms_limit * spread_of(expected, i, naive::Format::of(actual.dtype));
+    if (room > 0 && std::abs(actual[i] - expected[i].value) > room)
+      misses.push_back({i, expected[i].value, actual[i], room});
+  }
+  return misses;
+}
+
 }  // namespace
 
-std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs, const Problem& problem,
-                     const Tolerance& tolerance, const ValuesByName& inputs, const naive::Arrays& expected) {
+std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs, const Standard& standard) {
   std::string how = failure.left_unwritten ? "never written" : "";
   if (!failure.accuracy || failure.accuracy->mismatches == 0) return how;
   const size_t output = failure.accuracy->worst.value().output;
-  Evidence evidence{problem,
-                    inputs,
-                    expected[output],
+  const naive::Array& expected = standard.expected[output];
+  Evidence evidence{standard,
+                    output,
+                    expected,
                     outputs[output],
                     failure.fault.value(),
-                    find_misses(expected[output], outputs[output], tolerance)};
-  if (evidence.misses.empty()) return how;
-  evidence.region = locate(evidence.misses, problem, expected[output].shape);
+                    find_misses(expected, outputs[output], standard.tolerance)};
+  using Rule = std::string (*)(const Evidence&);
+  std::vector<Rule> rules = {special_values, saturation, wrapping, pair_saturation, ties,
+                             misplacement,   one_value,  fitted,   precision_loss};
+  if (evidence.misses.empty()) {
+    evidence.misses = outliers(expected, outputs[output], standard.rms_limit);
+    rules = {fitted};
+  }
+  evidence.region = evidence.misses.empty() ? Region{"", expected.size()}
+                                            : locate(evidence.misses, standard.problem, expected.shape);
 
   // What an unstable kernel gives is the harness's poison, which explains nothing.
-  for (const auto rule : {special_values, saturation, wrapping, pair_saturation, rounding, misplacement,
-                          one_value, offset_or_factor, precision_loss}) {
+  for (const Rule rule : rules) {
     if (how.empty() && evidence.fault != Fault::unstable) how = rule(evidence);
   }
   const std::string& where = evidence.region.phrase;

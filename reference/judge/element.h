@@ -33,6 +33,12 @@ class Expectation {
     const double share = apart == 0 ? 0 : apart / tolerance();
     return accepted ? std::min(1.0, share) : std::max(kJustPast, share);
   }
+  /// For an element that is accepted: the least share of the reach that explains it.
+  [[nodiscard]] double share_of_reach(double actual, double apart) const {
+    if (!rounds_interval_) return share_used(apart, true);
+    const double beyond_rounding = apart - ulp_at(dtype_, std::min(std::abs(actual), std::abs(value_))) / 2;
+    return beyond_rounding > 0 ? std::min(1.0, beyond_rounding / reach_) : 0;
+  }
 
  private:
   [[nodiscard]] bool accepts_as_overflow(double actual) const;

@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "reference/judge/diagnosis.h"
+#include "reference/judge/element.h"
 
 namespace ulpbench {
 namespace {
@@ -14,13 +15,62 @@ namespace {
 /// Another seed or order of summation moves a miss by less than this factor.
 constexpr int kGrosser = 2;
 
-std::string describe_misses(const Accuracy& accuracy, size_t outputs) {
+std::string describe_errors(const Accuracy& accuracy) {
+  constexpr Dim kFewest = 8;
+  if (!accuracy.errors || accuracy.elements < kFewest || accuracy.errors->rms == 0) return "";
+  const ErrorFigures& errors = *accuracy.errors;
+  return fmt::format(
+      "; as shares of the values' rms, the rms error is {:.2g} (correctly rounded, {:.2g}) and the mean "
+      "error {:+.2g} ({:+.2g} away from zero)",
+      errors.rms, errors.ideal_rms, errors.mean, errors.outward_mean);
+}
+
+std::string describe_misses(const Comparison& comparison, size_t outputs) {
+  const Accuracy& accuracy = comparison.accuracy;
   const WorstElement& worst = accuracy.worst.value();
+  if (comparison.excess) {
+    return fmt::format("each element{} is within its own tolerance, but as a whole {}{}",
+                       outputs > 1 ? fmt::format(" of output {}", worst.output) : "", *comparison.excess,
+                       describe_errors(accuracy));
+  }
   return fmt::format(
       "{} of {} elements are out of tolerance; the worst is {}{}: expected {:.10g}, actual {:.10g}, "
-      "{:.6g} ULP apart with a tolerance of {:.6g} ULP",
+      "{:.6g} ULP apart with a tolerance of {:.6g} ULP{}",
       accuracy.mismatches, accuracy.elements, outputs > 1 ? fmt::format("output {} at ", worst.output) : "",
-      worst.index, worst.expected, worst.actual, worst.ulp, worst.tolerance_ulp);
+      worst.index, worst.expected, worst.actual, worst.ulp, worst.tolerance_ulp, describe_errors(accuracy));
+}
+
+/// Every element of that output counts as a miss.
+void fail_as_whole(const naive::Array& expected, size_t output, const Values& actual,
+                   const Tolerance& tolerance, const WholeTensorVerdict& verdict, Comparison& comparison) {
+  const Accuracy own = compare({expected}, {actual}, tolerance, true).accuracy;
+  Accuracy& accuracy = comparison.accuracy;
+  accuracy.mismatches += expected.size();
+  for (Dim i = 0; i < expected.size(); ++i) {
+    if (spread_of(expected, i, naive::Format::of(actual.dtype)) > 0)
+      accuracy.largest_miss = std::max(accuracy.largest_miss, std::abs(actual[i] - expected[i].value));
+  }
+  if (verdict.used < accuracy.tolerance_used) return;
+  accuracy.tolerance_used = accuracy.finite_tolerance_used = verdict.used;
+  accuracy.errors = own.errors;
+  accuracy.worst = own.worst;
+  accuracy.worst.value().output = output;
+  comparison.fault = own.errors && own.errors->rms <= kSmallMiss ? Fault::precision : Fault::wrong_value;
+  comparison.excess = verdict.excess;
+}
+
+bool misses_more(const Verdict& verdict, const Accuracy& other) {
+  const Accuracy& own = verdict.accuracy.value();
+  if (std::isinf(other.tolerance_used)) {
+    // With no tolerance to scale it, a miss varies more with the data.
+    constexpr double kFarLarger = 16;
+    return own.mismatches > kGrosser * other.mismatches || own.largest_miss > kFarLarger * other.largest_miss;
+  }
+  // Near the tolerance, a slightly larger error makes many more misses. And small counts vary by chance.
+  constexpr Dim kByChance = 8;
+  if (verdict.fault != Fault::precision && own.mismatches > kGrosser * other.mismatches + kByChance)
+    return true;
+  return own.tolerance_used > kGrosser * std::max(1.0, other.tolerance_used);
 }
 
 /// As where a capture has failed, or a graph's activations have died.
@@ -61,70 +111,100 @@ bool Verdict::verifies_less_than(const Verdict& earlier) const {
 
 bool Verdict::is_grosser_than(const Verdict& other) const {
   if (!accuracy || !other.accuracy) return false;
-  if (std::isinf(other.accuracy->tolerance_used)) {
-    // With no tolerance to scale it, a miss varies more with the data.
-    constexpr double kFarLarger = 16;
-    return accuracy->mismatches > kGrosser * other.accuracy->mismatches ||
-           accuracy->finite_tolerance_used >
-               kGrosser * std::max(1.0, other.accuracy->finite_tolerance_used) ||
-           accuracy->largest_miss > kFarLarger * other.accuracy->largest_miss;
-  }
-  // Near the tolerance, a slightly larger error makes many more misses. And small counts vary by chance.
-  constexpr Dim kByChance = 8;
-  if (fault != Fault::precision && accuracy->mismatches > kGrosser * other.accuracy->mismatches + kByChance)
-    return true;
-  return accuracy->tolerance_used > kGrosser * std::max(1.0, other.accuracy->tolerance_used);
+  return misses_more(*this, *other.accuracy) ||
+         (std::isinf(other.accuracy->tolerance_used) &&
+          accuracy->finite_tolerance_used > kGrosser * std::max(1.0, other.accuracy->finite_tolerance_used));
 }
 
 bool Verdict::is_worse_than(const Verdict& other) const {
   if (!fault) return false;
-  return !other.fault || is_grosser_than(other) ||
+  // Not is_grosser_than: what is NaN under one poison is a huge number under the other.
+  return !other.fault || (accuracy && other.accuracy && misses_more(*this, *other.accuracy)) ||
          (shows_in_values(*other.fault) && !shows_in_values(*fault));
 }
 
 std::string Judge::diagnose(const Verdict& failure, const std::vector<Values>& outputs) {
   if (!graph_.is_layer()) return "";
-  return ulpbench::diagnose(failure, outputs, graph_.nodes[0].problem, rules_.tolerance, data_.inputs,
-                            widest());
+  const size_t output = failure.accuracy && failure.accuracy->worst ? failure.accuracy->worst->output : 0;
+  const bool has_misses = failure.accuracy && failure.accuracy->mismatches > 0;
+  return ulpbench::diagnose(
+      failure, outputs,
+      {graph_.nodes[0].problem, data_.inputs, rules_.tolerance, widest(),
+       has_misses ? judge_whole(widest(), output, outputs[output], false).rms_limit : naive::kInfinity});
 }
 
 EndToEnd Judge::end_to_end(const std::vector<Values>& outputs) {
-  if (graph_values_.empty()) graph_values_ = graph_reference(graph_, data_, naive::Bound::typical, false);
+  if (graph_values_.empty()) graph_values_ = naive::evaluate_graph(graph_, data_, {}, false);
   return end_to_end_error(graph_values_, outputs);
 }
 
 const naive::Arrays& Judge::expected() {
   if (expected_.empty()) {
     const auto start = std::chrono::steady_clock::now();
-    expected_ = graph_reference(graph_, data_, rules_.tolerance.bound.value_or(naive::Bound::typical), true);
+    expected_ =
+        naive::evaluate_graph(graph_, data_, {rules_.tolerance.bound.value_or(naive::Bound::typical)}, true);
     reference_ns_ =
         std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
   }
   return expected_;
 }
 
+WholeTensorVerdict Judge::judge_whole(const naive::Arrays& expected, size_t output, const Values& actual,
+                                      bool thorough) {
+  if (rules_.tolerance.rule != Tolerance::Rule::derived || !is_quantity(expected[output], actual.dtype))
+    return {};
+  return whole_tensor_.judge(
+      expected, output, actual, rules_.tolerance.factor / naive::kErrorFactor, thorough,
+      [&](naive::Draw draw) { return naive::evaluate_graph(graph_, data_, {.draw = draw}, false); });
+}
+
+Comparison Judge::compare_with(const naive::Arrays& expected, const std::vector<Values>& outputs) {
+  // With fewer, one draw says little of the limit. All are made only if the first test is too weak alone.
+  constexpr Dim kFewestToCount = 256;
+  Comparison comparison = compare(expected, outputs, rules_.tolerance, rules_.data_is_stated);
+  if (comparison.accuracy.mismatches > 0) return comparison;
+  std::vector<WholeTensorVerdict> wholes;
+  std::vector<double> limits;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const bool is_large = expected[i].size() >= kFewestToCount;
+    const bool thorough = !is_large && comparison.weakness;
+    wholes.push_back(judge_whole(expected, i, outputs[i], thorough));
+    limits.push_back(is_large || thorough ? wholes[i].rms_limit : naive::kInfinity);
+  }
+  if (std::ranges::any_of(limits, [](double limit) { return std::isfinite(limit); }))
+    comparison = compare(expected, outputs, rules_.tolerance, rules_.data_is_stated, limits);
+  Accuracy& accuracy = comparison.accuracy;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    if (wholes[i].used > 1)
+      fail_as_whole(expected[i], i, outputs[i], rules_.tolerance, wholes[i], comparison);
+    accuracy.tolerance_used = std::max(accuracy.tolerance_used, wholes[i].used);
+    accuracy.error_used = std::max(accuracy.error_used.value_or(0), wholes[i].used);
+  }
+  return comparison;
+}
+
 Verdict Judge::judge(const std::vector<Values>& outputs) {
   const auto& [tolerance, random, stated] = rules_;
-  const Comparison first = compare(expected(), outputs, tolerance, stated);
+  const Comparison first = compare_with(expected(), outputs);
   if (first.accuracy.mismatches == 0) {
     if (!first.weakness && !stated && is_dead_product(graph_, expected()))
       return {Status::inconclusive, std::nullopt, "every expected value is 0, so the check could hardly fail",
               first.accuracy};
-    if (!first.weakness && !graph_.is_layer() && first.accuracy.not_judged > 0)
-      return partly_judged(first.accuracy);
+    const bool has_nodes = !graph_.is_layer() || formula_in(graph_.nodes[0].problem) != nullptr;
+    if (!first.weakness && has_nodes && first.accuracy.not_judged > 0) return partly_judged(first.accuracy);
     return {first.weakness ? Status::inconclusive : Status::pass, std::nullopt, first.weakness.value_or(""),
             first.accuracy};
   }
-  const std::string misses = describe_misses(first.accuracy, outputs.size());
+  const std::string misses = describe_misses(first, outputs.size());
   if (random || tolerance.bound || tolerance.rule != Tolerance::Rule::derived) {
     return {Status::fail, first.fault, misses, first.accuracy};
   }
 
   // Regular data can round the same way at every step of a sum.
-  if (by_data_.empty()) by_data_ = graph_reference(graph_, data_, naive::Bound::by_data, true);
-  const Comparison second = compare(by_data_, outputs, tolerance, stated);
+  if (by_data_.empty()) by_data_ = naive::evaluate_graph(graph_, data_, {naive::Bound::by_data}, true);
+  const Comparison second = compare_with(by_data_, outputs);
   if (second.accuracy.mismatches > 0) {
-    return {Status::fail, second.fault, describe_misses(second.accuracy, outputs.size()), second.accuracy};
+    return {Status::fail, second.fault, describe_misses(second, outputs.size()), second.accuracy};
   }
   return {Status::inconclusive, std::nullopt,
           "within the wider bound that data as regular as this may need, but by the typical one " + misses,

@@ -2,6 +2,8 @@
 
 #include "reference/judge/comparison.h"
 #include "reference/judge/end_to_end.h"
+#include "reference/judge/whole_tensor.h"
+#include "reference/naive/graph.h"
 
 namespace ulpbench {
 
@@ -61,6 +63,9 @@ class Judge {
   /// For a layer: what the wrong elements of the latest failure have in common. Empty if nothing shows.
   std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs);
 
+  /// The statements of `math` or `arithmetic` under which a failure would pass, in a sentence; empty if none.
+  [[nodiscard]] std::string advise(const Verdict& failure, const std::vector<Values>& outputs) const;
+
   /// With the errors of the first bound that applies.
   const naive::Arrays& expected();
 
@@ -74,12 +79,18 @@ class Judge {
   [[nodiscard]] std::optional<double> reference_ns() const { return reference_ns_; }
 
  private:
+  /// By both tests.
+  Comparison compare_with(const naive::Arrays& expected, const std::vector<Values>& outputs);
+  WholeTensorVerdict judge_whole(const naive::Arrays& expected, size_t output, const Values& actual,
+                                 bool thorough);
+
   const Graph& graph_;
   GraphData data_;
   Rules rules_;
   naive::Arrays graph_values_;
   naive::Arrays expected_;
   naive::Arrays by_data_;
+  WholeTensorTest whole_tensor_;
   std::optional<double> reference_ns_;
 };
 

@@ -45,7 +45,8 @@ Signature Attention::signature() const {
                      cached("past_value")},
           .outputs = {{"Y"}, cached("present_key"), cached("present_value")},
           .axes = Axes::rows,
-          .layouts = Layouts::row_major};
+          .layouts = Layouts::row_major,
+          .has_dot_products = true};
 }
 
 Attention::Sizes Attention::sizes(const InputShapes& inputs) const {

@@ -42,6 +42,9 @@ struct Attention {
   [[nodiscard]] double intermediates(const InputShapes& inputs) const {
     return padded_count(sizes(inputs).scores());
   }
+  void state_implied(const InputShapes& inputs) {
+    if (!scale) scale = static_cast<float>(1 / std::sqrt(sizes(inputs).head_size));
+  }
   [[nodiscard]] Sizes sizes(const InputShapes& inputs) const;
   static bool is_boolean_mask(DType dtype) { return dtype == DType::boolean || dtype == DType::u8; }
 };

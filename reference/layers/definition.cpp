@@ -12,7 +12,8 @@ Signature product_signature(std::vector<Port> inputs, Axes axes, Layouts layouts
           .axes = axes,
           .layouts = layouts,
           .multiplies = true,
-          .sums = true};
+          .sums = true,
+          .has_dot_products = true};
 }
 
 void require_shape(std::string_view input, const std::optional<Shape>& shape, const Shape& wanted) {

@@ -6,7 +6,7 @@
 //   operations()     the arithmetic behind GFLOP/s
 // and, where the default in layer.h does not suit it,
 //   forms()          the layers of other names that the struct stands for
-//   range_of()  interior()  intermediates()  result_rms()
+//   range_of()  interior()  intermediates()  result_rms()  state_implied()
 // One that is made of other layers is spelled out in composition.cpp, and needs no formula.
 #pragma once
 
@@ -96,6 +96,7 @@ struct Port {
     bias,     ///< Or a mask or a state.
     lengths,  ///< Libraries take them as parameters.
     indices,
+    scale,  ///< Of one of a formula's tensors.
   };
 
   std::string_view name;
@@ -110,6 +111,7 @@ struct Port {
   bool plain = false;         ///< It cannot be quantized.
   bool is_extension = false;  ///< The layer lacked it in the first plugin interface.
   bool is_table = false;      ///< Only the parts that indices name are read.
+  bool is_parameter = false;  ///< A kernel may rely on its values to stay as they are.
 
   /// Whether the data flows from it. The fill of any other has no bearing on whether a case counts as random.
   [[nodiscard]] bool is_main() const { return role == Role::data || role == Role::weights; }
@@ -148,10 +150,13 @@ struct Signature {
   Family family = Family::other;
   Axes axes = Axes::channels;
   Layouts layouts = Layouts::alike;
-  bool multiplies = false;    ///< Its first two inputs.
-  bool sums = false;          ///< Its result grows with the root of its operations for each element.
-  size_t least_outputs = 1;   ///< Those that a case has even if it states fewer.
-  bool is_extension = false;  ///< No post-op in the first plugin interface.
+  bool multiplies = false;        ///< Its first two inputs.
+  bool sums = false;              ///< Its result grows with the root of its operations for each element.
+  size_t least_outputs = 1;       ///< Those that a case has even if it states fewer.
+  bool is_extension = false;      ///< No post-op in the first plugin interface.
+  bool has_dot_products = false;  ///< Of its first two inputs, among others. `math` is about those.
+  bool jumps =
+      false;  ///< Its results are whole numbers, so the least change in an operand may move one by 1.
 
   [[nodiscard]] const Port& port(size_t input) const { return inputs[std::min(input, inputs.size() - 1)]; }
 };

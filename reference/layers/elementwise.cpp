@@ -27,6 +27,7 @@ Signature Unary::signature() const {
       .inputs = {{"X"}}, .runs_in_place = true, .family = Family::elementwise, .is_extension = op > Op::erf};
   Port& x = result.inputs[0];
   if (op == Op::log || op == Op::sqrt || op == Op::rsqrt) x.domain = Domain::positive;
+  result.jumps = op == Op::floor || op == Op::ceil || op == Op::round || op == Op::trunc || op == Op::sign;
   if (op == Op::reciprocal) x.domain = Domain::nonzero;
   if (op == Op::is_nan || op == Op::is_inf) x.domain = Domain::special;
   // x * gate(x) at -inf is 0 or NaN, and so is the sign of NaN.

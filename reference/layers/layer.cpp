@@ -39,17 +39,22 @@ const std::vector<Layer>& all_layers() {
   return layers;
 }
 
-Layer find_layer(std::string_view name) {
+const Layer* layer_called(std::string_view name) {
   std::string wanted = folded(name);
   if (wanted == "silu") wanted = "swish";
   if (wanted == "softmaxcrossentropyloss") wanted = "crossentropy";
-  std::vector<std::string_view> known;
   for (const Layer& layer : all_layers()) {
-    known.push_back(name_of(layer));
-    const std::string candidate = folded(known.back());
+    const std::string candidate = folded(name_of(layer));
     if (wanted == candidate || (candidate.ends_with("norm") && wanted == candidate + "alization"))
-      return layer;
+      return &layer;
   }
+  return nullptr;
+}
+
+Layer find_layer(std::string_view name) {
+  if (const Layer* layer = layer_called(name)) return *layer;
+  std::vector<std::string_view> known;
+  for (const Layer& layer : all_layers()) known.push_back(name_of(layer));
   reject_unknown("layer", name, known);
 }
 
@@ -97,6 +102,14 @@ double intermediates_of(const Layer& layer, const InputShapes& inputs) {
   return ask<double>(layer, [&](const auto& each) -> decltype(each.intermediates(inputs)) {
     return each.intermediates(inputs);
   });
+}
+
+void state_implied_parameters(Layer& layer, const InputShapes& inputs) {
+  std::visit(
+      [&](auto& each) {
+        if constexpr (requires { each.state_implied(inputs); }) each.state_implied(inputs);
+      },
+      layer);
 }
 
 std::optional<double> result_rms(const Layer& layer, const InputShapes& inputs) {

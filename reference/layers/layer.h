@@ -5,6 +5,7 @@
 #include "reference/layers/attention.h"
 #include "reference/layers/conv.h"
 #include "reference/layers/elementwise.h"
+#include "reference/layers/fused.h"
 #include "reference/layers/indexing.h"
 #include "reference/layers/language.h"
 #include "reference/layers/lines.h"
@@ -22,13 +23,15 @@ using Layer =
     std::variant<Conv, ConvTranspose, MatMul, Gemm, Pool, Softmax, BatchNorm, LayerNorm, GroupNorm, Lrn,
                  Unary, Binary, Reduce, Reorder, Pad, Transpose, Expand, Concat, Slice, Reshape, Resize, Lstm,
                  Attention, Where, Cast, Tile, Trilu, Gather, GatherElements, GatherNd, ScatterElements,
-                 ArgExtreme, TopK, CumSum, GroupedMatMul, RotaryEmbedding, CrossEntropy>;
+                 ArgExtreme, TopK, CumSum, GroupedMatMul, RotaryEmbedding, CrossEntropy, Fused>;
 
 /// Every layer by name, with its default parameters.
 const std::vector<Layer>& all_layers();
 
 /// Also takes ONNX's operator names. Throws InvalidInput.
 Layer find_layer(std::string_view name);
+/// The same, but nothing for an unknown name.
+const Layer* layer_called(std::string_view name);
 
 std::string_view name_of(const Layer& layer);
 Fields fields_of(Layer& layer);
@@ -54,5 +57,7 @@ AxisRanges interior_of(const Layer& layer, const InputShapes& inputs, const Shap
 double intermediates_of(const Layer& layer, const InputShapes& inputs);
 /// Roughly, where it does not depend on the size of the data.
 std::optional<double> result_rms(const Layer& layer, const InputShapes& inputs);
+/// Sets the parameters whose defaults follow from the shapes.
+void state_implied_parameters(Layer& layer, const InputShapes& inputs);
 
 }  // namespace ulpbench

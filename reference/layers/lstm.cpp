@@ -22,7 +22,8 @@ Signature Lstm::signature() {
                      bias_port("P")},
           .outputs = {{"Y"}, {"Y_h"}, {"Y_c"}},
           .axes = Axes::positions,
-          .layouts = Layouts::row_major};
+          .layouts = Layouts::row_major,
+          .has_dot_products = true};
 }
 
 std::optional<WholeRange> Lstm::range_of(size_t input, const InputShapes& inputs) {

@@ -53,7 +53,8 @@ Signature GroupedMatMul::signature() {
           .axes = Axes::rows,
           .layouts = Layouts::row_major,
           .multiplies = true,
-          .sums = true};
+          .sums = true,
+          .has_dot_products = true};
 }
 
 Shapes GroupedMatMul::output_shapes(const InputShapes& inputs) {

@@ -88,6 +88,16 @@ std::vector<Operand*> Problem::operands() { return collect_operands<Operand>(*th
 std::vector<const Tensor*> Problem::tensors_read() const { return collect_tensors_read<const Tensor>(*this); }
 std::vector<Tensor*> Problem::tensors_read() { return collect_tensors_read<Tensor>(*this); }
 
+std::vector<const Tensor*> Problem::scales() const {
+  std::vector<const Tensor*> found;
+  for (const Operand* operand : operands()) {
+    if (operand->scale) found.push_back(&*operand->scale);
+    if (operand->tensor_scale) found.push_back(&*operand->tensor_scale);
+    if (port_of(*operand).role == Port::Role::scale) found.push_back(operand);
+  }
+  return found;
+}
+
 double Problem::operations() const {
   const Shape& y = output().shape;
   return std::visit([&](const auto& each) { return each.operations(input_shapes(), y); }, layer) +

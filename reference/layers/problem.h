@@ -1,13 +1,10 @@
 #pragma once
 
+#include "reference/layers/arithmetic.h"
 #include "reference/layers/layer.h"
 #include "reference/tensor/tensor.h"
 
 namespace ulpbench {
-
-/// The narrowest type to which a kernel may round the operands of its dot products.
-enum class Math : uint8_t { strict, tf32, bf16, f16 };
-inline constexpr std::array<std::string_view, 4> kMathNames = {"strict", "tf32", "bf16", "f16"};
 
 /// Applied to the layer's result before it is stored. The result is a binary post-op's first operand.
 struct PostOp {
@@ -33,6 +30,7 @@ struct Problem {
   std::vector<PostOp> post_ops;
   Math math = Math::strict;
   bool in_place = false;  ///< The first output shares the first input's buffer.
+  Arithmetic arithmetic;
 
   /// An input that is known to be present.
   [[nodiscard]] const Operand& input(size_t index) const { return inputs.at(index).value(); }
@@ -53,6 +51,8 @@ struct Problem {
   /// What the kernel reads: inputs, post-op inputs, and their scales and zero points and the outputs'.
   [[nodiscard]] std::vector<const Tensor*> tensors_read() const;
   std::vector<Tensor*> tensors_read();
+  /// The scales among those.
+  [[nodiscard]] std::vector<const Tensor*> scales() const;
 
   [[nodiscard]] double operations() const;
 

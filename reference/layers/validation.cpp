@@ -7,17 +7,18 @@
 namespace ulpbench {
 namespace {
 
-void settle(Operand& operand, const std::string& role, Dim groups = 0) {
+void settle(Operand& operand, const std::string& role, const Port& port = {}) {
   validate_shape(operand.shape);
   operand.name = role;
   const Layout& layout = operand.layout;
   if (layout.any || !layout.tag.empty()) {
-    operand.layout = Layout::from_tag(layout.any ? "any" : layout.tag, operand.shape, groups);
+    operand.layout = Layout::from_tag(layout.any ? "any" : layout.tag, operand.shape, port.groups);
   } else {
     operand.layout = layout.strides.empty() ? Layout::row_major(operand.shape)
                                             : Layout::from_strides(layout.strides, operand.shape);
   }
-  require(operand.dtype != DType::e8m0, "{}: e8m0 is only for scales", role);
+  require(operand.dtype != DType::e8m0 || port.role == Port::Role::scale, "{}: e8m0 is only for scales",
+          role);
   if (!operand.quantized()) operand.block.clear();
   bool is_even = true;
   for (const auto& [parameter, suffix] :
@@ -81,7 +82,7 @@ void complete_inputs(Problem& problem) {
     const Port& port = signature.port(i);
     require(problem.inputs[i] || port.optional, "{} needs input {} ({})", name_of(problem.layer), i,
             port.name);
-    if (problem.inputs[i]) settle(*problem.inputs[i], fmt::format("input_{}", i), port.groups);
+    if (problem.inputs[i]) settle(*problem.inputs[i], fmt::format("input_{}", i), port);
   }
 }
 
@@ -153,12 +154,9 @@ Problem validated(Problem draft) {
 }
 
 void require_valid_values(const Problem& problem, const ValuesByName& values) {
-  for (const Operand* operand : problem.operands()) {
-    for (const std::optional<Tensor>* scale : {&operand->scale, &operand->tensor_scale}) {
-      if (*scale)
-        require_each(**scale, values, "a scale must be finite and not 0",
-                     [](double value) { return std::isfinite(value) && value != 0; });
-    }
+  for (const Tensor* scale : problem.scales()) {
+    require_each(*scale, values, "a scale must be finite and not 0",
+                 [](double value) { return std::isfinite(value) && value != 0; });
   }
   require_valid_indices(problem, values);
 }

@@ -87,6 +87,7 @@ Input::Input(const Array& computed) : shape(computed.shape), stored(kNothingStor
 
 Input::Input(const Operand& operand, const ValuesByName& values, const ErrorsByName& inherited)
     : shape(operand.shape),
+      dtype(operand.dtype),
       stored(values.at(operand.name)),
       scale(QuantParameter::scale_of(operand, values)),
       zero_point(QuantParameter::zero_point_of(operand, values)) {

@@ -131,9 +131,9 @@ class QuantParameter {
   std::vector<Axis> varying_axes_;
 };
 
-/// For inputs that earlier layers have computed: the error of each element, in the units in which it is
+/// For inputs that earlier layers have computed: each element with its error, in the units in which it is
 /// stored.
-using ErrorsByName = std::map<std::string, std::vector<double>, std::less<>>;
+using ErrorsByName = std::map<std::string, std::span<const Real>, std::less<>>;
 
 /// An operand's stored values, read as the real numbers that they stand for.
 class Input {
@@ -143,20 +143,24 @@ class Input {
   explicit Input(const Array& computed);
 
   const Shape& shape;
-  const Values& stored;
+  DType dtype = DType::f32;
+  const Values& stored;  ///< In f32, if a kernel need not have rounded them.
   QuantParameter scale;
   QuantParameter zero_point;
-  const double* errors = nullptr;  ///< Null while every element is exact.
+  const Real* errors = nullptr;  ///< Null while every element is exact.
 
   /// Whether each element is exactly what is stored.
   [[nodiscard]] bool is_plain() const { return !scale && !zero_point && errors == nullptr; }
-  [[nodiscard]] double error_at(Dim position) const { return errors != nullptr ? errors[position] : 0; }
+  /// `value`, with the error of the element there.
+  [[nodiscard]] Real with_error(double value, Dim position) const {
+    return errors != nullptr ? errors[position].with_value(value) : Real{value};
+  }
   Real operator[](Dim position) const {
     return computed_ != nullptr ? held_in_f32((*computed_)[position]) : real_of(stored[position], position);
   }
   /// The same, where the stored value has been read already.
   [[nodiscard]] Real real_of(double value, Dim position) const {
-    const Real q{value, error_at(position)};
+    const Real q = with_error(value, position);
     return scale || zero_point ? dequantized(q, position) : q;
   }
 

@@ -1,6 +1,7 @@
 #include <mutex>
+#include <numbers>
 
-#include "reference/naive/contraction.h"
+#include "reference/naive/kernels.h"
 
 namespace ulpbench::naive {
 namespace {
@@ -43,12 +44,31 @@ bool is_wide_open(Real weight) {
   return kErrorFactor * weight.error > std::max(2 * weight.value, kNegligible);
 }
 
+/// With 16-bit queries, and values no wider, the second product has 16-bit operands too.
+DType type_of_weights(DType query, DType value) {
+  if (traits(query).bits != 16 || traits(value).bits > 16) return DType::f32;
+  return value == DType::bf16 ? value : query;
+}
+
 Array attend(const Attention& attention, const Attention::Sizes& size, const Context& context) {
   const Input& q = context.input(kQ);
   const Shape scores_shape = size.scores();
   const Real scale = attention.scale ? Real{*attention.scale} : constant(1 / std::sqrt(size.head_size));
   const Real softcap{attention.softcap};
-  const auto factor = [&](Real x) { return rounded_for_products(x, context.math); };
+  const MayRound factor = context.may_round_factors();
+  const DType value_type = context.input(kV).dtype;
+  const DType weight_type = type_of_weights(q.dtype, value_type);
+  const MayRound may_round_weight =
+      weight_type == DType::f32 || context.math == Math::bf16 ? factor : context.may_round_like(weight_type);
+  const auto scoring = context.arithmetic.accumulator_for(q.dtype, context.input(kK).dtype, context.math);
+  const auto weighting = context.arithmetic.accumulator_for(q.dtype, value_type, context.math);
+  // Under `math`, a kernel may fold the scale into a query and round that, even if the query itself needs no
+  // rounding.
+  const auto query_factor = [&](Real x) {
+    if (!factor || !factor.leaves(x)) return factor(x);
+    const Real base_change{std::numbers::log2e};
+    return factor(x * base_change) / base_change;
+  };
 
   Array y(context.output_shape());
   std::mutex mutex;
@@ -70,10 +90,10 @@ Array attend(const Attention& attention, const Attention::Sizes& size, const Con
       throw_if_stopped();
       Factors query;
       const Dim first = vector_position(q.shape, size.heads, item, head, i);
-      for (Dim e = 0; e < size.head_size; ++e) query.push(factor(q[first + e]));
+      for (Dim e = 0; e < size.head_size; ++e) query.push(query_factor(q[first + e]));
       for (Dim j = 0; j < size.keys; ++j) {
-        Real score = held_in_f32(context.sum().add_products(query, keys[j]).total() * scale);
-        if (softcap.value > 0) score = softcap * tanh(score / softcap);
+        Real score = held_in_f32(context.sum().add_products(query, keys[j]).total(scoring) * scale);
+        if (softcap.value > 0) score = softcap * context.functions.tanh(score / softcap);
         if (const auto& mask = context.inputs[kMask]) {
           score = masked(score, *mask, (at * size.queries + i) * size.keys + j, scores_shape);
           // Masks often hold the lowest f32. The key is as hidden if that overflows.
@@ -90,14 +110,15 @@ Array attend(const Attention& attention, const Attention::Sizes& size, const Con
           y.alternatives.set(result + f, std::array{Real{std::nan("")}});
         continue;
       }
-      softmax_row(scores, false, context.bound);
+      softmax_row(scores, false, context);
       Factors weights;
-      for (const Real weight : scores) weights.push(factor(weight));
+      for (const Real weight : scores) weights.push(may_round_weight(weight));
       // A weight that is wide open moves all the others with it, so their errors are not independent.
       const bool is_open = std::ranges::any_of(scores, is_wide_open);
       for (Dim f = 0; f < size.value_size; ++f) {
-        y[result + f] =
-            Sum(is_open ? Bound::worst_case : context.bound).add_products(weights, value_columns[f]).total();
+        y[result + f] = Sum(is_open ? Bound::worst_case : context.evaluation.bound)
+                            .add_products(weights, value_columns[f])
+                            .total(weighting);
       }
     }
   });

@@ -19,25 +19,11 @@ bool same_group(const Contraction::Row::Quantized& a, const Contraction::Row::Qu
 
 }  // namespace
 
-Real rounded_for_products(Real factor, Math math) {
-  if (math == Math::strict || !std::isfinite(factor.value)) return factor;
-  // tf32 has the precision of f16 and the range of bf16.
-  const DTypeTraits& precision = traits(math == Math::bf16 ? DType::bf16 : DType::f16);
-  const DTypeTraits& range = traits(math == Math::f16 ? DType::f16 : DType::bf16);
-  const double magnitude = std::abs(factor.value);
-  if (magnitude > range.highest) return {factor.value, kUnbounded};
-  const bool is_held =
-      factor.error == 0 && magnitude >= std::ldexp(1, range.min_exponent) &&
-      std::fmod(magnitude, std::ldexp(1, std::ilogb(magnitude) - precision.mantissa_bits)) == 0;
-  if (magnitude == 0 || is_held) return factor;
-  const double rounding =
-      std::ldexp(std::max(magnitude, std::ldexp(1, range.min_exponent)), -precision.mantissa_bits - 1);
-  return {factor.value, factor.error + rounding};
-}
-
 Contraction::Contraction(const Input& a, const Input& b, bool scales_factor_out, const Context& context)
-    : bound_(context.bound),
-      math_(context.math),
+    : bound_(context.evaluation.bound),
+      pairs_(context.evaluation.pairs),
+      may_round_(context.may_round_factors()),
+      accumulator_(context.arithmetic.accumulator_for(a.dtype, b.dtype, context.math)),
       exact_(scales_factor_out && is_narrow_integer(a) && is_narrow_integer(b)),
       has_zero_point_(a.zero_point || b.zero_point),
       unscaled_{1 / std::abs(a.scale.second_scale()), 1 / std::abs(b.scale.second_scale())} {}
@@ -52,10 +38,10 @@ void Contraction::gather(const Input& input, std::span<const Dim> positions, Row
 [[gnu::flatten]] void Contraction::interpret(const Input& input, std::span<const Dim> positions,
                                              Row& row) const {
   std::vector<double>& values = row.factors.values;
-  row.factors.errors.clear();
+  row.factors.clear_errors();
   row.common_scale.reset();
   row.quantized.clear();
-  if (!exact_ && has_zero_point_) {
+  if ((!exact_ && has_zero_point_) || pairs_ != Pairs::exact) {
     Row::Quantized parts;
     for (size_t k = 0; k < positions.size(); ++k) {
       parts.stored = parts.zero_point;  // Padding stays in the group that it follows.
@@ -63,15 +49,15 @@ void Contraction::gather(const Input& input, std::span<const Dim> positions, Row
       row.quantized.push_back(parts);
     }
   }
-  if (input.is_plain() && math_ == Math::strict) return;
+  if (input.is_plain() && !may_round_) return;
   for (size_t k = 0; k < positions.size(); ++k) {
     if (positions[k] == kPadding) continue;
     if (exact_) {
       const Row::Quantized parts = parts_of(input, values[k], positions[k]);
-      row.factors.set(k, {parts.stored - parts.zero_point, input.error_at(positions[k])});
+      row.factors.set(k, input.with_error(parts.stored - parts.zero_point, positions[k]));
       if (input.scale) row.common_scale = parts.scale;
     } else {
-      row.factors.set(k, rounded_for_products(input.real_of(values[k], positions[k]), math_));
+      row.factors.set(k, may_round_(input.real_of(values[k], positions[k])));
     }
   }
 }
@@ -100,12 +86,25 @@ Sum Contraction::sum_by_groups(const Row& a, const Row& b) const {
   return groups;
 }
 
+double Contraction::lost_in_pairs(const Row& a, const Row& b) const {
+  const double shift = pairs_ == Pairs::saturate_unsigned ? -INT8_MIN : 0;
+  const auto product = [&](size_t k) { return (a.quantized[k].stored + shift) * b.quantized[k].stored; };
+  double lost = 0;
+  for (size_t k = 0; k + a.channel_step < a.quantized.size(); ++k) {
+    if (k / a.channel_step % 2 != 0) continue;
+    const double pair = product(k) + product(k + a.channel_step);
+    lost += pair - std::clamp<double>(pair, INT16_MIN, INT16_MAX);
+  }
+  return lost;
+}
+
 [[gnu::flatten]] Real Contraction::dot(const Row& a, const Row& b, std::optional<Real> bias,
                                        double alpha) const {
   Sum products(bound_);
   products.add_products(a.factors, b.factors);
   if (exact_) {
-    Real y{products.total().value, products.inherited_error()};
+    Real y = products.exact_total();
+    if (pairs_ != Pairs::exact) y.value -= lost_in_pairs(a, b);
     if (a.common_scale) y = y * Real{*a.common_scale};
     if (b.common_scale) y = y * Real{*b.common_scale};
     if (alpha != 1) y = y * Real{alpha};
@@ -116,7 +115,7 @@ Sum Contraction::sum_by_groups(const Row& a, const Row& b) const {
       sum.may_defer(std::max(left, 1.0) * std::max(right, 1.0), std::min(left, 1.0) * std::min(right, 1.0));
     if (alpha != 1) sum.scale({alpha});
     if (bias) sum.add(*bias);
-    return sum.total();
+    return sum.total(accumulator_);
   };
   Real y = finish(products);
   if (has_zero_point_) {

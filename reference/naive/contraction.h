@@ -5,9 +5,6 @@
 
 namespace ulpbench::naive {
 
-/// A factor as a kernel may see it once it is rounded to the case's `math` type.
-Real rounded_for_products(Real factor, Math math);
-
 class Contraction {
  public:
   /// The elements of one operand that meet in a dot product, in the order of the sum.
@@ -22,6 +19,7 @@ class Contraction {
     Factors factors;
     std::optional<double> common_scale;  ///< Only where the sum is exact.
     std::vector<Quantized> quantized;
+    size_t channel_step = 1;  ///< From an element to that of the next channel.
   };
 
   /// Stands for a padded element, which is zero, in a list of positions.
@@ -41,8 +39,12 @@ class Contraction {
  private:
   [[nodiscard]] Sum sum_by_groups(const Row& a, const Row& b) const;
 
+  [[nodiscard]] double lost_in_pairs(const Row& a, const Row& b) const;
+
   Bound bound_;
-  Math math_;
+  Pairs pairs_;
+  MayRound may_round_;
+  std::optional<Accumulator> accumulator_;
   bool exact_;
   bool has_zero_point_;
   std::array<double, 2> unscaled_;  ///< How much larger each operand is without its second scale.

@@ -65,7 +65,7 @@ Arrays evaluate(const Conv& conv, const Context& context) {
   Array y(context.output_shape());
   const auto convolve_pixels = [&](Dim begin, Dim end) {
     Dims positions;
-    Contraction::Row patch;
+    Contraction::Row patch{.channel_step = static_cast<size_t>(size.taps)};
     for (Dim at = begin; at < end; ++at) {
       const Dim item = at / size.output_pixels;
       const Dim pixel = at % size.output_pixels;
@@ -111,7 +111,7 @@ Arrays evaluate(const ConvTranspose& conv, const Context& context) {
     std::erase(pixels, kInPadding);
 
     Dims positions;
-    Contraction::Row patch;
+    Contraction::Row patch{.channel_step = taps.size()};
     Contraction::Row filter;
     for (Dim group = 0; group < conv.group; ++group) {
       const Dim first_plane = (item * conv.group + group) * size.inputs_per_group;

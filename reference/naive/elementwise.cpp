@@ -34,27 +34,27 @@ Real power(Real base, Real exponent) {
                         : y;
 }
 
-Real softplus(Real x) {
-  const Real tail = exp(-abs(x));
-  const Real formula = max(x, kZero) + log(kOne + tail);
-  return {max(x, kZero).value + std::log1p(tail.value), formula.error};
+Real softplus(Real x, const Functions& f) {
+  const Real tail = f.exp(-abs(x));
+  const Real formula = max(x, kZero) + f.log(kOne + tail);
+  return formula.with_value(max(x, kZero).value + std::log1p(tail.value));
 }
 
-Real elu(Real x, Real alpha) {
-  const Real formula = alpha * (exp(min(x, kZero)) - kOne);
-  return below_zero(x, {alpha.value * std::expm1(x.value), formula.error});
+Real elu(Real x, Real alpha, const Functions& f) {
+  const Real formula = alpha * (f.exp(min(x, kZero)) - kOne);
+  return below_zero(x, formula.with_value(alpha.value * std::expm1(x.value)));
 }
 
 Real gelu(Real x) {
   const Real formula = kHalf * x * (kOne + erf(x * constant(1 / std::numbers::sqrt2)));
-  return {0.5 * x.value * std::erfc(-x.value / std::numbers::sqrt2), formula.error};
+  return formula.with_value(0.5 * x.value * std::erfc(-x.value / std::numbers::sqrt2));
 }
 
-Real gelu_tanh(Real x) {
+Real gelu_tanh(Real x, const Functions& f) {
   const Real inner = constant(std::sqrt(2 / std::numbers::pi)) * (x + constant(0.044715) * x * x * x);
-  const Real formula = kHalf * x * (kOne + tanh(inner));
+  const Real formula = kHalf * x * (kOne + f.tanh(inner));
   // The same function, in a form that does not cancel in the negative tail.
-  return {x.value / (1 + std::exp(-2 * inner.value)), formula.error};
+  return formula.with_value(x.value / (1 + std::exp(-2 * inner.value)));
 }
 
 Real hard_sigmoid(Real x, Real alpha, Real beta) { return min(max(alpha * x + beta, kZero), kOne); }
@@ -91,32 +91,33 @@ Real modulo(Real a, Real b, bool like_c) {
 
 }  // namespace
 
-Real apply(const Unary& unary, Real x) {
+Real apply(const Unary& unary, Real x, const Functions& functions) {
   using enum Unary::Op;
   const Real alpha{unary.alpha};
   switch (unary.op) {
     case relu: return max(x, kZero);
     case leaky_relu: return below_zero(x, alpha * x);
-    case elu: return naive::elu(x, alpha);
-    case gelu: return unary.approximate == Unary::Approximation::tanh ? gelu_tanh(x) : naive::gelu(x);
-    case tanh: return naive::tanh(x);
-    case sigmoid: return naive::sigmoid(x);
-    case swish: return x * naive::sigmoid(unary.alpha == 1 ? x : alpha * x);
-    case mish: return x * naive::tanh(naive::softplus(x));
-    case softplus: return naive::softplus(x);
+    case elu: return naive::elu(x, alpha, functions);
+    case gelu:
+      return unary.approximate == Unary::Approximation::tanh ? gelu_tanh(x, functions) : naive::gelu(x);
+    case tanh: return functions.tanh(x);
+    case sigmoid: return functions.sigmoid(x);
+    case swish: return x * functions.sigmoid(unary.alpha == 1 ? x : alpha * x);
+    case mish: return x * functions.tanh(naive::softplus(x, functions));
+    case softplus: return naive::softplus(x, functions);
     case hard_sigmoid: return naive::hard_sigmoid(x, alpha, {unary.beta});
     case hard_swish: return x * naive::hard_sigmoid(x, constant(1.0 / 6), kHalf);
     case clip: return min(max(x, {unary.min.value_or(-kInfinity)}), {unary.max.value_or(kInfinity)});
     case abs: return naive::abs(x);
     case neg: return -x;
-    case sqrt: return away_from_zero(x, naive::sqrt(x));
-    case exp: return naive::exp(x);
-    case log: return away_from_zero(x, naive::log(x));
+    case sqrt: return away_from_zero(x, functions.sqrt(x));
+    case exp: return functions.exp(x);
+    case log: return away_from_zero(x, functions.log(x));
     case erf: return naive::erf(x);
-    case reciprocal: return away_from_zero(x, kOne / x);
-    case rsqrt: return away_from_zero(x, kOne / naive::sqrt(x));
-    case sin: return naive::sin(x);
-    case cos: return naive::cos(x);
+    case reciprocal: return away_from_zero(x, functions.divide(kOne, x));
+    case rsqrt: return away_from_zero(x, functions.rsqrt(x));
+    case sin: return functions.sin(x);
+    case cos: return functions.cos(x);
     case floor: return stepwise([](double at) { return std::floor(at); }, x);
     case ceil: return stepwise([](double at) { return std::ceil(at); }, x);
     case round: return stepwise([](double at) { return std::nearbyint(at); }, x);
@@ -131,13 +132,13 @@ Real apply(const Unary& unary, Real x) {
   __builtin_unreachable();
 }
 
-Real apply(const Binary& binary, Real a, Real b) {
+Real apply(const Binary& binary, Real a, Real b, const Functions& functions) {
   using enum Binary::Op;
   switch (binary.op) {
     case add: return a + b;
     case sub: return a - b;
     case mul: return a * b;
-    case div: return away_from_zero(b.value == 0 && b.error == 0 ? a : b, a / b);
+    case div: return away_from_zero(b.value == 0 && b.error == 0 ? a : b, functions.divide(a, b));
     case min: return naive::min(a, b);
     case max: return naive::max(a, b);
     case pow: return power(a, b);
@@ -157,7 +158,8 @@ Real apply(const Binary& binary, Real a, Real b) {
 
 Arrays evaluate(const Unary& unary, const Context& context) {
   const Input& x = context.input(0);
-  return only(tabulate(x.shape, 1, [&](Dim position) { return apply(unary, x[position]); }));
+  return only(
+      tabulate(x.shape, 1, [&](Dim position) { return apply(unary, x[position], context.functions); }));
 }
 
 Arrays evaluate(const Binary& binary, const Context& context) {
@@ -167,7 +169,7 @@ Arrays evaluate(const Binary& binary, const Context& context) {
     for (size_t i = 1; i < context.inputs.size(); ++i) {
       const Real a = y;
       const Real b = context.input(i).broadcast(position, shape);
-      y = apply(binary, a, b);
+      y = apply(binary, a, b, context.functions);
       if (binary.op <= Binary::Op::mul && round_to(context.output_type, y.value) == y.value)
         y = exact_where_held(a, b, y);
     }

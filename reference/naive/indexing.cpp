@@ -27,7 +27,7 @@ Dim named_position(const Context& context, Dim axis, Dim position) {
 /// `terms` are the data's element and then its updates, which a kernel may take in any order.
 Real reduced(ScatterElements::Reduction reduction, const std::vector<Real>& terms, const Context& context) {
   using enum ScatterElements::Reduction;
-  if (reduction == mul) return product_of(terms, context.bound);
+  if (reduction == mul) return product_of(terms, context.evaluation.bound);
   Sum sum = context.sum();
   Real extreme = terms.front();
   for (const Real term : terms) {

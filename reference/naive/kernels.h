@@ -1,9 +1,8 @@
 // One overload of evaluate for each layer. Each returns the layer's outputs, or at least those wanted.
 #pragma once
 
-#include "reference/layers/problem.h"
-#include "reference/naive/array.h"
-#include "reference/naive/sum.h"
+#include "reference/naive/functions.h"
+#include "reference/naive/reference.h"
 #include "reference/support/parallel.h"
 
 namespace ulpbench::naive {
@@ -11,10 +10,12 @@ namespace ulpbench::naive {
 struct Context {
   std::vector<std::optional<Input>> inputs;
   Shapes output_shapes;
-  Bound bound;
+  Evaluation evaluation;
   Math math;
+  const Arithmetic& arithmetic;
   DType output_type = DType::f32;
   size_t outputs_wanted = 1;
+  Functions functions{arithmetic};
 
   [[nodiscard]] const Input& input(size_t index) const { return inputs.at(index).value(); }
   [[nodiscard]] const Shape& output_shape() const { return output_shapes.front(); }
@@ -23,7 +24,13 @@ struct Context {
     for (const auto& each : inputs) shapes.push_back(each ? std::optional(each->shape) : std::nullopt);
     return shapes;
   }
-  [[nodiscard]] Sum sum() const { return Sum(bound); }
+  [[nodiscard]] Sum sum() const { return Sum(evaluation.bound); }
+  /// For the operands of a dot product, as `math` allows.
+  [[nodiscard]] MayRound may_round_factors() const { return {Format::of(math), evaluation.draw}; }
+  /// For what a layer computes on its way, if its data is of this type.
+  [[nodiscard]] MayRound may_round_like(DType dtype) const {
+    return {traits(dtype).bits == 16 ? std::optional(Format::of(dtype)) : std::nullopt, evaluation.draw};
+  }
 };
 
 /// Roughly the nanoseconds that one element of Real arithmetic takes, for parallel_for.
@@ -44,11 +51,11 @@ Array tabulate(const Shape& shape, Dim reads, const Element& element) {
   return y;
 }
 
-Real apply(const Unary& unary, Real x);
-Real apply(const Binary& binary, Real a, Real b);
+Real apply(const Unary& unary, Real x, const Functions& functions = {});
+Real apply(const Binary& binary, Real a, Real b, const Functions& functions = {});
 
 /// Replaces a row by its softmax, or by the logarithm of that.
-void softmax_row(std::span<Real> row, bool logarithm, Bound bound);
+void softmax_row(std::span<Real> row, bool logarithm, const Context& context);
 
 Arrays evaluate(const Unary& unary, const Context& context);
 Arrays evaluate(const Binary& binary, const Context& context);

@@ -14,7 +14,7 @@ struct Statistics {
 /// many layers grow until nothing is wrong.
 Real at_most(double limit, Real y) {
   const double widest = (limit + std::abs(y.value)) / kErrorFactor;
-  return std::isfinite(y.value) && y.error > widest ? Real{y.value, widest} : y;
+  return std::isfinite(y.value) && y.error > widest ? Real{y.value, widest, y.narrow_share} : y;
 }
 
 /// Writes (x - mean) / sqrt(variance + epsilon) for `count` consecutive elements from `first`.
@@ -32,7 +32,7 @@ Statistics standardize(const Context& context, Dim first, Dim count, float epsil
   Real variance = context.sum().add_products(deviations, deviations).total() / divisor + Real{epsilon};
   // The deviations all share the mean's error, so its square does not average out.
   variance.error += kErrorFactor * mean.error * mean.error;
-  Real inverse_deviation = Real{1} / sqrt(variance);
+  Real inverse_deviation = context.functions.rsqrt(variance);
   if (variance.may_be_zero()) inverse_deviation.error = kUnbounded;
   for (Dim i = 0; i < count; ++i) y[first + i] = deviations[i] * inverse_deviation;
   const bool stays_finite =
@@ -47,19 +47,30 @@ Real scale_and_shift(Real normalized, Real scale, Real shift) {
 
 }  // namespace
 
-void softmax_row(std::span<Real> row, bool logarithm, Bound bound) {
+void softmax_row(std::span<Real> row, bool logarithm, const Context& context) {
+  const Functions& f = context.functions;
   Real peak{-kInfinity};
   for (const Real x : row) peak = max(peak, x);
-  Sum sum(bound);
+  // Whatever peak a kernel finds, it cancels.
+  peak = {peak.value, peak.wide_error()};
+  Sum sum = context.sum();
+  double most_moved = 0;  // By narrow roundings, of the elements that may count.
   for (Real& x : row) {
-    const Real weight = exp(x - peak);
+    const Real weight = f.exp(x - peak);
     sum.add(weight);
+    if (weight.value + kErrorFactor * weight.error > kUnitRoundoff * kUnitRoundoff)
+      most_moved = std::max(most_moved, x.narrow_error());
     if (!logarithm) x = weight;
   }
   const Real total = sum.total();
-  const Real log_total = peak + log(total);
+  Real log_rest = f.log(total);
+  if (total.narrow_share > 0 && !(log_rest.narrow_error() <= most_moved && log_rest.bounded())) {
+    // The logarithm of a sum of exponentials moves no further than they do.
+    log_rest = Real::of_parts(log_rest.value, f.log({total.value, total.wide_error()}).error, most_moved);
+  }
+  const Real log_total = peak + log_rest;
   for (Real& x : row) {
-    x = logarithm ? x - log_total : x / total;
+    x = logarithm ? x - log_total : f.divide(x, total);
     if (!logarithm && peak.bounded()) x = at_most(1, x);
   }
 }
@@ -74,7 +85,7 @@ Arrays evaluate(const Softmax& softmax, const Context& context) {
     const Dim first = line / stride * length * stride + line % stride;
     std::vector<Real> row(length);
     for (Dim i = 0; i < length; ++i) row[i] = x[first + i * stride];
-    softmax_row(row, softmax.log, context.bound);
+    softmax_row(row, softmax.log, context);
     for (Dim i = 0; i < length; ++i) y[first + i * stride] = row[i];
   });
   return only(std::move(y));
@@ -123,7 +134,8 @@ Arrays evaluate(const BatchNorm& norm, const Context& context) {
       return context.input(input)[position / pixels % x.shape[1]];
     };
     // Kernels fold the statistics into one multiply and one add, which cancels where the mean is large.
-    const Real scale = held_in_f32(of_channel(1) / sqrt(of_channel(4) + Real{norm.epsilon}));
+    const Real scale = held_in_f32(
+        context.functions.divide(of_channel(1), context.functions.sqrt(of_channel(4) + Real{norm.epsilon})));
     return held_in_f32(held_in_f32(x[position] * scale) - held_in_f32(of_channel(3) * scale)) + of_channel(2);
   }));
 }

@@ -18,7 +18,7 @@ bool may_escape_overflow(const Function& function, Real a, double value) {
 template <class Function>
 Real library_function(const Function& function, Real a, double value, double slope, double scale = 1) {
   if (may_escape_overflow(function, a, value)) return {value, kUnbounded};
-  return step(value, a, {}, inherited_through(function, a, value, slope, scale), 2);
+  return step(value, a, inherited_through(function, a, value, slope, scale), 2);
 }
 
 }  // namespace
@@ -31,7 +31,8 @@ Real max(Real a, Real b) {
   const auto reach = [&](Real operand) { return operand.error - (value - operand.value) / kErrorFactor; };
   // Of +0 and -0 a kernel may take either, which only a pole can tell. This error is far below any f32.
   const bool either_zero = a.value == b.value && std::signbit(a.value) != std::signbit(b.value);
-  return {value, std::max({reach(a), reach(b), either_zero ? kSignOfZeroUnknown : 0})};
+  return {value, std::max({reach(a), reach(b), either_zero ? kSignOfZeroUnknown : 0}),
+          (reach(a) > reach(b) ? a : b).narrow_share};
 }
 
 Real either(Real a, Real b) {
@@ -44,18 +45,18 @@ Real either(Real a, Real b) {
 
 // Neither is anywhere steeper than 1, nor bends faster.
 Real sin(Real a) {
-  return step(std::sin(a.value), a, {},
+  return step(std::sin(a.value), a,
               std::min(1.0, std::abs(std::cos(a.value)) + kErrorFactor * a.error) * a.error, 2);
 }
 
 Real cos(Real a) {
-  return step(std::cos(a.value), a, {},
+  return step(std::cos(a.value), a,
               std::min(1.0, std::abs(std::sin(a.value)) + kErrorFactor * a.error) * a.error, 2);
 }
 
 Real sqrt(Real a) {
   const double value = std::sqrt(a.value);
-  return step(value, a, {}, a.error == 0 ? 0 : std::min(a.error / (2 * std::abs(value)), std::sqrt(a.error)));
+  return step(value, a, a.error == 0 ? 0 : std::min(a.error / (2 * std::abs(value)), std::sqrt(a.error)));
 }
 
 Real exp(Real a) {
@@ -82,8 +83,9 @@ Real sigmoid(Real x) {
   const Real formula = Real{1} / (Real{1} + exp(-Real{x.value}));
   const auto function = [](double at) { return 1 / (1 + std::exp(-at)); };
   const double slope = formula.value * (1 - formula.value);
-  return {formula.value,
-          x.bounded() ? formula.error + inherited_through(function, x, formula.value, slope) : x.error};
+  if (!x.bounded()) return {formula.value, x.error};
+  return Real{formula.value, inherited_through(function, x, formula.value, slope), x.narrow_share}
+      .with_more_error(formula.error);
 }
 
 Real pow(Real base, Real exponent) {
@@ -94,7 +96,7 @@ Real pow(Real base, Real exponent) {
       inherited_through(of_base, base, value, times(exponent.value, value) / std::abs(base.value),
                         std::abs(base.value) / std::max(1.0, std::abs(exponent.value)));
   const double by_exponent = times(times(value, std::log(std::abs(base.value))), exponent.error);
-  return step(value, base, exponent, by_base + by_exponent, 2);
+  return step(value, base, by_base, exponent, by_exponent, 2);
 }
 
 }  // namespace ulpbench::naive

@@ -26,6 +26,22 @@ struct Real {
   /// How far rounding would move an f32 computation of the same formula. kUnbounded and kNotJudged pass to
   /// everything computed from this number; otherwise a value that is not finite has error 0.
   double error = 0;
+  /// The share of that error which comes of roundings to a type narrower than f32. Those add in squares. A
+  /// step that drops the share is still sound, but less sharp.
+  double narrow_share = 0;
+
+  static Real of_parts(double value, double wide, double narrow) {
+    const double error = wide + narrow;
+    return {value, error, narrow > 0 && std::isfinite(error) ? narrow / error : 0};
+  }
+  [[nodiscard]] double narrow_error() const {
+    return narrow_share == 0 || !bounded() ? 0 : error * narrow_share;
+  }
+  [[nodiscard]] double wide_error() const { return error - narrow_error(); }
+  [[nodiscard]] Real with_value(double other) const { return {other, error, narrow_share}; }
+  [[nodiscard]] Real with_more_error(double wide) const {
+    return of_parts(value, wide_error() + wide, narrow_error());
+  }
 
   [[nodiscard]] bool bounded() const { return std::isfinite(error); }
   [[nodiscard]] bool may_be_zero() const { return error > 0 && std::abs(value) <= kErrorFactor * error; }
@@ -34,11 +50,18 @@ struct Real {
 /// A product in an error term, where 0 times anything is 0.
 inline double times(double a, double b) { return a == 0 || b == 0 ? 0 : std::abs(a * b); }
 
-/// The result of one step on `a` and `b` that inherits `inherited` from them and rounds `roundings` times.
-inline Real step(double value, Real a, Real b, double inherited, double roundings = 1) {
+/// The result of one step on `a` and `b`, which inherits these errors from them and rounds `roundings` times.
+inline Real step(double value, Real a, double from_a, Real b, double from_b, double roundings = 1) {
   if (!a.bounded() || !b.bounded()) return {value, a.error + b.error};
   if (!std::isfinite(value)) return {value, 0};
-  return {value, inherited + roundings * kUnitRoundoff * std::abs(value) + kFlush};
+  const double error = from_a + from_b + roundings * kUnitRoundoff * std::abs(value) + kFlush;
+  if ((a.narrow_share == 0 && b.narrow_share == 0) || !std::isfinite(error)) return {value, error};
+  const double narrow_a = from_a * a.narrow_share;
+  const double narrow_b = from_b * b.narrow_share;
+  return Real::of_parts(value, std::max(0.0, error - narrow_a - narrow_b), std::hypot(narrow_a, narrow_b));
+}
+inline Real step(double value, Real a, double from_a, double roundings = 1) {
+  return step(value, a, from_a, {}, 0, roundings);
 }
 
 /// What `value`, which is function(a), inherits from a. The slope serves while a's error is small beside
@@ -65,9 +88,9 @@ inline Real held_in_f32(Real a) {
   return overflows ? Real{a.value, kUnbounded} : a;
 }
 
-inline Real operator-(Real a) { return {-a.value, a.error}; }
-inline Real abs(Real a) { return {std::abs(a.value), a.error}; }
-inline Real operator+(Real a, Real b) { return step(a.value + b.value, a, b, a.error + b.error); }
+inline Real operator-(Real a) { return a.with_value(-a.value); }
+inline Real abs(Real a) { return a.with_value(std::abs(a.value)); }
+inline Real operator+(Real a, Real b) { return step(a.value + b.value, a, a.error, b, b.error); }
 inline Real operator-(Real a, Real b) { return a + -b; }
 
 inline Real operator*(Real a, Real b) {
@@ -76,13 +99,13 @@ inline Real operator*(Real a, Real b) {
   if ((std::isinf(a.value) && b.may_be_zero()) || (std::isinf(b.value) && a.may_be_zero())) {
     return {value, kNotJudged};
   }
-  return step(value, a, b,
-              times(a.value, b.error) + times(b.value, a.error) + kErrorFactor * a.error * b.error);
+  return step(value, a, times(b.value, a.error) + kErrorFactor * a.error * b.error, b,
+              times(a.value, b.error));
 }
 
 inline Real operator/(Real a, Real b) {
   const double value = a.value / b.value;
-  return step(value, a, b, (a.error + times(value, b.error)) / std::abs(b.value));
+  return step(value, a, a.error / std::abs(b.value), b, times(value, b.error) / std::abs(b.value));
 }
 
 /// NaN wins. An operand's error counts as far as it could lift that operand above the result.

@@ -31,8 +31,8 @@ Arrays evaluate(const Reduce& reduce, const Context& context) {
     switch (reduce.op) {
       case Op::sum: return sum.total();
       case Op::mean: return sum.total() / constant(static_cast<double>(count));
-      case Op::l2: return sqrt(sum.total());
-      case Op::prod: return product_of(factors, context.bound);
+      case Op::l2: return context.functions.sqrt(sum.total());
+      case Op::prod: return product_of(factors, context.evaluation.bound);
       default: return extreme;
     }
   }));

@@ -4,6 +4,7 @@
 
 #include "reference/layers/composition.h"
 #include "reference/layers/validation.h"
+#include "reference/naive/graph.h"
 #include "reference/naive/kernels.h"
 
 namespace ulpbench::naive {
@@ -19,13 +20,14 @@ void update(Array& y, const Change& change) {
 }
 
 void apply_post_op(const PostOp& post_op, const ValuesByName& values, const ErrorsByName& inherited,
-                   Array& y) {
+                   const Functions& functions, Array& y) {
   if (const auto* unary = std::get_if<Unary>(&post_op.layer)) {
-    return update(y, [&](Real x, Dim) { return apply(*unary, held_in_f32(x)); });
+    return update(y, [&](Real x, Dim) { return apply(*unary, held_in_f32(x), functions); });
   }
   const Input other(*post_op.input, values, inherited);
   update(y, [&](Real x, Dim position) {
-    return apply(std::get<Binary>(post_op.layer), held_in_f32(x), other.broadcast(position, y.shape));
+    return apply(std::get<Binary>(post_op.layer), held_in_f32(x), other.broadcast(position, y.shape),
+                 functions);
   });
 }
 
@@ -43,7 +45,7 @@ Arrays evaluate_parts(const Composition& composition, const Context& context) {
   std::deque<Array> results;
   std::vector<std::optional<Input>> values = context.inputs;
   for (const Composition::Part& part : composition.parts) {
-    Context own{{}, {part.shape}, context.bound, context.math};
+    Context own{{}, {part.shape}, context.evaluation, context.math, context.arithmetic};
     for (const Composition::Value input : part.inputs) own.inputs.push_back(values[input]);
     results.push_back(part.layer ? std::move(evaluate_layer(*part.layer, own)[0])
                                  : tabulate({}, 0, [&](Dim) { return Real{part.constant}; }));
@@ -60,7 +62,7 @@ Arrays evaluate_layer(const Layer& layer, const Context& context) {
     return evaluate_parts(*composition, context);
   return std::visit(
       [&]<class Struct>(const Struct& each) -> Arrays {
-        if constexpr (!Composed<Struct>) return evaluate(each, context);
+        if constexpr (!Composed<Struct> && !std::same_as<Struct, Fused>) return evaluate(each, context);
         __builtin_unreachable();
       },
       layer);
@@ -68,13 +70,15 @@ Arrays evaluate_layer(const Layer& layer, const Context& context) {
 
 }  // namespace
 
-Arrays compute_reference(const Problem& problem, const ValuesByName& values, Bound bound,
+Arrays compute_reference(const Problem& problem, const ValuesByName& values, const Evaluation& evaluation,
                          const ErrorsByName& inherited) {
   require_valid_indices(problem, values);
+  if (formula_in(problem) != nullptr) return evaluate_formula(problem, values, evaluation);
   Context context{{},
                   infer_shapes(problem.layer, problem.input_shapes()),
-                  bound,
+                  evaluation,
                   problem.math,
+                  problem.arithmetic,
                   problem.output().dtype,
                   problem.outputs.size()};
   for (const auto& input : problem.inputs) {
@@ -84,7 +88,8 @@ Arrays compute_reference(const Problem& problem, const ValuesByName& values, Bou
   Arrays outputs = evaluate_layer(problem.layer, context);
   outputs.erase(outputs.begin() + std::ssize(problem.outputs), outputs.end());
 
-  for (const PostOp& post_op : problem.post_ops) apply_post_op(post_op, values, inherited, outputs.front());
+  for (const PostOp& post_op : problem.post_ops)
+    apply_post_op(post_op, values, inherited, context.functions, outputs.front());
   for (size_t i = 0; i < outputs.size(); ++i) quantize(problem.outputs[i], values, outputs[i]);
   return outputs;
 }

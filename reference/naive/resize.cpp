@@ -135,7 +135,7 @@ Array resize_linear(const Coordinates& coordinates, const Context& context) {
       }
       coordinate_error += largest_change / kErrorFactor;
     }
-    return Real{y.value, y.error + coordinate_error};
+    return y.with_more_error(coordinate_error);
   });
 }
 

@@ -34,22 +34,39 @@ ULPBENCH_ALSO_FOR_WIDE_VECTORS Moments moments_of_products(const double* a, cons
   return {sum, magnitudes, squares};
 }
 
-/// The moments of the errors that the products inherit from `a` and `b`.
+/// The moments of the wide errors that the products inherit from `a` and `b`.
 Moments moments_of_errors(const Factors& a, const Factors& b) {
   const size_t count = a.values.size();
-  if (a.errors.empty() && b.errors.empty()) return {};
-  if (a.errors.empty()) return moments_of_products(a.values.data(), b.errors.data(), count);
-  if (b.errors.empty()) return moments_of_products(a.errors.data(), b.values.data(), count);
+  if (a.wide_errors.empty() && b.wide_errors.empty()) return {};
+  if (a.wide_errors.empty()) return moments_of_products(a.values.data(), b.wide_errors.data(), count);
+  if (b.wide_errors.empty()) return moments_of_products(a.wide_errors.data(), b.values.data(), count);
   double sum = 0;
   double squares = 0;
 #pragma omp simd reduction(+ : sum, squares)
   for (size_t i = 0; i < count; ++i) {
-    const double error = std::abs(a.values[i]) * b.errors[i] +
-                         (std::abs(b.values[i]) + kErrorFactor * b.errors[i]) * a.errors[i];
+    const double error = std::abs(a.values[i]) * b.wide_errors[i] +
+                         (std::abs(b.values[i]) + kErrorFactor * b.wide_errors[i]) * a.wide_errors[i];
     sum += error;
     squares += error * error;
   }
   return {sum, sum, squares};
+}
+
+/// The same for the narrow ones, whose parts add in squares.
+Moments moments_of_narrow_errors(const Factors& a, const Factors& b) {
+  Moments total;
+  const auto add = [&](const std::vector<double>& errors, const std::vector<double>& factors, double weight) {
+    if (errors.empty() || factors.empty()) return;
+    const Moments part = moments_of_products(errors.data(), factors.data(), errors.size());
+    total.magnitudes += weight * part.magnitudes;
+    total.squares += weight * weight * part.squares;
+  };
+  add(a.narrow_errors, b.values, 1);
+  add(b.narrow_errors, a.values, 1);
+  add(a.narrow_errors, b.narrow_errors, kErrorFactor);
+  add(a.narrow_errors, b.wide_errors, kErrorFactor);
+  add(b.narrow_errors, a.wide_errors, kErrorFactor);
+  return total;
 }
 
 }  // namespace
@@ -57,8 +74,12 @@ Moments moments_of_errors(const Factors& a, const Factors& b) {
 Sum& Sum::add(Real term) {
   ++count_;
   value_ += term.value;
-  errors_ += term.error;
-  squared_errors_ += term.error * term.error;
+  const double wide = term.wide_error();
+  const double narrow = term.narrow_error();
+  errors_ += wide;
+  squared_errors_ += wide * wide;
+  narrow_errors_ += narrow;
+  squared_narrow_errors_ += narrow * narrow;
   if (std::isfinite(term.value)) {
     magnitudes_ += std::abs(term.value);
     squares_ += term.value * term.value;
@@ -71,7 +92,8 @@ Sum& Sum::add_products(const Factors& a, const Factors& b) {
   const size_t count = a.values.size();
   const Moments terms = moments_of_products(a.values.data(), b.values.data(), count);
   const Moments errors = moments_of_errors(a, b);
-  if (!std::isfinite(terms.magnitudes + errors.magnitudes)) {
+  const Moments narrow = moments_of_narrow_errors(a, b);
+  if (!std::isfinite(terms.magnitudes + errors.magnitudes + narrow.magnitudes)) {
     for (size_t i = 0; i < count; ++i) add(a[i] * b[i]);
     return *this;
   }
@@ -86,6 +108,8 @@ Sum& Sum::add_products(const Factors& a, const Factors& b) {
   squares_ += terms.squares;
   errors_ += errors.magnitudes;
   squared_errors_ += errors.squares;
+  narrow_errors_ += narrow.magnitudes;
+  squared_narrow_errors_ += narrow.squares;
   return *this;
 }
 
@@ -103,6 +127,8 @@ Sum& Sum::scale(Real factor) {
   squares_ *= size * size;
   errors_ = errors_ * size + own_error;
   squared_errors_ = squared_errors_ * size * size + own_error * own_error;
+  narrow_errors_ *= size;
+  squared_narrow_errors_ *= size * size;
   return *this;
 }
 
@@ -128,7 +154,35 @@ Real Sum::total() const {
   const double error =
       between(std::sqrt(squared_errors_) + kUnitRoundoff * std::sqrt(count_ * (value_ * value_ + squares_)),
               errors_ + kUnitRoundoff * count_ * magnitudes_);
-  return {value_, error + count_ * kFlush};
+  return Real::of_parts(value_, error + count_ * kFlush, narrow_error());
+}
+
+Real Sum::total(const std::optional<Accumulator>& accumulator) const {
+  const Real sum = total();
+  if (!accumulator || !std::isfinite(sum.value) || magnitudes_ == 0) return sum;
+  const double terms = accumulator->promote_every > 0
+                           ? std::min(count_, static_cast<double>(accumulator->promote_every))
+                           : count_;
+  const double steps = std::ceil(terms / static_cast<double>(accumulator->block));
+  const double size = std::sqrt(value_ * value_ + squares_);
+  const double unit = std::exp2(-static_cast<double>(accumulator->fraction_bits));
+  if (!accumulator->truncates) {
+    // The second part is for a sum of one sign, which stops growing once its terms are below its last bit.
+    const double lost = std::min(1.0, steps * unit / 2);
+    return sum.with_more_error((size * std::sqrt(steps) * unit + std::abs(value_) * lost * lost) /
+                               kErrorFactor);
+  }
+  // Each product loses its low bits, and so does the running sum at each step. Neither averages out.
+  const double of_products = unit * (std::sqrt(terms) + terms * std::abs(value_) / magnitudes_);
+  const double of_steps = std::max(unit, 2 * kUnitRoundoff) * steps;
+  return sum.with_more_error(size * (of_products + of_steps) / kErrorFactor);
+}
+
+double Sum::narrow_error() const {
+  if (narrow_errors_ == 0) return 0;
+  // The second part is for an error that all terms share, such as that of a rounded, broadcast factor.
+  const double shared = squares_ > 0 ? value_ * value_ / squares_ : 0;
+  return std::min(narrow_errors_, between(std::sqrt(squared_narrow_errors_ * (1 + shared)), narrow_errors_));
 }
 
 double Sum::growth() const {
@@ -146,10 +200,9 @@ Real product_of(std::span<const Real> factors, Bound bound) {
   double smallest = 1;
   for (const Real factor : factors) {
     const Real next = product * factor;
-    product = step(next.value, product, factor,
-                   times(product.value, factor.error) +
-                       times(std::abs(factor.value) + kErrorFactor * factor.error, product.error),
-                   0);
+    product =
+        step(next.value, product, times(std::abs(factor.value) + kErrorFactor * factor.error, product.error),
+             factor, times(product.value, factor.error), 0);
     if (!next.bounded()) product.error = next.error;
     const double size = std::abs(factor.value);
     if (std::isfinite(size)) largest *= std::max(1.0, size + kErrorFactor * factor.error);
@@ -159,7 +212,7 @@ Real product_of(std::span<const Real> factors, Bound bound) {
   const bool may_flush = smallest < kFlush;
   if (product.bounded() && (largest > kLargestF32 || (may_flush && std::isinf(product.value))))
     return {product.value, kUnbounded};
-  return step(product.value, product, {}, product.error + (may_flush ? count * kFlush * largest : 0),
+  return step(product.value, product, product.error, {}, may_flush ? count * kFlush * largest : 0,
               bound == Bound::typical ? std::sqrt(count) : count);
 }
 

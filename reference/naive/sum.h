@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "reference/layers/arithmetic.h"
 #include "reference/naive/real.h"
 
 namespace ulpbench::naive {
@@ -15,21 +16,33 @@ enum class Bound : uint8_t { typical, worst_case, by_data };
 /// One side of a dot product, contiguous so that the loop over it vectorizes.
 struct Factors {
   std::vector<double> values;
-  std::vector<double> errors;  ///< Empty while every value is exact.
+  // Each is empty while it would be all 0.
+  std::vector<double> wide_errors;
+  std::vector<double> narrow_errors;
 
   void push(Real factor) {
-    if (factor.error != 0 || !errors.empty()) {
-      errors.resize(values.size());
-      errors.push_back(factor.error);
-    }
     values.push_back(factor.value);
+    if (factor.error != 0 || !is_exact()) set(values.size() - 1, factor);
   }
   void set(size_t i, Real factor) {
-    if (factor.error != 0 && errors.empty()) errors.resize(values.size());
-    if (!errors.empty()) errors[i] = factor.error;
+    const auto note = [&](std::vector<double>& errors, double error) {
+      if (error == 0 && errors.empty()) return;
+      errors.resize(values.size());
+      errors[i] = error;
+    };
+    note(wide_errors, factor.wide_error());
+    note(narrow_errors, factor.narrow_error());
     values[i] = factor.value;
   }
-  Real operator[](size_t i) const { return {values[i], errors.empty() ? 0 : errors[i]}; }
+  void clear_errors() {
+    wide_errors.clear();
+    narrow_errors.clear();
+  }
+  [[nodiscard]] bool is_exact() const { return wide_errors.empty() && narrow_errors.empty(); }
+  Real operator[](size_t i) const {
+    return Real::of_parts(values[i], wide_errors.empty() ? 0 : wide_errors[i],
+                          narrow_errors.empty() ? 0 : narrow_errors[i]);
+  }
 };
 
 /// A sum whose error holds for any order of adding.
@@ -52,13 +65,18 @@ class Sum {
   [[nodiscard]] Sum restarted() const;
 
   [[nodiscard]] Real total() const;
-  /// The part of its error that the terms bring with them.
-  [[nodiscard]] double inherited_error() const { return between(std::sqrt(squared_errors_), errors_); }
+  /// The same for a sum that is kept in that accumulator, if in any.
+  [[nodiscard]] Real total(const std::optional<Accumulator>& accumulator) const;
+  /// With only the errors that the terms bring with them.
+  [[nodiscard]] Real exact_total() const {
+    return Real::of_parts(value_, between(std::sqrt(squared_errors_), errors_), narrow_error());
+  }
 
  private:
   /// The figure that the bound asks for.
   [[nodiscard]] double between(double typical, double worst_case) const;
   [[nodiscard]] double growth() const;
+  [[nodiscard]] double narrow_error() const;
 
   Bound bound_;
   double count_ = 0;
@@ -67,6 +85,8 @@ class Sum {
   double squares_ = 0;
   double errors_ = 0;
   double squared_errors_ = 0;
+  double narrow_errors_ = 0;
+  double squared_narrow_errors_ = 0;
   std::vector<double> terms_;  ///< Only by_data: the finite ones since the last scaling.
   bool keeps_terms_ = bound_ == Bound::by_data;
   double earlier_growth_ = 1;

@@ -421,7 +421,7 @@ BOOST_AUTO_TEST_CASE(an_accepted_nan_hides_no_wrong_number_beside_it) {
 }
 
 BOOST_AUTO_TEST_CASE(a_race_among_threads_excuses_nothing_on_one) {
-  write("s.json", R"({"cases": [{"layer": "relu", "inputs": [{"shape": [9]}]}]})");
+  write("s.json", R"({"cases": [{"layer": "relu", "inputs": [{"shape": [2, 3]}]}]})");
   const std::string run = "ulpbench_faulty run s.json --backend uses-heap --no-timing ";
   BOOST_TEST(shell(run + "--threads 2 --json base.json").status == 1);
   BOOST_REQUIRE_EQUAL(result("base.json", 0, "kind"), "unstable");

@@ -85,6 +85,7 @@ BOOST_AUTO_TEST_CASE(the_shipped_suites_cover_every_layer_and_survive_the_trip_t
       BOOST_REQUIRE_EQUAL(problem_text(parse_case(text).problem()), text);
     }
   }
+  BOOST_TEST(layers.erase(Fused::name()) == 1);
   BOOST_TEST(layers.size() == all_layers().size());
 }
 

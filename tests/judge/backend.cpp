@@ -121,8 +121,12 @@ class PlainKernel final : public Kernel {
     Inputs inputs;
     for (const auto& input : problem_.inputs)
       inputs.push_back(input ? std::optional(load(*input)) : std::nullopt);
-    Floats y =
-        std::visit([&](const auto& layer) { return compute(layer, inputs, output.shape); }, problem_.layer);
+    Floats y = std::visit(
+        [&]<class Struct>(const Struct& layer) -> Floats {
+          if constexpr (!std::same_as<Struct, Fused>) return compute(layer, inputs, output.shape);
+          throw std::logic_error("a formula comes node by node");
+        },
+        problem_.layer);
     apply_post_ops(problem_, y);
     if (std::holds_alternative<Cast>(problem_.layer))
       y = tabulate(output.shape, [&](Dim i) { return cast_to(output.dtype, y[i]); });

@@ -53,10 +53,12 @@ BOOST_AUTO_TEST_CASE(sums) {
   const std::string_view ones = R"("values": [1, 1])";
   check(dot(a, ones), -1, std::sqrt(2) * std::hypot(1, 5));
   check(dot(a, ones, "", naive::Bound::worst_case), -1, 2 * 7);
-  // bf16 holds none of these. Each operand adds 2^-8 of each term, 2^16 u; and both together 4 * 2^-16.
+  // bf16 holds none of these. Each operand adds 2^-8 of each term, 2^16 u, and both together 4 * 2^-16, in
+  // squares.
   constexpr double kSquare = 257 * 257;
+  const double narrow = std::sqrt(2 * 0x1p32 + 16 * 0x1p16) * 5 * std::sqrt(1 + 1.0 / 25);
   check(dot(R"("values": [771, -1028])", R"("values": [257, 257])", R"(, "math": "bf16")"), -kSquare,
-        kSquare * ((2 * 0x1p16 + 4 * 0x1p8) * 5 + std::sqrt(2) * std::hypot(1, 5)));
+        kSquare * (narrow + std::sqrt(2) * std::hypot(1, 5)));
   BOOST_TEST(std::isinf(dot(R"("values": [3e38, -3e38])", ones).error));
 }
 

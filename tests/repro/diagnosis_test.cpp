@@ -130,6 +130,50 @@ BOOST_AUTO_TEST_CASE(scattered_garbage_shows_nothing) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(small_smooth_faults_are_told_apart) {
+  const auto norm = [](std::string_view epsilon) {
+    return fmt::format(
+        R"({{"layer": "rms_norm", "params": {{"epsilon": {}}}, "outputs": [{{"dtype": "bf16"}}],
+        "inputs": [{{"shape": [64, 32], "dtype": "bf16", "fill": {{"kind": "normal", "std": 0.1}}}}, {{"shape": [32]}}]}})",
+        epsilon);
+  };
+  const auto result_of = [](const std::string& json) {
+    return [other = reference_of(json)[0]](Numbers& y) {
+      std::ranges::transform(other.data, y.begin(), &naive::Real::value);
+    };
+  };
+  BOOST_TEST(diagnosis_of_each(norm("1e-6"), [](double y) { return y * 0.999; }) ==
+             "off by a constant factor of 0.999");
+  BOOST_TEST(diagnosis_of(norm("1e-6"), result_of(norm("3e-5"))) == "as if epsilon were 3e-05, not 1e-06");
+  BOOST_TEST(diagnosis_of(norm("1e-3"), result_of(norm("0"))) == "as if epsilon were 0, not 0.001");
+  BOOST_TEST(diagnosis_of_each(norm("1e-6"), [](double y) {
+               return y - std::fmod(y, ulp_at(DType::bf16, y));
+             }) == "rounded toward zero, not to nearest");
+  BOOST_TEST(diagnosis_of(norm("1e-6"), [](Numbers& y) {
+               for (size_t i = 0; i < y.size(); ++i) y[i] *= i / 32 % 3 == 0 ? 0.8 : 1.1;
+             }).starts_with("each row is off by a factor of its own, from 0.79"));
+
+  const auto attention = [](std::string_view params) {
+    return fmt::format(
+        R"({{"layer": "attention", "params": {{{0}}}, "inputs": [{1}, {1}, {1}], "outputs": [{{"dtype": "bf16"}}]}})",
+        params, R"({"shape": [1, 2, 40, 80], "dtype": "bf16"})");
+  };
+  BOOST_TEST(diagnosis_of(attention(""), result_of(attention(R"("scale": 0.125)")))
+                 .starts_with("as if scale were 0.125, not 0.1118"));
+}
+
+BOOST_AUTO_TEST_CASE(saturated_pairs_show_through_zero_points_scales_and_post_ops) {
+  constexpr std::string_view kShifted = R"({"layer": "matmul", "outputs": [{"dtype": "s32"}], "inputs": [
+      {"shape": [1, 2], "dtype": "u8", "values": [250, 240], "quant": {"zero_point": 10}}, {"shape": [2, 1], "dtype": "s8", "values": [120, 110]}]})";
+  BOOST_TEST(diagnosis_of_each(kShifted, [](double) { return 32767 - 10 * 230; }) ==
+             "each pair of products is saturated at 16 bits");
+  // The pairs are of two channels at one tap.
+  constexpr std::string_view kScaled = R"({"layer": "conv", "post_ops": [{"layer": "relu"}], "inputs": [
+      {"shape": [1, 2, 2], "dtype": "u8", "values": [250, 1, 240, 1], "quant": {"scale": 0.5}}, {"shape": [1, 2, 2], "dtype": "s8", "values": [120, 2, 110, 3]}]})";
+  BOOST_TEST(diagnosis_of_each(kScaled, [](double) { return (32767 + 5) * 0.5; }) ==
+             "each pair of products is saturated at 16 bits");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "harness/suite/case_reader.h"
-#include "harness/support/digits.h"
 #include "reference/layers/validation.h"
+#include "reference/support/digits.h"
 
 namespace ulpbench::importing {
 namespace {

@@ -158,7 +158,7 @@ class LazyLayer {
     ValuesByName values;
     for (const auto& [role, tensor] : inputs_) values[role] = tensor.values();
     std::vector<Values> stored;
-    for (const naive::Array& array : naive::compute_reference(problem_, values, naive::Bound::typical)) {
+    for (const naive::Array& array : naive::compute_reference(problem_, values)) {
       const DType dtype = problem_.outputs[stored.size()].dtype;
       for (const naive::Real real : array.data) {
         if (dtype == DType::s64 && std::isfinite(real.value)) encode_stated(dtype, std::round(real.value));

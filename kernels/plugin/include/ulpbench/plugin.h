@@ -80,7 +80,7 @@ struct ulpbench_param {
 };
 
 struct ulpbench_layer {
-  const char* name;  // As `ulpbench list` shows it.
+  const char* name;  // As `ulpbench list` shows it, or a fused graph's.
   int32_t param_count;
   const struct ulpbench_param* const* params;
   int32_t input_count;
@@ -117,7 +117,7 @@ struct ulpbench_plugin {
   uint32_t version;             // ULPBENCH_PLUGIN_VERSION
   const char* name;             // For --backend: letters, digits, '_', '-' and '.'.
   const char* library_version;  // For results and known issues, such as "1.4".
-  const char* layers;           // With spaces between them.
+  const char* layers;           // And fused graphs, with spaces between them.
   uint32_t takes;               // ULPBENCH_TAKES_ flags.
   // Returns NULL once it has filled in the kernel, or else the reason why the problem is unsupported.
   const char* (*prepare)(const struct ulpbench_problem* problem, struct ulpbench_kernel* kernel);

@@ -1,0 +1,119 @@
+#include "reference/judge/whole_tensor.h"
+
+#include "reference/support/error.h"
+
+namespace ulpbench {
+namespace {
+
+constexpr size_t kMostDraws = 8;
+/// Above this share of a limit, a lucky draw may be the cause.
+constexpr double kClearPass = 0.75;
+
+enum Statistic : uint8_t { kRms, kMean, kOutwardMean, kStatistics };
+/// Of the errors, in spreads.
+using Statistics = std::array<double, kStatistics>;
+
+template <class ValueAt>
+Statistics statistics_of(const naive::Array& expected, const std::vector<double>& spreads,
+                         const ValueAt& value_at) {
+  Statistics sums{};
+  double count = 0;
+  for (Dim i = 0; i < expected.size(); ++i) {
+    if (spreads[i] == 0) continue;
+    const double error = (value_at(i) - expected[i].value) / spreads[i];
+    if (!std::isfinite(error)) continue;
+    ++count;
+    sums[kRms] += error * error;
+    sums[kMean] += error;
+    sums[kOutwardMean] += expected[i].value < 0 ? -error : error;
+  }
+  count = std::max(count, 1.0);
+  return {std::sqrt(sums[kRms] / count), sums[kMean] / count, sums[kOutwardMean] / count};
+}
+
+/// Twice what the formula does. Where a few roundings decide a figure, as in one row with a shared factor,
+/// the draws differ widely, and the limit grows with that.
+Statistics limits_for(const std::vector<Statistics>& draws, double wide_rms) {
+  Statistics limits{};
+  double largest_rms = 0;
+  for (const Statistic which : {kRms, kMean, kOutwardMean}) {
+    const auto size = [&](const Statistics& draw) { return std::abs(draw[which]); };
+    const auto [least, most] = std::ranges::minmax(draws, {}, size);
+    limits[which] = 2 * size(most) + naive::kErrorFactor * (size(most) - size(least) + wide_rms);
+    // Rounding is not quite without bias, where the values are not spread evenly between the numbers of the
+    // type.
+    limits[which] += largest_rms / 4;
+    if (which == kRms) largest_rms = size(most);
+  }
+  return limits;
+}
+
+std::string describe_excess(Statistic which, const Statistics& own, double formula_rms, double used) {
+  if (which == kRms) {
+    return fmt::format(
+        "the rms error is {:.3g} times that of the formula with every allowed rounding, and {:.3g} times the "
+        "limit",
+        own[kRms] / formula_rms, used);
+  }
+  const char* side = which == kMean ? (own[which] < 0 ? "too low" : "too high")
+                                    : (own[which] < 0 ? "too close to zero" : "too far from zero");
+  return fmt::format("they are {} on average, by {:.3g} times what the allowed roundings explain", side,
+                     used);
+}
+
+std::vector<std::vector<double>> values_of(const WholeTensorTest::Evaluate& evaluate, naive::Draw draw) {
+  std::vector<std::vector<double>> outputs;
+  try {
+    for (const naive::Array& array : evaluate(draw)) {
+      std::ranges::transform(array.data, std::back_inserter(outputs.emplace_back()), &naive::Real::value);
+    }
+  } catch (const InvalidInput&) {
+    return {};  // A rounding has put a computed index out of range.
+  }
+  return outputs;
+}
+
+}  // namespace
+
+double spread_of(const naive::Array& expected, Dim position, const naive::Format& format) {
+  const naive::Real each = expected[position];
+  if (!each.bounded() || !(each.value > format.lowest && each.value < format.highest) ||
+      !expected.alternatives.at(position).empty())
+    return 0;
+  return each.wide_error() + std::hypot(each.narrow_error(), format.largest_rounding(each.value));
+}
+
+WholeTensorVerdict WholeTensorTest::judge(const naive::Arrays& expected, size_t output, const Values& actual,
+                                          double widening, bool thorough, const Evaluate& evaluate) {
+  const naive::Array& array = expected[output];
+  if (std::ranges::none_of(array.data, [](naive::Real each) { return each.narrow_error() > 0; })) return {};
+  const naive::Format format = naive::Format::of(actual.dtype);
+  std::vector<double> spreads(array.size());
+  for (Dim i = 0; i < array.size(); ++i) spreads[i] = spread_of(array, i, format);
+  const Statistics own = statistics_of(array, spreads, [&](Dim i) { return actual[i]; });
+  const double wide_rms =
+      statistics_of(array, spreads, [&](Dim i) { return array[i].value + array[i].wide_error(); })[kRms];
+
+  WholeTensorVerdict verdict;
+  std::vector<Statistics> draws;
+  for (size_t number = 0; number < kMostDraws; ++number) {
+    if (number == draws_.size()) draws_.push_back(values_of(evaluate, {number}));
+    if (draws_[number].empty()) return {};
+    const naive::MayRound stored(format, naive::Draw{number}.at(UINT32_MAX));
+    const std::vector<double>& values = draws_[number][output];
+    draws.push_back(statistics_of(array, spreads, [&](Dim i) { return stored({values[i]}).value; }));
+
+    const Statistics limits = limits_for(draws, wide_rms);
+    verdict = {.rms_limit = widening * limits[kRms]};
+    for (const Statistic which : {kRms, kMean, kOutwardMean}) {
+      const double used = own[which] == 0 ? 0 : std::abs(own[which]) / (widening * limits[which]);
+      if (used <= verdict.used) continue;
+      verdict.used = used;
+      if (used > 1) verdict.excess = describe_excess(which, own, std::ranges::max(draws)[kRms], used);
+    }
+    if (verdict.used <= kClearPass && !thorough) break;
+  }
+  return verdict;
+}
+
+}  // namespace ulpbench
