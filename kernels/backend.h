@@ -72,6 +72,8 @@ class Backend {
   [[nodiscard]] virtual std::string library_file() const { return ""; }
   /// For a plugin, which has no BackendEntry of its own: the layers and fused kernels that it lists.
   [[nodiscard]] virtual std::vector<std::string> declared_layers() const { return {}; }
+  /// Whether it takes a fused graph of that name as one layer.
+  [[nodiscard]] virtual bool has_fused_kernel(const std::string& /*name*/) const { return false; }
   /// The instruction set in effect, by its --isa name.
   [[nodiscard]] virtual std::string isa() const = 0;
 

@@ -48,8 +48,7 @@ class Nodes final : public Kernel {
 
 Prepared prepare_on(Backend& backend, const Problem& problem, Arena& arena) {
   const Formula* formula = formula_in(problem);
-  if (formula == nullptr || std::ranges::count(backend.declared_layers(), formula->name) > 0)
-    return backend.prepare(problem, arena);
+  if (formula == nullptr || backend.has_fused_kernel(formula->name)) return backend.prepare(problem, arena);
   auto nodes = std::make_unique<Nodes>(problem);
   if (auto reason = nodes->prepare(backend, arena)) return Unsupported{std::move(*reason)};
   return nodes;

@@ -10,23 +10,23 @@ namespace ulpbench::cli {
 
 namespace {
 
-/// A name that is no layer's may be that of a fused graph in other suites. A plugin that lists only such
-/// names can run nothing here.
+/// A name that is no layer's may be that of a fused graph in other suites, unless it is plainly a slip.
 void note_unknown_layers(const BackendInfo& plugin, const Suites& suites,
                          std::vector<std::string>& warnings) {
-  std::vector<std::string> unknown = plugin.declared_layers;
-  std::erase_if(unknown, [&](const std::string& name) {
-    return layer_called(name) != nullptr || suites.fused_kernels.contains(name);
-  });
-  if (unknown.empty()) return;
-  const std::string place =
-      fmt::format("the plugin {} lists {}, which is neither a layer nor a fused graph of these suites",
-                  plugin.name, fmt::join(unknown, " and "));
+  constexpr size_t kShortestToMistype = 5;  // geglu is no slip for gelu.
   std::vector<std::string_view> known(suites.fused_kernels.begin(), suites.fused_kernels.end());
   for (const Layer& layer : all_layers()) known.push_back(name_of(layer));
-  if (unknown == plugin.declared_layers)
-    within(place, [&] { reject_unknown("layer", unknown.front(), known); });
-  warnings.push_back(place);
+  for (const std::string& name : plugin.declared_layers) {
+    if (layer_called(name) != nullptr || suites.fused_kernels.contains(name)) continue;
+    const std::string remark =
+        fmt::format("the plugin {} lists {}, which is neither a layer nor a fused graph of these suites",
+                    plugin.name, name);
+    for (const std::string_view other : known) {
+      require(other.size() < kShortestToMistype || edit_distance(folded(name), folded(other)) > 1,
+              "{}; did you mean \"{}\"?", remark, other);
+    }
+    warnings.push_back(remark);
+  }
 }
 
 }  // namespace

@@ -154,7 +154,8 @@ Edits edits_of_sizes(const Case& test) {
       const bool both_ends = size == 1 || size >= sizes[which] / 2;
       for (const auto& [with_equals, keep] :
            {std::pair{true, Keep::start}, {true, Keep::end}, {false, Keep::start}}) {
-        if (keep == Keep::end && !both_ends) continue;
+        // Nor need it take a formula's operand that has come to broadcast.
+        if ((keep == Keep::end && !both_ends) || (!with_equals && test.formula() != nullptr)) continue;
         edits.emplace_back(
             [=, all = with_equals, part = keep](Case& draft) { change_size(draft, which, size, all, part); });
       }

@@ -51,8 +51,8 @@ Checked judge_both(Execution first, Execution second, Verdict verdict, Judge& ju
       verdict.left_unwritten = true;
       fail_as(Fault::unwritten, fmt::format("{} output element(s) were never written", unwritten), verdict);
     } else if (verdict.status != Status::fail) {
-      verdict.message += fmt::format("{}two runs differ in {} element(s), both within tolerance",
-                                     verdict.message.empty() ? "" : "; ", differing);
+      add_remark(fmt::format("two runs differ in {} element(s), both within tolerance", differing),
+                 verdict.message);
     } else if (const WorstElement& worst = verdict.accuracy.value().worst.value();
                differ(first.outputs[worst.output].dtype, first.outputs[worst.output].codes[worst.position],
                       second.outputs[worst.output].codes[worst.position])) {

@@ -15,6 +15,10 @@ struct Checked {
   std::optional<Digests> digests;
 };
 
+inline void add_remark(const std::string& remark, std::string& message) {
+  message += (message.empty() || remark.empty() ? "" : "; ") + remark;
+}
+
 /// Makes it a failure of this kind, and keeps what the values showed.
 void fail_as(Fault fault, const std::string& message, Verdict& verdict);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/run/drill.h"
+#include "harness/run/checked.h"
 #include "harness/suite/case.h"
 #include "harness/timing/timing.h"
 
@@ -61,7 +61,7 @@ struct Row {
   [[nodiscard]] std::string message() const {
     std::string text = verdict.message;
     for (const std::string& more : {regression, cut ? "the graph is " + cut->text() : ""}) {
-      if (text.find(more) == std::string::npos) text += (text.empty() ? "" : "; ") + more;
+      if (text.find(more) == std::string::npos) add_remark(more, text);
     }
     return text;
   }

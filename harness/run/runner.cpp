@@ -33,14 +33,12 @@ Outcome replay_recorded(Trial& trial) {
                                     : trial.judge.expected()[checked.outputs.size()].stored_as(output.dtype));
     }
     checked.verdict = trial.judge.judge(checked.outputs);
-    const auto note = [&](const std::string& text) {
-      checked.verdict.message += (checked.verdict.message.empty() ? "" : "; ") + text;
-    };
-    if (!absent.empty()) note(lack);
+    if (!absent.empty()) add_remark(lack, checked.verdict.message);
     if (std::ranges::any_of(test.of_nodes, [&](const Case::OfNode& node) {
           return node.tolerance.rule != test.tolerance.rule;
         }))
-      note("a node's own tolerance does not apply to recorded outputs; the graph's does");
+      add_remark("a node's own tolerance does not apply to recorded outputs; the graph's does",
+                 checked.verdict.message);
   }
   // Values alone cannot show a crash or a stray write, so those are as the bundle recorded them.
   if (test.origin && !shows_in_values(test.origin->fault)) {

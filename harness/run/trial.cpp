@@ -32,16 +32,15 @@ Outcome conclude(Trial& trial, Checked checked, const BackendInfo& backend, std:
   return {std::move(row), std::move(checked.outputs)};
 }
 
-void add_advice(const Trial& trial, Outcome& failure) {
-  const auto advice_on = [](const Trial& own, const Outcome& outcome) {
-    const Verdict& verdict = outcome.row.verdict;
-    const bool is_of_values = verdict.fault && shows_in_values(*verdict.fault) && !outcome.outputs.empty();
-    return is_of_values && outcome.row.nodes.empty() ? own.judge.advise(verdict, outcome.outputs) : "";
-  };
+void add_advice(Trial& trial, Outcome& failure) {
   const WrongNode* node = failure.wrong_node.get();
-  const std::string advice =
-      node != nullptr ? advice_on({node->test, 0}, node->failure) : advice_on(trial, failure);
-  if (!advice.empty()) failure.row.verdict.message += "; " + advice;
+  const Outcome& wrong = node != nullptr ? node->failure : failure;
+  const Verdict& verdict = wrong.row.verdict;
+  if (!verdict.fault || !shows_in_values(*verdict.fault) || wrong.outputs.empty() || !wrong.row.nodes.empty())
+    return;
+  const std::string advice = node != nullptr ? Trial(node->test, 0).judge.advise(verdict, wrong.outputs)
+                                             : trial.judge.advise(verdict, wrong.outputs);
+  add_remark(advice, failure.row.verdict.message);
 }
 
 }  // namespace ulpbench

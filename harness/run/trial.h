@@ -39,6 +39,6 @@ Outcome conclude(Trial& trial, Checked checked, const BackendInfo& backend, std:
 
 /// Adds to a failure's message the arithmetic under which it would pass, if any. That takes several
 /// references.
-void add_advice(const Trial& trial, Outcome& failure);
+void add_advice(Trial& trial, Outcome& failure);
 
 }  // namespace ulpbench

@@ -119,6 +119,10 @@ class PluginBackend final : public Backend {
   }
   [[nodiscard]] std::string isa() const override { return cap_ ? std::string(name_of(*cap_)) : "native"; }
   [[nodiscard]] std::vector<std::string> declared_layers() const override { return layers_; }
+  [[nodiscard]] bool has_fused_kernel(const std::string& name) const override {
+    // With the first header, a layer's name can only have meant that layer.
+    return std::ranges::count(layers_, name) > 0 && (plugin_.version > 1 || layer_called(name) == nullptr);
+  }
 
   Prepared prepare(const Problem& problem, Arena& arena) override {
     if (std::ranges::count(layers_, kernel_name(problem)) == 0)

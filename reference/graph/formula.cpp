@@ -11,6 +11,7 @@ struct Fused::Interface {
   std::deque<std::string> names;  ///< That the rest refers to.
   std::vector<std::string_view> field_names;
   Signature signature;
+  std::vector<bool> has_range;
 };
 
 namespace {
@@ -63,6 +64,13 @@ const Operand* operand_at(const Problem& problem, const Tensor* tensor) {
     if (operand == tensor) return operand;
   }
   return nullptr;
+}
+
+std::optional<WholeRange> range_of_input(const Graph& graph, size_t index) {
+  const auto [node, tensor] = inputs_of(graph)[index];
+  if (!node) return range_of_tensor(graph, tensor->name);
+  const Operand* operand = operand_at(graph.nodes[*node].problem, tensor);
+  return operand != nullptr ? graph.nodes[*node].problem.range_of(*operand) : std::nullopt;
 }
 
 Port port_for(const Graph& graph, const FormulaInput& input) {
@@ -152,6 +160,7 @@ Fused::Fused(Formula formula) : formula_(std::make_shared<Formula>(std::move(for
   });
   Signature& signature = made->signature = {.outputs = {}, .least_outputs = graph.outputs.size()};
   for (const FormulaInput& input : inputs_of(graph)) {
+    made->has_range.push_back(range_of_input(graph, signature.inputs.size()).has_value());
     signature.inputs.push_back(port_for(graph, input));
     signature.inputs.back().name =
         keep((input.node ? graph.nodes[*input.node].name + "." : "") + input.tensor->name);
@@ -197,13 +206,8 @@ double Fused::operations(const InputShapes& inputs, const Shape& /*output*/) con
 }
 
 std::optional<WholeRange> Fused::range_of(size_t input, const InputShapes& inputs) const {
-  const auto range_in = [&](const Graph& graph) -> std::optional<WholeRange> {
-    const auto [node, tensor] = inputs_of(graph)[input];
-    if (!node) return range_of_tensor(graph, tensor->name);
-    const Operand* operand = operand_at(graph.nodes[*node].problem, tensor);
-    return operand != nullptr ? graph.nodes[*node].problem.range_of(*operand) : std::nullopt;
-  };
-  return range_in(formula_->graph) ? range_in(with_shapes(formula_->graph, inputs)) : std::nullopt;
+  return interface_->has_range[input] ? range_of_input(with_shapes(formula_->graph, inputs), input)
+                                      : std::nullopt;
 }
 
 double Fused::intermediates(const InputShapes& inputs) const {

@@ -10,6 +10,11 @@ namespace {
 /// Each of these returns whether the statement may change the layer's tolerance.
 bool state(Math math, Problem& problem) {
   if (problem.math != Math::strict || !signature_of(problem.layer).has_dot_products) return false;
+  const auto is_narrow = [](const Operand& operand) {
+    return traits(operand.dtype).bits <= 16 && !operand.quantized();
+  };
+  if (is_contraction(problem.layer) && is_narrow(problem.input(0)) && is_narrow(problem.input(1)))
+    return false;
   problem.math = math;
   return true;
 }
@@ -29,9 +34,17 @@ bool state(const ArithmeticPreset* preset, Problem& problem) {
          problem.arithmetic.accumulator_for(problem.input(0).dtype, problem.input(1).dtype, problem.math);
 }
 
+bool is_anywhere_wider(const naive::Arrays& now, const naive::Arrays& before) {
+  constexpr double kWider = 1.05;
+  const auto is_as_tight = [](naive::Real a, naive::Real b) { return !(a.error > kWider * b.error); };
+  return !std::ranges::equal(now, before, [&](const naive::Array& a, const naive::Array& b) {
+    return std::ranges::equal(a.data, b.data, is_as_tight);
+  });
+}
+
 }  // namespace
 
-std::string Judge::advise(const Verdict& failure, const std::vector<Values>& outputs) const {
+std::string Judge::advise(const Verdict& failure, const std::vector<Values>& outputs) {
   // No arithmetic that leaves a pass any meaning is as far off as this, and each try costs a reference.
   constexpr double kFarOff = 1.0 / 8;
   if (rules_.tolerance.rule != Tolerance::Rule::derived || !failure.accuracy || !failure.accuracy->errors ||
@@ -41,7 +54,9 @@ std::string Judge::advise(const Verdict& failure, const std::vector<Values>& out
     Graph graph = graph_;
     bool matters = false;
     for (Problem* problem : layers_in(graph)) matters = state(statement, *problem) || matters;
-    return matters && Judge(graph, data_, rules_).judge(outputs).status == Status::pass;
+    Judge other(graph, data_, rules_);
+    return matters && is_anywhere_wider(other.expected(), expected()) &&
+           other.judge(outputs).status == Status::pass;
   };
   std::vector<std::string_view> presets;
   for (const ArithmeticPreset& preset : arithmetic_presets()) {

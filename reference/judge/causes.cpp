@@ -8,7 +8,6 @@
 #include "reference/judge/whole_tensor.h"
 #include "reference/naive/reference.h"
 #include "reference/support/digits.h"
-#include "reference/support/error.h"
 
 namespace ulpbench {
 namespace {
@@ -261,9 +260,7 @@ class Fitter {
       const float stated = *target;
       add_parameter(field.name, stated, [&](float value) {
         *target = value;
-        return fits(problem.layer, problem.input_shapes())
-                   ? naive::compute_reference(problem, standard_.inputs)
-                   : naive::Arrays{};
+        return naive::compute_reference(problem, standard_.inputs);
       });
       *target = stated;
     }
@@ -281,7 +278,7 @@ class Fitter {
     }
   }
 
-  /// By the secant method. `evaluate` gives no outputs for a value that is not valid.
+  /// By the secant method.
   void add_parameter(std::string_view name, float stated,
                      const std::function<naive::Arrays(float)>& evaluate) {
     constexpr int kMostParameters = 8;
@@ -291,7 +288,7 @@ class Fitter {
     naive::Array before = standard_.expected[output_];
     float target = 2 * stated;
     for (int step = 1; std::isfinite(target); ++step) {
-      naive::Arrays outputs = evaluate(target);
+      naive::Arrays outputs = naive::unless_invalid([&] { return evaluate(target); });
       if (outputs.empty()) return;
       naive::Array now = std::move(outputs[output_]);
       const auto slope = [&](Dim i) { return (now[i].value - before[i].value) / (double{target} - earlier); };

@@ -97,16 +97,18 @@ std::string wrapping(const Evidence& evidence) {
 }
 
 std::string pair_saturation(const Evidence& evidence) {
-  const auto& [problem, inputs, tolerance, expected, rms_limit] = evidence.standard;
-  Graph graph = Graph::of(problem);
+  const Standard& standard = evidence.standard;
+  Graph graph = Graph::of(standard.problem);
   for (const Problem* layer : layers_in(graph)) {
     if (!is_contraction(layer->layer) || layer->input(1).dtype != DType::s8 ||
         !is_integer(layer->input(0).dtype))
       continue;
     const auto pairs =
         layer->input(0).dtype == DType::s8 ? naive::Pairs::saturate_unsigned : naive::Pairs::saturate;
-    const naive::Arrays saturated = naive::compute_reference(problem, inputs, {.pairs = pairs});
-    return find_misses(saturated[evidence.output], evidence.actual, tolerance).empty()
+    const naive::Arrays saturated = naive::unless_invalid(
+        [&] { return naive::compute_reference(standard.problem, standard.inputs, {.pairs = pairs}); });
+    return !saturated.empty() &&
+                   find_misses(saturated[evidence.output], evidence.actual, standard.tolerance).empty()
                ? "each pair of products is saturated at 16 bits"
                : "";
   }

@@ -76,8 +76,14 @@ bool misses_more(const Verdict& verdict, const Accuracy& other) {
 /// As where a capture has failed, or a graph's activations have died.
 bool is_dead_product(const Graph& graph, const naive::Arrays& expected) {
   const Problem& problem = graph.nodes[0].problem;
-  return graph.is_layer() && is_contraction(problem.layer) && problem.post_ops.empty() &&
-         element_count(problem.input(0).shape) > 0 && expected[0].size() > 1 &&
+  const auto is_product = [](const GraphNode& node) {
+    return is_contraction(node.problem.layer) && node.problem.post_ops.empty() &&
+           element_count(node.problem.input(0).shape) > 0;
+  };
+  const Formula* formula = formula_in(problem);
+  return graph.is_layer() &&
+         std::ranges::any_of((formula != nullptr ? formula->graph : graph).nodes, is_product) &&
+         expected[0].size() > 1 &&
          std::ranges::all_of(expected[0].data, [](naive::Real each) { return each.value == 0; });
 }
 

@@ -64,7 +64,7 @@ class Judge {
   std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs);
 
   /// The statements of `math` or `arithmetic` under which a failure would pass, in a sentence; empty if none.
-  [[nodiscard]] std::string advise(const Verdict& failure, const std::vector<Values>& outputs) const;
+  std::string advise(const Verdict& failure, const std::vector<Values>& outputs);
 
   /// With the errors of the first bound that applies.
   const naive::Arrays& expected();

@@ -1,6 +1,8 @@
 #include "reference/judge/whole_tensor.h"
 
-#include "reference/support/error.h"
+#include <fmt/format.h>
+
+#include "reference/naive/reference.h"
 
 namespace ulpbench {
 namespace {
@@ -8,6 +10,7 @@ namespace {
 constexpr size_t kMostDraws = 8;
 /// Above this share of a limit, a lucky draw may be the cause.
 constexpr double kClearPass = 0.75;
+constexpr double kClearFailure = 1.5;
 
 enum Statistic : uint8_t { kRms, kMean, kOutwardMean, kStatistics };
 /// Of the errors, in spreads.
@@ -48,6 +51,12 @@ Statistics limits_for(const std::vector<Statistics>& draws, double wide_rms) {
   return limits;
 }
 
+/// Then many roundings decide the figures, and more draws would show the same.
+bool agree(const std::vector<Statistics>& draws) {
+  constexpr double kAlike = 1.03;
+  return draws.size() >= 3 && std::ranges::max(draws)[kRms] < kAlike * std::ranges::min(draws)[kRms];
+}
+
 std::string describe_excess(Statistic which, const Statistics& own, double formula_rms, double used) {
   if (which == kRms) {
     return fmt::format(
@@ -63,13 +72,8 @@ std::string describe_excess(Statistic which, const Statistics& own, double formu
 
 std::vector<std::vector<double>> values_of(const WholeTensorTest::Evaluate& evaluate, naive::Draw draw) {
   std::vector<std::vector<double>> outputs;
-  try {
-    for (const naive::Array& array : evaluate(draw)) {
-      std::ranges::transform(array.data, std::back_inserter(outputs.emplace_back()), &naive::Real::value);
-    }
-  } catch (const InvalidInput&) {
-    return {};  // A rounding has put a computed index out of range.
-  }
+  for (const naive::Array& array : naive::unless_invalid([&] { return evaluate(draw); }))
+    std::ranges::transform(array.data, std::back_inserter(outputs.emplace_back()), &naive::Real::value);
   return outputs;
 }
 
@@ -111,7 +115,7 @@ WholeTensorVerdict WholeTensorTest::judge(const naive::Arrays& expected, size_t 
       verdict.used = used;
       if (used > 1) verdict.excess = describe_excess(which, own, std::ranges::max(draws)[kRms], used);
     }
-    if (verdict.used <= kClearPass && !thorough) break;
+    if (verdict.used <= kClearPass ? !thorough : verdict.used > kClearFailure && agree(draws)) break;
   }
   return verdict;
 }

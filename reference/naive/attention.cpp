@@ -58,8 +58,8 @@ Array attend(const Attention& attention, const Attention::Sizes& size, const Con
   const MayRound factor = context.may_round_factors();
   const DType value_type = context.input(kV).dtype;
   const DType weight_type = type_of_weights(q.dtype, value_type);
-  const MayRound may_round_weight =
-      weight_type == DType::f32 || context.math == Math::bf16 ? factor : context.may_round_like(weight_type);
+  const MayRound like_data = context.may_round_like(weight_type);
+  const bool is_math_alike = kMathNames.at(static_cast<size_t>(context.math)) == name_of(weight_type);
   const auto scoring = context.arithmetic.accumulator_for(q.dtype, context.input(kK).dtype, context.math);
   const auto weighting = context.arithmetic.accumulator_for(q.dtype, value_type, context.math);
   // Under `math`, a kernel may fold the scale into a query and round that, even if the query itself needs no
@@ -112,7 +112,7 @@ Array attend(const Attention& attention, const Attention::Sizes& size, const Con
       }
       softmax_row(scores, false, context);
       Factors weights;
-      for (const Real weight : scores) weights.push(may_round_weight(weight));
+      for (const Real weight : scores) weights.push(factor(is_math_alike ? weight : like_data(weight)));
       // A weight that is wide open moves all the others with it, so their errors are not independent.
       const bool is_open = std::ranges::any_of(scores, is_wide_open);
       for (Dim f = 0; f < size.value_size; ++f) {

@@ -4,6 +4,7 @@
 #include "reference/naive/array.h"
 #include "reference/naive/rounding.h"
 #include "reference/naive/sum.h"
+#include "reference/support/error.h"
 
 namespace ulpbench::naive {
 
@@ -27,5 +28,16 @@ struct Evaluation {
 /// Throws InvalidInput for an index that is out of range.
 Arrays compute_reference(const Problem& problem, const ValuesByName& values,
                          const Evaluation& evaluation = {}, const ErrorsByName& inherited = {});
+
+/// For a variation of a valid problem, which may put a parameter or a computed index out of range. Empty
+/// then.
+template <class Evaluate>
+Arrays unless_invalid(const Evaluate& evaluate) {
+  try {
+    return evaluate();
+  } catch (const InvalidInput&) {
+    return {};
+  }
+}
 
 }  // namespace ulpbench::naive

@@ -11,8 +11,10 @@ Format Format::of(DType dtype) {
 std::optional<Format> Format::of(Math math) {
   if (math == Math::strict) return std::nullopt;
   Format format = of(math == Math::f16 ? DType::f16 : DType::bf16);
-  // tf32 has the precision of f16 and the range of bf16.
+  // tf32 has the precision of f16 and the range of bf16. Matrix units get it by ignoring the low bits of an
+  // f32.
   if (math == Math::tf32) format.mantissa_bits = traits(DType::f16).mantissa_bits;
+  format.may_truncate = math == Math::tf32;
   return format;
 }
 
@@ -57,8 +59,9 @@ Real MayRound::rounded(Real x, const Format& format) const {
   // No rounding moves a number further than 0 is from it.
   if (grid_) {
     const double spacing = format.spacing_at(x.value) * grid_->stretch;
-    const double moved =
-        (std::nearbyint(x.value / spacing + grid_->shift) - grid_->shift) * spacing - x.value;
+    const double steps = x.value / spacing + grid_->shift;
+    const double whole = format.may_truncate ? std::trunc(steps) : std::nearbyint(steps);
+    const double moved = (whole - steps) * spacing;
     return {x.value + std::clamp(moved, -magnitude, magnitude)};
   }
   const double rounding = std::min(format.largest_rounding(x.value), magnitude + reach);

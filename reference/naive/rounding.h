@@ -14,6 +14,7 @@ struct Format {
   int min_exponent;
   double lowest;
   double highest;
+  bool may_truncate = false;
 
   static Format of(DType dtype);
   /// Nothing for `strict`.

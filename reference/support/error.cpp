@@ -5,7 +5,6 @@
 #include <numeric>
 
 namespace ulpbench {
-namespace {
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -20,8 +19,6 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   }
   return row.back();
 }
-
-}  // namespace
 
 void reject_unknown(std::string_view what, std::string_view word,
                     const std::vector<std::string_view>& known) {

@@ -39,6 +39,9 @@ decltype(auto) within(std::string_view place, const Action& action) {
   }
 }
 
+/// How many letters must be added, dropped or changed.
+size_t edit_distance(std::string_view a, std::string_view b);
+
 /// Rejects `word`, which is none of `known`, and suggests the nearest one.
 [[noreturn]] void reject_unknown(std::string_view what, std::string_view word,
                                  const std::vector<std::string_view>& known);

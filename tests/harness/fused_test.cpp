@@ -147,6 +147,34 @@ BOOST_AUTO_TEST_CASE(what_has_no_meaning_in_it_is_refused) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_slip_in_a_plugins_list_is_refused_and_an_old_plugin_keeps_its_layers) {
+  BOOST_TEST(contains(run_plugin(R"(s/"1", "scaled_rms_norm"/"1", "scaled_rms_norm sofmax"/)").err,
+                      R"(did you mean "softmax")"));
+  BOOST_TEST(shell("sed -i s/scaled_rms_norm/mul/ s.json").status == 0);
+  BOOST_TEST(run_plugin("s/scaled_rms_norm/mul/; s/{ULPBENCH_PLUGIN_VERSION/{1/").status == 1);
+  BOOST_TEST(result("r.json", 0, "message") == R"(node "h" (rms_norm): the plugin lacks this layer)");
+}
+
+BOOST_AUTO_TEST_CASE(a_dead_product_verifies_nothing) {
+  write("s.json",
+        R"({"fused": "f", "inputs": [{"name": "x", "shape": [4, 4], "fill": {"kind": "normal", "std": 0}}],
+      "nodes": [{"layer": "matmul", "inputs": ["x", {"shape": [4, 4]}], "outputs": ["y"]}], "outputs": ["y"]})");
+  BOOST_TEST(contains(shell("ulpbench run s.json --backend openmp --no-timing --no-save").out,
+                      "every expected value is 0"));
+}
+
+BOOST_AUTO_TEST_CASE(a_diagnosis_that_puts_an_index_out_of_range_loses_no_failure) {
+  write(
+      "s.json",
+      R"({"fused": "table", "inputs": [{"name": "x", "shape": [4], "values": [0.1, 0.4, 0.6, 0.9]}], "nodes": [
+      {"layer": "mul", "inputs": ["x", {"shape": [], "values": [4]}], "outputs": [{"name": "at"}]},
+      {"layer": "cast", "inputs": ["at"], "outputs": [{"name": "i", "dtype": "s64"}]},
+      {"layer": "gather", "inputs": [{"shape": [4], "values": [1, 2, 3, 4]}, "i"], "outputs": ["y"]}],
+      "outputs": [{"name": "y", "values": [1.01, 2.02, 3.03, 4.04]}]})");
+  BOOST_TEST(shell("ulpbench run s.json --backend recorded --json r.json").status == 1);
+  BOOST_TEST(result("r.json", 0, "diagnosis") == "off by a constant factor of 1.01");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

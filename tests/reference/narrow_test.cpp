@@ -55,6 +55,29 @@ BOOST_AUTO_TEST_CASE(math_charges_no_operand_that_the_type_holds) {
   BOOST_TEST(name_of(verdict_on(one, {1}).status) == "pass");
 }
 
+BOOST_AUTO_TEST_CASE(only_tf32_may_be_got_by_truncation) {
+  const auto status_under = [](std::string_view math) {
+    const auto cut = [](const Values& values, Dim at) {
+      return decode(DType::f32, values.codes[at] & ~Code{0x1fff});
+    };
+    return verdict_on(
+               fmt::format(
+                   R"({{"layer": "matmul", "math": "{}", "inputs": [{{"shape": [64, 64]}}, {{"shape": [64, 64]}}]}})",
+                   math),
+               [&](const ValuesByName& inputs) {
+                 std::vector<double> y(4096);
+                 for (Dim i = 0; i < 4096; ++i) {
+                   for (Dim k = 0; k < 64; ++k)
+                     y[i] += cut(inputs.at("input_0"), i / 64 * 64 + k) *
+                             cut(inputs.at("input_1"), k * 64 + i % 64);
+                 }
+                 return y;
+               })
+        .status;
+  };
+  BOOST_TEST((status_under("tf32") == Status::pass && status_under("f16") == Status::fail));
+}
+
 BOOST_AUTO_TEST_CASE(a_fused_kernel_may_skip_a_16_bit_rounding_but_no_narrower_one) {
   BOOST_TEST(verdicts_on_skipping_and_rounding(two_products(R"("dtype": "bf16")"), DType::bf16) == "pp");
   BOOST_TEST(verdicts_on_skipping_and_rounding(two_products(R"("dtype": "f16")"), DType::bf16) == "pf");
