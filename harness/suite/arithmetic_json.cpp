@@ -99,6 +99,8 @@ Json arithmetic_json(const Arithmetic& arithmetic) {
   return json.size() == 1 && json.contains("preset") ? Json(json["preset"]) : json;
 }
 
-std::string arithmetic_text(const Arithmetic& arithmetic) { return json_text(arithmetic_json(arithmetic)); }
+std::string arithmetic_text(const Arithmetic& arithmetic) {
+  return arithmetic.is_stated() ? json_text(arithmetic_json(arithmetic)) : "";
+}
 
 }  // namespace ulpbench

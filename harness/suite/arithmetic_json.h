@@ -12,6 +12,7 @@ Arithmetic read_arithmetic(const Node& node);
 Arithmetic parse_arithmetic(const std::string& text);
 
 Json arithmetic_json(const Arithmetic& arithmetic);
+/// Empty if nothing is stated.
 std::string arithmetic_text(const Arithmetic& arithmetic);
 
 }  // namespace ulpbench

@@ -166,16 +166,17 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
     cut->require(node.find("nodes").has_value(), "only a graph can be cut");
     result.cut = read_cut(*cut);
   }
+  // Also for a graph, so that an error in these is not blamed on its first node.
+  Problem problem;
+  if (const auto arithmetic = node.find("arithmetic")) problem.arithmetic = read_arithmetic(*arithmetic);
+  if (const auto math = node.find("math"))
+    problem.math = static_cast<Math>(math->choice("math mode", {kMathNames.begin(), kMathNames.end()}));
   if (node.find("nodes")) {
     read_graph(node, result);
     return result;
   }
   require(!node.find("fused"), R"(fused: only a graph, which has "nodes", can be fused)");
-  Problem problem{read_layer(node)};
-  if (const auto arithmetic = node.find("arithmetic")) problem.arithmetic = read_arithmetic(*arithmetic);
-  if (const auto math = node.find("math")) {
-    problem.math = static_cast<Math>(math->choice("math mode", {kMathNames.begin(), kMathNames.end()}));
-  }
+  problem.layer = read_layer(node);
   if (const auto in_place = node.find("in_place")) problem.in_place = in_place->flag();
   TensorReader tensors(result);
   read_inputs(node.at("inputs"), tensors, problem);

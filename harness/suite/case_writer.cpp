@@ -308,7 +308,7 @@ std::string stated_arithmetic(const Case& test) {
   const std::vector<GraphNode>& nodes = (formula != nullptr ? formula->graph : test.graph).nodes;
   const Arithmetic& first = nodes.front().problem.arithmetic;
   if (std::ranges::all_of(nodes, [&](const GraphNode& node) { return node.problem.arithmetic == first; }))
-    return first.is_stated() ? arithmetic_text(first) : "";
+    return arithmetic_text(first);
   Json json;
   for (const GraphNode& node : nodes) {
     if (node.problem.arithmetic.is_stated())

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "reference/judge/judge.h"
+#include "reference/judge/diagnosis.h"
 
 namespace ulpbench {
 namespace {
@@ -55,8 +55,11 @@ std::string Judge::advise(const Verdict& failure, const std::vector<Values>& out
     bool matters = false;
     for (Problem* problem : layers_in(graph)) matters = state(statement, *problem) || matters;
     Judge other(graph, data_, rules_);
-    return matters && is_anywhere_wider(other.expected(), expected()) &&
-           other.judge(outputs).status == Status::pass;
+    if (!matters || !is_anywhere_wider(other.expected(), expected())) return false;
+    // A narrow failure would scrape through under anything.
+    constexpr double kWellWithin = 0.8;
+    const Verdict verdict = other.judge(outputs);
+    return verdict.status == Status::pass && verdict.accuracy->error_used <= kWellWithin;
   };
   std::vector<std::string_view> presets;
   for (const ArithmeticPreset& preset : arithmetic_presets()) {
@@ -69,7 +72,7 @@ std::string Judge::advise(const Verdict& failure, const std::vector<Values>& out
   std::vector<std::string> options;
   if (!presets.empty()) options.push_back(fmt::format("the arithmetic {}", fmt::join(presets, " or ")));
   if (!modes.empty()) options.push_back(fmt::format("the math {}", fmt::join(modes, " or ")));
-  return options.empty()
+  return options.empty() || explain(failure, outputs).rules_out_arithmetic
              ? ""
              : fmt::format("it would pass under {}; state that only if the kernel really computes so",
                            fmt::join(options, ", or under "));

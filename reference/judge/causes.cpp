@@ -18,6 +18,7 @@ constexpr double kClearlyBetter = 10;
 struct Cause {
   std::string phrase;
   double score;  ///< Lower is better.
+  bool rules_out_arithmetic = false;
 };
 
 /// Where the results are taken to be `base + amount * slope`, with one amount for each group.
@@ -43,8 +44,8 @@ class Sample {
   };
 
   Sample(const Standard& standard, size_t output, const Values& actual, const Dims& positions)
-      : dtype_(actual.dtype), rms_limit_(standard.rms_limit) {
-    const naive::Array& expected = standard.expected[output];
+      : expected_(standard.expected[output]), dtype_(actual.dtype), rms_limit_(standard.rms_limit) {
+    const naive::Array& expected = expected_;
     for (const Dim i : positions) {
       const Expectation expectation(dtype_, expected[i], standard.tolerance);
       if (!expectation.judged() || !std::isfinite(actual[i] - expected[i].value) ||
@@ -93,7 +94,8 @@ class Sample {
       const double apart = std::abs(each.actual - predicted);
       if (!(apart <= each.reach * growth + ulp_at(dtype_, each.actual) / 2 + doubt(each.position)))
         return std::nullopt;
-      if (each.spread > 0) squares += std::pow(apart / (each.spread * growth), 2);
+      if (each.spread > 0)
+        squares += std::pow(beyond_f32(apart / growth, expected_[each.position]) / each.spread, 2);
     }
     const double own = size() * std::log(misfit(due)) + static_cast<double>(freedom) * std::log(size());
     if (std::sqrt(squares / size()) > kWellWithin * rms_limit_ ||
@@ -135,6 +137,7 @@ class Sample {
     return kFloor + squares / std::max(size(), 1.0);
   }
 
+  const naive::Array& expected_;
   DType dtype_;
   double rms_limit_;
   std::vector<Element> elements_;
@@ -146,7 +149,8 @@ constexpr double kDeviations = 4;
 /// With the fewest digits that the evidence allows.
 double plainest(Sample::Fit fit) {
   const auto is_near = [&](double value) {
-    return std::abs(value - fit.amount) <= kDeviations * fit.deviation;
+    return std::abs(value - fit.amount) <=
+           kDeviations * fit.deviation + naive::kUnitRoundoff * std::abs(value);
   };
   if (is_near(0)) return 0;
   int digits = 1;
@@ -220,7 +224,7 @@ class Fitter {
       };
       const std::optional<double> score = sample_.score(due, [](Dim) { return 0.0; }, 0);
       if (score && (!best || *score < best->score))
-        best = {fmt::format("rounded {}, not to nearest", std::get<2>(mode)), *score};
+        best = {fmt::format("rounded {}, not to nearest", std::get<2>(mode)), *score, true};
     }
     if (best) causes_.push_back(*best);
   }
@@ -256,6 +260,9 @@ class Fitter {
       std::optional<float>* const* optional = std::get_if<std::optional<float>*>(&field.target);
       float* const target =
           plain != nullptr ? *plain : (optional != nullptr && **optional ? &***optional : nullptr);
+      if (const auto* choice = std::get_if<Choice>(&field.target)) add_choice(problem, field.name, *choice);
+      if (bool* const* flag = std::get_if<bool*>(&field.target))
+        add_choice(problem, field.name, Choice(**flag, {"false", "true"}));
       if (target == nullptr) continue;
       const float stated = *target;
       add_parameter(field.name, stated, [&](float value) {
@@ -276,6 +283,26 @@ class Fitter {
                       return naive::compute_reference(problem, inputs);
                     });
     }
+  }
+
+  /// `choice` is a parameter of the problem.
+  void add_choice(const Problem& problem, std::string_view name, const Choice& choice) {
+    constexpr int kMostChoices = 8;
+    const uint8_t stated = *choice.index;
+    for (*choice.index = 0; *choice.index < choice.names.size(); ++*choice.index) {
+      if (*choice.index == stated || ++choices_tried_ > kMostChoices) continue;
+      const naive::Arrays other =
+          naive::unless_invalid([&] { return naive::compute_reference(problem, standard_.inputs); });
+      if (other.empty() || other[output_].shape != standard_.expected[output_].shape) continue;
+      const auto score =
+          sample_.score([&](Dim i) { return other[output_][i].value; },
+                        [&](Dim i) { return naive::kErrorFactor * other[output_][i].error; }, 0);
+      if (score)
+        causes_.push_back(
+            {fmt::format("as if {} were {}, not {}", name, choice.names[*choice.index], choice.names[stated]),
+             *score, true});
+    }
+    *choice.index = stated;
   }
 
   /// By the secant method.
@@ -302,8 +329,8 @@ class Fitter {
                           [&](Dim i) { return kDeviations * fit.deviation * std::abs(slope(i)); }, 1);
         if (score)
           causes_.push_back(
-              {fmt::format("as if {} were {}, not {}", name, plainest({next, fit.deviation}), stated),
-               *score});
+              {fmt::format("as if {} were {}, not {}", name, plainest({next, fit.deviation}), stated), *score,
+               true});
         return;
       }
       before = std::move(now);
@@ -317,24 +344,28 @@ class Fitter {
   Sample sample_;
   std::vector<Cause> causes_;
   int parameters_tried_ = 0;
+  int choices_tried_ = 0;
 };
 
 }  // namespace
 
-std::string fitted_cause(const Standard& standard, size_t output, const Values& actual, const Misses& local) {
+Explanation fitted_cause(const Standard& standard, size_t output, const Values& actual, const Misses& local) {
   Dims all(actual.size());
   std::iota(all.begin(), all.end(), 0);
   Dims missed;
   for (const Miss& miss : local) missed.push_back(miss.position);
   std::vector<Cause> causes = Fitter(standard, output, actual, all).simple_causes();
+  Explanation best{.is_of_all = !causes.empty(), .rules_out_arithmetic = true};
   if (causes.empty()) causes = Fitter(standard, output, actual, missed).simple_causes();
   if (causes.empty() && local.empty()) causes = Fitter(standard, output, actual, all).grouped_causes();
   std::vector<std::string> phrases;
   for (const Cause& cause : causes) {
-    if (cause.score < std::ranges::min(causes, {}, &Cause::score).score + kClearlyBetter)
-      phrases.push_back(cause.phrase);
+    if (cause.score >= std::ranges::min(causes, {}, &Cause::score).score + kClearlyBetter) continue;
+    phrases.push_back(cause.phrase);
+    best.rules_out_arithmetic = best.rules_out_arithmetic && cause.rules_out_arithmetic;
   }
-  return fmt::format("{}", fmt::join(phrases, ", or "));
+  best.phrase = fmt::format("{}", fmt::join(phrases, ", or "));
+  return causes.empty() ? Explanation{} : best;
 }
 
 }  // namespace ulpbench

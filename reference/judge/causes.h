@@ -16,9 +16,15 @@ struct Standard {
   double rms_limit;  ///< Of the whole-tensor test, for the output that is most wrong.
 };
 
+struct Explanation {
+  std::string phrase;                 ///< Empty if there is none.
+  bool is_of_all = false;             ///< Whether it holds for the elements that pass too.
+  bool rules_out_arithmetic = false;  ///< Whether no coarser sums or functions would look like it.
+};
+
 /// The best of a rounding mode, a factor, an offset or another value of a parameter; failing those, of a
 /// factor or an offset for each row or column. Empty if none explains the output, or else the `local` misses,
 /// if any.
-std::string fitted_cause(const Standard& standard, size_t output, const Values& actual, const Misses& local);
+Explanation fitted_cause(const Standard& standard, size_t output, const Values& actual, const Misses& local);
 
 }  // namespace ulpbench

@@ -191,10 +191,13 @@ struct Tally {
     }
     if (verified_bits() < kFewestVerifiedBits && !all_close) {
       if (std::isinf(squared_reaches))
-        return "the tolerance has no bound, as where f32 may overflow on the way, or errors grow through "
+        return "the tolerance has no bound, as where a type may overflow on the way, or errors grow through "
                "many nodes";
-      return fmt::format("the tolerance is so wide that it verifies only {:.1f} bits",
-                         std::max(0.0, verified_bits()));
+      return fmt::format("the tolerance is so wide that it verifies only {:.1f} bits{}",
+                         std::max(0.0, verified_bits()),
+                         loose > 0 && 2 * loose < elements
+                             ? fmt::format(", though only {} of {} elements are that loose", loose, elements)
+                             : "");
     }
     if (!stated && static_cast<double>(saturated) > kMostDegenerate * static_cast<double>(elements)) {
       return fmt::format("{} of {} outputs are saturated, so the check could hardly fail", saturated,
@@ -221,7 +224,9 @@ struct Tally {
         expected.alternatives.empty() ? expected[i] : reference_for(expected, i, actual, tolerance);
     const Expectation expectation(actual.dtype, reference, tolerance);
     const double spread = std::isfinite(rms_limit) ? spread_of(expected, i, format) : 0;
-    const double reach = spread > 0 ? std::min(expectation.reach(), rms_limit * spread) : expectation.reach();
+    const double reach = spread > 0 ? std::min(expectation.reach(),
+                                               rms_limit * spread + tolerance.factor * reference.wide_error())
+                                    : expectation.reach();
     tally.add(actual.dtype, i, reference, expectation, reach, actual[i]);
     const bool is_tied = expected.alternatives.come_of_errors && expected.alternatives.at(i).size() > 1;
     if (tolerance.rule == Tolerance::Rule::derived && (is_tied || is_loose(actual.dtype, expectation, reach)))

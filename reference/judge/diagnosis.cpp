@@ -157,8 +157,8 @@ std::string ties(const Evidence& evidence) {
   return evidence.count() >= kFewest && all_of(evidence.misses, is_tie) ? "ties are not rounded to even" : "";
 }
 
-std::string fitted(const Evidence& evidence) {
-  if (!evidence.all_finite()) return "";
+Explanation fitted(const Evidence& evidence) {
+  if (!evidence.all_finite()) return {};
   const bool is_local = !evidence.region.phrase.empty() && evidence.widespread();
   return fitted_cause(evidence.standard, evidence.output, evidence.actual,
                       is_local ? evidence.misses : Misses{});
@@ -207,17 +207,26 @@ Misses outliers(const naive::Array& expected, const Values& actual, double rms_l
   Misses misses;
   for (Dim i = 0; i < expected.size(); ++i) {
     const double room = 2 * rms_limit * spread_of(expected, i, naive::Format::of(actual.dtype));
-    if (room > 0 && std::abs(actual[i] - expected[i].value) > room)
+    if (room > 0 && std::abs(beyond_f32(actual[i] - expected[i].value, expected[i])) > room)
       misses.push_back({i, expected[i].value, actual[i], room});
   }
   return misses;
 }
 
+Explanation explain(const Evidence& evidence) {
+  for (const auto rule :
+       {special_values, saturation, wrapping, pair_saturation, ties, misplacement, one_value}) {
+    if (std::string phrase = rule(evidence); !phrase.empty()) return {std::move(phrase), false, true};
+  }
+  const Explanation cause = fitted(evidence);
+  return cause.phrase.empty() ? Explanation{precision_loss(evidence)} : cause;
+}
+
 }  // namespace
 
-std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs, const Standard& standard) {
-  std::string how = failure.left_unwritten ? "never written" : "";
-  if (!failure.accuracy || failure.accuracy->mismatches == 0) return how;
+Explanation diagnose(const Verdict& failure, const std::vector<Values>& outputs, const Standard& standard) {
+  Explanation found{failure.left_unwritten ? "never written" : ""};
+  if (!failure.accuracy || failure.accuracy->mismatches == 0) return found;
   const size_t output = failure.accuracy->worst.value().output;
   const naive::Array& expected = standard.expected[output];
   Evidence evidence{standard,
@@ -225,25 +234,22 @@ std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs,
                     expected,
                     outputs[output],
                     failure.fault.value(),
-                    find_misses(expected, outputs[output], standard.tolerance)};
-  using Rule = std::string (*)(const Evidence&);
-  std::vector<Rule> rules = {special_values, saturation, wrapping, pair_saturation, ties,
-                             misplacement,   one_value,  fitted,   precision_loss};
-  if (evidence.misses.empty()) {
-    evidence.misses = outliers(expected, outputs[output], standard.rms_limit);
-    rules = {fitted};
-  }
-  evidence.region = evidence.misses.empty() ? Region{"", expected.size()}
-                                            : locate(evidence.misses, standard.problem, expected.shape);
-
+                    find_misses(expected, outputs[output], standard.tolerance),
+                    {"", expected.size()}};
+  const bool fails_as_whole = evidence.misses.empty();
+  if (fails_as_whole) evidence.misses = outliers(expected, outputs[output], standard.rms_limit);
+  if (!evidence.misses.empty()) evidence.region = locate(evidence.misses, standard.problem, expected.shape);
   // What an unstable kernel gives is the harness's poison, which explains nothing.
-  for (const Rule rule : rules) {
-    if (how.empty() && evidence.fault != Fault::unstable) how = rule(evidence);
-  }
-  const std::string& where = evidence.region.phrase;
-  if (!where.empty())
+  if (found.phrase.empty() && evidence.fault != Fault::unstable)
+    found = fails_as_whole ? fitted(evidence) : explain(evidence);
+
+  std::string& how = found.phrase;
+  if (const std::string& where = evidence.region.phrase; !where.empty() && !found.is_of_all) {
     how = how.empty() ? "wrong only in " + where : fmt::format("{}, only in {}", how, where);
-  return how.empty() || outputs.size() == 1 ? how : fmt::format("in output {}, {}", output, how);
+    found.rules_out_arithmetic = true;
+  }
+  if (!how.empty() && outputs.size() > 1) how = fmt::format("in output {}, {}", output, how);
+  return found;
 }
 
 }  // namespace ulpbench

@@ -7,6 +7,6 @@ namespace ulpbench {
 
 /// What the wrong elements have in common, in a sentence: where they lie and how they are wrong. Empty unless
 /// the evidence shows something.
-std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs, const Standard& standard);
+Explanation diagnose(const Verdict& failure, const std::vector<Values>& outputs, const Standard& standard);
 
 }  // namespace ulpbench

@@ -130,7 +130,11 @@ bool Verdict::is_worse_than(const Verdict& other) const {
 }
 
 std::string Judge::diagnose(const Verdict& failure, const std::vector<Values>& outputs) {
-  if (!graph_.is_layer()) return "";
+  return explain(failure, outputs).phrase;
+}
+
+Explanation Judge::explain(const Verdict& failure, const std::vector<Values>& outputs) {
+  if (!graph_.is_layer()) return {};
   const size_t output = failure.accuracy && failure.accuracy->worst ? failure.accuracy->worst->output : 0;
   const bool has_misses = failure.accuracy && failure.accuracy->mismatches > 0;
   return ulpbench::diagnose(

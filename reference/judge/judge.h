@@ -7,6 +7,8 @@
 
 namespace ulpbench {
 
+struct Explanation;
+
 /// A fault that a kernel had from its first call, besides the one that gives the verdict its kind.
 struct FirstFault {
   Fault fault = Fault::wrong_value;
@@ -63,7 +65,8 @@ class Judge {
   /// For a layer: what the wrong elements of the latest failure have in common. Empty if nothing shows.
   std::string diagnose(const Verdict& failure, const std::vector<Values>& outputs);
 
-  /// The statements of `math` or `arithmetic` under which a failure would pass, in a sentence; empty if none.
+  /// The statements of `math` or `arithmetic` under which a failure would pass, in a sentence. Empty if there
+  /// are none, or if the diagnosis points elsewhere.
   std::string advise(const Verdict& failure, const std::vector<Values>& outputs);
 
   /// With the errors of the first bound that applies.
@@ -79,6 +82,7 @@ class Judge {
   [[nodiscard]] std::optional<double> reference_ns() const { return reference_ns_; }
 
  private:
+  Explanation explain(const Verdict& failure, const std::vector<Values>& outputs);
   /// By both tests.
   Comparison compare_with(const naive::Arrays& expected, const std::vector<Values>& outputs);
   WholeTensorVerdict judge_whole(const naive::Arrays& expected, size_t output, const Values& actual,

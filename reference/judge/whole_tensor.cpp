@@ -36,16 +36,16 @@ Statistics statistics_of(const naive::Array& expected, const std::vector<double>
 
 /// Twice what the formula does. Where a few roundings decide a figure, as in one row with a shared factor,
 /// the draws differ widely, and the limit grows with that.
-Statistics limits_for(const std::vector<Statistics>& draws, double wide_rms) {
+Statistics limits_for(const std::vector<Statistics>& draws, double wide_bias) {
   Statistics limits{};
   double largest_rms = 0;
   for (const Statistic which : {kRms, kMean, kOutwardMean}) {
     const auto size = [&](const Statistics& draw) { return std::abs(draw[which]); };
     const auto [least, most] = std::ranges::minmax(draws, {}, size);
-    limits[which] = 2 * size(most) + naive::kErrorFactor * (size(most) - size(least) + wide_rms);
+    limits[which] = 2 * size(most) + naive::kErrorFactor * (size(most) - size(least));
     // Rounding is not quite without bias, where the values are not spread evenly between the numbers of the
     // type.
-    limits[which] += largest_rms / 4;
+    limits[which] += which == kRms ? 0 : largest_rms / 4 + wide_bias;
     if (which == kRms) largest_rms = size(most);
   }
   return limits;
@@ -60,13 +60,14 @@ bool agree(const std::vector<Statistics>& draws) {
 std::string describe_excess(Statistic which, const Statistics& own, double formula_rms, double used) {
   if (which == kRms) {
     return fmt::format(
-        "the rms error is {:.3g} times that of the formula with every allowed rounding, and {:.3g} times the "
+        "the rms error is {:.3g} times that of the formula with every allowed rounding, and {:#.3g} times "
+        "the "
         "limit",
         own[kRms] / formula_rms, used);
   }
   const char* side = which == kMean ? (own[which] < 0 ? "too low" : "too high")
                                     : (own[which] < 0 ? "too close to zero" : "too far from zero");
-  return fmt::format("they are {} on average, by {:.3g} times what the allowed roundings explain", side,
+  return fmt::format("they are {} on average, by {:#.3g} times what the allowed roundings explain", side,
                      used);
 }
 
@@ -94,9 +95,14 @@ WholeTensorVerdict WholeTensorTest::judge(const naive::Arrays& expected, size_t 
   const naive::Format format = naive::Format::of(actual.dtype);
   std::vector<double> spreads(array.size());
   for (Dim i = 0; i < array.size(); ++i) spreads[i] = spread_of(array, i, format);
-  const Statistics own = statistics_of(array, spreads, [&](Dim i) { return actual[i]; });
-  const double wide_rms =
-      statistics_of(array, spreads, [&](Dim i) { return array[i].value + array[i].wide_error(); })[kRms];
+  const Statistics own = statistics_of(array, spreads, [&](Dim i) {
+    return array[i].value + beyond_f32(actual[i] - array[i].value, array[i], widening * naive::kErrorFactor);
+  });
+  // A biased f32 error that is taken off narrow ones leaves those of one sign.
+  const double wide_bias = statistics_of(array, spreads, [&](Dim i) {
+    const double wide = array[i].wide_error();
+    return array[i].value + std::min(naive::kErrorFactor * wide, (spreads[i] - wide) / 4);
+  })[kMean];
 
   WholeTensorVerdict verdict;
   std::vector<Statistics> draws;
@@ -107,7 +113,7 @@ WholeTensorVerdict WholeTensorTest::judge(const naive::Arrays& expected, size_t 
     const std::vector<double>& values = draws_[number][output];
     draws.push_back(statistics_of(array, spreads, [&](Dim i) { return stored({values[i]}).value; }));
 
-    const Statistics limits = limits_for(draws, wide_rms);
+    const Statistics limits = limits_for(draws, wide_bias);
     verdict = {.rms_limit = widening * limits[kRms]};
     for (const Statistic which : {kRms, kMean, kOutwardMean}) {
       const double used = own[which] == 0 ? 0 : std::abs(own[which]) / (widening * limits[which]);

@@ -14,6 +14,11 @@ namespace ulpbench {
 /// left out, such as one that saturates.
 double spread_of(const naive::Array& expected, Dim position, const naive::Format& format);
 
+/// What is left of a distance once the roundings of f32 have explained all that they can.
+inline double beyond_f32(double distance, naive::Real expected, double factor = naive::kErrorFactor) {
+  return std::copysign(std::max(0.0, std::abs(distance) - factor * expected.wide_error()), distance);
+}
+
 struct WholeTensorVerdict {
   double used = 0;                      ///< Of the limit that is closest. It fails above 1.
   double rms_limit = naive::kInfinity;  ///< In spreads.

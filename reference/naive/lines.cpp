@@ -68,6 +68,7 @@ class Ranking {
       while (spans_[begin].latest < earliest[rank]) ++begin;
       places[rank].rivals.begin = begin;
       const double key = std::midpoint(spans_[rank].earliest.second, spans_[rank].latest.second);
+      places[rank].value.narrow_share = (*this)[rank].narrow_share;
       places[rank].value.error =
           earliest[rank] == latest[rank]
               ? 0

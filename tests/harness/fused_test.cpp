@@ -108,7 +108,8 @@ BOOST_AUTO_TEST_CASE(a_failure_is_diagnosed_saved_and_shrunk) {
 BOOST_AUTO_TEST_CASE(it_is_dumped_and_checked) {
   BOOST_TEST(contains(shell("ulpbench dump s.json --out d").out, "input_2.npy (y.input_1)"));
   BOOST_TEST(run_plugin("s/0x7fff + (bits >> 16 & 1)/0/", "--no-timing --save-failures bugs").status == 1);
-  BOOST_TEST(contains(shell("ulpbench check s.json bugs/norm/actual_0.npy").out, "rounded toward zero"));
+  const std::string said = shell("ulpbench check s.json bugs/norm/actual_0.npy").out;
+  BOOST_TEST((contains(said, "rounded toward zero") && !contains(said, "would pass")));
   BOOST_TEST(shell("cmp d/input_0.npy bugs/norm/input_0.npy").status == 0);
 }
 

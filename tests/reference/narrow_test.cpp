@@ -104,6 +104,26 @@ BOOST_AUTO_TEST_CASE(a_small_fault_in_every_element_fails_as_a_whole) {
                       "too close to zero on average"));
 }
 
+BOOST_AUTO_TEST_CASE(neither_a_tail_that_cancels_nor_a_ranking_blunts_the_whole_tensor_test) {
+  for (const std::string_view nodes :
+       {R"({"layer": "gelu", "inputs": ["x"], "outputs": [{"name": "h", "dtype": "bf16"}]},
+                                          {"layer": "mul", "inputs": ["h", {"shape": [64, 64]}], "outputs": [{"name": "y", "dtype": "bf16"}]})",
+        R"({"layer": "softmax", "inputs": ["x"], "outputs": [{"name": "h", "dtype": "bf16"}]},
+                                          {"layer": "top_k", "params": {"k": 8}, "inputs": ["h"], "outputs": [{"name": "y", "dtype": "bf16"}, "i"]})"}) {
+    const std::string json = fmt::format(
+        R"({{"fused": "f", "inputs": [{{"name": "x", "shape": [64, 64], "fill": {{"kind": "normal", "std": 3}}}}],
+                                              "nodes": [{}], "outputs": ["y"]}})",
+        nodes);
+    const naive::Array expected = reference_of(json)[0];
+    for (const auto& [factor, status] :
+         {std::pair{1.0, "pass"}, {expected.size() > 1000 ? 1.004 : 1.01, "fail"}}) {
+      std::vector<double> y;
+      for (const naive::Real each : expected.data) y.push_back(each.value * factor);
+      BOOST_TEST(name_of(verdict_on(json, y).status) == status);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_few_elements_never_fail_by_the_luck_of_a_draw) {
   for (int seed = 0; seed < 300; ++seed) {
     const std::string json =

@@ -160,6 +160,8 @@ BOOST_AUTO_TEST_CASE(small_smooth_faults_are_told_apart) {
   };
   BOOST_TEST(diagnosis_of(attention(""), result_of(attention(R"("scale": 0.125)")))
                  .starts_with("as if scale were 0.125, not 0.1118"));
+  BOOST_TEST(diagnosis_of(attention(R"("is_causal": 1)"), result_of(attention(""))) ==
+             "as if is_causal were false, not true");
 }
 
 BOOST_AUTO_TEST_CASE(saturated_pairs_show_through_zero_points_scales_and_post_ops) {
