@@ -36,7 +36,7 @@ class Nodes final : public Kernel {
   [[nodiscard]] std::string implementation() const override {
     std::set<std::string> names;
     for (const auto& kernel : kernels_) names.insert(kernel->implementation());
-    return fmt::format("{} node(s): {}", kernels_.size(), fmt::join(names, ", "));
+    return fmt::format("{}{}{}", kernels_.size(), kRanByNodes, fmt::join(names, ", "));
   }
 
  private:

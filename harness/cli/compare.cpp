@@ -18,6 +18,7 @@ namespace {
 
 int deliver(const Arguments& arguments, Contrast contrast) {
   contrast.strict = arguments.strict;
+  if (contrast.strict) contrast.require_comparison();
   const std::array renderers = {contrast_table, contrast_markdown, contrast_json};
   print_lines(renderers.at(static_cast<size_t>(arguments.format))(contrast));
   if (!arguments.json.empty()) write_atomically(arguments.json, contrast_json(contrast));

@@ -47,6 +47,7 @@ Summary Summary::of(const Row& row) {
   Summary summary{row.case_name, row.verdict, row.implementation, row.cut, row.warnings};
   summary.backend = row.backend;
   summary.is_intermittent = row.is_intermittent;
+  summary.is_fused_whole = !row.fused.empty() && !row.ran_by_nodes();
   std::ranges::transform(row.nodes, std::back_inserter(summary.nodes), of);
   std::set<std::string> of_nodes;
   for (const Row& node : row.nodes) of_nodes.insert(node.implementation);
@@ -80,7 +81,9 @@ bool ContrastRow::lost_verification() const {
   if (!before || !after) return false;
   const bool is_newly_excused = !before->verdict.is_faulty() && before->verdict.verifies() &&
                                 after->verdict.status == Status::xfail && !after->is_intermittent;
-  return is_newly_excused || falls_back_more(*before, *after) || is_cut_shorter(before->cut, after->cut) ||
+  return is_newly_excused ||
+         (before->is_fused_whole && !after->is_fused_whole && before->verdict.verifies()) ||
+         falls_back_more(*before, *after) || is_cut_shorter(before->cut, after->cut) ||
          after->verdict.verifies_less_than(before->verdict) || any_node(*this, [&](const ContrastRow& node) {
            return node.lost_verification() ||
                   (node.before->backend == before->backend && node.after->backend != after->backend);
@@ -97,7 +100,7 @@ bool ContrastRow::accuracy_drifted() const {
 
 bool ContrastRow::is_regression(bool strict) const {
   if (is_new_failure() || is_worse_failure() || is_slowdown()) return true;
-  return strict && (!after || lost_verification() ||
+  return strict && (!after || lost_verification() || (definition_changed && after->failed()) ||
                     (accuracy_drifted() && after->tolerance_used() > before->tolerance_used()));
 }
 
@@ -113,6 +116,16 @@ bool ContrastRow::implementation_changed() const {
 void Contrast::require_verification() {
   const auto verifies = [](const ContrastRow& row) { return row.after && row.after->verdict.verifies(); };
   if (std::ranges::none_of(rows, verifies)) objections.emplace_back("nothing on the new side is verified");
+}
+
+void Contrast::require_comparison() {
+  const auto is_comparable = [](const ContrastRow& row) {
+    return row.before && row.after && !row.definition_changed;
+  };
+  if (std::ranges::any_of(rows, &ContrastRow::definition_changed) &&
+      std::ranges::none_of(rows, is_comparable))
+    objections.emplace_back(
+        "every case that both sides have is defined otherwise now, so none could be compared");
 }
 
 bool Contrast::has_regression() const {

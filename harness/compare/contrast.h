@@ -18,6 +18,7 @@ struct Summary {
   std::string backend;
   std::vector<Summary> nodes;
   bool is_intermittent = false;
+  bool is_fused_whole = false;
 
   static Summary of(const Row& row);
 
@@ -63,6 +64,8 @@ struct Contrast {
 
   /// Objects if no row of the new side is verified.
   void require_verification();
+  /// Objects if no row has kept its definition.
+  void require_comparison();
   [[nodiscard]] bool has_regression() const;
 };
 

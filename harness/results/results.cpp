@@ -18,7 +18,7 @@ size_t count_verified(const std::vector<Row>& rows, const Counts& counts) {
     ++all;
     if (!row.verdict.verifies()) continue;
     ++verified;
-    has_elements = has_elements || !row.verdict.is_of_no_elements();
+    has_elements = has_elements || !row.is_empty;
   }
   return has_elements || verified == all ? verified : 0;
 }

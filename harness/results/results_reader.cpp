@@ -126,7 +126,7 @@ void read(const Node& node, Accuracy& accuracy) {
             "map", accuracy.map);
   accuracy.finite_tolerance_used = accuracy.tolerance_used;
   read_keys(node, "finite_tolerance_used", accuracy.finite_tolerance_used);
-  read_keys(node, "error_used", accuracy.error_used);
+  read_keys(node, "error_used", accuracy.error_used, "used_by_output", accuracy.used_by_output);
   if (node.find("rms_error")) {
     ErrorFigures& errors = accuracy.errors.emplace();
     read_keys(node, "mean_error", errors.mean, "outward_mean_error", errors.outward_mean, "rms_error",
@@ -172,7 +172,7 @@ void read(const Node& node, Row& row) {
             "regression", row.regression);
   read_keys(node, "first_call", verdict.first_fault, "in_timing", row.failed_in_timing, "intermittent",
             row.is_intermittent);
-  read_keys(node, "fused", row.fused);
+  read_keys(node, "fused", row.fused, "empty", row.is_empty);
   if (const auto arithmetic = node.find("arithmetic")) row.arithmetic = json_text(arithmetic->json());
   if (const auto reference = node.find("reference")) read_keys(*reference, "time_ns", row.reference_ns);
 }

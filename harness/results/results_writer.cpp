@@ -115,6 +115,9 @@ Json accuracy_json(const Accuracy& accuracy) {
   if (accuracy.mismatches == 0) json.erase("largest_miss");
   if (std::isinf(accuracy.tolerance_used) && std::isfinite(accuracy.finite_tolerance_used))
     json["finite_tolerance_used"] = accuracy.finite_tolerance_used;
+  if (accuracy.mismatches > 0 && accuracy.used_by_output.size() > 1) {
+    for (const double used : accuracy.used_by_output) json["used_by_output"].push_back(json_number(used));
+  }
   if (accuracy.error_used) json["error_used"] = json_figure(*accuracy.error_used);
   if (const auto& errors = accuracy.errors) {
     json.update(Json{{"mean_error", json_figure(errors->mean)},
@@ -221,6 +224,7 @@ Json row_json(const Row& row, const Results& results, const Row* graph = nullptr
     json["first_call"] = {{"kind", name_of(first->fault)},
                           {"tolerance_used", json_number(first->tolerance_used)}};
   if (!row.arithmetic.empty()) json["arithmetic"] = Json::parse(row.arithmetic);
+  if (row.is_empty) json["empty"] = true;
   if (row.failed_in_timing) json["in_timing"] = true;
   if (row.is_intermittent) json["intermittent"] = true;
   if (!row.tags.empty()) json["tags"] = row.tags;

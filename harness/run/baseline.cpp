@@ -61,6 +61,8 @@ std::string Baseline::Precedent::shortfall_of(const Row& now, bool strict) const
   const bool ran_as_far = !row->wrong_node.empty() && now.nodes.size() >= row->nodes.size();
   if (verdict.verifies_less_than(before) && !ran_as_far)
     return "it is no longer verified; in the baseline it was " + outcome_text(before);
+  if (is_verified(before.status) && !row->fused.empty() && !row->ran_by_nodes() && now.ran_by_nodes())
+    return "it ran as one kernel in the baseline, and now node by node";
   if (strict && is_cut_shorter(row->cut, now.cut)) return "more of the model is cut off than in the baseline";
   for (const Row& node : now.nodes) {
     const Precedent own = of_node(node.case_name);

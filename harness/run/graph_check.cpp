@@ -166,8 +166,9 @@ class GraphCheck {
     if (!ran_to_end && row.verdict.status == Status::xfail)
       row.warnings.emplace_back("the nodes after the one that is excused never ran");
     if (!ran_to_end) return whole;
-    if (!whole.wrong_node && std::ranges::all_of(steps, &Step::on_fallback) &&
-        fallback_->name != row.backend) {
+    const auto says_nothing = [](const Step& step) { return step.on_fallback || step.test.is_empty(); };
+    if (!whole.wrong_node && std::ranges::any_of(steps, &Step::on_fallback) &&
+        std::ranges::all_of(steps, says_nothing) && fallback_->name != row.backend) {
       row.verdict = {Status::unsupported, std::nullopt, "every node is left to the fallback"};
       row.known_issue.clear();
       return whole;

@@ -15,6 +15,7 @@ Accuracy joined(Accuracy a, Accuracy b) {
   a.not_judged += b.not_judged;
   a.largest_miss = std::max(a.largest_miss, b.largest_miss);
   a.finite_tolerance_used = std::max(a.finite_tolerance_used, b.finite_tolerance_used);
+  a.used_by_output.clear();
   a.error_used = std::max(a.error_used, b.error_used);
   a.max_ulp = std::max(a.max_ulp, b.max_ulp);
   a.verified_bits = std::min(a.verified_bits, b.verified_bits);

@@ -5,6 +5,7 @@
 #include "harness/run/checked.h"
 #include "harness/suite/case.h"
 #include "harness/timing/timing.h"
+#include "kernels/nodes.h"
 
 namespace ulpbench {
 
@@ -29,6 +30,7 @@ struct Row {
   std::string suite;       ///< The case's file.
   std::vector<std::string> tags;
   std::optional<Cut> cut;
+  bool is_empty = false;  ///< It has no data to read, or no result to write.
   std::string backend;
   int threads = 0;
   int shard = 0;  ///< In a merged file, the one that it ran in.
@@ -56,6 +58,10 @@ struct Row {
   std::optional<EndToEnd> end_to_end;
   std::shared_ptr<const Chain> chain;  ///< For timing the graph again.
 
+  /// For a fused graph: whether the back end had no kernel for it whole.
+  [[nodiscard]] bool ran_by_nodes() const {
+    return !fused.empty() && implementation.find(kRanByNodes) != std::string::npos;
+  }
   [[nodiscard]] bool failed() const { return is_failure(verdict.status, false); }
   /// The verdict's, and whatever else a reader of this row alone must know.
   [[nodiscard]] std::string message() const {

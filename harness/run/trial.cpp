@@ -13,6 +13,7 @@ Outcome conclude(Trial& trial, Checked checked, const BackendInfo& backend, std:
           .fused = formula != nullptr ? formula->name : "",
           .arithmetic = stated_arithmetic(trial.test),
           .cut = trial.test.cut,
+          .is_empty = trial.test.is_empty(),
           .backend = backend.name,
           .threads = backend.threads,
           .implementation = std::move(implementation),

@@ -83,6 +83,12 @@ Case Case::node(size_t index, uint64_t run_seed) const {
           .known_issues = known_issues};
 }
 
+bool Case::is_empty() const {
+  return std::ranges::all_of(graph.nodes, [](const GraphNode& node) {
+    return element_count(node.problem.input(0).shape) == 0 || element_count(node.problem.output().shape) == 0;
+  });
+}
+
 std::string Case::place() const { return fmt::format("{}: case \"{}\"", shown_path(file), name); }
 
 std::string_view Case::layer_name() const { return is_graph() ? kGraphLayer : name_of(problem().layer); }

@@ -64,6 +64,8 @@ struct Case {
   static Case of(Problem draft);
 
   [[nodiscard]] bool is_graph() const { return !graph.is_layer(); }
+  /// Whether no node has both data to read and a result to write.
+  [[nodiscard]] bool is_empty() const;
   /// Null unless it is a fused graph, which counts as one layer.
   [[nodiscard]] const Formula* formula() const { return is_graph() ? nullptr : formula_in(problem()); }
   /// Only for a layer.

@@ -272,6 +272,7 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
     accuracy.not_judged += tally.not_judged;
     accuracy.largest_miss = std::max(accuracy.largest_miss, tally.largest_miss);
     accuracy.finite_tolerance_used = std::max(accuracy.finite_tolerance_used, tally.finite_tolerance_used);
+    accuracy.used_by_output.push_back(std::max(0.0, tally.tolerance_used));
     accuracy.error_used = std::max(accuracy.error_used.value_or(0), tally.error_used);
     accuracy.max_ulp = std::max(accuracy.max_ulp, tally.max_ulp);
     const bool says_little = !stated && tally.is_hardly_finite(expected[output].size());

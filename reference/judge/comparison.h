@@ -50,7 +50,8 @@ struct Accuracy {
   double tolerance_used = 0;
   /// The same without the rounding of the output, which may use nearly all of a narrow type's tolerance.
   std::optional<double> error_used;
-  double largest_miss = 0;  ///< The absolute error, among the mismatches.
+  std::vector<double> used_by_output;  ///< The share of the tolerance, for each.
+  double largest_miss = 0;             ///< The absolute error, among the mismatches.
   /// Among the elements that are finite and should be. An older results file does not say.
   double finite_tolerance_used = naive::kInfinity;
   double verified_bits = kMostVerifiedBits;  ///< NaN in a sweep, which spans too many binades for an rms.
@@ -76,6 +77,7 @@ struct Comparison {
   std::optional<std::string> weakness;
   /// Set if every element is within its tolerance, but an output is wrong as a whole.
   std::optional<std::string> excess;
+  Dim misses_as_whole = 0;  ///< Of the mismatches, where there are others too.
 };
 
 /// Compares every output with the reference. Where the data is `stated` value by value, outputs that are all

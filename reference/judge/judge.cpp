@@ -35,9 +35,18 @@ std::string describe_misses(const Comparison& comparison, size_t outputs) {
   }
   return fmt::format(
       "{} of {} elements are out of tolerance; the worst is {}{}: expected {:.10g}, actual {:.10g}, "
-      "{:.6g} ULP apart with a tolerance of {:.6g} ULP{}",
-      accuracy.mismatches, accuracy.elements, outputs > 1 ? fmt::format("output {} at ", worst.output) : "",
-      worst.index, worst.expected, worst.actual, worst.ulp, worst.tolerance_ulp, describe_errors(accuracy));
+      "{:.6g} ULP apart with a tolerance of {:.6g} ULP{}{}",
+      accuracy.mismatches - comparison.misses_as_whole, accuracy.elements,
+      outputs > 1 ? fmt::format("output {} at ", worst.output) : "", worst.index, worst.expected,
+      worst.actual, worst.ulp, worst.tolerance_ulp,
+      comparison.misses_as_whole > 0 ? "; the others are wrong as a whole" : "", describe_errors(accuracy));
+}
+
+/// Of the whole-tensor test's limit.
+void note_share(size_t output, double used, Accuracy& accuracy) {
+  for (double* share : {&accuracy.tolerance_used, &accuracy.finite_tolerance_used,
+                        &accuracy.error_used.value(), &accuracy.used_by_output[output]})
+    *share = std::max(*share, used);
 }
 
 /// Every element of that output counts as a miss.
@@ -51,7 +60,6 @@ void fail_as_whole(const naive::Array& expected, size_t output, const Values& ac
       accuracy.largest_miss = std::max(accuracy.largest_miss, std::abs(actual[i] - expected[i].value));
   }
   if (verdict.used < accuracy.tolerance_used) return;
-  accuracy.tolerance_used = accuracy.finite_tolerance_used = verdict.used;
   accuracy.errors = own.errors;
   accuracy.worst = own.worst;
   accuracy.worst.value().output = output;
@@ -117,7 +125,12 @@ bool Verdict::verifies_less_than(const Verdict& earlier) const {
 
 bool Verdict::is_grosser_than(const Verdict& other) const {
   if (!accuracy || !other.accuracy) return false;
-  return misses_more(*this, *other.accuracy) ||
+  const auto is_alike = [](double now, double before) { return now <= (before > 1 ? kGrosser * before : 1); };
+  const std::vector<double>& earlier = other.accuracy->used_by_output;
+  const bool has_worse_output = other.accuracy->mismatches > 0 && earlier.size() > 1 &&
+                                earlier.size() == accuracy->used_by_output.size() &&
+                                !std::ranges::equal(accuracy->used_by_output, earlier, is_alike);
+  return has_worse_output || misses_more(*this, *other.accuracy) ||
          (std::isinf(other.accuracy->tolerance_used) &&
           accuracy->finite_tolerance_used > kGrosser * std::max(1.0, other.accuracy->finite_tolerance_used));
 }
@@ -168,11 +181,30 @@ WholeTensorVerdict Judge::judge_whole(const naive::Arrays& expected, size_t outp
       [&](naive::Draw draw) { return naive::evaluate_graph(graph_, data_, {.draw = draw}, false); });
 }
 
+void Judge::add_faults_of_the_rest(const naive::Arrays& expected, const std::vector<Values>& outputs,
+                                   Comparison& comparison) {
+  Accuracy& accuracy = comparison.accuracy;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const double used = judge_whole(expected, i, outputs[i], false).used;
+    if (used <= 1) continue;
+    note_share(i, used, accuracy);
+    Values rest = outputs[i];
+    const Misses misses = find_misses(expected[i], rest, rules_.tolerance);
+    for (const Miss& miss : misses) rest.codes[miss.position] = encode(rest.dtype, miss.expected);
+    if (judge_whole(expected, i, rest, false).used > 1)
+      comparison.misses_as_whole += rest.size() - std::ssize(misses);
+  }
+  accuracy.mismatches += comparison.misses_as_whole;
+}
+
 Comparison Judge::compare_with(const naive::Arrays& expected, const std::vector<Values>& outputs) {
   // With fewer, one draw says little of the limit. All are made only if the first test is too weak alone.
   constexpr Dim kFewestToCount = 256;
   Comparison comparison = compare(expected, outputs, rules_.tolerance, rules_.data_is_stated);
-  if (comparison.accuracy.mismatches > 0) return comparison;
+  if (comparison.accuracy.mismatches > 0) {
+    add_faults_of_the_rest(expected, outputs, comparison);
+    return comparison;
+  }
   std::vector<WholeTensorVerdict> wholes;
   std::vector<double> limits;
   for (size_t i = 0; i < expected.size(); ++i) {
@@ -183,12 +215,10 @@ Comparison Judge::compare_with(const naive::Arrays& expected, const std::vector<
   }
   if (std::ranges::any_of(limits, [](double limit) { return std::isfinite(limit); }))
     comparison = compare(expected, outputs, rules_.tolerance, rules_.data_is_stated, limits);
-  Accuracy& accuracy = comparison.accuracy;
   for (size_t i = 0; i < expected.size(); ++i) {
     if (wholes[i].used > 1)
       fail_as_whole(expected[i], i, outputs[i], rules_.tolerance, wholes[i], comparison);
-    accuracy.tolerance_used = std::max(accuracy.tolerance_used, wholes[i].used);
-    accuracy.error_used = std::max(accuracy.error_used.value_or(0), wholes[i].used);
+    note_share(i, wholes[i].used, comparison.accuracy);
   }
   return comparison;
 }

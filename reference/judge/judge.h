@@ -34,7 +34,6 @@ struct Verdict {
   [[nodiscard]] bool is_faulty() const { return fault || is_failure(status, false); }
   /// Whether values were compared, and accepted. An excused crash shows nothing.
   [[nodiscard]] bool verifies() const { return is_verified(status) && (accuracy || !fault); }
-  [[nodiscard]] bool is_of_no_elements() const { return accuracy && accuracy->elements == 0; }
   /// Whether it says less than the earlier one did. Declining a case is no way to mend it.
   [[nodiscard]] bool verifies_less_than(const Verdict& earlier) const;
   /// Whether it misses by over twice as much, or grossly in far more elements.
@@ -83,6 +82,9 @@ class Judge {
 
  private:
   Explanation explain(const Verdict& failure, const std::vector<Values>& outputs);
+  /// Where some elements miss. An excuse for those must not cover a fault of the others as a whole.
+  void add_faults_of_the_rest(const naive::Arrays& expected, const std::vector<Values>& outputs,
+                              Comparison& comparison);
   /// By both tests.
   Comparison compare_with(const naive::Arrays& expected, const std::vector<Values>& outputs);
   WholeTensorVerdict judge_whole(const naive::Arrays& expected, size_t output, const Values& actual,

@@ -436,6 +436,13 @@ BOOST_AUTO_TEST_CASE(empty_tensors_do_not_vouch_for_a_plugin) {
   BOOST_TEST(check("").status == 1);
   BOOST_TEST(check("", "--backend openmp").status == 1);
   BOOST_TEST(check("", "--filter empty").status == 0);
+  edit(R"(s/\[0, 8\]/[4, 0]/; s/\[8, 5\]}]}]/[0, 5]}]}]/)");
+  BOOST_TEST(check("").status == 1);
+  write(
+      "g.json",
+      R"({"inputs": [{"name": "x", "shape": [0, 8]}, {"name": "v", "shape": [3]}], "outputs": ["y", "z"], "nodes": [
+      {"layer": "matmul", "inputs": ["x", {"shape": [8, 5]}], "outputs": ["y"]}, {"layer": "tanh", "inputs": ["v"], "outputs": ["z"]}]})");
+  BOOST_TEST(check("", "--fallback openmp", "g.json").status == 1);
 }
 
 BOOST_AUTO_TEST_CASE(nothing_that_was_named_is_passed_over) {
@@ -450,6 +457,25 @@ BOOST_AUTO_TEST_CASE(nothing_that_was_named_is_passed_over) {
   BOOST_TEST(contains(
       shell("OMP_THREAD_LIMIT=1 ulpbench run s.json --backend openmp --threads 2 --no-timing --no-save").out,
       " 1 thread(s)"));
+}
+
+BOOST_AUTO_TEST_CASE(each_output_is_held_to_its_own_past) {
+  write(
+      "s.json",
+      R"({"name": "c", "layer": "layer_norm", "params": {"epsilon": 0}, "inputs": [{"shape": [1, 2], "values": [1, 3]}, {"shape": [2], "values": [1, 1]}],
+                      "outputs": [{"values": [-1, 900]}, {"values": [2]}]})");
+  BOOST_TEST(shell("ulpbench run s.json --backend recorded --json base.json").status == 1);
+  const std::string gated = "ulpbench run s.json --backend recorded --baseline base.json --json r.json";
+  BOOST_TEST(shell(gated).status == 0);
+  edit(R"(s/"values": \[2\]/"values": [3]/)");
+  BOOST_TEST(shell(gated).status == 1);
+  BOOST_TEST(shell("ulpbench compare base.json r.json").status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(strict_accepts_no_comparison_of_cases_that_have_all_changed) {
+  store("");
+  BOOST_TEST(check("", "--arithmetic nvidia-hopper").status == 0);
+  BOOST_TEST(shell("ulpbench compare base.json r.json --strict").status == 1);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,4 +1,6 @@
 // A fused graph as a case like any other.
+#include <utility>
+
 #include "harness/results/text.h"
 #include "harness/suite/case_writer.h"
 #include "tests/support.h"
@@ -174,6 +176,34 @@ BOOST_AUTO_TEST_CASE(a_diagnosis_that_puts_an_index_out_of_range_loses_no_failur
       "outputs": [{"name": "y", "values": [1.01, 2.02, 3.03, 4.04]}]})");
   BOOST_TEST(shell("ulpbench run s.json --backend recorded --json r.json").status == 1);
   BOOST_TEST(result("r.json", 0, "diagnosis") == "off by a constant factor of 1.01");
+}
+
+BOOST_AUTO_TEST_CASE(an_excused_element_hides_no_fault_of_the_whole) {
+  const std::string last_is_zero = "s/const float y = /&first + i + 1 == x->elements ? 0 : ";
+  const std::string gated = "--no-timing --baseline base.json";
+  BOOST_TEST(run_plugin(last_is_zero + "/").status == 1);
+  write("base.json", read("r.json"));
+  BOOST_TEST(run_plugin(last_is_zero + "/", gated).status == 0);
+  BOOST_TEST(run_plugin(last_is_zero + "1.008f * /", gated).status == 1);
+  BOOST_TEST(shell("ulpbench compare base.json r.json").status == 1);
+
+  double before = 1;
+  for (const char* factor : {"1.003f", "1.01f", "1.04f", "1.2f"}) {
+    BOOST_TEST(run_plugin(fmt::format("s/const float y = /&{} * /", factor)).status == 1);
+    const double used =
+        json("r.json").root().at("results").item(0).at("accuracy").at("tolerance_used").number();
+    BOOST_TEST(used > std::exchange(before, used));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_kernel_that_no_longer_runs_whole_is_a_regression) {
+  BOOST_TEST(shell("ulpbench run s.json --backend openmp --no-timing --json r.json").status == 0);
+  BOOST_TEST(shell("sed 's/2 node(s): /whole /' r.json > base.json").status == 0);
+  BOOST_TEST(
+      contains(shell("ulpbench run s.json --backend openmp --no-timing --no-save --baseline base.json").out,
+               "now node by node"));
+  BOOST_TEST(shell("ulpbench compare base.json r.json --strict").status == 1);
+  BOOST_TEST(shell("ulpbench compare r.json base.json --strict").status == 0);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
