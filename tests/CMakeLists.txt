@@ -54,6 +54,7 @@ set(groups
   import/verbose_log
   compare/baseline
   compare/compare
+  compare/excuses
   compare/parts
   compare/statistics
   harness/bad_input

@@ -82,9 +82,8 @@ std::vector<std::vector<double>> values_of(const WholeTensorTest::Evaluate& eval
 
 double spread_of(const naive::Array& expected, Dim position, const naive::Format& format) {
   const naive::Real each = expected[position];
-  if (!each.bounded() || !(each.value > format.lowest && each.value < format.highest) ||
-      !expected.alternatives.at(position).empty())
-    return 0;
+  const bool is_in_range = each.value > format.lowest && each.value < format.highest;
+  if (!each.bounded() || !is_in_range || !expected.alternatives.at(position).empty()) return 0;
   return each.wide_error() + std::hypot(each.narrow_error(), format.largest_rounding(each.value));
 }
 

@@ -64,7 +64,7 @@ void softmax_row(std::span<Real> row, bool logarithm, const Context& context) {
   }
   const Real total = sum.total();
   Real log_rest = f.log(total);
-  if (total.narrow_share > 0 && !(log_rest.narrow_error() <= most_moved && log_rest.bounded())) {
+  if (total.narrow_share > 0 && (!log_rest.bounded() || log_rest.narrow_error() > most_moved)) {
     // The logarithm of a sum of exponentials moves no further than they do.
     log_rest = Real::of_parts(log_rest.value, f.log({total.value, total.wide_error()}).error, most_moved);
   }
