@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "reference/judge/misses.h"
 #include "reference/judge/whole_tensor.h"
@@ -202,6 +203,37 @@ std::string precision_loss(const Evidence& evidence) {
                      throughout ? like : " in the wrong elements");
 }
 
+/// Of a finite number, without the zeros at its end.
+int significant_bits(double value) {
+  if (value == 0) return 0;
+  constexpr int kDigits = std::numeric_limits<double>::digits;
+  int exponent = 0;
+  const double digits = std::ldexp(std::abs(std::frexp(value, &exponent)), kDigits);
+  return kDigits - std::countr_zero(static_cast<uint64_t>(digits));
+}
+
+/// The output has been through a narrower type, if its last bits are always 0 and that explains the misses.
+std::string coarse_results(const Evidence& evidence) {
+  constexpr Dim kFewest = 16;
+  const DType dtype = evidence.actual.dtype;
+  if (is_integer(dtype) || evidence.misses.empty() || !evidence.all_finite()) return "";
+  int bits = 0;
+  for (Dim i = 0; i < evidence.expected.size(); ++i)
+    if (std::isfinite(evidence.actual[i])) bits = std::max(bits, significant_bits(evidence.actual[i]));
+  const auto needs_more = [&](const naive::Real& expected) {
+    const double due = round_to(dtype, expected.value);
+    return std::isfinite(due) && significant_bits(due) > bits;
+  };
+  const auto is_explained = [&](const Miss& miss) {
+    return std::abs(miss.actual - miss.expected) <=
+           miss.tolerance + std::ldexp(std::abs(miss.expected), 1 - bits);
+  };
+  return bits > 1 && std::ranges::count_if(evidence.expected.data, needs_more) >= kFewest &&
+                 all_of(evidence.misses, is_explained)
+             ? fmt::format("the results have only {} significant bits", bits)
+             : "";
+}
+
 /// Where no element is out of its own tolerance: those that stand out.
 Misses outliers(const naive::Array& expected, const Values& actual, double rms_limit) {
   Misses misses;
@@ -240,8 +272,13 @@ Explanation diagnose(const Verdict& failure, const std::vector<Values>& outputs,
   if (fails_as_whole) evidence.misses = outliers(expected, outputs[output], standard.rms_limit);
   if (!evidence.misses.empty()) evidence.region = locate(evidence.misses, standard.problem, expected.shape);
   // What an unstable kernel gives is the harness's poison, which explains nothing.
-  if (found.phrase.empty() && evidence.fault != Fault::unstable)
+  if (found.phrase.empty() && evidence.fault != Fault::unstable) {
     found = fails_as_whole ? fitted(evidence) : explain(evidence);
+    if (found.phrase.empty()) {
+      std::string phrase = coarse_results(evidence);
+      if (!phrase.empty()) found = {std::move(phrase), true, true};
+    }
+  }
 
   std::string& how = found.phrase;
   if (const std::string& where = evidence.region.phrase; !where.empty() && !found.is_of_all) {

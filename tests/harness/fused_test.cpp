@@ -107,6 +107,15 @@ BOOST_AUTO_TEST_CASE(a_failure_is_diagnosed_saved_and_shrunk) {
   BOOST_TEST(shell("ulpbench run small/case.json --backend openmp --no-timing --no-save").status == 0);
 }
 
+BOOST_AUTO_TEST_CASE(results_that_went_through_a_narrower_type_are_named) {
+  const std::string coarse =
+      "s/(bits + 0x7fff + (bits >> 16 & 1)) >> 16/(bits + 0x3ffff + (bits >> 19 \\& 1)) >> 19 << 3/";
+  BOOST_TEST(run_plugin(coarse).status == 1);
+  BOOST_TEST(result("r.json", 0, "diagnosis") == "the results have only 5 significant bits");
+  BOOST_TEST(run_plugin(coarse + "; s/x, first + i) . sqrtf/x, i) \\/ sqrtf/").status == 1);
+  BOOST_TEST(!contains(read("r.json"), "significant bits"));
+}
+
 BOOST_AUTO_TEST_CASE(it_is_dumped_and_checked) {
   BOOST_TEST(contains(shell("ulpbench dump s.json --out d").out, "input_2.npy (y.input_1)"));
   BOOST_TEST(run_plugin("s/0x7fff + (bits >> 16 & 1)/0/", "--no-timing --save-failures bugs").status == 1);
