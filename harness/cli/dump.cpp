@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "harness/cli/commands.h"
 #include "harness/cli/reports.h"
 #include "harness/cli/terminal.h"
@@ -25,6 +27,12 @@ int dump(const Arguments& arguments) {
     names[problem.input(i).name] = fmt::format(" ({})", problem.port_of(problem.input(i)).name);
   for (const auto& file : files.paths())
     print_line("wrote " + printable(shown_path(file) + names[file.stem()]));
+  // A script that loads every input in the folder would take an earlier case's for this one's.
+  const std::vector<std::filesystem::path> written = files.paths();
+  for (const auto& file : bundle_files_in(folder)) {
+    if (file.extension() == ".npy" && std::ranges::count(written, file) == 0)
+      print_error(shown_path(file) + " was there before, and is not of this dump");
+  }
   return kAllWell;
 }
 

@@ -26,14 +26,6 @@ bool is_bundle_file(const fs::path& file) {
                              matches);
 }
 
-std::vector<fs::path> bundle_files_in(const fs::path& folder) {
-  std::vector<fs::path> files;
-  for (const fs::path& file : fs::directory_iterator(folder)) {
-    if (is_bundle_file(file)) files.push_back(file);
-  }
-  return files;
-}
-
 /// A literal cannot hold a NaN's sign or payload.
 bool survives_as_literals(const Values& values) {
   const Code plain_nan = encode(values.dtype, std::numeric_limits<double>::quiet_NaN());
@@ -62,6 +54,14 @@ Case frozen_case(const fs::path& folder, const Trial& trial, const std::vector<V
 }
 
 }  // namespace
+
+std::vector<fs::path> bundle_files_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const fs::path& file : fs::directory_iterator(folder)) {
+    if (is_bundle_file(file)) files.push_back(file);
+  }
+  return files;
+}
 
 void add_arrays(const fs::path& folder, Trial& trial, FileSet& files) {
   const auto save = [&](const std::string& name, const std::string& bytes) {

@@ -6,6 +6,9 @@
 
 namespace ulpbench {
 
+/// Those that are named as a bundle's or a dump's are.
+std::vector<std::filesystem::path> bundle_files_in(const std::filesystem::path& folder);
+
 /// Adds the inputs, the expected outputs and the tolerances as .npy.
 void add_arrays(const std::filesystem::path& folder, Trial& trial, FileSet& files);
 

@@ -146,6 +146,16 @@ BOOST_AUTO_TEST_CASE(check_judges_what_was_computed_from_a_dump) {
   BOOST_TEST(shell("ulpbench check s.json d/input_0.npy --seed 3").status == 2);
 }
 
+BOOST_AUTO_TEST_CASE(dump_names_and_keeps_what_an_earlier_case_left) {
+  write("add.json", R"({"layer": "add", "inputs": [{"shape": [3]}, {"shape": [3]}]})");
+  write("relu.json", R"({"layer": "relu", "inputs": [{"shape": [3]}]})");
+  BOOST_TEST(shell("ulpbench dump add.json --out d && ulpbench dump add.json --out d/").err == "");
+  const Outcome second = shell("ulpbench dump relu.json --out d");
+  BOOST_TEST(second.status == 0);
+  BOOST_TEST(second.err == "ulpbench: d/input_1.npy was there before, and is not of this dump\n");
+  BOOST_TEST(exists(path("d/input_1.npy")));
+}
+
 BOOST_AUTO_TEST_CASE(dump_writes_scales_zero_points_and_post_op_inputs) {
   write("s.json", R"({"layer": "add", "post_ops": [{"layer": "mul", "input": {"shape": [1]}}], "inputs": [
       {"shape": [2], "dtype": "u4", "quant": {"scale": 2, "zero_point": 1}}, {"shape": [2]}], "outputs": [{"quant": {"scale": 3}}]})");
