@@ -27,6 +27,10 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
 
+  /// For a backward pass: what its forward pass would have left for it, such as statistics or a workspace.
+  /// Not timed. It is called before run() whenever the inputs are new, and cannot see the outputs' gradients.
+  virtual void run_forward() {}
+
   /// The timed region.
   virtual void run() = 0;
 

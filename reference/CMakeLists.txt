@@ -15,10 +15,12 @@ add_library(ulpbench_layers STATIC
   tensor/shape.cpp
   layers/arithmetic.cpp
   layers/attention.cpp
+  layers/backward.cpp
   layers/composition.cpp
   layers/conv.cpp
   layers/definition.cpp
   layers/elementwise.cpp
+  layers/gradients.cpp
   layers/indexing.cpp
   layers/language.cpp
   layers/layer.cpp

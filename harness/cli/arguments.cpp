@@ -175,6 +175,7 @@ void add_fuzz(CLI::App& app, Arguments& arguments) {
   app.preparse_callback([&](size_t) { arguments.run.worker.timeout_seconds = 20; });
   add_worker_options(app, arguments, true);
   add_repeatable(app, "--layer", arguments.layers, "NAMES", "Only these layers")->delimiter(',');
+  app.add_flag("--backward", arguments.backward, "Their backward passes");
   add_dtype(app, arguments, "The type of every tensor but indices and truths (default: any mix)");
   add_number<uint64_t>(app, "--seed", arguments.run.seed, 0, INT64_MAX, "Seed of the cases (default 0)");
   add_number(app, "--seconds", arguments.seconds, 0.001, kMostSeconds,

@@ -50,6 +50,7 @@ struct Arguments {
   std::vector<std::string> output_files;
   std::optional<double> seconds;
   std::optional<Dim> cases;
+  bool backward = false;
   std::vector<std::string> layers;
   std::vector<std::string> parameters;  ///< NAME=VALUE
   std::optional<std::string> dtype;

@@ -6,6 +6,7 @@
 #include "harness/repro/bundle.h"
 #include "harness/suite/runnable.h"
 #include "harness/support/files.h"
+#include "reference/layers/gradients.h"
 
 namespace ulpbench::cli {
 
@@ -23,12 +24,13 @@ int dump(const Arguments& arguments) {
   for (const std::string& note : test.notes_on_files()) print_error(note);
   const Problem& problem = test.problem();
   std::map<std::string, std::string> names;
+  for (size_t i = 0; backward_in(problem) != nullptr && i < problem.outputs.size(); ++i)
+    names[fmt::format("expected_{}", i)] = fmt::format(" ({})", problem.port_of(problem.outputs[i]).name);
   for (size_t i = 0; test.formula() != nullptr && i < problem.inputs.size(); ++i)
     names[problem.input(i).name] = fmt::format(" ({})", problem.port_of(problem.input(i)).name);
-  for (const auto& file : files.paths())
-    print_line("wrote " + printable(shown_path(file) + names[file.stem()]));
-  // A script that loads every input in the folder would take an earlier case's for this one's.
   const std::vector<std::filesystem::path> written = files.paths();
+  for (const auto& file : written) print_line("wrote " + printable(shown_path(file) + names[file.stem()]));
+  // A script that loads every input in the folder would take an earlier case's for this one's.
   for (const auto& file : bundle_files_in(folder)) {
     if (file.extension() == ".npy" && std::ranges::count(written, file) == 0)
       print_error(shown_path(file) + " was there before, and is not of this dump");

@@ -7,6 +7,7 @@
 #include "harness/repro/bundle.h"
 #include "harness/repro/reruns.h"
 #include "harness/support/files.h"
+#include "reference/layers/gradients.h"
 #include "reference/support/error.h"
 #include "reference/support/parallel.h"
 
@@ -17,13 +18,20 @@ namespace fs = std::filesystem;
 
 std::vector<Layer> layers_to_draw(const Arguments& arguments) {
   std::vector<Layer> layers;
-  for (const std::string& name : arguments.layers)
-    layers.push_back(within("--layer", [&] { return find_layer(name); }));
+  for (const std::string& name : arguments.layers) {
+    layers.push_back(within("--layer", [&] {
+      Layer layer = find_layer(name);
+      if (!arguments.backward) return layer;
+      require_gradient(forward_of(layer));
+      return find_layer(fmt::format("{}_backward", name_of(forward_of(layer))));
+    }));
+  }
   if (!layers.empty()) return layers;
   const auto backend =
       std::ranges::find(arguments.known_backends, arguments.run.backends[0], &BackendEntry::name);
-  std::ranges::copy_if(all_layers(), std::back_inserter(layers), backend->has_layer);
-  require(!layers.empty(), "{} has no layer", backend->name);
+  std::ranges::copy_if(arguments.backward ? backward_layers() : all_layers(), std::back_inserter(layers),
+                       backend->has_layer);
+  require(!layers.empty(), "{} has no {}", backend->name, arguments.backward ? "backward pass" : "layer");
   return layers;
 }
 
@@ -31,6 +39,11 @@ std::optional<DType> type_to_draw(const Arguments& arguments) {
   if (!arguments.dtype) return std::nullopt;
   const DType dtype = within("--dtype", [&] { return parse_dtype(*arguments.dtype); });
   require(dtype != DType::e8m0, "--dtype: e8m0 is only for scales");
+  const auto is_backward = [](const std::string& name) {
+    return std::holds_alternative<Backward>(find_layer(name));
+  };
+  require(!is_integer(dtype) || (!arguments.backward && std::ranges::none_of(arguments.layers, is_backward)),
+          "--dtype: a gradient has a float type, not {}", name_of(dtype));
   return dtype;
 }
 
@@ -82,7 +95,8 @@ int fuzz(const Arguments& arguments) {
   constexpr double kDefaultSeconds = 60;
   constexpr double kSecondsToShrink = 10;
   Runner runner = single_runner(arguments);
-  Fuzzer fuzzer(runner, layers_to_draw(arguments), type_to_draw(arguments));
+  std::vector<Layer> layers = layers_to_draw(arguments);
+  Fuzzer fuzzer(runner, std::move(layers), type_to_draw(arguments));
   require_writable(fs::path(arguments.out) / kBundleCase);
   Rerunner rerunner(arguments.run);
   print_line(describe(runner.backends()[0]));

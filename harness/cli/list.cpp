@@ -5,6 +5,7 @@
 #include "harness/cli/terminal.h"
 #include "harness/results/results.h"
 #include "harness/suite/case_writer.h"
+#include "reference/layers/gradients.h"
 
 namespace ulpbench::cli {
 namespace {
@@ -56,6 +57,20 @@ void list_layers(const BackendEntries& backends) {
     print_row(
         name_of(layer), [&](const BackendEntry& backend) { return backend.has_layer(layer) ? "yes" : "no"; },
         describe_ports(signature_of(layer)), describe_fields(layer));
+  }
+  print_line("");
+  print_row(
+      "backward", [](const BackendEntry& backend) { return backend.name; }, "inputs that have a gradient",
+      "");
+  for (const Layer& layer : backward_layers()) {
+    std::vector<std::string_view> names;
+    for (const Port& port : signature_of(forward_of(layer)).inputs) {
+      if (port.has_gradient()) names.push_back(port.name);
+    }
+    print_row(
+        name_of(forward_of(layer)),
+        [&](const BackendEntry& backend) { return backend.has_layer(layer) ? "yes" : "no"; },
+        fmt::format("{}", fmt::join(names, " ")), "");
   }
   print_line("");
   print_line("arithmetic");

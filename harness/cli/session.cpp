@@ -4,6 +4,7 @@
 #include <set>
 
 #include "harness/cli/terminal.h"
+#include "reference/layers/gradients.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::cli {
@@ -16,6 +17,7 @@ void note_unknown_layers(const BackendInfo& plugin, const Suites& suites,
   constexpr size_t kShortestToMistype = 5;  // geglu is no slip for gelu.
   std::vector<std::string_view> known(suites.fused_kernels.begin(), suites.fused_kernels.end());
   for (const Layer& layer : all_layers()) known.push_back(name_of(layer));
+  for (const Layer& layer : backward_layers()) known.push_back(name_of(layer));
   for (const std::string& name : plugin.declared_layers) {
     if (layer_called(name) != nullptr || suites.fused_kernels.contains(name)) continue;
     const std::string remark =

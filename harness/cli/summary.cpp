@@ -121,7 +121,10 @@ std::string describe(const Problem& problem) {
     if (input) text += " " + describe(*input);
   }
   text += " ->";
-  for (const Operand& output : problem.outputs) text += " " + describe(output);
+  for (const Operand& output : problem.outputs) {
+    const Port port = problem.port_of(output);
+    text += fmt::format(" {}{}", port.is_gradient ? fmt::format("{}=", port.name) : "", describe(output));
+  }
   for (const PostOp& post_op : problem.post_ops) {
     text += fmt::format(" + {}", post_op.name());
   }

@@ -169,10 +169,13 @@ InputShapes draw(GroupNorm& norm, Dice& dice) {
   return {x, Shape{x[1]}, Shape{x[1]}};
 }
 
-InputShapes draw(BatchNorm& /*norm*/, Dice& dice) {
+InputShapes draw(BatchNorm& norm, Dice& dice) {
   const Shape x = image(dice, 2);
   InputShapes inputs(5, Shape{x[1]});
   inputs[0] = x;
+  norm.training_mode = dice.percent(50);
+  if (norm.training_mode && dice.percent(50))
+    inputs[BatchNorm::kMean] = inputs[BatchNorm::kVariance] = std::nullopt;
   return inputs;
 }
 
@@ -389,6 +392,10 @@ InputShapes draw(CrossEntropy& loss, Dice& dice) {
 }
 
 InputShapes draw(Fused& /*fused*/, Dice& /*dice*/) { throw std::logic_error("only a case gives a formula"); }
+
+InputShapes draw(Backward& /*backward*/, Dice& /*dice*/) {
+  throw std::logic_error("its forward layer has the geometry");
+}
 
 }  // namespace
 

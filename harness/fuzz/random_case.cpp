@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/fuzz/geometry.h"
+#include "reference/layers/gradients.h"
 #include "reference/layers/validation.h"
 #include "reference/support/error.h"
 #include "reference/support/parallel.h"
@@ -16,10 +17,10 @@ constexpr Dim kMostElements = 12'000;
 /// Each family of layers is as likely as another, but those with the most fast paths get three shares.
 Layer draw_layer(const std::vector<Layer>& layers, Dice& dice) {
   std::map<size_t, std::vector<const Layer*>> families;
-  for (const Layer& layer : layers) families[layer.index()].push_back(&layer);
+  for (const Layer& layer : layers) families[forward_of(layer).index()].push_back(&layer);
   std::vector<const std::vector<const Layer*>*> shares;
   for (const auto& [index, members] : families) {
-    const Signature signature = signature_of(*members.front());
+    const Signature signature = signature_of(forward_of(*members.front()));
     const bool favoured = signature.takes_post_ops || signature.family == Family::elementwise ||
                           signature.layouts == Layouts::converted;
     shares.insert(shares.end(), favoured ? 3 : 1, &members);
@@ -97,7 +98,8 @@ void draw_types(Problem& problem, std::optional<DType> only, Dice& dice) {
         operand->dtype = dtype;
     }
   };
-  const Dim style = dice.below(100);
+  // No integer has a gradient, so a backward pass starts past the styles for those.
+  const Dim style = backward_in(problem) != nullptr ? dice.between(25, 99) : dice.below(100);
   if (only) {
     set(*only, false);
   } else if (style < 25) {
@@ -157,7 +159,11 @@ void draw_layouts(Problem& problem, Dice& dice) {
   const Dim odd_ones = dice.pick({0, 0, 20, 60});
   for (Operand* operand : problem.operands()) {
     const Shape& shape = operand->shape;
-    const bool is_weights = is_contraction(problem.layer) && operand == &*problem.inputs[1];
+    const Backward* backward = backward_in(problem);
+    const std::optional<size_t> of_weights = backward != nullptr ? backward->output_for(1) : std::nullopt;
+    const bool is_weights =
+        is_contraction(forward_of(problem.layer)) &&
+        (operand == &*problem.inputs[1] || (of_weights && operand == &problem.outputs[*of_weights]));
     const Dim groups = is_weights ? weight_groups(problem.layer, 1) : 0;
     if (dice.percent(is_weights ? 55 : 3)) {
       operand->layout = Layout::from_tag("any", shape);
@@ -230,7 +236,24 @@ void draw_fills(Case& test, Dice& dice) {
   }
 }
 
-Case try_case(Layer layer, std::optional<DType> dtype, Dice& dice) {
+Problem draw_backward(const Problem& forward, Dice& dice) {
+  const Signature signature = signature_of(forward.layer);
+  Gradients gradients = Gradients::usual(forward);
+  gradients.of_outputs.resize(forward.outputs.size());
+  for (size_t i = 1; i < forward.outputs.size(); ++i) {
+    if (signature.outputs[i].has_gradient()) gradients.of_outputs[i] = forward.outputs[i];
+  }
+  for (auto* list : {&gradients.of_outputs, &gradients.of_inputs}) {
+    if (dice.percent(60)) continue;
+    for (std::optional<Operand>& gradient : *list) {
+      if (dice.percent(40)) gradient.reset();
+    }
+  }
+  return validated(backward_problem(forward, std::move(gradients)));
+}
+
+Case try_case(const Layer& drawn, std::optional<DType> dtype, Dice& dice) {
+  Layer layer = forward_of(drawn);
   const InputShapes inputs = draw_geometry(layer, dice);
   Problem problem{.layer = layer};
   for (const auto& shape : inputs)
@@ -238,7 +261,8 @@ Case try_case(Layer layer, std::optional<DType> dtype, Dice& dice) {
   Shapes outputs = infer_shapes(layer, inputs);
   outputs.resize(dice.between(static_cast<Dim>(signature_of(layer).least_outputs), std::ssize(outputs)));
   for (const Shape& shape : outputs) problem.outputs.push_back({{.shape = shape}});
-  if (signature_of(layer).takes_post_ops && dice.percent(40)) add_post_ops(problem, dice);
+  if (std::holds_alternative<Backward>(drawn)) problem = draw_backward(problem, dice);
+  if (signature_of(problem.layer).takes_post_ops && dice.percent(40)) add_post_ops(problem, dice);
   draw_types(problem, dtype, dice);
   draw_layouts(problem, dice);
   require(problem.operations() <= kMostOperations, "too large");

@@ -8,6 +8,7 @@ namespace {
 bool is_numerical(Fault fault) { return fault == Fault::precision || fault == Fault::special_value; }
 
 std::string family_of(const Layer& layer) {
+  if (std::holds_alternative<Backward>(layer)) return family_of(forward_of(layer)) + " backward";
   const Signature signature = signature_of(layer);
   if (signature.family == Family::product && signature.axes == Axes::rows) return "matmul";
   return signature.family == Family::movement && !signature.variadic ? "reorder"

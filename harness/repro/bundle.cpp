@@ -21,8 +21,8 @@ bool is_bundle_file(const fs::path& file) {
   const auto matches = [&](const char* glob) { return matches_glob(glob, file.filename()); };
   return file.filename() == kBundleCase || file.filename() == kBundleFailure ||
          std::ranges::any_of(std::array{"report.md", "repro.cpp", "input_[0-9]*.npy", "post_op_[0-9]*.npy",
-                                        "output_[0-9]*.npy", "expected_[0-9]*.npy", "tolerance_[0-9]*.npy",
-                                        "actual_[0-9]*.npy"},
+                                        "output_[0-9]*.npy", "output_gradient_[0-9]*.npy",
+                                        "expected_[0-9]*.npy", "tolerance_[0-9]*.npy", "actual_[0-9]*.npy"},
                              matches);
 }
 

@@ -6,6 +6,7 @@
 
 #include "harness/repro/reshape.h"
 #include "harness/suite/case_writer.h"
+#include "reference/layers/gradients.h"
 #include "reference/support/digits.h"
 #include "reference/support/error.h"
 
@@ -73,6 +74,14 @@ void add_parameter_edits(const Case& test, Edits& edits) {
       });
     }
   }
+}
+
+void keep_only_gradient(Case& draft, size_t input) {
+  Problem& problem = draft.problem();
+  const Backward backward = std::get<Backward>(problem.layer);
+  const Operand kept = problem.outputs[backward.output_for(input).value()];
+  problem.layer = Backward(backward.forward(), backward.forward_inputs(), {input});
+  problem.outputs = {kept};
 }
 
 void make_f32(Case& draft, Operand& operand) {
@@ -145,7 +154,8 @@ Edits edits_of_sizes(const Case& test) {
   for (size_t which = 0; which < sizes.size(); ++which) {
     std::set<Dim> targets = smaller_than(sizes[which]);
     size_t dimensions = 0;
-    for (const auto& shape : test.problem().input_shapes()) dimensions += shape ? shape->size() : 0;
+    for (const Operand* input : test.problem().input_operands())
+      dimensions += input->name.starts_with("input_") ? input->shape.size() : 0;
     // A kernel has a formula's parameters built in, unless they follow from the shapes.
     if (which >= dimensions && test.formula() != nullptr) break;
     if (which >= dimensions && sizes[which] > 0) targets.insert(0);
@@ -172,9 +182,15 @@ Edits edits_of_sizes(const Case& test) {
 Edits edits_of_parts(const Case& test) {
   if (test.formula() != nullptr) return {};
   Edits edits = {[](Case& draft) { draft.problem().post_ops.clear(); },
-                 [](Case& draft) { draft.problem().outputs.resize(1); },
+                 [](Case& draft) {
+                   if (backward_in(draft.problem()) == nullptr) draft.problem().outputs.resize(1);
+                 },
                  [](Case& draft) { draft.problem().in_place = false; },
                  [](Case& draft) { draft.problem().math = Math::strict; }};
+  if (const Backward* backward = backward_in(test.problem())) {
+    for (const size_t input : backward->wanted())
+      edits.emplace_back([input](Case& draft) { keep_only_gradient(draft, input); });
+  }
   const Signature signature = signature_of(test.problem().layer);
   for (size_t i = 0; i < test.problem().inputs.size(); ++i) {
     if (signature.variadic ? test.problem().inputs.size() == 1 : !signature.inputs[i].optional) continue;

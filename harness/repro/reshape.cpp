@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "reference/layers/gradients.h"
 #include "reference/naive/array.h"
 #include "reference/support/error.h"
 
@@ -22,6 +23,11 @@ struct Sketch {
 
   Layer layer;
   InputShapes inputs;
+
+  /// Gradients follow from the forward layer's sizes.
+  explicit Sketch(const Problem& problem) : layer(forward_of(problem.layer)), inputs(problem.input_shapes()) {
+    if (const Backward* backward = backward_in(problem)) inputs = backward->forward_shapes(inputs);
+  }
 
   std::vector<Size> sizes() {
     std::vector<Size> all;
@@ -192,21 +198,30 @@ void resize_operand(Case& draft, Operand& operand, const Shape& shape, Keep keep
 
 void refit_outputs(Case& draft, Keep keep) {
   Problem& problem = draft.problem();
-  const Shapes shapes = infer_shapes(problem.layer, problem.input_shapes());
-  // Dropping a stride or a crop makes the output larger, which must not run away.
-  constexpr Dim kMostGrowth = 64;
-  require(element_count(shapes[0]) <=
-              kMostGrowth * std::max<Dim>(element_count(problem.output().shape), kMostGrowth),
-          "the output grows too much");
-  for (size_t i = 0; i < problem.outputs.size(); ++i) {
-    Operand& output = problem.outputs[i];
-    if (shapes[i].size() != output.shape.size()) {
-      require(!output.quantized() && problem.post_ops.empty(), "the rank has changed");
-      output.shape = shapes[i];
-      output.layout = Layout::row_major(output.shape);
+  const auto refit = [&](Operand& operand, const Shape& shape) {
+    // Dropping a stride or a crop makes the output larger, which must not run away.
+    constexpr Dim kMostGrowth = 64;
+    require(element_count(shape) <= kMostGrowth * std::max<Dim>(element_count(operand.shape), kMostGrowth),
+            "the output grows too much");
+    if (shape.size() != operand.shape.size()) {
+      require(!operand.quantized() && problem.post_ops.empty() && !draft.sources.contains(operand.name),
+              "the rank has changed");
+      operand.shape = shape;
+      operand.layout = Layout::row_major(shape);
     }
-    resize_operand(draft, output, shapes[i], keep);
+    resize_operand(draft, operand, shape, keep, problem.port_of(operand).groups);
+  };
+  if (backward_in(problem) != nullptr) {
+    const Sketch forward(problem);
+    const Shapes results = infer_shapes(forward.layer, forward.inputs);
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (std::optional<Operand>& gradient = problem.inputs[forward.inputs.size() + i])
+        refit(*gradient, results[i]);
+    }
   }
+  const Shapes shapes = infer_shapes(problem.layer, problem.input_shapes());
+  require(problem.outputs.size() <= shapes.size(), "an output is gone");
+  for (size_t i = 0; i < problem.outputs.size(); ++i) refit(problem.outputs[i], shapes[i]);
   for (PostOp& post_op : problem.post_ops) {
     if (!post_op.input) continue;
     Shape shape = post_op.input->shape;
@@ -218,7 +233,7 @@ void refit_outputs(Case& draft, Keep keep) {
 }
 
 std::vector<Dim> sizes_in(const Problem& problem) {
-  Sketch sketch{problem.layer, problem.input_shapes()};
+  Sketch sketch(problem);
   Dims sizes;
   for (const Sketch::Size& size : sketch.sizes()) sizes.push_back(*size.value);
   return sizes;
@@ -226,7 +241,7 @@ std::vector<Dim> sizes_in(const Problem& problem) {
 
 void change_size(Case& draft, size_t which, Dim size, bool with_equals, Keep keep) {
   Problem& problem = draft.problem();
-  Sketch sketch{problem.layer, problem.input_shapes()};
+  Sketch sketch(problem);
   const std::vector<Sketch::Size> sizes = sketch.sizes();
   const Dim old = std::exchange(*sizes[which].value, size);
   std::vector<Dim*> others;
@@ -240,8 +255,10 @@ void change_size(Case& draft, size_t which, Dim size, bool with_equals, Keep kee
     }
   }
   if (!scale_until_valid(sketch, others, old, size)) return;
-  problem.layer = sketch.layer;
-  for (size_t i = 0; i < problem.inputs.size(); ++i) {
+  const Backward* backward = backward_in(problem);
+  problem.layer =
+      backward != nullptr ? Backward({sketch.layer}, sketch.inputs.size(), backward->wanted()) : sketch.layer;
+  for (size_t i = 0; i < sketch.inputs.size(); ++i) {
     if (problem.inputs[i])
       resize_operand(draft, *problem.inputs[i], *sketch.inputs[i], keep, weight_groups(problem.layer, i));
   }

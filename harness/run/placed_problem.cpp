@@ -10,6 +10,7 @@
 #include "harness/run/other_data.h"
 #include "harness/run/storage.h"
 #include "harness/support/clock.h"
+#include "reference/layers/gradients.h"
 
 namespace ulpbench {
 
@@ -73,7 +74,19 @@ void PlacedProblem::give_back_borrowed() {
   for (const auto& [tensor, values] : std::exchange(borrowed_, {})) store_values(values, *tensor);
 }
 
-void PlacedProblem::set_up(const Call& call) {
+void PlacedProblem::run_forward(Kernel& kernel) const {
+  if (backward_in(problem_) == nullptr) return;
+  std::vector<std::pair<std::byte*, std::vector<std::byte>>> hidden;
+  for (const Operand* operand : problem_.operands()) {
+    if (!problem_.port_of(*operand).is_gradient) continue;
+    hidden.emplace_back(operand->data, std::vector(operand->data, operand->data + operand->bytes()));
+    std::fill_n(operand->data, operand->bytes(), placement_.poison);
+  }
+  kernel.run_forward();
+  for (const auto& [data, bytes] : hidden) std::ranges::copy(bytes, data);
+}
+
+void PlacedProblem::set_up(const Call& call, Kernel& kernel) {
   for (const Operand& output : problem_.outputs) {
     if (problem_.in_place && &output == &problem_.output()) {
       restore_first_input();
@@ -82,7 +95,9 @@ void PlacedProblem::set_up(const Call& call) {
       zero_padding(output);
     }
   }
-  if (call.altered != altered_ || problem_.in_place) alter(call.altered);
+  if (call.altered == altered_ && !problem_.in_place) return;
+  alter(call.altered);
+  run_forward(kernel);
 }
 
 Digest PlacedProblem::digest_of_outputs() const {

@@ -36,7 +36,10 @@ class PlacedProblem final : public Arena {
   /// Gives these inputs other data, and the rest their own.
   void alter(Altered altered);
   /// Sets the buffers up as the call asks.
-  void set_up(const Call& call);
+  void set_up(const Call& call, Kernel& kernel);
+  /// For a backward pass. The outputs and their gradients are out of its reach, so it can do none of the
+  /// timed work.
+  void run_forward(Kernel& kernel) const;
 
   /// Puts back what alter replaced in other kernels' outputs.
   void give_back_borrowed();

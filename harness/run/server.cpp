@@ -111,10 +111,13 @@ bool Server::prepare() {
     }
     step.kernel = std::move(std::get<std::unique_ptr<Kernel>>(prepared));
     // A back end may look at its inputs while it prepares, so the next one's must be there.
-    if (&step != &chain_.back()) step.kernel->run();
+    if (&step == &chain_.back()) break;
+    step.placed->run_forward(*step.kernel);
+    step.kernel->run();
   }
   post(channel_, message::Prepared{chain_.back().kernel->implementation(), nanoseconds});
   channel_.flush();
+  chain_.back().placed->run_forward(*chain_.back().kernel);
   return true;
 }
 
@@ -139,7 +142,7 @@ void Server::drill(Drill drill) {
     for (size_t i = 0; call.runs && i < chain_.size(); ++i) {
       // Backwards, each step has other data in place of the very inputs that it was checked on.
       const Loaded& step = chain_[call.altered == kNoInput ? i : chain_.size() - 1 - i];
-      step.placed->set_up(call);
+      step.placed->set_up(call, *step.kernel);
       {
         const PoisonedHeap heap(poison);
         step.kernel->run();

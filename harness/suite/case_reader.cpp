@@ -8,6 +8,7 @@
 #include "harness/suite/graph_reader.h"
 #include "harness/suite/npy.h"
 #include "harness/suite/tensor_reader.h"
+#include "reference/layers/gradients.h"
 #include "reference/layers/validation.h"
 
 namespace ulpbench {
@@ -112,6 +113,39 @@ void read_outputs(const std::optional<Node>& list, TensorReader& tensors, Proble
   }
 }
 
+Operand row_major(std::string name, const Shape& shape) {
+  return {{std::move(name), shape, DType::f32, Layout::row_major(shape)}};
+}
+
+Problem read_backward(const Node& node, TensorReader& tensors, Problem forward) {
+  node.allow_keys({"output_gradients", "input_gradients"});
+  node.blame([&] { require_gradient(forward.layer); });
+  Gradients gradients = Gradients::usual(forward);
+  if (const auto list = node.find("output_gradients")) {
+    const Shapes shapes = infer_shapes(forward.layer, forward.input_shapes());
+    list->require(list->size() <= shapes.size(), "{} has {} output(s), not {}", name_of(forward.layer),
+                  shapes.size(), list->size());
+    gradients.of_outputs.assign(list->size(), std::nullopt);
+    for (size_t i = 0; i < list->size(); ++i) {
+      if (list->item(i).is_null()) continue;
+      gradients.of_outputs[i] = tensors.read_output_gradient(
+          list->item(i), row_major(fmt::format("output_gradient_{}", i), shapes[i]));
+    }
+  }
+  if (const auto list = node.find("input_gradients")) {
+    gradients.of_inputs.assign(list->size(), std::nullopt);
+    for (size_t i = 0, wanted = 0; i < list->size(); ++i) {
+      const Node item = list->item(i);
+      if (item.is_null()) continue;
+      item.require(i < forward.inputs.size() && forward.inputs[i], "the case has no input {}", i);
+      gradients.of_inputs[i] =
+          tensors.read_output(item, row_major(fmt::format("output_{}", wanted++), forward.input(i).shape),
+                              weight_groups(forward.layer, i));
+    }
+  }
+  return node.blame([&] { return validated(backward_problem(std::move(forward), std::move(gradients))); });
+}
+
 PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& problem) {
   node.allow_keys({"layer", "params", "input"});
   const Layer layer = read_layer(node);
@@ -128,8 +162,8 @@ PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& prob
 
 const std::vector<std::string_view>& case_keys() {
   static const std::vector<std::string_view> keys = {
-      "name", "layer",    "params", "inputs", "outputs", "post_ops", "tags",  "seed",      "tolerance",
-      "math", "in_place", "matrix", "calls",  "nodes",   "cut",      "fused", "arithmetic"};
+      "name", "layer",    "params", "inputs", "outputs", "post_ops", "tags",  "seed",       "tolerance",
+      "math", "in_place", "matrix", "calls",  "nodes",   "cut",      "fused", "arithmetic", "backward"};
   return keys;
 }
 
@@ -144,6 +178,9 @@ Layer read_layer(const Node& node) {
   const Node name = node.at("layer");
   const std::string stated = name.text();
   Layer layer = name.blame([&] { return find_layer(stated); });
+  name.require(!std::holds_alternative<Backward>(layer),
+               R"(a case names the forward layer, "{}", and adds "backward": {{}})",
+               name_of(forward_of(layer)));
   if (const auto params = node.find("params")) read_params(*params, layer);
   return layer;
 }
@@ -171,7 +208,9 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
   if (const auto arithmetic = node.find("arithmetic")) problem.arithmetic = read_arithmetic(*arithmetic);
   if (const auto math = node.find("math"))
     problem.math = static_cast<Math>(math->choice("math mode", {kMathNames.begin(), kMathNames.end()}));
+  const std::optional<Node> backward = node.find("backward");
   if (node.find("nodes")) {
+    require(!backward, "backward: only a single layer has a backward pass, and a graph has none");
     read_graph(node, result);
     return result;
   }
@@ -180,7 +219,12 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
   if (const auto in_place = node.find("in_place")) problem.in_place = in_place->flag();
   TensorReader tensors(result);
   read_inputs(node.at("inputs"), tensors, problem);
-  read_outputs(node.find("outputs"), tensors, problem);
+  if (backward) {
+    require(!node.find("outputs"), R"(outputs: those of a backward pass are its "input_gradients")");
+    problem = read_backward(*backward, tensors, std::move(problem));
+  } else {
+    read_outputs(node.find("outputs"), tensors, problem);
+  }
   if (const auto post_ops = node.find("post_ops")) {
     post_ops->require(post_ops->size() <= kMaxPostOps, "past the limit of {}", kMaxPostOps);
     for (const Node& post_op : post_ops->items())

@@ -6,6 +6,7 @@
 
 #include "harness/suite/arithmetic_json.h"
 #include "harness/suite/fused_case.h"
+#include "reference/layers/gradients.h"
 
 namespace ulpbench {
 namespace {
@@ -108,14 +109,26 @@ class ProblemWriter {
 
   [[nodiscard]] Json write(const Problem& problem) const {
     if (const Formula* formula = formula_in(problem)) return write_fused(problem, *formula);
-    Json json = layer_json(problem.layer);
-    Json& inputs = json["inputs"];
+    Json json = layer_json(forward_of(problem.layer));
     const auto at_port = [&](const Operand& operand) {
       return operand_json(operand, problem.port_of(operand).dtype);
     };
-    for (const auto& input : problem.inputs) inputs.push_back(input ? at_port(*input) : Json());
-    while (inputs.back().is_null()) inputs.erase(inputs.size() - 1);
-    for (const Operand& output : problem.outputs) json["outputs"].push_back(at_port(output));
+    const auto list_of = [](std::span<const std::optional<Operand>> operands, const auto& write_one) {
+      Json list;
+      for (const auto& operand : operands) list.push_back(operand ? write_one(*operand) : Json());
+      while (list.back().is_null()) list.erase(list.size() - 1);
+      return list;
+    };
+    if (const Backward* backward = backward_in(problem)) {
+      const Gradients gradients = Gradients::in(problem);
+      const auto as_gradient = [&](const Operand& operand) { return operand_json(operand); };
+      json["inputs"] = list_of(std::span(problem.inputs).first(backward->forward_inputs()), at_port);
+      json["backward"] = {{"output_gradients", list_of(gradients.of_outputs, as_gradient)},
+                          {"input_gradients", list_of(gradients.of_inputs, as_gradient)}};
+    } else {
+      json["inputs"] = list_of(problem.inputs, at_port);
+      for (const Operand& output : problem.outputs) json["outputs"].push_back(at_port(output));
+    }
     for (const PostOp& post_op : problem.post_ops) {
       Json entry = layer_json(post_op.as_layer());
       if (post_op.input) entry["input"] = operand_json(*post_op.input);

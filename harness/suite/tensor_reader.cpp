@@ -165,19 +165,28 @@ Operand TensorReader::read_input(const Node& node, std::string name, const Port&
   return input;
 }
 
-Operand TensorReader::read_output(const Node& node, Operand output) {
+Operand TensorReader::read_shaped(const Node& node, Operand operand, Dim groups) {
+  if (const auto shape = node.find("shape")) {
+    shape->require(shape->integers() == operand.shape, "is {}, but the layer gives {}", shape->integers(),
+                   operand.shape);
+  }
+  read_dtype(node, operand);
+  read_layout(node, operand, groups);
+  read_source(node, operand);
+  read_quantization(node, operand);
+  return operand;
+}
+
+Operand TensorReader::read_output(const Node& node, Operand output, Dim groups) {
   node.allow_keys(kTensorKeys);
   node.require(!node.find("fill"),
                R"(an output has no "fill"; a recorded result is given by "values" or "file")");
-  if (const auto shape = node.find("shape")) {
-    shape->require(shape->integers() == output.shape, "is {}, but the layer gives {}", shape->integers(),
-                   output.shape);
-  }
-  read_dtype(node, output);
-  read_layout(node, output, 0);
-  read_source(node, output);
-  read_quantization(node, output);
-  return output;
+  return read_shaped(node, std::move(output), groups);
+}
+
+Operand TensorReader::read_output_gradient(const Node& node, Operand gradient) {
+  node.allow_keys(kTensorKeys);
+  return read_shaped(node, std::move(gradient), 0);
 }
 
 }  // namespace ulpbench

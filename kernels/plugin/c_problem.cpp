@@ -1,6 +1,7 @@
 #include "kernels/plugin/c_problem.h"
 
 #include "reference/graph/formula.h"
+#include "reference/layers/gradients.h"
 
 namespace ulpbench::plugin {
 namespace {
@@ -35,12 +36,18 @@ CProblem::CProblem(const Problem& problem, bool with_extensions, std::optional<I
     : with_extensions_(with_extensions) {
   std::vector<const ulpbench_tensor*> inputs;
   const Signature signature = signature_of(problem.layer);
-  for (const auto& input : problem.inputs) {
-    if (with_extensions || !signature.port(inputs.size()).is_extension)
-      inputs.push_back(input ? operand(*input) : nullptr);
+  auto& output_gradients = *keep(std::vector<const ulpbench_tensor*>());
+  for (size_t i = 0; i < problem.inputs.size(); ++i) {
+    const Port& port = signature.port(i);
+    if (with_extensions || !port.is_extension)
+      (port.is_gradient ? output_gradients : inputs)
+          .push_back(problem.inputs[i] ? operand(problem.input(i)) : nullptr);
   }
-  auto& outputs = *keep(std::vector<const ulpbench_tensor*>());
-  for (const Operand& output : problem.outputs) outputs.push_back(operand(output));
+  const Backward* backward = backward_in(problem);
+  auto& outputs = *keep(
+      std::vector<const ulpbench_tensor*>(backward != nullptr ? inputs.size() : problem.outputs.size()));
+  for (size_t i = 0; i < problem.outputs.size(); ++i)
+    outputs[backward != nullptr ? backward->wanted()[i] : i] = operand(problem.outputs[i]);
   auto& post_ops = *keep(std::vector<const ulpbench_layer*>());
   for (const PostOp& post_op : problem.post_ops) {
     const Layer stated = post_op.as_layer();
@@ -56,7 +63,9 @@ CProblem::CProblem(const Problem& problem, bool with_extensions, std::optional<I
               .math = text(kMathNames.at(static_cast<size_t>(problem.math))),
               .isa = cap ? text(name_of(*cap)) : nullptr,
               .scratch = allocate_scratch,
-              .harness = &arena};
+              .harness = &arena,
+              .output_gradient_count = count_of(output_gradients),
+              .output_gradients = output_gradients.data()};
 }
 
 ulpbench_tensor* CProblem::tensor(const Tensor& stated) {

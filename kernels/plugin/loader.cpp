@@ -7,6 +7,7 @@
 
 #include "kernels/plugin/c_problem.h"
 #include "reference/graph/formula.h"
+#include "reference/layers/gradients.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::plugin {
@@ -19,6 +20,7 @@ uint32_t flags_of(const ulpbench_plugin& plugin) {
 
 bool uses_extension(const Problem& problem) {
   if (formula_in(problem) != nullptr) return false;
+  if (backward_in(problem) != nullptr) return uses_extension(forward_problem(problem));
   Layer stated = problem.layer;
   Layer plain = find_layer(name_of(stated));
   const auto agree = [](const Field& a, const Field& b) {
@@ -55,7 +57,8 @@ std::optional<std::string> undeclared_need(const Problem& problem, const ulpbenc
         {ULPBENCH_TAKES_BLOCK_SCALES,
          any([](const Operand& each) { return each.tensor_scale || !each.block.empty(); }),
          "a short last block or a second scale"},
-        {ULPBENCH_TAKES_EXTENSIONS, uses_extension(problem), "a cache, a window, or such a post-op"},
+        {ULPBENCH_TAKES_EXTENSIONS, uses_extension(problem),
+         "a cache, a window, a batch's statistics, or such a post-op"},
         {ULPBENCH_TAKES_QUANTIZATION, any([](const Operand& each) { return each.quantized(); }),
          "scales or zero points"},
         {ULPBENCH_TAKES_BLOCKS, any(is_blocked), "blocked layouts"},
@@ -85,6 +88,12 @@ class PluginKernel final : public Kernel {
     if (kernel_.run == nullptr)
       throw std::runtime_error("the plugin's prepare() returned NULL, but set no run()");
     return std::nullopt;
+  }
+
+  void run_forward() override {
+    if (const int code = kernel_.forward != nullptr ? kernel_.forward(problem_.get(), kernel_.state) : 0;
+        code != 0)
+      throw std::runtime_error(fmt::format("the plugin's forward() returned {}", code));
   }
 
   void run() override {
@@ -125,7 +134,8 @@ class PluginBackend final : public Backend {
   }
 
   Prepared prepare(const Problem& problem, Arena& arena) override {
-    if (std::ranges::count(layers_, kernel_name(problem)) == 0)
+    if (std::ranges::count(layers_, kernel_name(problem)) == 0 ||
+        (plugin_.version == 1 && backward_in(problem) != nullptr))
       return Unsupported{"the plugin lacks this layer"};
     if (const auto need = undeclared_need(problem, plugin_)) return Unsupported{*need};
     auto kernel = std::make_unique<PluginKernel>(problem, flags_of(plugin_), cap_, arena);

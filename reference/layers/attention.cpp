@@ -37,13 +37,18 @@ Signature Attention::signature() const {
   const auto cached = [&](std::string_view name) {
     return Port{.name = name, .optional = true, .disputed = skips, .is_extension = true};
   };
+  const auto present = [&](std::string_view name) {
+    Port port = cached(name);
+    port.is_record = true;
+    return port;
+  };
   return {.inputs = {{"Q"},
                      {.name = "K", .disputed = skips},
                      {.name = "V", .disputed = skips},
                      bias_port("attn_mask"),
                      cached("past_key"),
                      cached("past_value")},
-          .outputs = {{"Y"}, cached("present_key"), cached("present_value")},
+          .outputs = {{"Y"}, present("present_key"), present("present_value")},
           .axes = Axes::rows,
           .layouts = Layouts::row_major,
           .has_dot_products = true};

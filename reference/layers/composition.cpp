@@ -1,6 +1,9 @@
 #include "reference/layers/composition.h"
 
 #include <limits>
+#include <map>
+#include <ranges>
+#include <set>
 
 namespace ulpbench {
 namespace {
@@ -24,15 +27,16 @@ class Composer {
   Value reshaped(Value x, const Shape& target) { return (*this)(Reshape{{}, target, true}, {x}); }
   [[nodiscard]] Shape shape(Value x) const { return shapes_[x].value(); }
 
-  Composition giving(std::vector<Value> outputs) { return {std::move(parts_), std::move(outputs)}; }
-
- private:
+  /// A part that was made for the same inputs.
   Value add(Composition::Part part) {
     shapes_.emplace_back(part.shape);
     parts_.push_back(std::move(part));
     return shapes_.size() - 1;
   }
 
+  Composition giving(std::vector<Value> outputs) { return {std::move(parts_), std::move(outputs)}; }
+
+ private:
   InputShapes shapes_;
   std::vector<Composition::Part> parts_;
 };
@@ -115,6 +119,50 @@ Composition compose(const CrossEntropy& loss, Composer& make) {
   const Value total = make(sum, {losses});
   if (loss.reduction == CrossEntropy::Reduction::sum) return make.giving({total, log_prob});
   return make.giving({make(div, total, make(sum, {unless_ignored(weights)})), log_prob});
+}
+
+/// The forward parts, and then the backward pass of each that leads from a wanted input to an output.
+std::optional<Composition> compose(const Backward& backward, Composer& make) {
+  const Layer& layer = backward.forward().layer;
+  const size_t inputs = backward.forward_inputs();
+  // Kernels take this one's gradient from its result.
+  if (const auto* reduce = std::get_if<Reduce>(&layer);
+      reduce != nullptr && reduce->op == Reduce::Op::log_sum_exp)
+    return std::nullopt;
+  std::optional<Composition> forward = composition_of(layer, backward.forward_shapes(make.inputs));
+  if (!forward) return std::nullopt;
+  const auto renumbered = [&](Value value) {
+    return value < inputs ? value : value + make.inputs.size() - inputs;
+  };
+  std::set<Value> varying(backward.wanted().begin(), backward.wanted().end());
+  for (Composition::Part& part : forward->parts) {
+    std::ranges::transform(part.inputs, part.inputs.begin(), renumbered);
+    const Value value = make.add(part);
+    if (std::ranges::any_of(part.inputs, [&](Value input) { return varying.contains(input); }))
+      varying.insert(value);
+  }
+  std::map<Value, Value> gradients;
+  for (size_t i = 0; i < forward->outputs.size(); ++i) {
+    if (make.inputs[inputs + i]) gradients[renumbered(forward->outputs[i])] = inputs + i;
+  }
+  Value result = make.inputs.size() + forward->parts.size();
+  for (const Composition::Part& part : forward->parts | std::views::reverse) {
+    if (!gradients.contains(--result)) continue;
+    std::vector<Value> operands = part.inputs;
+    operands.push_back(gradients.at(result));
+    for (size_t i = 0; i < part.inputs.size(); ++i) {
+      if (!varying.contains(part.inputs[i])) continue;
+      const Value term = make(Backward({part.layer.value()}, part.inputs.size(), {i}), operands);
+      const auto [sum, is_first] = gradients.emplace(part.inputs[i], term);
+      if (!is_first) sum->second = make(Binary::Op::add, sum->second, term);
+    }
+  }
+  std::vector<Value> outputs;
+  for (const size_t input : backward.wanted()) {
+    outputs.push_back(gradients.contains(input) ? gradients.at(input)
+                                                : make(Expand{{}, make.shape(input)}, {make.constant(0)}));
+  }
+  return make.giving(std::move(outputs));
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// A layer that is made of others is defined by its parts, once. Its tolerance follows from theirs, and a back
-// end that has the parts has a first kernel for it.
+// A layer that is made of others is defined by its parts, once. Its tolerance and its gradient follow from
+// theirs, and a back end that has the parts has a first kernel for it.
 #pragma once
 
 #include "reference/layers/layer.h"

@@ -7,7 +7,7 @@
 // and, where the default in layer.h does not suit it,
 //   forms()          the layers of other names that the struct stands for
 //   range_of()  interior()  intermediates()  result_rms()  state_implied()
-// One that is made of other layers is spelled out in composition.cpp, and needs no formula.
+// One that is made of other layers is spelled out in composition.cpp, and needs no formula and no gradient.
 #pragma once
 
 #include <algorithm>
@@ -112,9 +112,15 @@ struct Port {
   bool is_extension = false;  ///< The layer lacked it in the first plugin interface.
   bool is_table = false;      ///< Only the parts that indices name are read.
   bool is_parameter = false;  ///< A kernel may rely on its values to stay as they are.
+  bool is_record = false;     ///< Statistics, or a cache, that training takes for constant.
+  bool is_gradient = false;
+  bool is_unread = false;  ///< Only its shape matters.
 
   /// Whether the data flows from it. The fill of any other has no bearing on whether a case counts as random.
   [[nodiscard]] bool is_main() const { return role == Role::data || role == Role::weights; }
+  [[nodiscard]] bool has_gradient() const {
+    return dtype == DType::f32 && role != Role::lengths && !is_record;
+  }
 };
 
 constexpr Port bias_port(std::string_view name) { return {name, Port::Role::bias, true}; }
@@ -157,6 +163,8 @@ struct Signature {
   bool has_dot_products = false;  ///< Of its first two inputs, among others. `math` is about those.
   bool jumps =
       false;  ///< Its results are whole numbers, so the least change in an operand may move one by 1.
+  bool is_linear =
+      false;  ///< In its inputs that have a gradient, so that those do not depend on their values.
 
   [[nodiscard]] const Port& port(size_t input) const { return inputs[std::min(input, inputs.size() - 1)]; }
 };

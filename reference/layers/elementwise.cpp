@@ -25,6 +25,7 @@ Fields Unary::fields() {
 Signature Unary::signature() const {
   Signature result{
       .inputs = {{"X"}}, .runs_in_place = true, .family = Family::elementwise, .is_extension = op > Op::erf};
+  result.is_linear = op == Op::neg;
   Port& x = result.inputs[0];
   if (op == Op::log || op == Op::sqrt || op == Op::rsqrt) x.domain = Domain::positive;
   result.jumps = op == Op::floor || op == Op::ceil || op == Op::round || op == Op::trunc || op == Op::sign;
@@ -44,7 +45,8 @@ Signature Binary::signature() const {
                    .family = Family::elementwise,
                    .multiplies = op == Op::mul,
                    .sums = op == Op::mul,
-                   .is_extension = op > Op::prelu};
+                   .is_extension = op > Op::prelu,
+                   .is_linear = op == Op::add || op == Op::sub};
   if (gives_truth()) {
     result.outputs = {bool_port("Y")};
     for (Port& port : result.inputs)

@@ -120,7 +120,9 @@ struct Where {
   static std::string_view name() { return "where"; }
   static Fields fields() { return {}; }
   static Signature signature() {
-    return {.inputs = {bool_port("condition", Port::Role::bias), {"X"}, {"Y"}}, .outputs = {{"output"}}};
+    return {.inputs = {bool_port("condition", Port::Role::bias), {"X"}, {"Y"}},
+            .outputs = {{"output"}},
+            .is_linear = true};
   }
   static Shapes output_shapes(const InputShapes& inputs) { return Binary().output_shapes(inputs); }
   static double operations(const InputShapes&, const Shape&) { return 0; }

@@ -34,7 +34,8 @@ Shapes GatherElements::output_shapes(const InputShapes& inputs) const {
 Signature ScatterElements::signature() const {
   return {.inputs = {{"data"}, index_port("indices"), {"updates"}},
           .family = reduction == Reduction::none ? Family::movement : Family::other,
-          .layouts = Layouts::row_major};
+          .layouts = Layouts::row_major,
+          .is_linear = reduction == Reduction::none || reduction == Reduction::add};
 }
 
 Shapes ScatterElements::output_shapes(const InputShapes& inputs) const {

@@ -9,7 +9,8 @@ struct Indexing : Movement {
   static Signature signature() {
     return {.inputs = {{.name = "data", .is_table = true}, index_port("indices")},
             .family = Family::movement,
-            .layouts = Layouts::row_major};
+            .layouts = Layouts::row_major,
+            .is_linear = true};
   }
 };
 

@@ -1,5 +1,6 @@
 #include "reference/layers/layer.h"
 
+#include "reference/layers/gradients.h"
 #include "reference/support/error.h"
 
 namespace ulpbench {
@@ -41,6 +42,13 @@ const std::vector<Layer>& all_layers() {
 
 const Layer* layer_called(std::string_view name) {
   std::string wanted = folded(name);
+  if (constexpr std::string_view kSuffix = "backward"; wanted.ends_with(kSuffix)) {
+    const Layer* forward = layer_called(wanted.substr(0, wanted.size() - kSuffix.size()));
+    for (const Layer& layer : backward_layers()) {
+      if (forward != nullptr && name_of(forward_of(layer)) == name_of(*forward)) return &layer;
+    }
+    return nullptr;
+  }
   if (wanted == "silu") wanted = "swish";
   if (wanted == "softmaxcrossentropyloss") wanted = "crossentropy";
   for (const Layer& layer : all_layers()) {
@@ -54,7 +62,8 @@ const Layer* layer_called(std::string_view name) {
 Layer find_layer(std::string_view name) {
   if (const Layer* layer = layer_called(name)) return *layer;
   std::vector<std::string_view> known;
-  for (const Layer& layer : all_layers()) known.push_back(name_of(layer));
+  for (const Layer& layer : folded(name).ends_with("backward") ? backward_layers() : all_layers())
+    known.push_back(name_of(layer));
   reject_unknown("layer", name, known);
 }
 

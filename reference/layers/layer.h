@@ -3,6 +3,7 @@
 #pragma once
 
 #include "reference/layers/attention.h"
+#include "reference/layers/backward.h"
 #include "reference/layers/conv.h"
 #include "reference/layers/elementwise.h"
 #include "reference/layers/fused.h"
@@ -23,12 +24,22 @@ using Layer =
     std::variant<Conv, ConvTranspose, MatMul, Gemm, Pool, Softmax, BatchNorm, LayerNorm, GroupNorm, Lrn,
                  Unary, Binary, Reduce, Reorder, Pad, Transpose, Expand, Concat, Slice, Reshape, Resize, Lstm,
                  Attention, Where, Cast, Tile, Trilu, Gather, GatherElements, GatherNd, ScatterElements,
-                 ArgExtreme, TopK, CumSum, GroupedMatMul, RotaryEmbedding, CrossEntropy, Fused>;
+                 ArgExtreme, TopK, CumSum, GroupedMatMul, RotaryEmbedding, CrossEntropy, Fused, Backward>;
 
-/// Every layer by name, with its default parameters.
+struct Backward::Forward {
+  Layer layer;
+};
+
+/// The layer itself, unless it is a backward pass.
+inline const Layer& forward_of(const Layer& layer) {
+  const auto* backward = std::get_if<Backward>(&layer);
+  return backward != nullptr ? backward->forward().layer : layer;
+}
+
+/// Every forward layer by name, with its default parameters.
 const std::vector<Layer>& all_layers();
 
-/// Also takes ONNX's operator names. Throws InvalidInput.
+/// Also takes ONNX's operator names, and those of backward passes. Throws InvalidInput.
 Layer find_layer(std::string_view name);
 /// The same, but nothing for an unknown name.
 const Layer* layer_called(std::string_view name);

@@ -61,7 +61,9 @@ struct CumSum : AlongLines {
 
   static std::string_view name() { return "cum_sum"; }
   Fields fields() { return {axis_field("axis", &axis), {"exclusive", &exclusive}, {"reverse", &reverse}}; }
-  static Signature signature() { return {.inputs = {{"X"}}, .layouts = Layouts::row_major}; }
+  static Signature signature() {
+    return {.inputs = {{"X"}}, .layouts = Layouts::row_major, .is_linear = true};
+  }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
 };
 

@@ -10,7 +10,8 @@ struct Movement {
     return {.inputs = {{"X"}},
             .variadic = layouts == Layouts::joined,
             .family = Family::movement,
-            .layouts = layouts};
+            .layouts = layouts,
+            .is_linear = true};
   }
   static double operations(const InputShapes&, const Shape&) { return 0; }
 };

@@ -46,7 +46,7 @@ Signature LayerNorm::signature() const {
                    .axes = Axes::rows};
   if (rms) return result;
   result.inputs.push_back(bias_port("B"));
-  result.outputs = {{"Y"}, {"Mean"}, {"InvStdDev"}};
+  result.outputs = {{"Y"}, {.name = "Mean", .is_record = true}, {.name = "InvStdDev", .is_record = true}};
   return result;
 }
 
@@ -80,17 +80,31 @@ Shapes GroupNorm::output_shapes(const InputShapes& inputs) const {
   return {x};
 }
 
-Signature BatchNorm::signature() {
+Signature BatchNorm::signature() const {
   // Kernels fold the statistics into one scale.
-  return channel_signature({{"scale", Role::gain},
-                            {"B", Role::bias},
-                            {"input_mean", Role::bias},
-                            {"input_var", Role::gain, false, Domain::positive}},
-                           true);
+  Signature result = channel_signature(
+      {{"scale", Role::gain},
+       {"B", Role::bias},
+       {.name = "input_mean", .role = Role::bias, .optional = training_mode, .is_record = true},
+       {.name = "input_var",
+        .role = Role::gain,
+        .optional = training_mode,
+        .domain = Domain::positive,
+        .is_record = true}},
+      true);
+  if (!training_mode) return result;
+  result.outputs = {{.name = "Y", .is_extension = true}};
+  for (const std::string_view name : {"running_mean", "running_var"})
+    result.outputs.push_back({.name = name, .per_channel = true, .is_record = true});
+  return result;
 }
 
-Shapes BatchNorm::output_shapes(const InputShapes& inputs) {
-  return {require_per_channel(inputs, signature())};
+Shapes BatchNorm::output_shapes(const InputShapes& inputs) const {
+  const Shape x = require_per_channel(inputs, signature());
+  require(inputs[kMean].has_value() == inputs[kVariance].has_value(),
+          "inputs input_mean and input_var go together");
+  if (!training_mode || !inputs[kMean]) return {x};
+  return {x, {x[1]}, {x[1]}};
 }
 
 Shapes Lrn::output_shapes(const InputShapes& inputs) const {

@@ -56,18 +56,24 @@ struct GroupNorm {
   [[nodiscard]] Dim groups(const Shape& x) const { return instance ? x[1] : num_groups; }
 };
 
-/// The same with a given mean and variance for each channel: inference only.
+/// The same with a given mean and variance for each channel, or in training with the batch's own. The given
+/// ones are then optional, and further outputs move them toward the batch's by 1 - momentum.
 ///   X [N, C, ...]   scale, B, input_mean, input_var [C]
 struct BatchNorm {
+  enum Input : uint8_t { kX, kScale, kShift, kMean, kVariance };
+
   float epsilon = 1e-5F;
-  float momentum = 0.9F;  ///< Exported models state it; it matters only in training.
+  float momentum = 0.9F;
+  bool training_mode = false;
 
   static std::string_view name() { return "batch_norm"; }
-  Fields fields() { return {{"epsilon", &epsilon}, {"momentum", &momentum}, {"training_mode", Fixed{0}}}; }
-  static Signature signature();
-  static Shapes output_shapes(const InputShapes& inputs);
-  static double operations(const InputShapes&, const Shape& output) {
-    return operations_per_element(2, output);
+  Fields fields() {
+    return {{"epsilon", &epsilon}, {"momentum", &momentum}, {"training_mode", &training_mode}};
+  }
+  [[nodiscard]] Signature signature() const;
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+  [[nodiscard]] double operations(const InputShapes&, const Shape& output) const {
+    return operations_per_element(training_mode ? 7 : 2, output);
   }
 };
 

@@ -20,7 +20,9 @@ struct Pool {
   }
   [[nodiscard]] std::string_view name() const;
   Fields fields();
-  static Signature signature() { return {.inputs = {{"X"}}, .takes_post_ops = true}; }
+  [[nodiscard]] Signature signature() const {
+    return {.inputs = {{"X"}}, .takes_post_ops = true, .is_linear = op == Op::average};
+  }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   [[nodiscard]] double operations(const InputShapes& inputs, const Shape& output) const;
 

@@ -111,8 +111,12 @@ double Problem::bytes_moved() const {
   for (const Operand* input : input_operands()) {
     const auto elements = static_cast<double>(element_count(input->shape));
     const double used = std::max(static_cast<double>(element_count(output().shape)), operations() / 2);
-    if (used < elements && port_of(*input).is_table)
+    const Port port = port_of(*input);
+    if (port.is_unread) {
+      total -= bytes_of_elements(*input);
+    } else if (used < elements && port.is_table) {
       total -= bytes_of_elements(*input) * (1 - used / elements);
+    }
   }
   return total;
 }

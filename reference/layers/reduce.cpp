@@ -10,7 +10,7 @@ Signature Reduce::signature() const {
   Port x{"X"};
   if (op == Op::prod) x.domain = Domain::near_one;
   if (op == Op::log_sum) x.domain = Domain::positive;
-  return {.inputs = {x}, .sums = op == Op::sum};
+  return {.inputs = {x}, .sums = op == Op::sum, .is_linear = op == Op::sum || op == Op::mean};
 }
 
 Dims Reduce::reduced_axes(const Shape& x) const {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "reference/layers/gradients.h"
 #include "reference/support/error.h"
 
 namespace ulpbench {
@@ -19,6 +20,8 @@ void settle(Operand& operand, const std::string& role, const Port& port = {}) {
   }
   require(operand.dtype != DType::e8m0 || port.role == Port::Role::scale, "{}: e8m0 is only for scales",
           role);
+  require(!port.is_gradient || !is_integer(operand.dtype), "{}: a gradient has a float type, not {}", role,
+          name_of(operand.dtype));
   if (!operand.quantized()) operand.block.clear();
   bool is_even = true;
   for (const auto& [parameter, suffix] :
@@ -82,7 +85,7 @@ void complete_inputs(Problem& problem) {
     const Port& port = signature.port(i);
     require(problem.inputs[i] || port.optional, "{} needs input {} ({})", name_of(problem.layer), i,
             port.name);
-    if (problem.inputs[i]) settle(*problem.inputs[i], fmt::format("input_{}", i), port);
+    if (problem.inputs[i]) settle(*problem.inputs[i], input_name(problem.layer, i), port);
   }
 }
 
@@ -129,9 +132,15 @@ Problem validated(Problem draft) {
   for (size_t i = 0; i < draft.outputs.size(); ++i) {
     require(draft.outputs[i].shape == shapes[i], "output {} has shape {}, but the layer gives {}", i,
             draft.outputs[i].shape, shapes[i]);
-    settle(draft.outputs[i], fmt::format("output_{}", i));
+    settle(draft.outputs[i], fmt::format("output_{}", i), signature.outputs[i]);
     require(signature.outputs[i].role != Port::Role::indices || is_wide_integer(draft.outputs[i].dtype),
             "output {} holds indices, so it is s64 or s32", i);
+  }
+  if (const Backward* backward = backward_in(draft)) {
+    for (const size_t input : backward->wanted()) {
+      require(!is_integer(draft.input(input).dtype), "input {} ({}) is {}, so it has no gradient", input,
+              signature.port(input).name, name_of(draft.input(input).dtype));
+    }
   }
   if (draft.in_place) within("in_place", [&] { require_in_place(draft); });
   within("post_ops", [&] {

@@ -62,7 +62,8 @@ Arrays evaluate_layer(const Layer& layer, const Context& context) {
     return evaluate_parts(*composition, context);
   return std::visit(
       [&]<class Struct>(const Struct& each) -> Arrays {
-        if constexpr (!Composed<Struct> && !std::same_as<Struct, Fused>) return evaluate(each, context);
+        if constexpr (!Composed<Struct> && !std::same_as<Struct, Fused> && !std::same_as<Struct, Backward>)
+          return evaluate(each, context);
         __builtin_unreachable();
       },
       layer);

@@ -123,7 +123,8 @@ class PlainKernel final : public Kernel {
       inputs.push_back(input ? std::optional(load(*input)) : std::nullopt);
     Floats y = std::visit(
         [&]<class Struct>(const Struct& layer) -> Floats {
-          if constexpr (!std::same_as<Struct, Fused>) return compute(layer, inputs, output.shape);
+          if constexpr (!std::same_as<Struct, Fused> && !std::same_as<Struct, Backward>)
+            return compute(layer, inputs, output.shape);
           throw std::logic_error("a formula comes node by node");
         },
         problem_.layer);
@@ -170,6 +171,9 @@ class PlainKernel final : public Kernel {
 
 /// What plain f32 kernels of this size leave out.
 std::optional<std::string> why_not(const Problem& problem) {
+  const auto* norm = std::get_if<BatchNorm>(&problem.layer);
+  if (std::holds_alternative<Backward>(problem.layer) || (norm != nullptr && norm->training_mode))
+    return "only inference";
   const auto* resize = std::get_if<Resize>(&problem.layer);
   if (resize != nullptr &&
       (resize->mode != Resize::Mode::linear || resize->coordinates != Resize::Coordinates::half_pixel))

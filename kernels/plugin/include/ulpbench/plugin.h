@@ -44,8 +44,8 @@ extern "C" {
 #define ULPBENCH_TAKES_IN_PLACE 32U
 #define ULPBENCH_TAKES_MORE_TYPES 64U
 #define ULPBENCH_TAKES_BLOCK_SCALES 128U  // A short last block, and a second scale.
-// attention's past and present keys and values and its windows, and as post-ops the unary layers after erf
-// and the binary ones after prelu in `ulpbench list`.
+// attention's past and present keys and values and its windows, batch_norm in training, and as post-ops the
+// unary layers after erf and the binary ones after prelu in `ulpbench list`.
 #define ULPBENCH_TAKES_EXTENSIONS 256U
 
 struct ulpbench_tensor {
@@ -80,7 +80,7 @@ struct ulpbench_param {
 };
 
 struct ulpbench_layer {
-  const char* name;  // As `ulpbench list` shows it, or a fused graph's.
+  const char* name;  // As `ulpbench list` shows it, with _backward for that pass; or a fused graph's.
   int32_t param_count;
   const struct ulpbench_param* const* params;
   int32_t input_count;
@@ -101,6 +101,10 @@ struct ulpbench_problem {
   // is none.
   void* (*scratch)(const struct ulpbench_problem* problem, size_t bytes);
   void* harness;
+  // A backward pass, such as conv_backward, has the forward layer's parameters and inputs. It is given a
+  // gradient for each forward output, and its outputs are the gradient of each input. Either may be NULL.
+  int32_t output_gradient_count;
+  const struct ulpbench_tensor* const* output_gradients;
 };
 
 // Zeroed before prepare() fills it in.
@@ -111,6 +115,9 @@ struct ulpbench_kernel {
   void* state;
   void (*release)(void* state);  // May be NULL.
   const char* implementation;    // Names the code path; `shrink` holds it fixed. May be NULL.
+  // For a backward pass: makes what the forward pass would have saved, such as statistics. It is not timed,
+  // is called before run() whenever the inputs are new, and sees poison in all gradients. May be NULL.
+  int (*forward)(const struct ulpbench_problem* problem, void* state);
 };
 
 struct ulpbench_plugin {
