@@ -51,6 +51,7 @@ add_library(ulpbench_naive STATIC
   naive/conv.cpp
   naive/elementwise.cpp
   naive/functions.cpp
+  naive/gradient.cpp
   naive/graph.cpp
   naive/indexing.cpp
   naive/lines.cpp
@@ -81,6 +82,7 @@ add_library(ulpbench_reference STATIC
   judge/judge.cpp
   judge/misses.cpp
   judge/status.cpp
+  judge/ties.cpp
   judge/whole_tensor.cpp)
 target_link_libraries(ulpbench_reference PUBLIC ulpbench_naive)
 optimize_only(ulpbench_reference judge/causes.cpp judge/comparison.cpp judge/element.cpp judge/whole_tensor.cpp)

@@ -31,6 +31,13 @@ naive::Real reference_for(const naive::Array& expected, Dim position, const Valu
   };
   const std::span<const naive::Real> alternatives = expected.alternatives.at(position);
   if (alternatives.empty() || accepts(expected[position])) return expected[position];
+  if (expected.alternatives.are_ends) {
+    const auto [lowest, highest] = std::ranges::minmax(alternatives, {}, &naive::Real::value);
+    if (std::isnan(actual[position])) return expected[position];
+    if (actual[position] <= lowest.value) return lowest;
+    if (actual[position] >= highest.value) return highest;
+    return (lowest.error > highest.error ? lowest : highest).with_value(actual[position]);
+  }
   if (const std::optional<naive::Lines>& lines = expected.alternatives.distinct) {
     for (Dim i = 0; i < lines->length; ++i) {
       const Dim other = lines->position(lines->line_of(position), i);

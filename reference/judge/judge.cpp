@@ -8,6 +8,8 @@
 
 #include "reference/judge/diagnosis.h"
 #include "reference/judge/element.h"
+#include "reference/judge/ties.h"
+#include "reference/layers/gradients.h"
 
 namespace ulpbench {
 namespace {
@@ -82,17 +84,21 @@ bool misses_more(const Verdict& verdict, const Accuracy& other) {
 }
 
 /// As where a capture has failed, or a graph's activations have died.
-bool is_dead_product(const Graph& graph, const naive::Arrays& expected) {
+bool is_dead(const Graph& graph, const naive::Arrays& expected) {
   const Problem& problem = graph.nodes[0].problem;
   const auto is_product = [](const GraphNode& node) {
     return is_contraction(node.problem.layer) && node.problem.post_ops.empty() &&
            element_count(node.problem.input(0).shape) > 0;
   };
+  const auto is_zero = [](const naive::Array& array) {
+    return std::ranges::all_of(array.data, [](naive::Real each) { return each.value == 0; });
+  };
+  if (backward_in(problem) != nullptr)
+    return expected[0].size() > 1 && std::ranges::all_of(expected, is_zero);
   const Formula* formula = formula_in(problem);
   return graph.is_layer() &&
          std::ranges::any_of((formula != nullptr ? formula->graph : graph).nodes, is_product) &&
-         expected[0].size() > 1 &&
-         std::ranges::all_of(expected[0].data, [](naive::Real each) { return each.value == 0; });
+         expected[0].size() > 1 && is_zero(expected[0]);
 }
 
 /// In a graph, one element that nothing can be said of may spread to many.
@@ -220,6 +226,13 @@ Comparison Judge::compare_with(const naive::Arrays& expected, const std::vector<
       fail_as_whole(expected[i], i, outputs[i], rules_.tolerance, wholes[i], comparison);
     note_share(i, wholes[i].used, comparison.accuracy);
   }
+  if (const auto tie = comparison.accuracy.mismatches == 0 ? worst_tie(expected, outputs, rules_.tolerance)
+                                                           : std::nullopt) {
+    fail_as_whole(expected[tie->output], tie->output, outputs[tie->output], rules_.tolerance,
+                  {.used = tie->used, .excess = tie->excess}, comparison);
+    note_share(tie->output, tie->used, comparison.accuracy);
+    comparison.fault = Fault::wrong_value;
+  }
   return comparison;
 }
 
@@ -227,7 +240,7 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
   const auto& [tolerance, random, stated] = rules_;
   const Comparison first = compare_with(expected(), outputs);
   if (first.accuracy.mismatches == 0) {
-    if (!first.weakness && !stated && is_dead_product(graph_, expected()))
+    if (!first.weakness && !stated && is_dead(graph_, expected()))
       return {Status::inconclusive, std::nullopt, "every expected value is 0, so the check could hardly fail",
               first.accuracy};
     const bool has_nodes = !graph_.is_layer() || formula_in(graph_.nodes[0].problem) != nullptr;

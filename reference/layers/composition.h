@@ -28,4 +28,9 @@ std::optional<Composition> composition_of(const Layer& layer, const InputShapes&
 template <class Struct>
 concept Composed = std::same_as<Struct, RotaryEmbedding> || std::same_as<Struct, CrossEntropy>;
 
+/// The structs that need a backward pass of their own.
+template <class Struct>
+concept HasOwnGradient = !Composed<Struct> && !std::same_as<Struct, ArgExtreme> &&
+                         !std::same_as<Struct, Fused> && !std::same_as<Struct, Backward>;
+
 }  // namespace ulpbench

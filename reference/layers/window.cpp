@@ -90,4 +90,9 @@ Dims per_axis(std::string_view parameter, const Dims& stated, Dim count, Dim fal
   return stated;
 }
 
+WindowAxes reversed(WindowAxes axes) {
+  for (WindowAxis& axis : axes) std::swap(axis.input, axis.output);
+  return axes;
+}
+
 }  // namespace ulpbench

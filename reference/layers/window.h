@@ -44,6 +44,9 @@ struct Window {
   void split_padding(Dim total, WindowAxis& axis) const;
 };
 
+/// The same windows, from the outputs back to the inputs.
+WindowAxes reversed(WindowAxes axes);
+
 /// [batch, channels, out...]
 Shape windowed_shape(Dim batch, Dim channels, const WindowAxes& axes);
 

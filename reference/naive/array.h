@@ -56,6 +56,15 @@ class Alternatives {
   std::optional<Lines> distinct;
   /// Whether an input's errors made them, and not equal values. Then they weaken the check.
   bool come_of_errors = false;
+  /// Whether an element has two, and anything between them is right too.
+  bool are_ends = false;
+
+  /// The elements with one number, in any of a layer's outputs, may trade what they hold, but keep their sum.
+  struct Tie {
+    Dim position;
+    Dim number;
+  };
+  std::vector<Tie> ties;
 
  private:
   std::vector<Real> pool_;

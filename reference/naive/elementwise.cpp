@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "reference/naive/kernels.h"
+#include "reference/naive/gradient.h"
 
 namespace ulpbench::naive {
 namespace {
@@ -89,6 +89,122 @@ Real modulo(Real a, Real b, bool like_c) {
   return like_c || exact == 0 || std::signbit(exact) == std::signbit(b.value) ? y : y + b;
 }
 
+bool touches(Real a, Real b) { return a.value == b.value || may_tie(a, b); }
+
+/// The slope of a function with a kink where x is `kink`.
+Term either_side(Real x, Real kink, const Term& below, const Term& above) {
+  if (touches(x, kink)) return {below.value, below.value, above.value};
+  return x.value < kink.value ? below : above;
+}
+
+/// The slope of a function that is flat outside a range of x.
+Term only_between(Real x, Real lowest, Real highest, Real slope) {
+  if (lowest.value > highest.value) return kZero;
+  return either_side(x, lowest, kZero, either_side(x, highest, slope, kZero));
+}
+
+Real gelu_slope(Real x, const Functions& f) {
+  const Real density = constant(std::numbers::inv_sqrtpi / std::numbers::sqrt2) * f.exp(-kHalf * x * x);
+  return kHalf * (kOne + erf(x * constant(1 / std::numbers::sqrt2))) + x * density;
+}
+
+Real gelu_tanh_slope(Real x, const Functions& f) {
+  const Real factor = constant(std::sqrt(2 / std::numbers::pi));
+  const Real t = f.tanh(factor * (x + constant(0.044715) * x * x * x));
+  const Real inner_slope = factor * (kOne + constant(3 * 0.044715) * held_in_f32(x * x));
+  return kHalf * (kOne + t) + kHalf * held_in_f32(x * inner_slope) * (kOne - t * t);
+}
+
+/// From the result, wherever kernels commonly keep that instead of x.
+Term slope_of(const Unary& unary, Real x, const BackwardContext& context) {
+  using enum Unary::Op;
+  const Functions& f = context.functions;
+  const Real alpha{unary.alpha};
+  const auto of_result = [&](const auto& slope) {
+    return slope(held_in_f32(context.saved(apply(unary, x, f))));
+  };
+  switch (unary.op) {
+    case relu: return either_side(x, kZero, kZero, kOne);
+    case leaky_relu: return either_side(x, kZero, alpha, kOne);
+    case elu: return either_side(x, kZero, of_result([&](Real y) { return y + alpha; }), kOne);
+    case gelu:
+      return unary.approximate == Unary::Approximation::tanh ? gelu_tanh_slope(x, f) : gelu_slope(x, f);
+    case tanh: return of_result([](Real y) { return kOne - y * y; });
+    case sigmoid: return of_result([](Real y) { return y * (kOne - y); });
+    case swish: {
+      const Real inner = unary.alpha == 1 ? x : held_in_f32(alpha * x);
+      const Real s = f.sigmoid(inner);
+      return s * (kOne + inner * (kOne - s));
+    }
+    case mish: {
+      const Real t = f.tanh(naive::softplus(x, f));
+      return t + x * f.sigmoid(x) * (kOne - t * t);
+    }
+    case softplus: return f.sigmoid(x);
+    case hard_sigmoid: return only_between(alpha * x + Real{unary.beta}, kZero, kOne, alpha);
+    case hard_swish: {
+      const Real ramp = constant(1.0 / 6) * x + kHalf;
+      return either_side(ramp, kZero, kZero, either_side(ramp, kOne, constant(1.0 / 3) * x + kHalf, kOne));
+    }
+    case clip:
+      return only_between(x, {unary.min.value_or(-kInfinity)}, {unary.max.value_or(kInfinity)}, kOne);
+    case abs: return touches(x, kZero) ? Term(kZero, -kOne, kOne) : Real{std::copysign(1.0, x.value)};
+    case neg: return -kOne;
+    case sqrt: return of_result([&](Real y) { return f.divide(kHalf, y); });
+    case exp: return of_result([](Real y) { return y; });
+    case log: return away_from_zero(x, f.divide(kOne, x));
+    case erf: return constant(2 * std::numbers::inv_sqrtpi) * f.exp(-x * x);
+    case reciprocal: return of_result([](Real y) { return -y * y; });
+    case rsqrt: return of_result([](Real y) { return -kHalf * held_in_f32(y * y * y); });
+    case sin: return f.cos(x);
+    case cos: return -f.sin(x);
+    default: __builtin_unreachable();  // The rest have no gradient.
+  }
+}
+
+/// In the first operand, or in the second. Frameworks make these of several operators.
+Term slope_of(const Binary& binary, bool in_first, Real a, Real b, const BackwardContext& context) {
+  using enum Binary::Op;
+  const Functions& f = context.functions;
+  const auto kept = [&](Real x) { return held_in_f32(context.saved(x)); };
+  switch (binary.op) {
+    case add: return kOne;
+    case sub: return in_first ? kOne : -kOne;
+    case mul: return in_first ? b : a;
+    case div:
+      if (in_first) return away_from_zero(b, f.divide(kOne, b));
+      return away_from_zero(b * b, held_in_f32(b * b).bounded()
+                                       ? -kept(f.divide(kept(f.divide(a, b)), b))
+                                       : Real{-a.value / b.value / b.value, kUnbounded});
+    case pow: {
+      const Real lower = kept(exact_where_held(b, kOne, b - kOne));
+      const Real slope = kept(in_first ? b * kept(power(a, lower)) : kept(power(a, b)) * kept(f.log(a)));
+      // Formulas multiply 0 by infinity there.
+      return a.value == 0 && !(in_first && b.value >= 1) ? Real{slope.value, kNotJudged} : slope;
+    }
+    case prelu: return in_first ? either_side(a, kZero, b, kOne) : naive::min(a, kZero);
+    case mod: {
+      if (in_first) return kOne;
+      const Real ratio = a / b;
+      const auto times_taken = [&](double errors) {
+        const double near = ratio.value + errors * ratio.error;
+        return kept({binary.fmod ? -std::trunc(near) : -std::floor(near)});
+      };
+      const Term slope(times_taken(0), times_taken(-kErrorFactor), times_taken(kErrorFactor));
+      return times_taken(-kErrorFactor).value == times_taken(kErrorFactor).value ? slope.value : slope;
+    }
+    default: __builtin_unreachable();  // The rest choose an operand, or have no gradient.
+  }
+}
+
+/// Kernels differ on a slope at an infinity, where formulas often give NaN, and on the branch that NaN takes.
+Term unless_disputed(const Term& slope, std::initializer_list<Real> operands) {
+  const bool has_nan = std::ranges::any_of(operands, [](Real x) { return std::isnan(x.value); });
+  const bool has_infinity = std::ranges::any_of(operands, [](Real x) { return std::isinf(x.value); });
+  const bool is_disputed = std::isnan(slope.value.value) ? has_infinity && !has_nan : has_nan;
+  return is_disputed ? Real{slope.value.value, kNotJudged} : slope;
+}
+
 }  // namespace
 
 Real apply(const Unary& unary, Real x, const Functions& functions) {
@@ -162,6 +278,16 @@ Arrays evaluate(const Unary& unary, const Context& context) {
       tabulate(x.shape, 1, [&](Dim position) { return apply(unary, x[position], context.functions); }));
 }
 
+Arrays differentiate(const Unary& unary, const BackwardContext& context) {
+  const Input& x = context.input(0);
+  Total dx(x.shape, context);
+  parallel_for(element_count(x.shape), 3 * kElementCost, [&](Dim i) {
+    const Term slope = slope_of(unary, x[i], context);
+    dx.add(i, chain(context.dy()[i], unary.op == Unary::Op::neg ? slope : unless_disputed(slope, {x[i]})));
+  });
+  return only(dx.take());
+}
+
 Arrays evaluate(const Binary& binary, const Context& context) {
   const Shape& shape = context.output_shape();
   return only(tabulate(shape, std::ssize(context.inputs), [&](Dim position) {
@@ -175,6 +301,32 @@ Arrays evaluate(const Binary& binary, const Context& context) {
     }
     return y;
   }));
+}
+
+Arrays differentiate(const Binary& binary, const BackwardContext& context) {
+  const Shape& shape = context.output_shape();
+  const Dim count = element_count(shape);
+  const auto is_broadcast = [&](size_t input) { return element_count(context.input(input).shape) < count; };
+  Totals totals(context);
+  for_each_item(
+      std::ranges::none_of(context.pass.wanted(), is_broadcast), count, 4 * kElementCost, [&](Dim i) {
+        const Real dy = context.dy()[i];
+        if (binary.op == Binary::Op::min || binary.op == Binary::Op::max) {
+          std::vector<Place> places;
+          for (const auto& input : context.inputs)
+            places.push_back({places.size(), broadcast_position(i, shape, input.value().shape)});
+          return totals.give_to_extreme(places, binary.op == Binary::Op::max, dy);
+        }
+        const Real a = context.input(0).broadcast(i, shape);
+        const Real b = context.input(1).broadcast(i, shape);
+        for (const size_t input : context.pass.wanted()) {
+          const Term slope = slope_of(binary, input == 0, a, b, context);
+          const Term term = chain(dy, binary.op <= Binary::Op::mul ? slope : unless_disputed(slope, {a, b}));
+          // Frameworks store the terms, and sum them in another step.
+          totals.add_broadcast(input, i, shape, is_broadcast(input) ? term.map(context.saved) : term);
+        }
+      });
+  return totals.take();
 }
 
 Arrays evaluate(const Where& /*where*/, const Context& context) {

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "reference/naive/kernels.h"
+#include "reference/naive/gradient.h"
 
 namespace ulpbench::naive {
 namespace {
@@ -105,6 +105,29 @@ Arrays evaluate(const ScatterElements& scatter, const Context& context) {
     if (is_in_doubt[lines.line_of(position)]) y[position].error = kNotJudged;
   }
   return only(std::move(y));
+}
+
+Arrays differentiate(const ScatterElements& scatter, const BackwardContext& context) {
+  using enum ScatterElements::Reduction;
+  if (scatter.reduction == none) return differentiate<ScatterElements>(scatter, context);
+  std::map<Dim, std::vector<Place>> updates;
+  for (Dim i = 0; i < element_count(context.input(1).shape); ++i)
+    updates[named_position(context, scatter.axis, i)].push_back({2, i});
+  Totals totals(context);
+  for (Dim position = 0; position < element_count(context.output_shape()); ++position) {
+    const Real dy = context.dy()[position];
+    std::vector<Place> places = {{0, position}};
+    if (const auto found = updates.find(position); found != updates.end())
+      places.insert(places.end(), found->second.begin(), found->second.end());
+    if (scatter.reduction == add || places.size() == 1) {
+      for (const Place place : places) totals.add(place, dy);
+    } else if (scatter.reduction == mul) {
+      totals.give_to_factors(places, dy);
+    } else {
+      totals.give_to_extreme(places, scatter.reduction == max, dy);
+    }
+  }
+  return totals.take();
 }
 
 }  // namespace ulpbench::naive

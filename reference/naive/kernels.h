@@ -15,8 +15,14 @@ struct Context {
   const Arithmetic& arithmetic;
   DType output_type = DType::f32;
   size_t outputs_wanted = 1;
+  /// In a backward pass, the type of the forward result, which is that of its gradient.
+  DType saved_type = DType::f32;
   Functions functions{arithmetic};
 
+  /// For another layer, which is a step of this one.
+  [[nodiscard]] Context for_part(std::vector<std::optional<Input>> operands, Shapes shapes) const {
+    return {std::move(operands), std::move(shapes), evaluation, math, arithmetic, DType::f32, 1, saved_type};
+  }
   [[nodiscard]] const Input& input(size_t index) const { return inputs.at(index).value(); }
   [[nodiscard]] const Shape& output_shape() const { return output_shapes.front(); }
   [[nodiscard]] InputShapes input_shapes() const {
@@ -57,6 +63,10 @@ Real apply(const Binary& binary, Real a, Real b, const Functions& functions = {}
 /// Replaces a row by its softmax, or by the logarithm of that.
 void softmax_row(std::span<Real> row, bool logarithm, const Context& context);
 
+/// By the layer's formula, or by its parts.
+Arrays evaluate_layer(const Layer& layer, const Context& context);
+
+Arrays evaluate(const Backward& backward, const Context& context);
 Arrays evaluate(const Unary& unary, const Context& context);
 Arrays evaluate(const Binary& binary, const Context& context);
 Arrays evaluate(const Conv& conv, const Context& context);

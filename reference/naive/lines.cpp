@@ -2,7 +2,7 @@
 #include <mutex>
 #include <numeric>
 
-#include "reference/naive/kernels.h"
+#include "reference/naive/gradient.h"
 
 namespace ulpbench::naive {
 namespace {
@@ -163,6 +163,24 @@ Arrays evaluate(const TopK& top, const Context& context) {
   return outputs;
 }
 
+Arrays differentiate(const TopK& top, const BackwardContext& context) {
+  const Lines lines(context.input(0).shape, top.axis);
+  const Lines results(context.output_shape(), top.axis);
+  const Array indices = std::move(evaluate(top, context)[1]);
+  Totals totals(context);
+  for_each_item(false, indices.size(), 0, [&](Dim i) {
+    const auto place = [&](Real index) {
+      return Place{0, lines.position(results.line_of(i), static_cast<Dim>(index.value))};
+    };
+    std::vector places = {place(indices[i])};
+    for (const Real rival : indices.alternatives.at(i)) {
+      if (rival.value != indices[i].value) places.push_back(place(rival));
+    }
+    totals.share(places, context.dy()[i]);
+  });
+  return totals.take();
+}
+
 Arrays evaluate(const CumSum& running, const Context& context) {
   const Lines lines(context.output_shape(), running.axis);
   Array y(context.output_shape());
@@ -179,6 +197,12 @@ Arrays evaluate(const CumSum& running, const Context& context) {
     }
   });
   return only(std::move(y));
+}
+
+Arrays differentiate(const CumSum& running, const BackwardContext& context) {
+  CumSum back = running;
+  back.reverse = !running.reverse;
+  return evaluate(back, context.for_part({context.dy()}, context.output_shapes));
 }
 
 }  // namespace ulpbench::naive

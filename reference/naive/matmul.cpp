@@ -1,37 +1,45 @@
 #include "reference/naive/contraction.h"
+#include "reference/naive/gradient.h"
 
 namespace ulpbench::naive {
 namespace {
 
-/// A matrix inside an input, seen as `lines` rows or columns along which the sum runs.
+/// `count` offsets that lie `stride` apart, from each of `firsts`.
+Dims strided(const Dims& firsts, Dim count, Dim stride) {
+  Dims offsets;
+  offsets.reserve(firsts.size() * count);
+  for (const Dim first : firsts) {
+    for (Dim i = 0; i < count; ++i) offsets.push_back(first + i * stride);
+  }
+  return offsets;
+}
+
+/// A matrix inside an input, seen as rows or columns along which the sum runs.
 struct Matrix {
   const Input& input;
-  Dim first;
-  Dim lines;
-  Dim line_stride;
-  Dim depth_stride;
-  const Dims* chosen = nullptr;  ///< If set, only these lines.
+  Dims lines;  ///< Where each begins.
+  Dims terms;  ///< From there to each element.
 
-  [[nodiscard]] Dim position(Dim line, Dim k) const {
-    return first + (chosen != nullptr ? (*chosen)[line] : line) * line_stride + k * depth_stride;
-  }
+  [[nodiscard]] Matrix transposed() const { return {input, terms, lines}; }
 
   /// Calls `visit(line, its elements)` for each line from `begin` until `end`.
   template <class Visit>
-  void for_each(const Contraction& contraction, Dim begin, Dim end, Dim depth, const Visit& visit) const {
+  void for_each(const Contraction& contraction, Dim begin, Dim end, const Visit& visit) const {
+    const Dim depth = std::ssize(terms);
     // Neighbouring columns share their cache lines, so they are read together.
-    const Dim most_at_once = line_stride == 1 && chosen == nullptr ? 16 : 1;
+    const Dim most_at_once = lines.size() > 1 && lines[1] == lines[0] + 1 ? 16 : 1;
     std::vector<Code> band(depth * most_at_once);
     Dims positions(depth);
     Contraction::Row row;
     for (Dim line = begin; line < end; line += most_at_once) {
       const Dim width = std::min(most_at_once, end - line);
-      for (Dim k = 0; k < depth; ++k)
-        std::copy_n(&input.stored.codes[position(line, k)], width, &band[k * width]);
+      for (Dim k = 0; k < depth; ++k) {
+        for (Dim i = 0; i < width; ++i) band[k * width + i] = input.stored.codes[lines[line + i] + terms[k]];
+      }
       for (Dim i = 0; i < width; ++i) {
         row.factors.values.resize(depth);
         for (Dim k = 0; k < depth; ++k) {
-          positions[k] = position(line + i, k);
+          positions[k] = lines[line + i] + terms[k];
           row.factors.values[k] = decode(input.stored.dtype, band[k * width + i]);
         }
         contraction.interpret(input, positions, row);
@@ -41,19 +49,81 @@ struct Matrix {
   }
 };
 
+Matrix rows_of(const Input& input, Dim first, Dim rows, Dim columns) {
+  return {input, strided({first}, rows, columns), strided({0}, columns, 1)};
+}
+
 /// Calls `store(m, n, row m of a, column n of b)` for each element of the product.
 template <class Store>
-void multiply(const Contraction& contraction, const Matrix& a, const Matrix& b, Dim depth,
-              const Store& store) {
-  std::vector<Contraction::Row> rows(a.lines);
-  parallel_ranges(a.lines, depth * 4, [&](Dim begin, Dim end) {
-    a.for_each(contraction, begin, end, depth, [&](Dim m, const Contraction::Row& row) { rows[m] = row; });
+void multiply(const Contraction& contraction, const Matrix& a, const Matrix& b, const Store& store) {
+  const Dim count = std::ssize(a.lines);
+  const Dim depth = std::ssize(a.terms);
+  std::vector<Contraction::Row> rows(count);
+  parallel_ranges(count, depth * 4, [&](Dim begin, Dim end) {
+    a.for_each(contraction, begin, end, [&](Dim m, const Contraction::Row& row) { rows[m] = row; });
   });
-  parallel_ranges(b.lines, depth * 4 + a.lines * (depth / 2 + kElementCost), [&](Dim begin, Dim end) {
-    b.for_each(contraction, begin, end, depth, [&](Dim n, const Contraction::Row& column) {
-      for (Dim m = 0; m < a.lines; ++m) store(m, n, rows[m], column);
-    });
+  parallel_ranges(std::ssize(b.lines), depth * 4 + count * (depth / 2 + kElementCost),
+                  [&](Dim begin, Dim end) {
+                    b.for_each(contraction, begin, end, [&](Dim n, const Contraction::Row& column) {
+                      for (Dim m = 0; m < count; ++m) store(m, n, rows[m], column);
+                    });
+                  });
+}
+
+/// Sets the elements of `gradient` that lie where `operand`'s do. The others' lines match its lines and its
+/// terms.
+void multiply_into(Array& gradient, const Matrix& operand, const Matrix& dy, const Matrix& other,
+                   const Context& context, double alpha = 1) {
+  const Contraction contraction(dy.input, other.input, false, context);
+  multiply(contraction, dy, other, [&](Dim line, Dim k, const auto& row, const auto& column) {
+    gradient[operand.lines[line] + operand.terms[k]] = contraction.dot(row, column, std::nullopt, alpha);
   });
+}
+
+/// The matrices of a MatMul.
+struct Batch {
+  explicit Batch(const Context& context)
+      : shapes(MatMul::as_matrices(context.input(0).shape, context.input(1).shape)),
+        items(sub_shape(shapes.y, 0, rank(shapes.y) - 2)),
+        rows(shapes.y[rank(items)]),
+        columns(shapes.y.back()),
+        depth(shapes.a.back()) {}
+
+  /// Where an item's matrix begins in a tensor of one of the shapes.
+  [[nodiscard]] Dim first(Dim item, const Shape& shape) const {
+    return broadcast_position(item, items, sub_shape(shape, 0, rank(items))) * shape[rank(items)] *
+           shape.back();
+  }
+
+  MatMul::Matrices shapes;
+  Shape items;
+  Dim rows;
+  Dim columns;
+  Dim depth;
+};
+
+/// The rows of A and the columns of B.
+std::array<Matrix, 2> operands_of(const Gemm& gemm, const Context& context) {
+  const auto lines = [](const Input& input, bool are_columns) {
+    const Matrix rows = rows_of(input, 0, input.shape[0], input.shape[1]);
+    return are_columns ? rows.transposed() : rows;
+  };
+  return {lines(context.input(0), gemm.trans_a), lines(context.input(1), !gemm.trans_b)};
+}
+
+std::map<Dim, Dims> rows_by_group(const Input& groups) {
+  std::map<Dim, Dims> rows;
+  for (Dim m = 0; m < groups.shape[0]; ++m) rows[static_cast<Dim>(groups[m].value)].push_back(m);
+  return rows;
+}
+
+Matrix chosen_rows(const Input& input, Dims rows) {
+  for (Dim& row : rows) row *= input.shape[1];
+  return {input, std::move(rows), strided({0}, input.shape[1], 1)};
+}
+
+Matrix columns_of_group(const Input& b, Dim group) {
+  return rows_of(b, group * b.shape[1] * b.shape[2], b.shape[1], b.shape[2]).transposed();
 }
 
 }  // namespace
@@ -62,30 +132,56 @@ Arrays evaluate(const MatMul& /*matmul*/, const Context& context) {
   const Input& a = context.input(0);
   const Input& b = context.input(1);
   const auto& bias = context.inputs[2];
-  const MatMul::Matrices shapes = MatMul::as_matrices(a.shape, b.shape);
-  const Dim batch_axes = rank(shapes.y) - 2;
-  const Dim rows = shapes.y[batch_axes];
-  const Dim columns = shapes.y.back();
-  const Dim depth = shapes.a.back();
-  const Shape batch = sub_shape(shapes.y, 0, batch_axes);
+  const Batch batch(context);
   const bool scales_factor_out = a.scale.count_along(rank(a.shape) - 1) == 1 &&
                                  b.scale.count_along(std::max<Dim>(rank(b.shape) - 2, 0)) == 1;
   const Contraction contraction(a, b, scales_factor_out, context);
 
   Array y(context.output_shape());
   const auto multiply_item = [&](Dim item) {
-    const Dim item_of_a = broadcast_position(item, batch, sub_shape(shapes.a, 0, batch_axes));
-    const Dim item_of_b = broadcast_position(item, batch, sub_shape(shapes.b, 0, batch_axes));
-    multiply(contraction, {a, item_of_a * rows * depth, rows, depth, 1},
-             {b, item_of_b * depth * columns, columns, 1, columns}, depth,
+    multiply(contraction, rows_of(a, batch.first(item, batch.shapes.a), batch.rows, batch.depth),
+             rows_of(b, batch.first(item, batch.shapes.b), batch.depth, batch.columns).transposed(),
              [&](Dim m, Dim n, const auto& row, const auto& column) {
-               const Dim position = (item * rows + m) * columns + n;
+               const Dim position = (item * batch.rows + m) * batch.columns + n;
                y[position] = contraction.dot(
                    row, column, bias ? std::optional(bias->broadcast(position, y.shape)) : std::nullopt);
              });
   };
-  parallel_for(element_count(batch), rows * columns * (depth / 2 + kElementCost), multiply_item);
+  parallel_for(y.size() > 0 ? element_count(batch.items) : 0,
+               batch.rows * batch.columns * (batch.depth / 2 + kElementCost), multiply_item);
   return only(std::move(y));
+}
+
+Arrays differentiate(const MatMul& /*matmul*/, const BackwardContext& context) {
+  const Batch batch(context);
+  const Dim rows = batch.rows;
+  const Dim columns = batch.columns;
+  const Dim depth = batch.depth;
+  return context.each_wanted([&](size_t input) {
+    const Input& own = context.input(input);
+    if (input == 2) return bias_gradient(input, own.shape, context);
+    Array gradient(own.shape);
+    // For each matrix of the operand, those of dy and of the other operand in all the items that share it.
+    std::map<Dim, std::array<Dims, 2>> meetings;
+    for (Dim item = 0; item < element_count(batch.items) && gradient.size() > 0; ++item) {
+      auto& [in_dy, in_other] = meetings[batch.first(item, input == 0 ? batch.shapes.a : batch.shapes.b)];
+      in_dy.push_back(batch.first(item, batch.shapes.y));
+      in_other.push_back(batch.first(item, input == 0 ? batch.shapes.b : batch.shapes.a));
+    }
+    for (const auto& [first, firsts] : meetings) {
+      if (input == 0) {
+        multiply_into(gradient, rows_of(own, first, rows, depth),
+                      {context.dy(), strided({0}, rows, columns), strided(firsts[0], columns, 1)},
+                      {context.input(1), strided({0}, depth, columns), strided(firsts[1], columns, 1)},
+                      context);
+      } else {
+        multiply_into(gradient, rows_of(own, first, depth, columns).transposed(),
+                      {context.dy(), strided({0}, columns, 1), strided(firsts[0], rows, columns)},
+                      {context.input(0), strided({0}, depth, 1), strided(firsts[1], rows, depth)}, context);
+      }
+    }
+    return gradient;
+  });
 }
 
 Arrays evaluate(const Gemm& gemm, const Context& context) {
@@ -93,23 +189,30 @@ Arrays evaluate(const Gemm& gemm, const Context& context) {
   const Input& b = context.input(1);
   const auto& c = context.inputs[2];
   Array y(context.output_shape());
-  const Dim rows = y.shape[0];
-  const Dim columns = y.shape[1];
-  const Dim depth = a.shape[gemm.trans_a ? 0 : 1];
   const bool scales_factor_out =
       a.scale.count_along(gemm.trans_a ? 0 : 1) == 1 && b.scale.count_along(gemm.trans_b ? 1 : 0) == 1;
   const Contraction contraction(a, b, scales_factor_out, context);
-
-  multiply(contraction, gemm.trans_a ? Matrix{a, 0, rows, 1, rows} : Matrix{a, 0, rows, depth, 1},
-           gemm.trans_b ? Matrix{b, 0, columns, depth, 1} : Matrix{b, 0, columns, 1, columns}, depth,
-           [&](Dim m, Dim n, const auto& row, const auto& column) {
-             const Dim position = m * columns + n;
-             std::optional<Real> bias;
-             if (c && gemm.beta != 0) bias = c->broadcast(position, y.shape);
-             if (bias && gemm.beta != 1) bias = Real{gemm.beta} * *bias;
-             y[position] = contraction.dot(row, column, bias, gemm.alpha);
-           });
+  const auto [rows, columns] = operands_of(gemm, context);
+  multiply(contraction, rows, columns, [&](Dim m, Dim n, const auto& row, const auto& column) {
+    const Dim position = m * y.shape[1] + n;
+    std::optional<Real> bias;
+    if (c && gemm.beta != 0) bias = c->broadcast(position, y.shape);
+    if (bias && gemm.beta != 1) bias = Real{gemm.beta} * *bias;
+    y[position] = contraction.dot(row, column, bias, gemm.alpha);
+  });
   return only(std::move(y));
+}
+
+Arrays differentiate(const Gemm& gemm, const BackwardContext& context) {
+  const std::array<Matrix, 2> operands = operands_of(gemm, context);
+  const Matrix dy = rows_of(context.dy(), 0, context.output_shape()[0], context.output_shape()[1]);
+  return context.each_wanted([&](size_t input) {
+    if (input == 2) return bias_gradient(input, context.input(input).shape, context, gemm.beta);
+    Array gradient(context.input(input).shape);
+    multiply_into(gradient, operands[input], input == 0 ? dy : dy.transposed(),
+                  operands[1 - input].transposed(), context, gemm.alpha);
+    return gradient;
+  });
 }
 
 Arrays evaluate(const GroupedMatMul& /*matmul*/, const Context& context) {
@@ -117,18 +220,14 @@ Arrays evaluate(const GroupedMatMul& /*matmul*/, const Context& context) {
   const Input& b = context.input(1);
   const Input& groups = context.input(2);
   const auto& bias = context.inputs[3];
-  const Dim depth = a.shape[1];
   const Dim columns = b.shape[2];
   const Contraction contraction(a, b, !a.scale && !b.scale, context);
-  std::map<Dim, Dims> rows_by_group;
-  for (Dim m = 0; m < a.shape[0]; ++m) rows_by_group[static_cast<Dim>(groups[m].value)].push_back(m);
 
   Array y(context.output_shape());
-  for (const auto& entry : rows_by_group) {
+  for (const auto& entry : rows_by_group(groups)) {
     const Dim group = entry.first;
     const Dims& rows = entry.second;
-    multiply(contraction, {a, 0, std::ssize(rows), depth, 1, &rows},
-             {b, group * depth * columns, columns, 1, columns}, depth,
+    multiply(contraction, chosen_rows(a, rows), columns_of_group(b, group),
              [&](Dim m, Dim n, const auto& row, const auto& column) {
                Real& result = y[rows[m] * columns + n] = contraction.dot(
                    row, column, bias ? std::optional((*bias)[group * columns + n]) : std::nullopt);
@@ -136,6 +235,30 @@ Arrays evaluate(const GroupedMatMul& /*matmul*/, const Context& context) {
              });
   }
   return only(std::move(y));
+}
+
+Arrays differentiate(const GroupedMatMul& /*matmul*/, const BackwardContext& context) {
+  const Input& groups = context.input(2);
+  const Dim columns = context.output_shape()[1];
+  return context.each_wanted([&](size_t input) {
+    if (input == 3) {
+      const MayRound may_round = context.may_round_factors();
+      Total bias(context.input(input).shape, context);
+      for (Dim i = 0; i < groups.shape[0] * columns; ++i)
+        bias.add(static_cast<Dim>(groups[i / columns].value) * columns + i % columns,
+                 may_round(context.dy()[i]));
+      return bias.take();
+    }
+    Array gradient(context.input(input).shape);
+    for (const auto& [group, rows] : rows_by_group(groups)) {
+      const std::array operands = {chosen_rows(context.input(0), rows),
+                                   columns_of_group(context.input(1), group)};
+      const Matrix dy = chosen_rows(context.dy(), rows);
+      multiply_into(gradient, operands[input], input == 0 ? dy : dy.transposed(),
+                    operands[1 - input].transposed(), context);
+    }
+    return gradient;
+  });
 }
 
 }  // namespace ulpbench::naive

@@ -4,8 +4,8 @@
 
 #include "reference/layers/composition.h"
 #include "reference/layers/validation.h"
+#include "reference/naive/gradient.h"
 #include "reference/naive/graph.h"
-#include "reference/naive/kernels.h"
 
 namespace ulpbench::naive {
 namespace {
@@ -39,13 +39,11 @@ void quantize(const Operand& output, const ValuesByName& values, Array& y) {
   if (output.dtype == DType::boolean) update(y, [](Real x, Dim) { return is_nonzero(x); });
 }
 
-Arrays evaluate_layer(const Layer& layer, const Context& context);
-
 Arrays evaluate_parts(const Composition& composition, const Context& context) {
   std::deque<Array> results;
   std::vector<std::optional<Input>> values = context.inputs;
   for (const Composition::Part& part : composition.parts) {
-    Context own{{}, {part.shape}, context.evaluation, context.math, context.arithmetic};
+    Context own = context.for_part({}, {part.shape});
     for (const Composition::Value input : part.inputs) own.inputs.push_back(values[input]);
     results.push_back(part.layer ? std::move(evaluate_layer(*part.layer, own)[0])
                                  : tabulate({}, 0, [&](Dim) { return Real{part.constant}; }));
@@ -57,19 +55,27 @@ Arrays evaluate_parts(const Composition& composition, const Context& context) {
   return outputs;
 }
 
+}  // namespace
+
 Arrays evaluate_layer(const Layer& layer, const Context& context) {
   if (const auto composition = composition_of(layer, context.input_shapes()))
     return evaluate_parts(*composition, context);
   return std::visit(
       [&]<class Struct>(const Struct& each) -> Arrays {
-        if constexpr (!Composed<Struct> && !std::same_as<Struct, Fused> && !std::same_as<Struct, Backward>)
-          return evaluate(each, context);
+        if constexpr (!Composed<Struct> && !std::same_as<Struct, Fused>) return evaluate(each, context);
         __builtin_unreachable();
       },
       layer);
 }
 
-}  // namespace
+Arrays evaluate(const Backward& backward, const Context& context) {
+  return std::visit(
+      [&]<class Struct>(const Struct& each) -> Arrays {
+        if constexpr (HasOwnGradient<Struct>) return differentiate(each, BackwardContext(backward, context));
+        __builtin_unreachable();
+      },
+      backward.forward().layer);
+}
 
 Arrays compute_reference(const Problem& problem, const ValuesByName& values, const Evaluation& evaluation,
                          const ErrorsByName& inherited) {
@@ -85,13 +91,18 @@ Arrays compute_reference(const Problem& problem, const ValuesByName& values, con
   for (const auto& input : problem.inputs) {
     context.inputs.push_back(input ? std::optional<Input>(std::in_place, *input, values, inherited)
                                    : std::nullopt);
+    if (input && problem.port_of(*input).is_gradient) context.saved_type = input->dtype;
   }
   Arrays outputs = evaluate_layer(problem.layer, context);
   outputs.erase(outputs.begin() + std::ssize(problem.outputs), outputs.end());
 
   for (const PostOp& post_op : problem.post_ops)
     apply_post_op(post_op, values, inherited, context.functions, outputs.front());
-  for (size_t i = 0; i < outputs.size(); ++i) quantize(problem.outputs[i], values, outputs[i]);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    quantize(problem.outputs[i], values, outputs[i]);
+    // Elements in different units have no sum to keep.
+    if (std::ranges::any_of(problem.outputs, &Operand::quantized)) outputs[i].alternatives.ties.clear();
+  }
   return outputs;
 }
 

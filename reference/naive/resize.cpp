@@ -1,7 +1,7 @@
 // A kernel computes the source coordinate in f32 too, so the coordinate is a Real.
 #include <algorithm>
 
-#include "reference/naive/kernels.h"
+#include "reference/naive/gradient.h"
 
 namespace ulpbench::naive {
 namespace {
@@ -139,20 +139,91 @@ Array resize_linear(const Coordinates& coordinates, const Context& context) {
   });
 }
 
-}  // namespace
-
-Arrays evaluate(const Resize& resize, const Context& context) {
+Coordinates coordinates_of(const Resize& resize, const Shape& x, bool may_be_exact) {
   Coordinates coordinates;
-  for (const Resize::Axis& axis : resize.resolve(context.input(0).shape)) {
-    const bool exact = resize.mode == Resize::Mode::nearest && has_exact_coordinates(resize, axis);
+  for (const Resize::Axis& axis : resize.resolve(x)) {
+    const bool exact = may_be_exact && has_exact_coordinates(resize, axis);
     coordinates.emplace_back();
     for (Dim i = 0; i < axis.output; ++i) {
       const Real coordinate = source_coordinate(resize, axis, i);
       coordinates.back().push_back(exact ? Real{coordinate.value} : coordinate);
     }
   }
-  return only(resize.mode == Resize::Mode::nearest ? resize_nearest(resize, coordinates, context)
-                                                   : resize_linear(coordinates, context));
+  return coordinates;
+}
+
+/// An output coordinate that weighs a sample. The weight is as uncertain as its source coordinate.
+struct Reader {
+  Dim output;
+  double weight;
+  double error = 0;
+};
+using ReadersByAxis = std::array<std::span<const Reader>, kMaxRank>;
+
+/// For each sample of an axis.
+std::vector<std::vector<Reader>> readers_of(const std::vector<Real>& coordinates, Dim size) {
+  std::vector<std::vector<Reader>> readers(size);
+  for (Dim output = 0; output < std::ssize(coordinates); ++output) {
+    const Real source = coordinates[output];
+    const double inside = std::clamp(source.value, 0.0, static_cast<double>(size - 1));
+    const auto below = static_cast<Dim>(inside);
+    for (Dim i = std::max<Dim>(below - 1, 0); i <= std::min(below + 2, size - 1); ++i) {
+      const double weight = 1 - std::abs(inside - static_cast<double>(i));
+      if (weight + kErrorFactor * source.error > 0)
+        readers[i].push_back({output, std::max(weight, 0.0), source.error});
+    }
+  }
+  return readers;
+}
+
+void add_read(const Input& dy, const ReadersByAxis& readers, Dim axis, Dim position, Real weight, Sum& sum) {
+  if (axis == rank(dy.shape)) {
+    sum.add(weight * dy[position]);
+    return;
+  }
+  for (const Reader& reader : readers[axis]) {
+    add_read(dy, readers, axis + 1, position * dy.shape[axis] + reader.output,
+             reader.weight == 1 ? weight : weight * constant(reader.weight), sum);
+  }
+}
+
+}  // namespace
+
+Arrays evaluate(const Resize& resize, const Context& context) {
+  const bool is_nearest = resize.mode == Resize::Mode::nearest;
+  const Coordinates coordinates = coordinates_of(resize, context.input(0).shape, is_nearest);
+  return only(is_nearest ? resize_nearest(resize, coordinates, context)
+                         : resize_linear(coordinates, context));
+}
+
+Arrays differentiate(const Resize& resize, const BackwardContext& context) {
+  if (resize.mode == Resize::Mode::nearest)
+    return differentiate_moves([&](const Context& numbered) { return evaluate(resize, numbered); }, context);
+  const Shape& shape = context.input(0).shape;
+  std::vector<std::vector<std::vector<Reader>>> tables;
+  for (const std::vector<Real>& along : coordinates_of(resize, shape, true))
+    tables.push_back(readers_of(along, shape[tables.size()]));
+  const auto total = [&](const ReadersByAxis& readers) {
+    Sum sum = context.sum();
+    add_read(context.dy(), readers, 0, 0, {1}, sum);
+    return sum.total();
+  };
+  return only(tabulate(shape, 40, [&](Dim position) {
+    const Index index = index_of(position, shape);
+    ReadersByAxis readers;
+    for (Dim axis = 0; axis < rank(shape); ++axis) readers[axis] = tables[axis][index[axis]];
+    // A coordinate's error moves the weight of a whole slice at once.
+    double coordinate_error = 0;
+    for (Dim axis = 0; axis < rank(shape); ++axis) {
+      for (const Reader& reader : readers[axis]) {
+        const std::array whole = {Reader{reader.output, 1}};
+        ReadersByAxis slice = readers;
+        slice[axis] = whole;
+        if (reader.error > 0) coordinate_error += reader.error * std::abs(total(slice).value);
+      }
+    }
+    return total(readers).with_more_error(std::isfinite(coordinate_error) ? coordinate_error : kNotJudged);
+  }));
 }
 
 }  // namespace ulpbench::naive

@@ -1,0 +1,60 @@
+#include "reference/judge/ties.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "reference/judge/element.h"
+
+namespace ulpbench {
+namespace {
+
+struct TieSums {
+  size_t output = 0;  ///< Of its first element.
+  Dim position = 0;
+  Dim count = 0;
+  double expected = 0;
+  double actual = 0;
+  double tolerance = 0;
+
+  void add(const naive::Array& array, Dim at, const Values& values, const Tolerance& stated) {
+    ++count;
+    expected += array[at].value;
+    actual += values[at];
+    double widest = Expectation(values.dtype, array[at], stated).tolerance();
+    for (const naive::Real end : array.alternatives.at(at)) {
+      // A result that saturates keeps no sum.
+      const bool is_in_range = std::abs(end.value) <= traits(values.dtype).highest;
+      widest = std::max(widest,
+                        is_in_range ? Expectation(values.dtype, end, stated).tolerance() : naive::kInfinity);
+    }
+    tolerance += widest;
+  }
+};
+
+}  // namespace
+
+std::optional<BrokenTie> worst_tie(const naive::Arrays& expected, const std::vector<Values>& actual,
+                                   const Tolerance& tolerance) {
+  std::vector<TieSums> ties;
+  for (size_t output = 0; output < expected.size(); ++output) {
+    for (const auto& [position, number] : expected[output].alternatives.ties) {
+      if (number == std::ssize(ties)) ties.push_back({output, position});
+      ties.at(number).add(expected[output], position, actual[output], tolerance);
+    }
+  }
+  std::optional<BrokenTie> worst;
+  for (const TieSums& tie : ties) {
+    const double used = std::abs(tie.actual - tie.expected) / tie.tolerance;
+    if (!(used > (worst ? worst->used : 1))) continue;
+    const Shape& shape = expected[tie.output].shape;
+    const naive::Index index = naive::index_of(tie.position, shape);
+    worst = {
+        tie.output, used,
+        fmt::format("{} elements that tie, the first at {}, get {:.7g} between them where the gradient to "
+                    "share is {:.7g}",
+                    tie.count, Dims(index.begin(), index.begin() + rank(shape)), tie.actual, tie.expected)};
+  }
+  return worst;
+}
+
+}  // namespace ulpbench
