@@ -44,9 +44,11 @@ endif()
 add_library(ulpbench_onednn STATIC
   onednn/attention.cpp
   onednn/attributes.cpp
+  onednn/backward_pass.cpp
   onednn/benchdnn.cpp
   onednn/conv.cpp
   onednn/elementwise.cpp
+  onednn/lrn.cpp
   onednn/lstm.cpp
   onednn/matmul.cpp
   onednn/memory.cpp
@@ -57,7 +59,8 @@ add_library(ulpbench_onednn STATIC
   onednn/program.cpp
   onednn/reduce.cpp
   onednn/resize.cpp
-  onednn/script.cpp)
+  onednn/script.cpp
+  onednn/softmax.cpp)
 target_link_libraries(ulpbench_onednn PUBLIC ulpbench_isa PRIVATE OneDNN::dnnl ${CMAKE_DL_LIBS})
 optimize_only(ulpbench_onednn onednn/program.cpp)
 

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "kernels/onednn/attributes.h"
-#include "kernels/onednn/window.h"
+#include "kernels/onednn/layers.h"
+#include "reference/layers/gradients.h"
 
 namespace ulpbench::onednn {
 namespace {
@@ -158,6 +158,13 @@ std::string alike(const Problem& problem) {
   return fmt::format("--dir=FWD_I --dt={} --tag={}", type_name(x.dtype), stated_tag(x));
 }
 
+/// Forward options, with another value for their --dir.
+std::string in_direction(std::string options, std::string_view direction) {
+  const size_t at = options.find("--dir=");
+  expressible(at != std::string::npos);
+  return options.replace(at, options.find(' ', at) - at, fmt::format("--dir={}", direction));
+}
+
 std::string sources_and_destination(const Operands& sources, const Operand& y,
                                     const std::string& destination_tag) {
   return fmt::format("--sdt={} --ddt={} --stag={} --dtag={}", types(sources), type_name(y.dtype),
@@ -301,8 +308,9 @@ std::string options(const GroupNorm& norm, const Problem& problem) {
 }
 
 std::string options(const BatchNorm& norm, const Problem& problem) {
-  return fmt::format("--bnorm {} --flags=GCH{} {}eps{}", alike(problem), attributes(problem),
-                     image(problem.input(0).shape), norm.epsilon);
+  return fmt::format(
+      "--bnorm {} --flags={}{} {}eps{}", in_direction(alike(problem), norm.training_mode ? "FWD_D" : "FWD_I"),
+      norm.training_mode ? "CH" : "GCH", attributes(problem), image(problem.input(0).shape), norm.epsilon);
 }
 
 std::string options(const Lrn& lrn, const Problem& problem) {
@@ -359,12 +367,65 @@ std::string options(const Other& /*layer*/, const Problem& /*problem*/) {
   throw NotAvailable("benchdnn has no such driver");
 }
 
+std::string forward_options(const Problem& problem) {
+  return std::visit([&](const auto& layer) { return options(layer, problem); }, problem.layer);
+}
+
+std::string inner_product_options(const Problem& problem) {
+  const Operand& x = problem.input(0);
+  const Operand& y = problem.output();
+  return fmt::format("--ip --dir=FWD_I --dt={}{} --stag={} --wtag={} --dtag={}{} mb{}ic{}oc{}",
+                     types({&x, &problem.input(1), &y}),
+                     problem.inputs[2] ? " --bia-dt=" + types({&problem.input(2)}) : "", requested_tag(x),
+                     requested_tag(problem.input(1)), requested_tag(y), contraction_attributes(problem, 0),
+                     x.shape[0], x.shape[1], y.shape[1]);
+}
+
+/// A problem for the data's gradient, one for that of the weights, or both. `forward` has dy for its output.
+std::string product_backward_options(const Problem& forward, const Gradients& gradients) {
+  const auto& wanted = gradients.of_inputs;
+  expressible(wanted[1] || !wanted[2]);
+  std::string text;
+  for (const size_t input : {0, 1}) {
+    if (!wanted[input]) continue;
+    Problem part = forward;
+    part.inputs[input] = wanted[input];
+    part.inputs[2] = input == 1 ? wanted[2] : std::nullopt;
+    const std::string one = in_direction(
+        std::holds_alternative<Gemm>(part.layer) ? inner_product_options(part) : forward_options(part),
+        input == 0 ? "BWD_D" : "BWD_W");
+    // The driver is named once.
+    text += text.empty() ? one : one.substr(one.find(' '));
+  }
+  return text;
+}
+
+/// benchdnn states a gradient where it would state the tensor itself.
+std::string backward_options(const Problem& problem) {
+  const Gradients gradients = Gradients::in(problem);
+  Problem forward = forward_problem(problem);
+  forward.outputs = {gradients.of_outputs[0].value()};
+  if (const auto* gemm = std::get_if<Gemm>(&forward.layer)) expressible(is_inner_product(*gemm, problem));
+  if (signature_of(forward.layer).multiplies) return product_backward_options(forward, gradients);
+  bool for_weights = false;
+  for (size_t i = 0; i < forward.inputs.size(); ++i) {
+    const std::optional<Operand>& gradient = gradients.of_inputs[i];
+    if (!gradient) continue;
+    for_weights = for_weights || i > 0;
+    if (problem.port_of(problem.input(i)).is_unread) forward.inputs[i] = gradient;
+    expressible(gradient->dtype == forward.input(i).dtype &&
+                stated_tag(*gradient) == stated_tag(forward.input(i)));
+  }
+  const std::string text = forward_options(forward);
+  return in_direction(text, for_weights || text.starts_with("--prelu") ? "BWD_DW" : "BWD_D");
+}
+
 }  // namespace
 
 std::string benchdnn_command(const Problem& problem) {
   try {
     for (const Operand* operand : problem.operands()) expressible(element_count(operand->shape) > 0);
-    std::string text = std::visit([&](const auto& layer) { return options(layer, problem); }, problem.layer);
+    std::string text = backward_in(problem) != nullptr ? backward_options(problem) : forward_options(problem);
     // Otherwise benchdnn refuses an order of axes that oneDNN has no name for.
     const auto is_permuted = [](const Operand* operand) {
       return operand->layout != Layout::row_major(operand->shape) && !operand->layout.any;

@@ -13,19 +13,40 @@ struct Description {
   std::function<std::string(Script&)> spell;
 };
 
+/// A backward primitive takes the descriptor of its forward one as a hint, and in that one's own type.
+template <class Primitive>
+struct DescriptionOf {
+  std::function<typename Primitive::primitive_desc(const dnnl::engine&)> create;
+  std::function<std::string(Script&)> spell;
+
+  operator Description() const { return {create, spell}; }
+};
+
 struct Attr {
   dnnl::primitive_attr attr;
   std::string name = "dnnl::primitive_attr()";  ///< In the script.
 };
 
 template <class Primitive, class... Args>
-Description describe(const Attr& attr, const Args&... args) {
+DescriptionOf<Primitive> describe(const Attr& attr, const Args&... args) {
   return {
       [=](const dnnl::engine& engine) { return create_descriptor<Primitive>(engine, attr.attr, args...); },
       [=](Script& script) {
         return fmt::format(kDescriptorCall, Script::name_of(typeid(Primitive)), script.spell_all(args...),
                            attr.name);
       }};
+}
+
+template <class Primitive, class Forward, class... Args>
+Description describe_backward(const DescriptionOf<Forward>& forward, const Attr& attr, const Args&... args) {
+  return {[=](const dnnl::engine& engine) {
+            return create_backward<Primitive>(engine, attr.attr, forward.create(engine), args...);
+          },
+          [=](Script& script) {
+            const std::string hint = forward.spell(script);
+            return fmt::format(kBackwardCall, Script::name_of(typeid(Primitive)), script.spell_all(args...),
+                               attr.name, hint);
+          }};
 }
 
 inline Description describe_concat(const Attr& attr, const Desc& y, int axis,

@@ -14,6 +14,38 @@ void add_prelu(Program& program) {
               {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, slope}}, {{DNNL_ARG_DST, y}});
 }
 
+void add_prelu_backward(const BackwardPass& pass) {
+  Program& program = pass.program;
+  const auto [x, dy, dx] = pass.flow();
+  const Dim axes = rank(x.dims());
+  const Memory slope = program.input(1).with_rank(axes);
+  const Memory d_slope =
+      pass.wants(1) ? Memory::of(pass.gradient(1)).with_rank(axes) : program.scratch(slope.desc);
+  const Attr attr = Attributes(program).get();
+  const auto forward = describe<dnnl::prelu_forward>(attr, kTraining, x.requested(),
+                                                     ULPBENCH_AND_DESTINATION(slope.desc, x.requested()));
+  program.add(
+      describe_backward<dnnl::prelu_backward>(forward, attr, x.requested(), slope.desc, dx.requested(),
+                                              ULPBENCH_AND_DESTINATION(d_slope.desc, dy.requested())),
+      {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, slope}, {DNNL_ARG_DIFF_DST, dy}},
+      {{DNNL_ARG_DIFF_SRC, dx}, {DNNL_ARG_DIFF_WEIGHTS, d_slope}});
+}
+
+void add_eltwise_backward(const Eltwise& eltwise, const BackwardPass& pass) {
+  const auto [x, given, dx] = pass.flow();
+  // An exponent may have added axes.
+  const Memory dy = given.reshaped(x.dims());
+  const Attr attr = Attributes(pass.program).get();
+  const auto forward = describe<dnnl::eltwise_forward>(attr, kTraining, eltwise.algorithm,
+                                                       ULPBENCH_AND_DESTINATION(x.requested(), x.requested()),
+                                                       eltwise.alpha, eltwise.beta);
+  pass.program.add(
+      describe_backward<dnnl::eltwise_backward>(forward, attr, eltwise.algorithm,
+                                                ULPBENCH_AND_DESTINATION(dx.requested(), dy.requested()),
+                                                x.requested(), eltwise.alpha, eltwise.beta),
+      {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, dy}}, {{DNNL_ARG_DIFF_SRC, dx}});
+}
+
 }  // namespace
 
 void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program,
@@ -74,6 +106,17 @@ void build(const Binary& binary, Program& program) {
   attributes.append_post_ops();
   program.add(describe<dnnl::binary>(attributes.get(), algorithm, a.desc, b.desc, y.desc),
               attributes.with({{DNNL_ARG_SRC_0, a}, {DNNL_ARG_SRC_1, b}}), {{DNNL_ARG_DST, y}});
+}
+
+void build_backward(const Unary& unary, const BackwardPass& pass) {
+  add_eltwise_backward(required_eltwise(unary), pass);
+}
+
+void build_backward(const Binary& binary, const BackwardPass& pass) {
+  if (binary.op == Binary::Op::prelu) return add_prelu_backward(pass);
+  need(binary.op == Binary::Op::pow, "oneDNN's binary primitive has no backward pass");
+  need(!pass.wants(1), "oneDNN's pow has no gradient for its exponent");
+  add_eltwise_backward(power_of(pass.program.problem.input(1)), pass);
 }
 
 }  // namespace ulpbench::onednn

@@ -1,13 +1,15 @@
-// One overload of build for each layer that oneDNN has. It adds the layer's primitives, or throws
-// NotAvailable.
+// One overload of build for each layer that oneDNN has, and of build_backward for each backward pass. It adds
+// the layer's primitives, or throws NotAvailable.
 #pragma once
 
 #include "kernels/onednn/attributes.h"
+#include "kernels/onednn/backward_pass.h"
 #include "kernels/onednn/window.h"
 
 namespace ulpbench::onednn {
 
 constexpr auto kInference = dnnl::prop_kind::forward_inference;
+constexpr auto kTraining = dnnl::prop_kind::forward_training;
 
 void build(const Unary& unary, Program& program);
 void build(const Binary& binary, Program& program);
@@ -35,6 +37,29 @@ void build(const Cast& cast, Program& program);
 void build(const Where& where, Program& program);
 #endif
 
+void build_backward(const Unary& unary, const BackwardPass& pass);
+void build_backward(const Binary& binary, const BackwardPass& pass);
+void build_backward(const Conv& conv, const BackwardPass& pass);
+void build_backward(const ConvTranspose& conv, const BackwardPass& pass);
+void build_backward(const MatMul& matmul, const BackwardPass& pass);
+void build_backward(const Gemm& gemm, const BackwardPass& pass);
+void build_backward(const Pool& pool, const BackwardPass& pass);
+void build_backward(const Softmax& softmax, const BackwardPass& pass);
+void build_backward(const LayerNorm& norm, const BackwardPass& pass);
+void build_backward(const GroupNorm& norm, const BackwardPass& pass);
+void build_backward(const BatchNorm& norm, const BackwardPass& pass);
+void build_backward(const Lrn& lrn, const BackwardPass& pass);
+void build_backward(const Resize& resize, const BackwardPass& pass);
+
+/// Whether a gemm's backward pass is that of oneDNN's inner product.
+bool is_inner_product(const Gemm& gemm, const Problem& backward);
+
+// For softmax, lrn and the norms.
+void bind_output_scale(Attributes& attributes, const Problem& problem);
+inline void need_image(const Memory& x) {
+  need(rank(x.dims()) <= 5, "oneDNN normalizes tensors of at most five axes");
+}
+
 // Primitives that several layers use.
 void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program,
                  Program::Role role = Program::Role::main);
@@ -42,5 +67,7 @@ void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Mem
                  Attributes& attributes, Program& program);
 void add_matmul(const Memory& a, const Memory& b, const std::optional<Memory>& bias, const Memory& y,
                 Attributes& attributes, Program& program);
+/// Undoes a broadcast: sums over the axes where `sum`, which has the same rank, has size 1.
+void add_sum(const Memory& terms, const Memory& sum, Program& program);
 
 }  // namespace ulpbench::onednn

@@ -14,10 +14,77 @@ std::function<Shape(const Shape&)> transposed_if(bool transposed, const Operand&
   return [transposed](const Shape& shape) { return transposed ? Shape{shape[1], shape[0]} : shape; };
 }
 
+/// A shape that broadcasts to the product of a and b, with the axes that the product of a vector lacks.
+Shape like_product(const Shape& shape, const Shape& a, const Shape& b) {
+  const Dim lacking = (rank(a) == 1 ? 1 : 0) + (rank(b) == 1 ? 1 : 0);
+  Shape result = with_rank(shape, rank(MatMul::as_matrices(a, b).y) - lacking);
+  if (rank(b) == 1) result.push_back(1);
+  if (rank(a) == 1) result.insert(result.end() - 1, 1);
+  return result;
+}
+
+Shape batch_of(const Memory& matrices) { return sub_shape(matrices.dims(), 0, rank(matrices.dims()) - 2); }
+
+Memory transpose_of(const Memory& matrices) {
+  Dims order = resolve_axes({}, rank(matrices.dims()));
+  std::swap(order.back(), order[order.size() - 2]);
+  return matrices.permuted(order);
+}
+
+/// The shape of a batch of matrices as one tall matrix.
+Shape stacked(const Memory& matrices) {
+  const Shape shape = matrices.dims();
+  return {element_count(sub_shape(shape, 0, rank(shape) - 1)), shape.back()};
+}
+
+/// gradient = factor * a b, summed over the batch axes that the gradient lacks.
+void add_product_gradient(const Memory& a, const Memory& b, const Memory& gradient, float factor,
+                          Program& program) {
+  Attributes attributes(program);
+  attributes.bind_math_mode();
+  if (factor != 1) attributes.append(times(factor));
+  const Shape shape = MatMul::as_matrices(a.dims(), b.dims()).y;
+  if (shape == gradient.dims()) return add_matmul(a, b, std::nullopt, gradient, attributes, program);
+  const Memory products = program.scratch(shape);
+  add_matmul(a, b, std::nullopt, products, attributes, program);
+  add_sum(products, gradient, program);
+}
+
+void add_inner_product_backward(const Memory& dy, const BackwardPass& pass) {
+  Program& program = pass.program;
+  Attributes attributes(program);
+  attributes.bind_math_mode();
+  const Attr attr = attributes.get();
+  const auto forward = [&](const Memory& x, const Memory& w) {
+    need_accumulator(type_of(x.desc), type_of(w.desc), type_of(dy.desc));
+    return describe<dnnl::inner_product_forward>(attr, kTraining, hinted(x, dy), hinted(w, dy),
+                                                 hinted(dy, dy));
+  };
+  if (pass.wants(0)) {
+    const Memory dx = Memory::of(pass.gradient(0));
+    const Memory w = program.input(1);
+    program.add(describe_backward<dnnl::inner_product_backward_data>(forward(dx, w), attr, dx.requested(),
+                                                                     w.requested(), dy.requested()),
+                {{DNNL_ARG_WEIGHTS, w}, {DNNL_ARG_DIFF_DST, dy}}, {{DNNL_ARG_DIFF_SRC, dx}});
+  }
+  if (!pass.wants(1)) return;
+  const Memory x = program.input(0);
+  const Memory dw = Memory::of(pass.gradient(1));
+  Arguments outputs = {{DNNL_ARG_DIFF_WEIGHTS, dw}};
+  Desc bias;
+  if (pass.wants(2))
+    bias = (outputs[DNNL_ARG_DIFF_BIAS] = Memory::of(pass.gradient(2)).reshaped({dy.dims()[1]})).desc;
+  program.add(describe_backward<dnnl::inner_product_backward_weights>(forward(x, dw), attr, x.requested(),
+                                                                      dw.requested(), bias, dy.requested()),
+              {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, dy}}, outputs);
+}
+
 }  // namespace
 
 void add_matmul(const Memory& a, const Memory& b, const std::optional<Memory>& bias, const Memory& y,
                 Attributes& attributes, Program& program) {
+  need(ULPBENCH_DNNL_AT_LEAST(3, 0) || element_count(batch_of(y)) > 0 || batch_of(a) == batch_of(b),
+       "this version of oneDNN does not broadcast to an empty batch");
   need_accumulator(type_of(a.desc), type_of(b.desc), type_of(y.desc));
   Arguments inputs = {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}};
   if (bias) inputs[DNNL_ARG_BIAS] = *bias;
@@ -32,20 +99,11 @@ void build(const MatMul& /*matmul*/, Program& program) {
   const Operand& b = problem.input(1);
   const MatMul::Matrices shapes = MatMul::as_matrices(a.shape, b.shape);
   const Dim axes = rank(shapes.y);
-  const Shape batch = sub_shape(shapes.y, 0, axes - 2);
-  need(ULPBENCH_DNNL_AT_LEAST(3, 0) || element_count(batch) > 0 ||
-           (sub_shape(shapes.a, 0, axes - 2) == batch && sub_shape(shapes.b, 0, axes - 2) == batch),
-       "this version of oneDNN does not broadcast to an empty batch");
   const auto like_a = [&](const Shape& shape) { return with_rank(shape, axes); };
   const auto like_b = [&](const Shape& shape) {
     return with_rank(rank(shape) == 1 ? Shape{shape[0], 1} : shape, axes);
   };
-  const auto like_y = [&](const Shape& shape) {
-    Shape result = with_rank(shape, rank(problem.output().shape));
-    if (rank(b.shape) == 1) result.push_back(1);
-    if (rank(a.shape) == 1) result.insert(result.end() - 1, 1);
-    return result;
-  };
+  const auto like_y = [&](const Shape& shape) { return like_product(shape, a.shape, b.shape); };
 
   Attributes attributes(program);
   const int columns = static_cast<int>(axes) - 1;
@@ -84,6 +142,64 @@ void build(const Gemm& gemm, Program& program) {
   add_matmul(program.input(0).permuted(gemm.trans_a ? Dims{1, 0} : Dims{}),
              program.input(1).permuted(gemm.trans_b ? Dims{1, 0} : Dims{}), c, program.output(), attributes,
              program);
+}
+
+void build_backward(const MatMul& /*matmul*/, const BackwardPass& pass) {
+  Program& program = pass.program;
+  const Operand& left = program.problem.input(0);
+  const Operand& right = program.problem.input(1);
+  const MatMul::Matrices shapes = MatMul::as_matrices(left.shape, right.shape);
+  const Memory dy = Memory::of(pass.output_gradient()).reshaped(shapes.y);
+  if (pass.wants(0)) {
+    add_product_gradient(dy, transpose_of(program.input(1).reshaped(shapes.b)),
+                         Memory::of(pass.gradient(0)).reshaped(shapes.a), 1, program);
+  }
+  if (pass.wants(1)) {
+    Memory a = program.input(0).reshaped(shapes.a);
+    Memory terms = dy;
+    Memory db = Memory::of(pass.gradient(1)).reshaped(shapes.b);
+    // Where the whole batch shares the weights, one product also sums over it.
+    if (element_count(batch_of(db)) == 1 && a.can_reshape(stacked(a)) && dy.can_reshape(stacked(dy)) &&
+        db.can_reshape(stacked(db))) {
+      for (Memory* each : {&a, &terms, &db}) *each = each->reshaped(stacked(*each));
+    }
+    add_product_gradient(transpose_of(a), terms, db, 1, program);
+  }
+  if (pass.wants(2)) {
+    const Operand& bias = pass.gradient(2);
+    add_sum(dy, Memory::of(bias).reshaped(like_product(bias.shape, left.shape, right.shape)), program);
+  }
+}
+
+bool is_inner_product(const Gemm& gemm, const Problem& backward) {
+  if (gemm.trans_a || !gemm.trans_b || gemm.alpha != 1) return false;
+  const auto& layer = std::get<Backward>(backward.layer);
+  // The gradient of its bias comes only with that of its weights.
+  return !layer.wants(2) || (layer.wants(1) && gemm.beta == 1 &&
+                             with_rank(backward.input(2).shape, 2) == Shape{1, backward.input(1).shape[0]});
+}
+
+void build_backward(const Gemm& gemm, const BackwardPass& pass) {
+  Program& program = pass.program;
+  const Memory dy = Memory::of(pass.output_gradient());
+  if (is_inner_product(gemm, program.problem)) return add_inner_product_backward(dy, pass);
+  if (pass.wants(0)) {
+    const Memory b = gemm.trans_b ? transpose_of(program.input(1)) : program.input(1);
+    add_product_gradient(gemm.trans_a ? b : dy, transpose_of(gemm.trans_a ? dy : b),
+                         Memory::of(pass.gradient(0)), gemm.alpha, program);
+  }
+  if (pass.wants(1)) {
+    const Memory a = gemm.trans_a ? transpose_of(program.input(0)) : program.input(0);
+    add_product_gradient(transpose_of(gemm.trans_b ? dy : a), gemm.trans_b ? a : dy,
+                         Memory::of(pass.gradient(1)), gemm.alpha, program);
+  }
+  if (!pass.wants(2)) return;
+  const Memory dc = Memory::of(pass.gradient(2)).with_rank(2);
+  if (gemm.beta == 1) return add_sum(dy, dc, program);
+  const Memory sum = program.scratch(dc.dims());
+  add_sum(dy, sum, program);
+  add_eltwise(times(gemm.beta), sum, sum, program, Program::Role::helper);
+  program.add_copy(sum, dc, Program::Role::helper);
 }
 
 }  // namespace ulpbench::onednn

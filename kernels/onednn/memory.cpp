@@ -27,6 +27,11 @@ Desc derived(const Desc& desc, const Desc& changed, std::string_view method, con
   return {changed, fmt::format("{}.{}({{{}}})", desc.blocked_as, method, fmt::join(argument, ", "))};
 }
 
+Desc reshaped_desc(const Desc& desc, const Shape& shape) {
+  return element_count(shape) == 0 ? row_major_desc(shape, type_of(desc))
+                                   : derived(desc, desc.reshape(shape, true), "reshape", shape);
+}
+
 Dim bits_of(Type type) {
   for (const DTypeTraits& each : kDTypes) {
     if (type_for(each.dtype) == type) return each.bits;
@@ -80,16 +85,19 @@ Memory Memory::of(const Tensor& tensor) {
 }
 
 Desc Memory::requested() const {
+  if (!preferred.is_zero()) return preferred;
   return any ? Desc(dims(), type_of(desc), dnnl::memory::format_tag::any) : desc;
 }
+
+bool Memory::can_reshape(const Shape& shape) const { return is_valid(reshaped_desc(desc, shape)); }
 
 Memory Memory::reshaped(const Shape& shape) const {
   const Shape wanted = ulpbench::with_rank(shape, 1);
   if (wanted == dims()) return *this;
   Memory memory = *this;
-  memory.desc = element_count(wanted) == 0 ? row_major_desc(wanted, type_of(desc))
-                                           : derived(desc, desc.reshape(wanted, true), "reshape", wanted);
+  memory.desc = reshaped_desc(desc, wanted);
   need(is_valid(memory.desc), fmt::format("oneDNN cannot see {} as {} in its layout", name, wanted));
+  if (!preferred.is_zero()) memory.preferred = Memory{name, preferred}.reshaped(wanted).desc;
   return memory;
 }
 

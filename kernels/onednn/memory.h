@@ -23,6 +23,7 @@ struct Memory {
   Desc desc;
   std::byte* data = nullptr;
   bool any = false;  ///< The primitive may choose another layout.
+  Desc preferred;    ///< If that is so, the one to ask of a primitive that does not choose.
 
   /// A scalar gets one axis. Grouped weights keep the extra axis of their tag.
   static Memory of(const Tensor& tensor);
@@ -31,6 +32,7 @@ struct Memory {
   /// What to ask a primitive for.
   [[nodiscard]] Desc requested() const;
 
+  [[nodiscard]] bool can_reshape(const Shape& shape) const;
   [[nodiscard]] Memory reshaped(const Shape& shape) const;
   [[nodiscard]] Memory with_rank(Dim axes) const { return reshaped(ulpbench::with_rank(dims(), axes)); }
   /// Axis i of the result is axis order[i] of this.

@@ -26,6 +26,10 @@ constexpr std::tuple<Isa, cpu_isa, std::string_view> kLevels[] = {
 template <class Struct>
 constexpr bool kIsBound = requires(const Struct& layer, Program& program) { build(layer, program); };
 
+template <class Struct>
+constexpr bool kHasBackward =
+    requires(const Struct& layer, const BackwardPass& pass) { build_backward(layer, pass); };
+
 /// Whether this version has the layer's form.
 bool has_form(const Unary& unary) { return eltwise_for(unary) || unary.op == Unary::Op::logical_not; }
 bool has_form(const Binary& binary) {
@@ -37,6 +41,14 @@ bool has_form(const GroupNorm& /*norm*/) { return ULPBENCH_DNNL_AT_LEAST(3, 3); 
 template <class Struct>
 bool has_form(const Struct& /*layer*/) {
   return kIsBound<Struct>;
+}
+
+bool has_form(const Backward& backward) {
+  const Layer& forward = backward.forward().layer;
+  const auto* binary = std::get_if<Binary>(&forward);
+  if (binary != nullptr) return binary->op == Binary::Op::pow || binary->op == Binary::Op::prelu;
+  return std::visit([]<class Struct>(const Struct&) { return kHasBackward<Struct>; }, forward) &&
+         has_layer(forward);
 }
 
 /// To oneDNN a bool is a u8, so a result that is stored in one must be 0 or 1 already.
@@ -57,10 +69,14 @@ void build_layer(Program& program) {
   need_plain_truths(program.problem);
   std::visit(
       [&]<class Struct>(const Struct& layer) {
-        if constexpr (kIsBound<Struct>) return build(layer, program);
-        throw NotAvailable(fmt::format("oneDNN has no {}", layer.name()));
+        if (std::holds_alternative<Backward>(program.problem.layer)) {
+          if constexpr (kHasBackward<Struct>) return build_backward(layer, BackwardPass(program));
+        } else if constexpr (kIsBound<Struct>) {
+          return build(layer, program);
+        }
+        throw NotAvailable(fmt::format("oneDNN has no {}", name_of(program.problem.layer)));
       },
-      program.problem.layer);
+      forward_of(program.problem.layer));
   program.require_all_quantization_bound();
 }
 
@@ -69,7 +85,7 @@ void build_layer(Program& program) {
 std::string why_unimplemented(const Problem& problem) {
   const Operand& x = problem.input(0);
   const Operand& y = problem.output();
-  const bool relaid = signature_of(problem.layer).runs_in_place && x.shape == y.shape &&
+  const bool relaid = signature_of(forward_of(problem.layer)).runs_in_place && x.shape == y.shape &&
                       (x.dtype != y.dtype || x.layout.strides != y.layout.strides);
   return relaid ? "oneDNN has no implementation on this CPU; note that the output's type or layout is not "
                   "the input's"

@@ -1,13 +1,11 @@
 #include "kernels/onednn/layers.h"
 
 namespace ulpbench::onednn {
+namespace {
 
-void build(const Pool& pool, Program& program) {
-  using dnnl::algorithm;
-  const Memory x = program.input(0);
-  const Memory y = program.output();
+WindowLists pooling_window(const Pool& pool, const Shape& x) {
   const bool excludes_padding = pool.op == Pool::Op::average && !pool.count_include_pad;
-  WindowAxes axes = pool.axes(x.dims());
+  WindowAxes axes = pool.axes(x);
   for (WindowAxis& axis : axes) {
     // oneDNN has no ceil_mode; more padding gives the same windows, as long as it is not counted.
     const Dim overhang = (axis.output - 1) * axis.stride + axis.extent() - axis.pad_begin - axis.input;
@@ -21,16 +19,46 @@ void build(const Pool& pool, Program& program) {
              (std::max(axis.pad_begin, axis.pad_end) < axis.extent() && axis.dilation <= axis.input),
          "oneDNN does not average windows that may lie wholly in the padding");
   }
-  const WindowLists window(axes);
-  const algorithm average =
-      excludes_padding ? algorithm::pooling_avg_exclude_padding : algorithm::pooling_avg_include_padding;
+  return WindowLists(axes);
+}
+
+dnnl::algorithm pooling_algorithm(const Pool& pool) {
+  using enum dnnl::algorithm;
+  if (pool.op == Pool::Op::max) return pooling_max;
+  return pool.count_include_pad ? pooling_avg_include_padding : pooling_avg_exclude_padding;
+}
+
+}  // namespace
+
+void build(const Pool& pool, Program& program) {
+  const Memory x = program.input(0);
+  const Memory y = program.output();
+  const WindowLists window = pooling_window(pool, x.dims());
   Attributes attributes(program);
   attributes.append_post_ops();
   program.add(
-      describe<Pooling>(attributes.get(), kInference,
-                        pool.op == Pool::Op::max ? algorithm::pooling_max : average, x.desc, y.requested(),
+      describe<Pooling>(attributes.get(), kInference, pooling_algorithm(pool), x.desc, y.requested(),
                         window.strides, window.kernel, window.dilations, window.pads_begin, window.pads_end),
       attributes.with({{DNNL_ARG_SRC, x}}), {{DNNL_ARG_DST, y}});
+}
+
+void build_backward(const Pool& pool, const BackwardPass& pass) {
+  Program& program = pass.program;
+  const auto [x, dy, dx] = pass.flow();
+  const WindowLists window = pooling_window(pool, x.dims());
+  const Attr attr = Attributes(program).get();
+  const auto forward =
+      describe<Pooling>(attr, kTraining, pooling_algorithm(pool), x.requested(), dy.requested(),
+                        window.strides, window.kernel, window.dilations, window.pads_begin, window.pads_end);
+  // Its workspace holds the place of each maximum.
+  if (pool.op == Pool::Op::max) {
+    program.add(forward, {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, program.scratch(dy.requested())}},
+                Program::Role::forward);
+  }
+  program.add(describe_backward<PoolingBackward>(forward, attr, pooling_algorithm(pool), dx.requested(),
+                                                 dy.requested(), window.strides, window.kernel,
+                                                 window.dilations, window.pads_begin, window.pads_end),
+              {{DNNL_ARG_DIFF_DST, dy}}, {{DNNL_ARG_DIFF_SRC, dx}});
 }
 
 }  // namespace ulpbench::onednn

@@ -10,13 +10,17 @@ void Program::execute(const std::vector<Call>& calls) {
   stream_.wait();
 }
 
+void Program::run_forward() { execute(forward_calls_); }
 void Program::run() { execute(calls_); }
 void Program::export_outputs() { execute(exports_); }
 
 std::string Program::implementation() const { return fmt::format("{}", fmt::join(names_, " > ")); }
 
 Memory Program::scratch(const Shape& shape, Type type) {
-  const Desc desc = row_major_desc(with_rank(shape, 1), type);
+  return scratch(row_major_desc(with_rank(shape, 1), type));
+}
+
+Memory Program::scratch(const Desc& desc) {
   std::byte* const data = arena_.allocate(static_cast<Dim>(desc.get_size()));
   if (script != nullptr) script->add_scratch({data, desc.get_size()});
   return {"scratch", desc, data};
@@ -52,8 +56,13 @@ void Program::add(const Description& description, const Arguments& inputs, const
   if (const Desc pad = primitive.scratchpad_desc(); pad.get_size() > 0) {
     call.arguments[DNNL_ARG_SCRATCHPAD] = {pad, engine_, arena_.allocate(static_cast<Dim>(pad.get_size()))};
   }
+  if (const Desc space = primitive.workspace_desc(); space.get_size() > 0) {
+    if (role == Role::forward) workspace_ = arena_.allocate(static_cast<Dim>(space.get_size()));
+    call.arguments[DNNL_ARG_WORKSPACE] = {space, engine_, workspace_};
+  }
   if (role == Role::main) names_.emplace_back(primitive.impl_info_str());
-  role == Role::preparing ? execute({call}) : calls_.push_back(std::move(call));
+  if (role == Role::preparing) return execute({call});
+  (role == Role::forward ? forward_calls_ : calls_).push_back(std::move(call));
 }
 
 void Program::add_copy(const Memory& from, const Memory& to, Role role) {

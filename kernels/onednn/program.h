@@ -14,6 +14,7 @@ class Program final : public Kernel {
     main,       ///< Timed, and names the implementation.
     helper,     ///< Timed.
     preparing,  ///< Run once, now.
+    forward,    ///< Not timed: it leaves a result, statistics or a workspace for the backward pass.
   };
 
   /// With a script, the primitives are written down in place of being created.
@@ -23,6 +24,7 @@ class Program final : public Kernel {
   const Problem& problem;
   Script* const script;
 
+  void run_forward() override;
   void run() override;
   void export_outputs() override;
   [[nodiscard]] LayoutTags chosen_layouts() const override { return chosen_; }
@@ -32,8 +34,10 @@ class Program final : public Kernel {
   [[nodiscard]] Memory output(size_t index = 0) const { return Memory::of(problem.outputs[index]); }
   /// Row-major and uninitialised.
   Memory scratch(const Shape& shape, Type type = Type::f32);
+  Memory scratch(const Desc& desc);
 
   /// Converts `any` tensors to the layouts that the primitive chose. Any other must be as it wants them.
+  /// The scratchpad and the workspace need no argument.
   void add(const Description& description, const Arguments& inputs, const Arguments& outputs,
            Role role = Role::main);
   void add_copy(const Memory& from, const Memory& to, Role role);
@@ -54,8 +58,10 @@ class Program final : public Kernel {
   dnnl::engine engine_;
   Arena& arena_;
   dnnl::stream stream_{engine_};
+  std::vector<Call> forward_calls_;
   std::vector<Call> calls_;
   std::vector<Call> exports_;
+  std::byte* workspace_ = nullptr;
   std::vector<std::string> names_;
   std::set<std::string> bound_;
   LayoutTags chosen_;

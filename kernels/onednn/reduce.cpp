@@ -33,4 +33,13 @@ void build(const Reduce& reduce, Program& program) {
               {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}});
 }
 
+void add_sum(const Memory& terms, const Memory& sum, Program& program) {
+  if (terms.dims() == sum.dims()) return program.add_copy(terms, sum, Program::Role::main);
+  const float power = 0;
+  const float epsilon = 0;
+  program.add(describe<dnnl::reduction>(Attributes(program).get(), dnnl::algorithm::reduction_sum, terms.desc,
+                                        sum.desc, power, epsilon),
+              {{DNNL_ARG_SRC, terms}}, {{DNNL_ARG_DST, sum}});
+}
+
 }  // namespace ulpbench::onednn

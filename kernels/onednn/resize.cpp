@@ -27,23 +27,38 @@ bool samples_like_onednn(const Resize& resize, const Resize::Axis& axis) {
          (resize.nearest_mode == Rounding::round_prefer_floor && !has_ties(axis));
 }
 
-}  // namespace
-
-void build(const Resize& resize, Program& program) {
-  const std::vector<Resize::Axis> axes = resize.resolve(program.problem.input(0).shape);
+dnnl::algorithm required_resampling(const Resize& resize, const Shape& x) {
+  const std::vector<Resize::Axis> axes = resize.resolve(x);
   need(axes.size() >= 3 && axes.size() <= 5 && axes[0].unchanged() && axes[1].unchanged(),
        "oneDNN resamples only one to three spatial axes");
   for (const Resize::Axis& axis : axes) {
     need(samples_like_onednn(resize, axis),
          "oneDNN resamples only at half-pixel coordinates, rounding ties up");
   }
+  return resize.mode == Resize::Mode::nearest ? dnnl::algorithm::resampling_nearest
+                                              : dnnl::algorithm::resampling_linear;
+}
+
+}  // namespace
+
+void build(const Resize& resize, Program& program) {
+  const dnnl::algorithm algorithm = required_resampling(resize, program.problem.input(0).shape);
   const Memory x = program.input(0);
   const Memory y = program.output();
-  const auto algorithm = resize.mode == Resize::Mode::nearest ? dnnl::algorithm::resampling_nearest
-                                                              : dnnl::algorithm::resampling_linear;
   program.add(describe<dnnl::resampling_forward>(Attributes(program).get(), kInference, algorithm, x.desc,
                                                  y.requested()),
               {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}});
+}
+
+void build_backward(const Resize& resize, const BackwardPass& pass) {
+  const dnnl::algorithm algorithm = required_resampling(resize, pass.gradient(0).shape);
+  const auto [x, dy, dx] = pass.flow();
+  const Attr attr = Attributes(pass.program).get();
+  const auto forward =
+      describe<dnnl::resampling_forward>(attr, kTraining, algorithm, x.requested(), dy.requested());
+  pass.program.add(
+      describe_backward<dnnl::resampling_backward>(forward, attr, algorithm, dx.requested(), dy.requested()),
+      {{DNNL_ARG_DIFF_DST, dy}}, {{DNNL_ARG_DIFF_SRC, dx}});
 }
 
 }  // namespace ulpbench::onednn

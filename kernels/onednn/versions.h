@@ -56,7 +56,9 @@ constexpr std::optional<dnnl::normalization_flags> kRmsNormFlag;
 #if ULPBENCH_DNNL_AT_LEAST(3, 0)
 
 using Pooling = dnnl::pooling_forward;
+using PoolingBackward = dnnl::pooling_backward;
 using SoftmaxPrimitive = dnnl::softmax_forward;
+using SoftmaxBackward = dnnl::softmax_backward;
 constexpr std::optional<dnnl::fpmath_mode> kTf32Mode = dnnl::fpmath_mode::tf32;
 constexpr std::optional<dnnl::algorithm> kHardSigmoid = dnnl::algorithm::eltwise_hardsigmoid;
 
@@ -66,13 +68,20 @@ inline Type type_of(const Desc& desc) { return desc.get_data_type(); }
 inline bool is_blocked(const Desc& desc) { return desc.get_inner_nblks() > 0; }
 inline bool is_any(const Desc& desc) { return desc.get_format_kind() == dnnl::memory::format_kind::any; }
 
-/// The next two functions as C++, from the primitive's name, its arguments and the attributes.
+/// The next three functions as C++, from the primitive's name, its arguments, the attributes and the hint.
 constexpr std::string_view kDescriptorCall = "{0}::primitive_desc(engine, {1}, {2})";
+constexpr std::string_view kBackwardCall = "{0}::primitive_desc(engine, {1},\n          {3}, {2})";
 constexpr std::string_view kConcatCall = "dnnl::concat::primitive_desc(engine, {0}, {1})";
 
 template <class Primitive, class... Args>
 auto create_descriptor(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Args&... args) {
   return typename Primitive::primitive_desc(engine, args..., attr);
+}
+
+template <class Primitive, class Hint, class... Args>
+auto create_backward(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Hint& hint,
+                     const Args&... args) {
+  return typename Primitive::primitive_desc(engine, args..., hint, attr);
 }
 
 inline auto create_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
@@ -81,12 +90,15 @@ inline auto create_concat(const dnnl::engine& engine, const dnnl::primitive_attr
 }
 
 /// For primitives that in 2.x have no descriptor for their destination: it is the source's.
+/// The same goes for the gradients of the two.
 #define ULPBENCH_AND_DESTINATION(argument, y) (argument), (y)
 
 #else
 
 using Pooling = dnnl::pooling_v2_forward;
+using PoolingBackward = dnnl::pooling_v2_backward;
 using SoftmaxPrimitive = dnnl::softmax_v2_forward;
+using SoftmaxBackward = dnnl::softmax_v2_backward;
 constexpr std::optional<dnnl::fpmath_mode> kTf32Mode;
 constexpr std::optional<dnnl::algorithm> kHardSigmoid;
 
@@ -101,11 +113,18 @@ inline bool is_blocked(const Desc& desc) { return desc.data.format_desc.blocking
 inline bool is_any(const Desc& desc) { return desc.data.format_kind == dnnl_format_kind_any; }
 
 constexpr std::string_view kDescriptorCall = "{0}::primitive_desc({0}::desc({1}), {2}, engine)";
+constexpr std::string_view kBackwardCall = "{0}::primitive_desc({0}::desc({1}), {2}, engine,\n          {3})";
 constexpr std::string_view kConcatCall = "dnnl::concat::primitive_desc({0}, engine, {1})";
 
 template <class Primitive, class... Args>
 auto create_descriptor(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Args&... args) {
   return typename Primitive::primitive_desc(typename Primitive::desc(args...), attr, engine);
+}
+
+template <class Primitive, class Hint, class... Args>
+auto create_backward(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Hint& hint,
+                     const Args&... args) {
+  return typename Primitive::primitive_desc(typename Primitive::desc(args...), attr, engine, hint);
 }
 
 inline auto create_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
