@@ -37,6 +37,7 @@ ulpbench merge shard1.json shard2.json --out merged.json
 ulpbench run transformer-block --backend openmp --fallback onednn "${quick[@]}" --json graph.json >/dev/null
 ulpbench sweep exp --dtype f16 --backend openmp --json sweep.json >/dev/null
 ulpbench import 'benchdnn --conv --dt=u8:s8:u8 --attr-scales=wei:per_oc --attr-post-ops=relu ic8ih5oc8kh3' --out imported.json
+ulpbench import 'benchdnn --conv --dir=BWD_D,BWD_WB ic8ih5oc8kh3' --out gradients.json
 
 fits results failures.json gated.json shard1.json merged.json graph.json sweep.json bugs/*/failure.json "$project"/results/baseline*.json
 # JSON Schema knows no comments.
@@ -44,10 +45,11 @@ mkdir shipped
 find "$project/suites" -name '*.json' -not -path '*/known-issues/*' | while read -r file; do
   sed '\|^ *//|d' "$file" >"shipped/${file##*/}"
 done
-fits suite shipped/*.json small.json imported.json bugs/*/case.json
+fits suite shipped/*.json small.json imported.json gradients.json bugs/*/case.json
 
 refuses suite '{"cases": [{"layer": "relu", "inputs": [{"shap": [1]}]}]}'
 refuses suite '{"layer": "relu", "inputs": [{"shape": [-1]}]}'
+refuses suite '{"layer": "relu", "inputs": [{"shape": [1]}], "backward": {"gradients": [{}]}}'
 refuses suite '{"version": 2, "cases": [{"layer": "relu", "inputs": [{"shape": [1]}]}]}'
 refuses results "$(sed 's/"status":"pass"/"status":"fine"/' merged.json)"
 refuses results "$(sed 's/"median_ns":/"median":/' graph.json)"

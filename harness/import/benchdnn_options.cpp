@@ -51,6 +51,17 @@ std::string types_of_configuration(std::string_view text) {
   return types;
 }
 
+Propagation propagation_for(const std::string& direction, const Primitive& primitive) {
+  if (direction.starts_with("fwd")) return Propagation::forward;
+  require(is_among(direction, "bwdd bwdw bwdwb bwddw bwd"), "the direction {:.20} is not supported",
+          direction);
+  // These two have one backward primitive, and only a product has one for its weights alone.
+  if (is_among(primitive.kind, "prelu rnn")) return Propagation::backward;
+  if (direction == "bwdd") return Propagation::backward_data;
+  return primitive.has_weights() && direction.starts_with("bwdw") ? Propagation::backward_weights
+                                                                  : Propagation::backward;
+}
+
 void read_weighted(OptionReader& options, const std::string& direction, Primitive& primitive) {
   const std::vector<std::string> types =
       options.take_list("dt", types_of_configuration(options.take("cfg", "f32")), 3);
@@ -58,8 +69,8 @@ void read_weighted(OptionReader& options, const std::string& direction, Primitiv
   primitive.weights = {types[1], options.take("wtag", "any")};
   primitive.destination = {types[2], options.take("dtag", "any")};
   std::string bias = options.take("bia-dt", options.take("bia_dt", "undef"));
-  if (direction == "fwdb" && primitive.kind != "matmul") bias = "f32";
-  if (bias != "undef") primitive.bias = Memory{bias};
+  if (is_among(direction, "fwdb bwdwb") && primitive.kind != "matmul") bias = "f32";
+  if (bias != "undef" && primitive.propagation != Propagation::backward_data) primitive.bias = Memory{bias};
 }
 
 void read_unweighted(OptionReader& options, Primitive& primitive) {
@@ -147,7 +158,7 @@ Primitive primitive_for(const std::string& driver, const Options& stated, const 
     require(!sizes.empty(), "a problem has no sizes");
     OptionReader options(stated);
     const std::string direction = folded(options.take("dir", options.take("prop", "FWD_B")));
-    require(direction.starts_with("fwd"), "a backward pass");
+    primitive.propagation = propagation_for(direction, primitive);
     const bool has_weights = primitive.has_weights();
     has_weights ? read_weighted(options, direction, primitive) : read_unweighted(options, primitive);
     read_strides(options, has_weights, primitive);

@@ -9,6 +9,17 @@
 #include "reference/support/parallel.h"
 
 namespace ulpbench::importing {
+namespace {
+
+/// Such as conv_backward_data-mb1ic8ih5oc8kh3.
+std::string usual_name(const Layer& layer, const Primitive& primitive) {
+  std::string_view part;
+  if (primitive.has_weights() && primitive.propagation == Propagation::backward_data) part = "_data";
+  if (primitive.propagation == Propagation::backward_weights) part = "_weights";
+  return fmt::format("{}{}-{}", name_of(layer), part, primitive.descriptor);
+}
+
+}  // namespace
 
 Collection::Remark& Collection::remark(Remarks& remarks, const std::string& text, const std::string& place) {
   return remarks.try_emplace(text, Remark{0, place}).first->second;
@@ -59,7 +70,7 @@ Collection::Effect Collection::first_effect(const std::function<Primitive()>& re
     return {std::nullopt, {&remark(skipped_, reason.what(), place)}};
   }
   Case& test = translation.test;
-  test.name = name.empty() ? fmt::format("{}-{}", name_of(test.problem().layer), primitive.descriptor) : name;
+  test.name = name.empty() ? usual_name(test.problem().layer, primitive) : name;
   Effect effect{index_of_distinct(std::move(test), {})};
   for (const std::string& change : translation.changes)
     effect.remarks.push_back(&remark(changed_, change, place));

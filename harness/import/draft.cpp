@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "harness/suite/npy.h"
+#include "reference/layers/gradients.h"
+#include "reference/layers/validation.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::importing {
@@ -39,7 +41,7 @@ std::string tag_beside(const Layout& output, const Shape& operand) {
   return output.any ? "any" : output.tag;
 }
 
-/// Without the kind of primitive in front, or what only a backward pass cares about behind.
+/// Without the kind of primitive in front, or the way to its gradient behind.
 std::string_view bare_algorithm(std::string_view name) {
   for (const std::string_view prefix : {"eltwise_", "binary_"}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
@@ -223,11 +225,16 @@ void Draft::add_step(Binary::Op op, double value, bool is_layer) {
 
 void Draft::add_eltwise(std::string_view algorithm, double alpha, double beta, bool is_layer) {
   const std::string_view name = bare_algorithm(algorithm);
+  if (primitive.is_backward() && algorithm.find("_dst") != std::string_view::npos) {
+    require(alpha >= 0 || (name != "relu" && name != "elu"),
+            "with a negative alpha, the result of {} does not tell its gradient", name);
+    changes.insert("a gradient that oneDNN takes from an eltwise's result is taken from its input");
+  }
   if (name == "linear" || name == "pow" || name == "square") {
     changes.insert(fmt::format("eltwise {} becomes binary layers with constant operands", name));
     if (name != "linear") add_step(Binary::Op::pow, name == "pow" ? beta : 2, std::exchange(is_layer, false));
     if (name != "square" && (alpha != 1 || is_layer)) add_step(Binary::Op::mul, alpha, is_layer);
-    if (name == "linear" && beta != 0) add_step(Binary::Op::add, beta, false);
+    if (name == "linear" && beta != 0 && !primitive.is_backward()) add_step(Binary::Op::add, beta, false);
     return;
   }
   if ((name == "soft_relu" || name == "hardswish") && alpha == 0 && beta == 0)
@@ -284,6 +291,28 @@ void Draft::add_stated_post_ops() {
   if (primitive.post_ops.empty()) return;
   for (const std::string& entry : split(primitive.post_ops, '+'))
     within("post-op", [&] { add_stated_post_op(split(entry, ':')); });
+}
+
+void Draft::turn_backward() {
+  require(parameters_taken_ == 0, "a backward pass takes no scales or zero points");
+  Problem& problem = test.problem();
+  if (std::exchange(problem.in_place, false)) changes.insert("a backward pass does not run in place");
+  const auto& stated = primitive.input_gradients;
+  const Operand& output = problem.output();
+  Gradients gradients{
+      {primitive.output_gradient ? operand(output.name, *primitive.output_gradient, output.shape) : output}};
+  gradients.of_inputs.resize(problem.inputs.size());
+  const Signature signature = signature_of(problem.layer);
+  for (size_t i = 0; i < problem.inputs.size(); ++i) {
+    const std::optional<Operand>& input = problem.inputs[i];
+    const Propagation others = i == 0 ? Propagation::backward_weights : Propagation::backward_data;
+    // An input with a source is a constant, which the primitive does not have.
+    if (!input || primitive.propagation == others || !signature.port(i).has_gradient() ||
+        test.sources.contains(input->name))
+      continue;
+    gradients.of_inputs[i] = stated.contains(i) ? operand(input->name, stated.at(i), input->shape) : *input;
+  }
+  problem = validated(backward_problem(problem, std::move(gradients)));
 }
 
 void Draft::require_quantization_taken() const {

@@ -39,6 +39,9 @@ class Draft {
   void add_post_op(Binary::Op op, const Memory& memory, const Shape& shape);
   void add_stated_post_ops();
 
+  /// Replaces the finished forward problem by the backward pass that the primitive asks for.
+  void turn_backward();
+
   /// Throws if the primitive has a scale or zero point that no tensor has taken.
   void require_quantization_taken() const;
 

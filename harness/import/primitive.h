@@ -24,6 +24,9 @@ struct Parameter {
   std::optional<double> value;
 };
 
+/// What is computed: the result, or the gradients of the source, of the other inputs, or of both.
+enum class Propagation : uint8_t { forward, backward_data, backward_weights, backward };
+
 struct Primitive {
   std::string kind;        ///< As benchdnn names its drivers: conv, ip, lnorm.
   std::string descriptor;  ///< mb1ic64ih56oc64kh3, or 128x768:768x3072.
@@ -31,6 +34,10 @@ struct Primitive {
   Memory weights;
   std::optional<Memory> bias;
   Memory destination;
+  Propagation propagation = Propagation::forward;
+  /// By the place of the layer's input. A gradient that is not stated is stored as its tensor is.
+  std::map<size_t, Memory> input_gradients;
+  std::optional<Memory> output_gradient;
   std::map<std::string, std::string, std::less<>> settings;  ///< alg, axis, flags, bia_mask and the like.
   /// By argument: src, src1, wei, dst, msrc0.
   std::map<std::string, Parameter, std::less<>> scales;
@@ -40,6 +47,7 @@ struct Primitive {
   bool in_place = false;
   std::vector<std::string> changes;  ///< How this already differs from what the source said.
 
+  [[nodiscard]] bool is_backward() const { return propagation != Propagation::forward; }
   [[nodiscard]] bool has_weights() const {
     return kind == "conv" || kind == "deconv" || kind == "ip" || kind == "matmul";
   }

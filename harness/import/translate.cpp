@@ -203,13 +203,13 @@ void channel_norm(Draft& draft) {
   const float epsilon =
       sizes.number("eps", static_cast<float>(draft.primitive.number("eps", BatchNorm().epsilon)));
   const bool is_batch = draft.primitive.kind == "bnorm";
-  require(!is_batch || draft.primitive.setting("flags").find('g') != std::string::npos,
-          "it computes the batch's statistics, as in training");
-  draft.test.problem().layer =
-      is_batch ? Layer(BatchNorm{epsilon}) : GroupNorm{false, sizes.size("g"), epsilon};
+  const bool has_statistics = draft.primitive.setting("flags").find('g') != std::string::npos;
+  draft.test.problem().layer = is_batch
+                                   ? Layer(BatchNorm{.epsilon = epsilon, .training_mode = !has_statistics})
+                                   : GroupNorm{false, sizes.size("g"), epsilon};
   const Dim channels = draft.add_input(draft.source(), sizes.image()).shape[1];
   add_scale_and_shift(draft, channels, true, is_batch ? "g" : "");
-  for (int statistic = 0; is_batch && statistic < 2; ++statistic) draft.add_input({}, {channels});
+  for (int statistic = 0; has_statistics && statistic < 2; ++statistic) draft.add_input({}, {channels});
   draft.add_output();
 }
 
@@ -303,6 +303,14 @@ void rnn(Draft& draft) {
   draft.add_input({}, {passes, batch, hidden});
   if (primitive.flag("with-peephole")) draft.add_input({}, {passes, 3 * hidden});
   draft.add_output();
+  if (!primitive.is_backward()) return;
+  if (primitive.setting("flags").find('o') == std::string::npos)
+    draft.changes.insert("an LSTM's weight gradients are stored, and not added to earlier ones");
+  // In oneDNN every gradient of a cell is f32.
+  draft.primitive.output_gradient.emplace();
+  const Memory weights{.tag = "any"};
+  draft.primitive.input_gradients = {
+      {Lstm::kX, {}}, {Lstm::kW, weights}, {Lstm::kR, weights}, {Lstm::kInitialH, {}}};
 }
 
 constexpr std::pair<std::string_view, void (*)(Draft&)> kTranslators[] = {{"conv", convolution},
@@ -340,8 +348,12 @@ Translation translate(const Primitive& primitive) {
   require(math != kMathNames.end(), "the math mode {:.20} is not supported", primitive.math);
   problem.math = static_cast<Math>(math - kMathNames.begin());
   problem.in_place = primitive.in_place;
-  validated(problem);
-  calibrate(draft.test);
+  if (primitive.is_backward()) {
+    draft.turn_backward();
+  } else {
+    validated(problem);
+    calibrate(draft.test);
+  }
   return {std::move(draft.test), std::move(draft.changes)};
 }
 

@@ -43,6 +43,22 @@ constexpr std::pair<std::string_view, std::string_view> kDriverOfKind[] = {
     {"batch_normalization", "bnorm"},
     {"group_normalization", "gnorm"}};
 
+Propagation propagation_of(std::string_view name) {
+  if (!name.starts_with("backward")) return Propagation::forward;
+  if (name == "backward_data") return Propagation::backward_data;
+  if (name == "backward_weights") return Propagation::backward_weights;
+  require(name == "backward", "the propagation {:.30} is not supported", name);
+  return Propagation::backward;
+}
+
+/// Where a log names no gradient, as for a convolution, it describes the gradient under its tensor's name.
+void place_gradient(std::string_view role, const Memory& memory, Primitive& primitive) {
+  if (role == "diff" || role == "diff_dst") primitive.output_gradient = memory;
+  if (role == "diff" || role == "diff_src") primitive.input_gradients[0] = memory;
+  if (role == "diff_wei" || role == "diff_scale") primitive.input_gradients[1] = memory;
+  if (role == "diff_shift") primitive.input_gradients[2] = memory;
+}
+
 /// src:f32:a:blocked:acdb:STRIDES:f0 since 3.6; before it src_f32:a:blocked:acdb:STRIDES:f0, and in 2.x
 /// without the strides.
 void read_memory(const std::string& text, Primitive& primitive) {
@@ -87,6 +103,7 @@ void read_memory(const std::string& text, Primitive& primitive) {
   if (role == "scale" || role == "shift") primitive.settings["ss_dt"] = memory.dtype;
   if (role == "wei_peephole") primitive.settings["with-peephole"] = "true";
   if (role == "wei_proj") primitive.settings["with-projection"] = "true";
+  place_gradient(role, memory, primitive);
 }
 
 void read_attribute(const std::string& text, Primitive& primitive) {
@@ -126,7 +143,7 @@ Primitive read_execution(std::string_view entry) {
     if (kind == fields[kKind]) primitive.kind = driver;
   }
   within(primitive.kind, [&] {
-    require(!fields[kPropagation].starts_with("backward"), "a backward pass");
+    primitive.propagation = propagation_of(fields[kPropagation]);
     require(primitive.descriptor.find('*') == std::string::npos, "its sizes are given only at run time");
     for (const std::string& memory : words_of(fields[kMemories])) read_memory(memory, primitive);
     for (const std::string& attribute : words_of(fields[kAttributes])) read_attribute(attribute, primitive);

@@ -68,10 +68,11 @@ BOOST_AUTO_TEST_CASE(a_post_op_of_any_layout_does_not_send_onednn_to_its_referen
 BOOST_AUTO_TEST_CASE(lists_multiply_and_options_last_until_a_reset) {
   write("in/shapes", "2x3_n\"first*3\"  # a comment\n--alg=tanh\n4x5\n");
   write("in/top",
-        "--eltwise --dt=f32,\\\n  bf16 --alg=relu, \\\n exp\r\n--batch=shapes 6x7\n--reset 8x9\n--dir=BWD_D "
+        "--eltwise --dt=f32,\\\n  bf16 --alg=relu, \\\n exp\r\n--batch=shapes 6x7\n--reset 8x9\n--alg=round "
         "1x1\n");
   const Outcome outcome = shell("ulpbench import in/top --out s.json");
-  BOOST_TEST(contains(outcome.out, "skipped 1 (first at line 6): eltwise: a backward pass"));
+  BOOST_TEST(
+      contains(outcome.out, "skipped 1 (first at line 6): eltwise: the algorithm round is not supported"));
   std::vector<std::string> seen;
   for (const Case& test : load_cases({.suites = {path("s.json")}})) {
     seen.push_back(fmt::format("{} {} {} {}", test.name, name_of(test.problem().layer),

@@ -120,6 +120,19 @@ BOOST_AUTO_TEST_CASE(older_opsets_keep_their_meaning) {
                 {0, 4}) == (Numbers{0, 2, 4, 4}));
 }
 
+BOOST_AUTO_TEST_CASE(batch_norm_in_training_takes_the_batchs_statistics) {
+  const auto graph = [](std::string_view result) {
+    return fmt::format(
+        R"(g (float[2, 1] x) => ({}) <float[1] s = {{3}}, float[1] b = {{10}}, float[1] m = {{7}}, float[1] v = {{8}}> {{
+        y, mean, var = BatchNormalization<training_mode = 1, epsilon = 0.0, momentum = 0.25>(x, s, b, m, v) }})",
+        result);
+  };
+  // The batch's mean is 3, and its variance 4.
+  BOOST_TEST(result_of(15, graph("float[2, 1] y"), {1, 5}) == (std::vector<double>{7, 13}));
+  BOOST_TEST(result_of(15, graph("float[1] mean"), {1, 5}) == std::vector<double>{4});
+  BOOST_TEST(result_of(15, graph("float[1] var"), {1, 5}) == std::vector<double>{5});
+}
+
 BOOST_AUTO_TEST_CASE(a_quantized_bias_is_in_the_units_of_the_product) {
   // (0.5 (x - 1) * 0.25 * 4 + 8 * 0.5 * 0.25) / 0.5 + 10
   BOOST_TEST(

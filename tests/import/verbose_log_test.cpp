@@ -24,11 +24,9 @@ constexpr std::string_view kOldConvolution =
     "wei_s8::blocked:ABcd2b8a4b:f0 bia_f32::blocked:a:f0 dst_u8::blocked:acdb:f0,attr-oscale:0:0.250000 "
     "attr-post-ops:eltwise_relu "
     ",alg:convolution_direct,mb1_ic16oc32_ih28oh28kh3sh1dh0ph1_iw28ow28kw3sw1dw0pw1,0.0668945\n";
-constexpr std::string_view kBackward =
-    "onednn_verbose,v1,primitive,exec,cpu,convolution,x64:gemm:jit,backward_weights,src:f32:a:blocked:abcd::"
-    "f0 "
-    "wei:f32:a:blocked:abcd::f0 bia:undef::undef::: dst:f32:a:blocked:abcd::f0,attr-scratchpad:user,"
-    "alg:convolution_direct,mb2_ic512oc512_ih2oh2kh3sh1dh0ph1_iw2ow2kw3sw1dw0pw1,10.7231\n";
+constexpr std::string_view kShuffle =
+    "onednn_verbose,v1,primitive,exec,cpu,shuffle,ref:any,forward_training,data:f32::blocked:ab::f0,,axis:1 "
+    "group:2,2x4,0.01\n";
 
 struct Logs : Sandbox {
   std::vector<Case> imported(std::string_view log) {
@@ -91,19 +89,19 @@ BOOST_AUTO_TEST_CASE(calls_weigh_the_total_time) {
 }
 
 BOOST_AUTO_TEST_CASE(nothing_is_dropped_silently) {
-  write("v.log", fmt::format("{0}{0}{1}{2}", kBackward, kDeconvolution,
+  write("v.log", fmt::format("{0}{0}{1}{2}", kShuffle, kDeconvolution,
                              kQuantizedMatmul.substr(0, kQuantizedMatmul.size() - 9)));
   const Outcome outcome = shell("ulpbench import v.log --out s.json");
   BOOST_TEST(outcome.status == 0);
-  BOOST_TEST(contains(outcome.out, "skipped 2 (first at line 1): conv: a backward pass"));
+  BOOST_TEST(contains(outcome.out, "skipped 2 (first at line 1): shuffle: there is no such layer"));
   BOOST_TEST(contains(outcome.out, "skipped 1 (first at line 4): the line is cut short"));
-  BOOST_TEST(contains(read("s.json"), "skipped 2: conv: a backward pass"));
+  BOOST_TEST(contains(read("s.json"), "skipped 2: shuffle: there is no such layer"));
 }
 
 BOOST_AUTO_TEST_CASE(a_source_with_nothing_usable_exits_2_and_keeps_the_old_suite) {
   write("s.json", "earlier");
   for (const auto& [log, message] :
-       {std::pair<std::string_view, const char*>{kBackward, "nothing in it is usable"},
+       {std::pair<std::string_view, const char*>{kShuffle, "nothing in it is usable"},
         {"", "holds neither"},
         {"hello\n", "holds neither"}}) {
     write("v.log", log);

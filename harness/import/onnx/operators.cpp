@@ -37,6 +37,8 @@ void add_as_stated(Builder& builder) {
   std::vector<Use> outputs(node.outputs.begin(), node.outputs.end());
   for (size_t i = 1; i < outputs.size() && node.op == "LayerNormalization"; ++i)
     outputs[i].type = OnnxType::f32;
+  for (size_t i = 1; i < outputs.size() && node.op == "BatchNormalization"; ++i)
+    outputs[i].type = builder.tensor(builder.input(BatchNorm::kMean)).type;
   builder.add(name_of(*layer), std::exchange(node.attributes, Json::object()),
               {node.inputs.begin(), node.inputs.end()}, outputs);
 }
@@ -226,7 +228,8 @@ void translate_resize(Builder& builder) {
 void translate_batch_norm(Builder& builder) {
   builder.take("is_test");
   require(builder.take("spatial", 1) == 1, "statistics for each position are not supported");
-  require(builder.node.outputs.size() == 1, "training is not supported");
+  require(builder.node.outputs.size() == 1 || builder.node.opset >= 14,
+          "training is supported only from opset 14");
   add_as_stated(builder);
 }
 
