@@ -131,6 +131,9 @@ Problem read_backward(const Node& node, TensorReader& tensors, Problem forward) 
       gradients.of_outputs[i] = tensors.read_output_gradient(
           list->item(i), row_major(fmt::format("output_gradient_{}", i), shapes[i]));
     }
+    list->require(
+        std::ranges::any_of(gradients.of_outputs, [](const auto& each) { return each.has_value(); }),
+        "no output's gradient is given");
   }
   if (const auto list = node.find("input_gradients")) {
     gradients.of_inputs.assign(list->size(), std::nullopt);
