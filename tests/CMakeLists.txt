@@ -9,6 +9,10 @@ add_library(ulpbench_faulty_plugin MODULE faulty/plugin.cpp)
 target_include_directories(ulpbench_faulty_plugin PRIVATE ${PROJECT_SOURCE_DIR}/kernels/plugin/include)
 target_compile_options(ulpbench_faulty_plugin PRIVATE -O1)
 
+add_library(ulpbench_backward_plugin MODULE faulty/backward_plugin.cpp)
+target_include_directories(ulpbench_backward_plugin PRIVATE ${PROJECT_SOURCE_DIR}/kernels/plugin/include)
+target_compile_options(ulpbench_backward_plugin PRIVATE -O1)
+
 # Plain kernels with planted faults and sound variations, and the count of how they are judged.
 add_executable(ulpbench_judge
   judge/arithmetic.cpp judge/backend.cpp judge/indexing.cpp judge/main.cpp judge/movement.cpp judge/products.cpp
@@ -23,6 +27,14 @@ target_link_libraries(ulpbench_fused_judge PRIVATE ulpbench_harness)
 target_compile_options(ulpbench_fused_judge PRIVATE -O2)
 compile_by_folder(ulpbench_fused_judge)
 add_test(NAME judge/fused COMMAND ulpbench_fused_judge)
+
+add_executable(ulpbench_backward_judge
+  judge/backward/elementwise.cpp judge/backward/main.cpp judge/backward/norms.cpp judge/backward/products.cpp
+  judge/backward/routing.cpp judge/backward/softmaxes.cpp judge/backward/steps.cpp)
+target_link_libraries(ulpbench_backward_judge PRIVATE ulpbench_harness)
+target_compile_options(ulpbench_backward_judge PRIVATE -O1)
+compile_by_folder(ulpbench_backward_judge)
+add_test(NAME judge/backward COMMAND ulpbench_backward_judge ${CMAKE_CURRENT_SOURCE_DIR}/judge/backward/cases.json)
 
 add_executable(ulpbench_library_test reference/library.cpp)
 target_link_libraries(ulpbench_library_test PRIVATE ulpbench_reference)
@@ -45,18 +57,21 @@ set(groups
   reference/dtype
   reference/error_model
   reference/examples
+  reference/gradient
   reference/layout
   reference/narrow
   kernels/openmp
   kernels/plugin
   import/benchdnn
   import/onnx
+  import/training
   import/verbose_log
   compare/baseline
   compare/compare
   compare/excuses
   compare/parts
   compare/statistics
+  harness/backward
   harness/bad_input
   harness/carried_errors
   harness/commands
@@ -87,8 +102,9 @@ target_compile_options(ulpbench_tests PRIVATE -O0)
 target_compile_definitions(ulpbench_tests PRIVATE ULPBENCH_CXX="${CMAKE_CXX_COMPILER}"
   ULPBENCH_CMAKE="${CMAKE_COMMAND}" ULPBENCH_BUILD="${PROJECT_BINARY_DIR}" ULPBENCH_TESTS="${CMAKE_CURRENT_SOURCE_DIR}"
   ULPBENCH_FAULTY_PLUGIN="$<TARGET_FILE:ulpbench_faulty_plugin>"
+  ULPBENCH_BACKWARD_PLUGIN="$<TARGET_FILE:ulpbench_backward_plugin>"
   ULPBENCH_ONEDNN_INCLUDE="${OneDNN_INCLUDE_DIR}" ULPBENCH_ONEDNN_LIBRARY="${OneDNN_LIBRARY}")
-add_dependencies(ulpbench_tests ulpbench ulpbench_faulty ulpbench_faulty_plugin ulpbench_judge)
+add_dependencies(ulpbench_tests ulpbench ulpbench_faulty ulpbench_faulty_plugin ulpbench_backward_plugin ulpbench_judge)
 
 foreach(group IN LISTS groups)
   cmake_path(GET group FILENAME name)
