@@ -21,8 +21,9 @@ Memory laid_out_like(const Operand& operand, const Operand& model) {
 BackwardPass::BackwardPass(Program& to_build)
     : program(to_build), layer_(std::get<Backward>(to_build.problem.layer)) {
   for (const Operand* operand : program.problem.operands()) {
-    need(!is_integer(operand->dtype) || program.problem.port_of(*operand).is_unread,
-         "oneDNN's backward passes take no integers");
+    const bool is_taken = !is_integer(operand->dtype) && traits(operand->dtype).bits >= 8;
+    need(is_taken || program.problem.port_of(*operand).is_unread,
+         "oneDNN's backward passes take no integers or 4-bit floats");
   }
 }
 

@@ -7,7 +7,7 @@ namespace ulpbench::onednn {
 /// A backward problem's tensors, by the inputs of its forward layer.
 class BackwardPass {
  public:
-  /// Throws NotAvailable if a tensor that takes part holds integers.
+  /// Throws NotAvailable if a tensor that takes part is of a type that no backward primitive takes.
   explicit BackwardPass(Program& to_build);
 
   Program& program;

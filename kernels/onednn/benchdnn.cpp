@@ -407,17 +407,17 @@ std::string backward_options(const Problem& problem) {
   forward.outputs = {gradients.of_outputs[0].value()};
   if (const auto* gemm = std::get_if<Gemm>(&forward.layer)) expressible(is_inner_product(*gemm, problem));
   if (signature_of(forward.layer).multiplies) return product_backward_options(forward, gradients);
-  bool for_weights = false;
   for (size_t i = 0; i < forward.inputs.size(); ++i) {
     const std::optional<Operand>& gradient = gradients.of_inputs[i];
     if (!gradient) continue;
-    for_weights = for_weights || i > 0;
     if (problem.port_of(problem.input(i)).is_unread) forward.inputs[i] = gradient;
     expressible(gradient->dtype == forward.input(i).dtype &&
                 stated_tag(*gradient) == stated_tag(forward.input(i)));
   }
   const std::string text = forward_options(forward);
-  return in_direction(text, for_weights || text.starts_with("--prelu") ? "BWD_DW" : "BWD_D");
+  const bool has_weights =
+      signature_of(forward.layer).family == Family::normalization || text.starts_with("--prelu");
+  return in_direction(text, has_weights ? "BWD_DW" : "BWD_D");
 }
 
 }  // namespace

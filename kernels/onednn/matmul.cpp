@@ -172,7 +172,8 @@ void build_backward(const MatMul& /*matmul*/, const BackwardPass& pass) {
 }
 
 bool is_inner_product(const Gemm& gemm, const Problem& backward) {
-  if (gemm.trans_a || !gemm.trans_b || gemm.alpha != 1) return false;
+  if (gemm.trans_a || !gemm.trans_b || gemm.alpha != 1 || element_count(backward.input(1).shape) == 0)
+    return false;
   const auto& layer = std::get<Backward>(backward.layer);
   // The gradient of its bias comes only with that of its weights.
   return !layer.wants(2) || (layer.wants(1) && gemm.beta == 1 &&

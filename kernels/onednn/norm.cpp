@@ -4,6 +4,7 @@ namespace ulpbench::onednn {
 namespace {
 
 using Flags = dnnl::normalization_flags;
+constexpr auto kAllGradients = dnnl::prop_kind::backward;
 
 /// Scales, shifts and statistics have no descriptor of their own: they are dense vectors.
 Memory dense_vector(const Operand& operand, Dim count, DType dtype = DType::f32) {
@@ -114,9 +115,7 @@ struct NormBackward {
     dy = flow.dy.reshaped(shape);
     dx = flow.dx.reshaped(shape);
     need_image(x);
-    if (!pass.wants(1) && !pass.wants(2)) return;
-    // It gives the gradients of both or of neither.
-    kind = dnnl::prop_kind::backward;
+    // With a scale, oneDNN 3 refuses backward_data, or asks for these gradients all the same.
     for (const auto& [argument, vector] : weights) {
       const size_t input = argument == DNNL_ARG_SCALE ? 1 : 2;
       weight_gradients[input == 1 ? DNNL_ARG_DIFF_SCALE : DNNL_ARG_DIFF_SHIFT] =
@@ -143,7 +142,6 @@ struct NormBackward {
   Attr attr;
   Arguments weights;
   Arguments weight_gradients;
-  dnnl::prop_kind kind = dnnl::prop_kind::backward_data;
   Memory x;
   Memory dy;
   Memory dx;
@@ -233,7 +231,7 @@ void build_backward(const LayerNorm& norm, const BackwardPass& pass) {
       step.attr, kTraining, ULPBENCH_AND_DESTINATION(x, x), statistic,
       ULPBENCH_AFTER_SCALE_TYPE(weights.at(DNNL_ARG_SCALE), norm.epsilon), flags);
   step.add(describe_backward<dnnl::layer_normalization_backward>(
-               forward, step.attr, step.kind,
+               forward, step.attr, kAllGradients,
                ULPBENCH_AND_DESTINATION(step.dx.requested(), step.dy.requested()), x, statistic,
                ULPBENCH_AFTER_SCALE_TYPES(Memory::of(of_weights), weights.at(DNNL_ARG_SCALE), norm.epsilon),
                flags),
@@ -250,7 +248,7 @@ void build_backward([[maybe_unused]] const GroupNorm& norm, [[maybe_unused]] con
   const Flags flags = Flags::use_scale | Flags::use_shift;
   const auto forward =
       describe<dnnl::group_normalization_forward>(step.attr, kTraining, x, x, groups, norm.epsilon, flags);
-  step.add(describe_backward<dnnl::group_normalization_backward>(forward, step.attr, step.kind,
+  step.add(describe_backward<dnnl::group_normalization_backward>(forward, step.attr, kAllGradients,
                                                                  step.dx.requested(), step.dy.requested(), x,
                                                                  groups, norm.epsilon, flags),
            step.add_forward(forward, {shape[0], groups}));
@@ -266,11 +264,11 @@ void build_backward(const BatchNorm& norm, const BackwardPass& pass) {
   const Desc x = step.x.requested();
   const auto forward = describe<dnnl::batch_normalization_forward>(
       step.attr, kTraining, ULPBENCH_AND_DESTINATION(x, x), norm.epsilon, batch_norm_flags(norm));
-  step.add(
-      describe_backward<dnnl::batch_normalization_backward>(
-          forward, step.attr, step.kind, ULPBENCH_AND_DESTINATION(step.dx.requested(), step.dy.requested()),
-          x, norm.epsilon, batch_norm_flags(norm)),
-      norm.training_mode ? step.add_forward(forward, {shape[1]}) : given_statistics(problem));
+  step.add(describe_backward<dnnl::batch_normalization_backward>(
+               forward, step.attr, kAllGradients,
+               ULPBENCH_AND_DESTINATION(step.dx.requested(), step.dy.requested()), x, norm.epsilon,
+               batch_norm_flags(norm)),
+           norm.training_mode ? step.add_forward(forward, {shape[1]}) : given_statistics(problem));
 }
 
 }  // namespace ulpbench::onednn

@@ -56,7 +56,7 @@ void Program::add(const Description& description, const Arguments& inputs, const
   if (const Desc pad = primitive.scratchpad_desc(); pad.get_size() > 0) {
     call.arguments[DNNL_ARG_SCRATCHPAD] = {pad, engine_, arena_.allocate(static_cast<Dim>(pad.get_size()))};
   }
-  if (const Desc space = primitive.workspace_desc(); space.get_size() > 0) {
+  if (const Desc space = primitive.workspace_desc(); !space.is_zero()) {
     if (role == Role::forward) workspace_ = arena_.allocate(static_cast<Dim>(space.get_size()));
     call.arguments[DNNL_ARG_WORKSPACE] = {space, engine_, workspace_};
   }

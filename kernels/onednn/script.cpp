@@ -39,7 +39,7 @@ void run(const dnnl::primitive_desc_base& pd, const std::vector<Argument>& input
   if (pad.get_size() > 0) bound[DNNL_ARG_SCRATCHPAD] = dnnl::memory(pad, engine, scratch(pad.get_size()));
   // A forward pass leaves it for the backward one.
   static unsigned char* workspace;
-  if (const desc space = pd.workspace_desc(); space.get_size() > 0) {
+  if (const desc space = pd.workspace_desc(); !space.is_zero()) {
     if (stated.count(DNNL_ARG_DST)) workspace = scratch(space.get_size());
     bound[DNNL_ARG_WORKSPACE] = dnnl::memory(space, engine, workspace);
   }

@@ -57,6 +57,18 @@ struct OneDnn : Sandbox {
     BOOST_REQUIRE_MESSAGE(built.status == 0, built.err);
     return shell(prefix + " ./repro");
   }
+
+  /// Saves bundles of sound cases: no kernel can meet a tolerance of 0. Their programs get a fair one.
+  void save_sound_cases(const std::string& cases) const {
+    write(
+        "s.json",
+        fmt::format(R"({{"version": 1, "defaults": {{"tolerance": {{"ulp": 0}}}}, "cases": [{}]}})", cases));
+    const Outcome outcome = shell(
+        "ulpbench run s.json --backend onednn --no-timing --no-save --save-failures bugs;"
+        "sed -i 's/actual >= each.lowest && actual <= each.highest/std::abs(actual - each.value) "
+        "< 1e-5/' bugs/*/repro.cpp");
+    BOOST_REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+  }
 };
 
 using boost::unit_test::precondition;
@@ -83,16 +95,63 @@ BOOST_AUTO_TEST_CASE(each_listed_fault_shows_and_its_program_shows_it_too, *prec
 }
 
 BOOST_AUTO_TEST_CASE(a_program_passes_where_the_library_is_right, *precondition(has_avx2)) {
-  // No kernel can meet this tolerance; the sed below gives the program a fair one.
-  write("s.json",
-        R"({"name": "n", "layer": "attention", "params": {"is_causal": true}, "tolerance": {"ulp": 0},
-                      "inputs": [{"shape": [1, 2, 3, 8]}, {"shape": [1, 1, 5, 8], "layout": "abdc"}, {"shape": [1, 1, 5, 300], "strides": [2000, 2000, 301, 1]}]})");
-  BOOST_TEST(shell("ulpbench run s.json --backend onednn --no-timing --no-save --save-failures bugs;"
-                   "sed -i 's/actual >= each.lowest && actual <= each.highest/std::abs(actual - each.value) "
-                   "< 1e-5/' bugs/n/repro.cpp")
-                 .status == 0);
+  save_sound_cases(R"({"name": "n", "layer": "attention", "params": {"is_causal": true},
+      "inputs": [{"shape": [1, 2, 3, 8]}, {"shape": [1, 1, 5, 8], "layout": "abdc"}, {"shape": [1, 1, 5, 300], "strides": [2000, 2000, 301, 1]}]})");
   const Outcome outcome = run_program("bugs/n");
   BOOST_TEST(outcome.status == 0, outcome.out);
+}
+
+BOOST_AUTO_TEST_CASE(a_backward_program_gets_its_workspace_statistics_and_layouts) {
+  save_sound_cases(R"(
+      {"name": "pool", "layer": "max_pool", "params": {"kernel_shape": [5, 5]}, "inputs": [{"shape": [1, 3, 9, 9], "layout": "nhwc"}],
+       "backward": {"output_gradients": [{"layout": "any"}], "input_gradients": [{"layout": "any"}]}},
+      {"name": "norm", "layer": "batch_norm", "params": {"training_mode": true},
+       "inputs": [{"shape": [2, 9, 3]}, {"shape": [9]}, {"shape": [9]}], "backward": {"input_gradients": [{}, null, {}]}},
+      {"name": "conv", "layer": "conv", "inputs": [{"shape": [1, 8, 5]}, {"shape": [8, 8, 3], "layout": "any"}, {"shape": [8]}],
+       "backward": {"output_gradients": [{"layout": "any"}], "input_gradients": [{"layout": "any"}, {"layout": "any"}, {}]}})");
+  for (const char* name : {"pool", "norm", "conv"}) {
+    const Outcome outcome = run_program(fmt::format("bugs/{}", name));
+    BOOST_TEST(outcome.status == 0, name << ": " << outcome.out);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(benchdnn_commands_state_the_direction_and_the_gradients) {
+  save_sound_cases(R"(
+      {"name": "conv", "layer": "conv", "inputs": [{"shape": [1, 8, 5]}, {"shape": [4, 8, 3]}, {"shape": [4]}],
+       "backward": {"input_gradients": [{"layout": "nwc"}, {"layout": "any"}, {}]}},
+      {"name": "linear", "layer": "gemm", "params": {"transB": 1}, "inputs": [{"shape": [9, 8]}, {"shape": [4, 8]}],
+       "backward": {"input_gradients": [null, {}]}},
+      {"name": "tanh", "layer": "tanh", "inputs": [{"shape": [99]}], "backward": {}},
+      {"name": "rows", "layer": "layer_norm", "inputs": [{"shape": [3, 9]}, {"shape": [9]}], "backward": {}},
+      {"name": "training", "layer": "batch_norm", "params": {"training_mode": true}, "inputs": [{"shape": [5, 9]}, {"shape": [9]}, {"shape": [9]}]},
+      {"name": "matmul", "layer": "matmul", "inputs": [{"shape": [9, 8]}, {"shape": [8, 4]}], "backward": {}})");
+  for (const auto& [name, options] :
+       {std::pair{"conv",
+                  "--alg=auto --dir=BWD_D --dt=f32:f32:f32 --stag=acb --wtag=abx --dtag=abx "
+                  "mb1ic8iw5_oc4ow3_kw3_sw1_pw0_dw0 "
+                  "--alg=auto --dir=BWD_W --dt=f32:f32:f32 --bia-dt=f32 --stag=abx --wtag=any --dtag=abx "
+                  "mb1ic8iw5_oc4ow3_kw3_sw1_pw0_dw0\n"},
+        {"linear", "--ip --dir=BWD_W --dt=f32:f32:f32 --stag=abx --wtag=abx --dtag=abx mb9ic8oc4\n"},
+        {"tanh", "--eltwise --dir=BWD_D --dt=f32 --tag=abx --alg=tanh "},
+        {"rows", "--lnorm --dir=BWD_DW --dt=f32:f32 --tag=abx:abx --flags=C 3x9\n"},
+        {"training", "--bnorm --dir=FWD_D --dt=f32 --tag=abx --flags=CH mb5ic9"}}) {
+    const std::string report = read(fmt::format("bugs/{}/report.md", name));
+    BOOST_TEST(contains(report, options), report);
+  }
+  BOOST_TEST(!contains(read("bugs/matmul/report.md"), "benchdnn --"));
+}
+
+BOOST_AUTO_TEST_CASE(a_fault_of_a_backward_pass_shows_in_its_program) {
+  // It reads the output's gradient in the layout of the input.
+  write(
+      "s.json",
+      R"({"name": "n", "layer": "prelu", "inputs": [{"shape": [2, 2], "values": [1, 1, -1, 2]}, {"shape": [1, 1]}],
+      "backward": {"output_gradients": [{"layout": "ba", "values": [1, 2, 3, 4]}], "input_gradients": [null, {}]}})");
+  BOOST_TEST(
+      shell("ulpbench run s.json --backend onednn --no-timing --no-save --save-failures bugs").status == 1);
+  const Outcome outcome = run_program("bugs/n");
+  BOOST_TEST(outcome.status == 1);
+  BOOST_TEST(contains(outcome.out, "expected -3, actual -2"), outcome.out);
 }
 
 BOOST_AUTO_TEST_CASE(another_library_has_its_own_faults, *precondition(has_older_library)) {
