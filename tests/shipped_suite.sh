@@ -3,6 +3,15 @@
 set -euo pipefail
 program=$1
 run=("$program" run "$2" --no-timing --quiet)
+if [[ $2 == models ]]; then
+  # The reference takes minutes on all of ResNet-50's training step, so a few layers of each kind stand for it.
+  for model in $("$program" list models | cut -d/ -f1 | sort -u | grep -vx resnet-50-training); do
+    run+=(--filter "$model/*")
+  done
+  for layer in 'conv7*/weights' 'conv1-64-64-*' 'conv3-512-512-at14-s2/data' '*-2048-at7' '*-2048-at7/*' '*-pool/*' 'classifier/*' 'loss/*'; do
+    run+=(--filter "resnet-50-training/$layer")
+  done
+fi
 results=$(mktemp)
 trap 'rm -f "$results"' EXIT
 
