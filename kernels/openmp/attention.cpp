@@ -1,7 +1,6 @@
 // Each thread takes a block of queries through both products and the softmax between them, so only that
 // block's scores exist at a time. The query heads that share keys count as one long list of queries.
-#include <cmath>
-#include <limits>
+#include "kernels/openmp/attention.h"
 
 #include "kernels/openmp/gemm.h"
 #include "kernels/openmp/layers.h"
@@ -14,66 +13,12 @@ namespace {
 constexpr Dim kFewestQueriesAtOnce = 12;
 constexpr Dim kMostQueriesAtOnce = 48;
 
-/// Where the heads and tokens of a dense tensor lie, in either form of the layer.
-struct HeadStrides {
-  HeadStrides(const Shape& shape, Dim heads)
-      : item(element_count(sub_shape(shape, 1, rank(shape)))),
-        head(rank(shape) == 4 ? shape[2] * shape[3] : shape[2] / heads),
-        token(shape.back()) {}
-
-  [[nodiscard]] Dim of(Dim batch_item, Dim head_index, Dim token_index = 0) const {
-    return batch_item * item + head_index * head + token_index * token;
-  }
-
-  Dim item;
-  Dim head;
-  Dim token;
-};
-
-/// What is added to the scores, in rows that are contiguous.
-template <class T>
-std::optional<View> additive_mask(const Attention::Sizes& size, Plan<T>& plan) {
-  if (!plan.problem.inputs[3] || size.keys == 0) return std::nullopt;
-  Shape shape = with_rank(plan.problem.input(3).shape, 4);
-  shape.back() = size.keys;
-  const T* mask = plan.dense(plan.input(3).broadcast_to(shape));
-  if (Attention::is_boolean_mask(plan.problem.input(3).dtype)) {
-    T* const added = plan.allocate(element_count(shape));
-    plan.add([keep = std::exchange(mask, added), added, count = element_count(shape)] {
-      for_each_item(count, 1,
-                    [&](Dim i) { added[i] = keep[i] == 0 ? -std::numeric_limits<T>::infinity() : 0; });
-    });
-  }
-  return View::dense(mask, shape).broadcast_to(size.scores());
-}
-
-/// The past keys or values and then the new ones, dense. `which` is the input, and also the output that holds
-/// them all.
-template <class T>
-View cached(Attention::Input which, const Attention::Sizes& size, Plan<T>& plan) {
-  const Problem& problem = plan.problem;
-  const bool is_wanted = problem.outputs.size() > which;
-  View fresh = plan.input(which);
-  if (size.past == 0 && !is_wanted) return View::dense(plan.dense(fresh), fresh.shape);
-  const Shape shape = infer_shapes(problem.layer, problem.input_shapes())[which];
-  const Dim added = size.keys - size.past;
-  if (rank(fresh.shape) == 3)
-    fresh = View::dense(plan.dense(fresh), {shape[0], added, shape[1], shape[3]}).permuted({0, 2, 1, 3});
-  const View all = is_wanted ? View::dense(plan.result(plan.output(which)), shape) : plan.scratch(shape);
-  if (size.past > 0)
-    plan.add(plan.input(which == Attention::kK ? Attention::kPastKey : Attention::kPastValue), {},
-             all.sliced(2, 0, size.past));
-  plan.add(fresh, {}, all.sliced(2, size.past, added));
-  return all;
-}
-
 template <class T>
 class BlockedAttention {
  public:
   /// The views are dense.
   BlockedAttention(const Attention& layer, const View& all_keys, const View& all_values, Plan<T>& plan)
-      : layer_(layer),
-        size_(layer.sizes(plan.problem.input_shapes())),
+      : size_(layer.sizes(plan.problem.input_shapes())),
         sharing_(size_.heads / size_.kv_heads),
         rows_(sharing_ * size_.queries),
         block_(std::min(rows_, std::clamp<Dim>(block_bytes() / std::max<Dim>(1, size_.keys * sizeof(T)),
@@ -84,7 +29,7 @@ class BlockedAttention {
         q_(plan.dense(plan.input(0))),
         k_(all_keys.stored.first<T>()),
         y_(plan.result(plan.output())),
-        mask_(additive_mask(size_, plan)),
+        weights_(layer, size_, plan),
         scores_(plan.allocate(thread_count() * block_ * size_.keys)),
         sums_(plan.allocate(thread_count() * block_ * size_.value_size)) {
     const T* v = all_values.stored.first<T>();
@@ -134,8 +79,8 @@ class BlockedAttention {
     with_keys_ ? with_keys_->run_rows(group, q, first_row, rows, scores)
                : score_by_dots(q, k_ + in_k_.of(item, group % size_.kv_heads), scores);
     for (Dim row = first_row; row < first_row + rows; ++row)
-      weigh(scores + (row - first_row) * size_.keys, item, first_head + row / size_.queries,
-            row % size_.queries);
+      weights_.weigh(scores + (row - first_row) * size_.keys, item, first_head + row / size_.queries,
+                     row % size_.queries);
     with_values_->run_rows(group, scores, 0, rows, sums);
     for (Dim row = first_row; row < first_row + rows; ++row) {
       std::copy_n(sums + (row - first_row) * size_.value_size, size_.value_size,
@@ -156,40 +101,6 @@ class BlockedAttention {
     }
   }
 
-  /// Turns one query's scores into weights.
-  void weigh(T* row, Dim item, Dim head, Dim query) const {
-    using Op = Binary::Op;
-    const auto& math = simd::elementwise<T>();
-    const auto apply = [&](Op op, double number, Dim first = 0, Dim end = kMaxElements) {
-      const auto operand = static_cast<T>(number);
-      if (const Dim count = std::min(end, size_.keys) - first; count > 0)
-        math.combine(op, row + first, {&operand, true}, {}, row + first, count);
-    };
-    apply(Op::mul, layer_.scale ? *layer_.scale : 1 / std::sqrt(size_.head_size));
-    if (layer_.softcap > 0) {
-      apply(Op::div, layer_.softcap);
-      math.unary(Unary(Unary::Op::tanh), row, row, size_.keys);
-      apply(Op::mul, layer_.softcap);
-    }
-    if (mask_) {
-      const std::vector<Offsets>& axes = mask_->stored.axes;
-      math.binary(Op::add, row,
-                  mask_->stored.template first<T>() + axes[0][item] + axes[1][head] + axes[2][query], row,
-                  size_.keys);
-    }
-    // Subtracted rather than stored, so that a NaN score stays NaN as in the formula.
-    constexpr double kHidden = std::numeric_limits<double>::infinity();
-    const Dim own = size_.past + query;
-    if (layer_.is_causal || layer_.right_window_size >= 0)
-      apply(Op::sub, kHidden, own + 1 + (layer_.is_causal ? 0 : layer_.right_window_size));
-    if (layer_.left_window_size >= 0) apply(Op::sub, kHidden, 0, own - layer_.left_window_size);
-    if ((mask_ || layer_.left_window_size >= 0) &&
-        simd::rows<T>().fold(simd::Fold::max, row, size_.keys) == -kHidden)
-      return void(std::fill_n(row, size_.keys, T{0}));
-    simd::rows<T>().softmax(row, row, 1, size_.keys, false);
-  }
-
-  Attention layer_;
   Attention::Sizes size_;
   Dim sharing_;
   Dim rows_;  ///< The queries of each key head.
@@ -200,7 +111,7 @@ class BlockedAttention {
   const T* q_;
   const T* k_;
   T* y_;
-  std::optional<View> mask_;
+  AttentionWeights<T> weights_;
   T* scores_;  ///< These two have a block for each thread.
   T* sums_;
   std::optional<Products<T>> with_keys_;
@@ -213,8 +124,8 @@ template <class T>
 void build(const Attention& attention, Plan<T>& plan) {
   plan.core = "blocked_attention";
   const Attention::Sizes size = attention.sizes(plan.problem.input_shapes());
-  const View keys = cached(Attention::kK, size, plan);
-  const View values = cached(Attention::kV, size, plan);
+  const View keys = cached(Attention::kK, size, plan.problem.outputs.size() > Attention::kK, plan);
+  const View values = cached(Attention::kV, size, plan.problem.outputs.size() > Attention::kV, plan);
   if (element_count(plan.problem.output().shape) == 0) return;
   plan.add([blocked = BlockedAttention<T>(attention, keys, values, plan)] { blocked.run(); });
 }

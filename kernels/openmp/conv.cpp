@@ -1,4 +1,5 @@
-// Convolutions work on channels-last images, where a patch is a few contiguous runs and one row of a GEMM.
+#include "kernels/openmp/conv.h"
+
 #include "kernels/openmp/gemm.h"
 #include "kernels/openmp/layers.h"
 #include "kernels/openmp/operands.h"
@@ -123,20 +124,11 @@ Dims crossed(const Dims& offsets, Dim count, Dim stride) {
 
 /// `first` has the weights, in the order of `operands.w`, and the bias.
 template <class U, class T>
-void add_direct(const Conv& conv, WindowAxes axes, const Operands<T>& operands, Product<U> first,
+void add_direct(const Conv& conv, const WindowAxes& axes, const Operands<T>& operands, Product<U> first,
                 Packing packing, const Result<U>& result, Plan<T>& plan) {
-  Shape padded;
-  const U* x = padded_image<U>(operands.x, axes, padded, plan);
-  const Dim channels = padded.back() / conv.group;
+  auto [x, windows, taps, all_channels] = patches_of<U>(operands.x, axes, plan);
+  const Dim channels = all_channels / conv.group;
   const Dim filters = operands.w.shape[0] / conv.group;
-
-  const std::vector<Offsets> strides = View::dense(x, padded).stored.axes;
-  Dims windows = evenly_spaced(padded[0], strides[0].stride);
-  Dims taps = {0};
-  for (size_t i = 0; i < axes.size(); ++i) {
-    windows = crossed(windows, axes[i].output, axes[i].stride * strides[i + 1].stride);
-    taps = crossed(taps, axes[i].kernel, axes[i].dilation * strides[i + 1].stride);
-  }
   const Dim depth = std::ssize(taps) * channels;
   ProductShape shape{std::move(windows), {}, filters, 1, depth, filters * conv.group};
   for (const Dim tap : taps) shape.segments.push_back({tap, channels});
@@ -146,36 +138,6 @@ void add_direct(const Conv& conv, WindowAxes axes, const Operands<T>& operands, 
                      first.bias != nullptr ? first.bias + group * filters : nullptr});
   }
   add_products(plan, std::move(shape), std::move(batch), packing, result);
-}
-
-/// For each output coordinate of a transposed convolution, the input and tap of each product that reaches it.
-using Sources = std::vector<std::vector<std::pair<Dim, Dim>>>;
-
-Sources sources_along(const WindowAxis& axis) {
-  Sources sources(axis.output);
-  for (Dim input = 0; input < axis.input; ++input) {
-    for (Dim tap = 0; tap < axis.kernel; ++tap) {
-      const Dim output = input * axis.stride + tap * axis.dilation - axis.pad_begin;
-      if (output >= 0 && output < axis.output) sources[output].emplace_back(input, tap);
-    }
-  }
-  return sources;
-}
-
-/// Calls `visit(input pixel, tap)` for each product that reaches an output pixel. All three are row-major.
-template <class Visit>
-void for_each_source(const Window3d& axes, const std::array<Sources, 3>& sources, Dim pixel,
-                     const Visit& visit) {
-  const auto& [depth, height, width] = axes;
-  const Dim plane = pixel / width.output / height.output;
-  for (const auto& [d, d_tap] : sources[0][plane % depth.output]) {
-    for (const auto& [h, h_tap] : sources[1][pixel / width.output % height.output]) {
-      const Dim row = (plane / depth.output * depth.input + d) * height.input + h;
-      for (const auto& [w, w_tap] : sources[2][pixel % width.output]) {
-        visit(row * width.input + w, (d_tap * height.kernel + h_tap) * width.kernel + w_tap);
-      }
-    }
-  }
 }
 
 /// Adds up `products` [batch, input pixels, groups, taps, filters] into the output pixels that they reach.
@@ -205,13 +167,25 @@ void add_overlaps(const Window3d& axes, const Shape& y, Dim groups, const T* pro
 
 }  // namespace
 
+template <class U, class T>
+Patches<U> patches_of(const View& x, WindowAxes axes, Plan<T>& plan) {
+  Shape padded;
+  const U* image = padded_image<U>(x, axes, padded, plan);
+  const std::vector<Offsets> strides = View::dense(image, padded).stored.axes;
+  Patches<U> patches{image, evenly_spaced(padded[0], strides[0].stride), {0}, padded.back()};
+  for (size_t i = 0; i < axes.size(); ++i) {
+    patches.windows = crossed(patches.windows, axes[i].output, axes[i].stride * strides[i + 1].stride);
+    patches.taps = crossed(patches.taps, axes[i].kernel, axes[i].dilation * strides[i + 1].stride);
+  }
+  return patches;
+}
+
 template <class T>
-void build(const Conv& conv, Plan<T>& plan) {
+void add_conv(const Conv& conv, const WindowAxes& axes, Plan<T>& plan) {
   plan.core = "direct_gemm";
   if (element_count(plan.problem.output().shape) == 0) return;
   const Shape& x = plan.problem.input(0).shape;
   const Shape& w = plan.problem.input(1).shape;
-  const WindowAxes axes = conv.axes(x, w);
 
   if (conv.group > 1 && w[0] == conv.group && w[1] == 1) {
     plan.core = "direct_depthwise";
@@ -239,37 +213,49 @@ void build(const Conv& conv, Plan<T>& plan) {
     add_direct<T>(conv, axes, operands, {.b = weights, .bias = operands.bias},
                   plan.may_prepack(1) ? Packing::ahead : Packing::by_block, result, plan);
   };
-  if (!suits_winograd(conv, plan.problem)) return direct();
+  if (!suits_winograd(conv, axes, plan.problem)) return direct();
   add_winograd<T>({axes[0], axes[1], x[0], x[1], w[0], plan.dense(operands.x), weights, operands.bias},
                   result, direct, plan);
 }
 
 template <class T>
-void build(const ConvTranspose& conv, Plan<T>& plan) {
+void add_conv_transpose(Dim groups, const WindowAxes& axes, Plan<T>& plan) {
   plan.core = "gemm_scatter";
   const Shape& y = plan.problem.output().shape;
   if (element_count(y) == 0) return;
   const Shape& x = plan.problem.input(0).shape;
   const Shape& w = plan.problem.input(1).shape;
-  const Operands<T> operands = operands_of(plan, conv.group, true, channels_last(rank(w)));
+  const Operands<T> operands = operands_of(plan, groups, true, channels_last(rank(w)));
   const T* image = plan.dense(operands.x);
   const T* weights = plan.dense(operands.w);
 
   const Dim pixels = x[0] * element_count(spatial_shape(x));
-  const Dim channels = x[1] / conv.group;
+  const Dim channels = x[1] / groups;
   const Dim columns = element_count(sub_shape(w, 1, rank(w)));
-  T* const products = plan.allocate(pixels * conv.group * columns);
+  T* const products = plan.allocate(pixels * groups * columns);
   std::vector<Product<T>> batch;
-  for (Dim group = 0; group < conv.group; ++group) {
+  for (Dim group = 0; group < groups; ++group) {
     batch.push_back(
         {image + group * channels, weights + group * channels * columns, products + group * columns});
   }
-  add_products<T>(plan,
-                  {evenly_spaced(pixels, x[1]), {{0, channels}}, columns, columns, 1, conv.group * columns},
+  add_products<T>(plan, {evenly_spaced(pixels, x[1]), {{0, channels}}, columns, columns, 1, groups * columns},
                   std::move(batch), plan.may_prepack(1) ? Packing::ahead : Packing::by_block, {});
-  add_overlaps(as_3d(conv.axes(x, w)), y, conv.group, products, operands, plan);
+  add_overlaps(as_3d(axes), y, groups, products, operands, plan);
 }
 
+template <class T>
+void build(const Conv& conv, Plan<T>& plan) {
+  add_conv(conv, conv.axes(plan.problem.input(0).shape, plan.problem.input(1).shape), plan);
+}
+
+template <class T>
+void build(const ConvTranspose& conv, Plan<T>& plan) {
+  add_conv_transpose(conv.group, conv.axes(plan.problem.input(0).shape, plan.problem.input(1).shape), plan);
+}
+
+template Patches<float> patches_of(const View&, WindowAxes, Plan<float>&);
+template void add_conv(const Conv&, const WindowAxes&, Plan<float>&);
+template void add_conv_transpose(Dim, const WindowAxes&, Plan<float>&);
 ULPBENCH_INSTANTIATE_BUILD(Conv);
 ULPBENCH_INSTANTIATE_BUILD(ConvTranspose);
 

@@ -1,12 +1,11 @@
 #include <cmath>
 
 #include "kernels/openmp/layers.h"
+#include "kernels/openmp/sources.h"
 #include "kernels/openmp/threads.h"
 
 namespace ulpbench::openmp {
 namespace {
-
-Dim from_front(Dim index, Dim size) { return index < 0 ? index + size : index; }
 
 /// The output in another shape: itself if it is plainly row-major, and otherwise an array that is stored
 /// later.
@@ -19,29 +18,9 @@ View output_as(const Shape& shape, Plan<T>& plan) {
   return View::of(y);
 }
 
-/// Where each element of the indices lies in a row-major `data`, but for its coordinate on `axis`.
-Dims offsets_beside(const Shape& indices, const Shape& data, Dim axis) {
-  Dims offsets = {0};
-  for (Dim each = 0; each < rank(data); ++each) {
-    const Dim stride = each == axis ? 0 : element_count(sub_shape(data, each + 1, rank(data)));
-    Dims longer;
-    for (const Dim offset : offsets) {
-      for (Dim i = 0; i < indices[each]; ++i) longer.push_back(offset + i * stride);
-    }
-    offsets = std::move(longer);
-  }
-  return offsets;
-}
-
-/// Returns where the index at each position points, in the row-major first input.
 template <class T>
-auto element_places(Dim stated_axis, Plan<T>& plan) {
-  const Shape& data = plan.problem.input(0).shape;
-  const Dim axis = resolve_axis(stated_axis, rank(data));
-  return [offsets = offsets_beside(plan.problem.input(1).shape, data, axis), indices = plan.indices(1),
-          size = data[axis], stride = element_count(sub_shape(data, axis + 1, rank(data)))](Dim i) {
-    return offsets[i] + from_front(indices[i], size) * stride;
-  };
+ElementPlaces element_places(Dim axis, Plan<T>& plan) {
+  return {plan.indices(1), plan.problem.input(1).shape, plan.problem.input(0).shape, axis};
 }
 
 double reduced(ScatterElements::Reduction reduction, double held, double update) {
@@ -85,18 +64,11 @@ void build(const GatherElements& gather, Plan<T>& plan) {
 template <class T>
 void build(const GatherNd& gather, Plan<T>& plan) {
   plan.core = "by_index";
-  const Shape& data = plan.problem.input(0).shape;
-  const Shape& tuples = plan.problem.input(1).shape;
-  const Dims sizes = sub_shape(data, gather.batch_dims, gather.batch_dims + tuples.back());
-  const Dim slice = element_count(sub_shape(data, gather.batch_dims + tuples.back(), rank(data)));
-  const Dim in_item = element_count(sub_shape(tuples, gather.batch_dims, rank(tuples) - 1));
-  plan.add([=, x = plan.dense(plan.input(0)), indices = plan.indices(1), y = plan.result(plan.output()),
-            count = element_count(tuples) / tuples.back()] {
-    for_each_item(count, slice + rank(sizes), [&](Dim tuple) {
-      Dim source = tuple / in_item;
-      const int32_t* index = indices + tuple * rank(sizes);
-      for (const Dim size : sizes) source = source * size + from_front(*index++, size);
-      std::copy_n(x + source * slice, slice, y + tuple * slice);
+  plan.add([x = plan.dense(plan.input(0)), y = plan.result(plan.output()),
+            slices = SlicePlaces(gather, plan.indices(1), plan.problem.input(1).shape,
+                                 plan.problem.input(0).shape)] {
+    for_each_item(slices.count, slices.length + rank(slices.sizes), [&](Dim tuple) {
+      std::copy_n(x + slices(tuple) * slices.length, slices.length, y + tuple * slices.length);
     });
   });
 }

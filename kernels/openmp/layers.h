@@ -44,10 +44,22 @@ template <class T> void build(const GroupedMatMul& matmul, Plan<T>& plan);
 template <class T> void build(const RotaryEmbedding& rotary, Plan<T>& plan);
 template <class T> void build(const CrossEntropy& loss, Plan<T>& plan);
 // clang-format on
+void build(const Backward& backward, Plan<float>& plan);
 
 /// For a composition: a kernel for each of its parts, one after the other.
 template <class T>
 void add_parts(Plan<T>& plan);
+
+/// A float array as an operand of another problem. The view is strided.
+Operand operand_of(const View& view);
+
+/// Adds the kernel of another problem as a step.
+template <class T>
+void add_kernel(Problem problem, Plan<T>& plan);
+
+/// `output` has the input's rank.
+template <class T>
+void add_reduction(Reduce::Op op, const View& input, Stages post_ops, const View& output, Plan<T>& plan);
 
 Prepared prepare_kernel(const Problem& problem, Arena& arena);
 

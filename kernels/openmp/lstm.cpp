@@ -1,5 +1,7 @@
 // The input's share of every step's gates is one large product; only the recurrent share is done step by
 // step.
+#include "kernels/openmp/lstm.h"
+
 #include "kernels/openmp/gemm.h"
 #include "kernels/openmp/layers.h"
 #include "kernels/openmp/threads.h"
@@ -10,7 +12,8 @@ namespace {
 /// The activations of one hidden unit, counted as element operations.
 constexpr Dim kCellWork = 20;
 
-/// Advances one sequence by one step. `gates` holds x W' + h R' + bias; it and `spare` are overwritten.
+/// Advances one sequence by one step. `gates` holds x W' + h R' + bias; it gets their activations, and
+/// `spare` is overwritten.
 template <class T>
 void advance_cell(Dim hidden, const T* peepholes, T* gates, T* spare, T* h, T* c) {
   using Op = Binary::Op;
@@ -28,9 +31,10 @@ void advance_cell(Dim hidden, const T* peepholes, T* gates, T* spare, T* h, T* c
   };
   T* const candidate = gates + Lstm::kCellGate * hidden;
   math.unary(tanh, candidate, candidate, hidden);
-  math.binary(Op::mul, open(Lstm::kInputGate), candidate, candidate, hidden);
+  const T* const admitted = open(Lstm::kInputGate);
   math.binary(Op::mul, open(Lstm::kForgetGate), c, c, hidden);
-  math.binary(Op::add, c, candidate, c, hidden);
+  math.binary(Op::mul, admitted, candidate, spare, hidden);
+  math.binary(Op::add, c, spare, c, hidden);
   math.unary(tanh, c, h, hidden);
   math.binary(Op::mul, open(Lstm::kOutputGate), h, h, hidden);
 }
@@ -78,7 +82,7 @@ T* input_gates(const Lstm::Sizes& size, Plan<T>& plan) {
 }  // namespace
 
 template <class T>
-void build(const Lstm& lstm, Plan<T>& plan) {
+LstmHistory<T> add_lstm(const Lstm& lstm, bool keeps_history, Plan<T>& plan) {
   plan.core = "gemm_cell";
   const Lstm::Sizes size = lstm.sizes(plan.problem.input(Lstm::kX).shape, plan.problem.input(Lstm::kR).shape);
   const Dim hidden = size.hidden;
@@ -103,6 +107,11 @@ void build(const Lstm& lstm, Plan<T>& plan) {
     plan.add([recurrence] { recurrence.pack(); });
   }
 
+  LstmHistory<T> history{from_input};
+  for (T** each : {&history.h_before, &history.c_before, &history.c_after}) {
+    const Dim count = size.steps * element_count(state_shape);
+    if (keeps_history) *each = plan.allocate(count);
+  }
   plan.add([=, lengths = optional_input(Lstm::kSequenceLens, plan),
             peepholes = optional_input(Lstm::kPeepholes, plan), y = plan.result(plan.output())] {
     const Dim sequences = size.directions * size.batch;
@@ -113,19 +122,38 @@ void build(const Lstm& lstm, Plan<T>& plan) {
         const Dim item = sequence % size.batch;
         const Dim t = lstm.runs_backwards(d) ? size.steps - 1 - step : step;
         T* const output = y + (t * sequences + sequence) * hidden;
-        if (lengths != nullptr && t >= static_cast<Dim>(lengths[item]))
+        const Dim at = (d * size.steps + t) * size.batch + item;
+        const bool is_over = lengths != nullptr && t >= static_cast<Dim>(lengths[item]);
+        const auto keep = [&](const T* states, T* kept) {
+          if (kept == nullptr) return;
+          is_over ? std::fill_n(kept + at * hidden, hidden, T{0})
+                  : std::copy_n(states + sequence * hidden, hidden, kept + at * hidden);
+        };
+        keep(h, history.h_before);
+        keep(c, history.c_before);
+        if (is_over) {
+          keep(c, history.c_after);
           return void(std::fill_n(output, hidden, T{0}));
-        T* const sum = from_input + ((d * size.steps + t) * size.batch + item) * gates;
+        }
+        T* const sum = from_input + at * gates;
         T* const recurrent = from_state + sequence * gates;
         simd::elementwise<T>().binary(Binary::Op::add, sum, recurrent, sum, gates);
         advance_cell(hidden, peepholes != nullptr ? peepholes + d * 3 * hidden : nullptr, sum, recurrent,
                      h + sequence * hidden, c + sequence * hidden);
+        keep(c, history.c_after);
         std::copy_n(h + sequence * hidden, hidden, output);
       });
     }
   });
+  return history;
 }
 
+template <class T>
+void build(const Lstm& lstm, Plan<T>& plan) {
+  add_lstm(lstm, false, plan);
+}
+
+template LstmHistory<float> add_lstm(const Lstm&, bool, Plan<float>&);
 ULPBENCH_INSTANTIATE_BUILD(Lstm);
 
 }  // namespace ulpbench::openmp

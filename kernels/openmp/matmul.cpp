@@ -30,10 +30,6 @@ bool is_contiguous_along(const View& view, Dim axis) {
   return view.shape[axis] <= 1 || (view.stored.axes[axis].linear() && view.stored.axes[axis].stride == 1);
 }
 
-View transposed(const View& view) {
-  return view.permuted(moved_last(rank(view.shape) - 2, rank(view.shape)));
-}
-
 /// Sums of integers are exact only if the scales wait until after them. Moves them into stages where they
 /// can.
 Stages postpone_scales(Matrices& m) {

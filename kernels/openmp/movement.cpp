@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "kernels/openmp/layers.h"
+#include "kernels/openmp/sources.h"
 #include "kernels/openmp/threads.h"
 
 namespace ulpbench::openmp {
@@ -11,22 +12,6 @@ template <class T>
 void add_copy(const View& source, const View& destination, Plan<T>& plan) {
   plan.core = "copy";
   plan.add(source, {}, destination);
-}
-
-/// The coordinate in [0, size) that padding repeats at `at`, or -1 for the constant.
-Dim repeated_coordinate(Pad::Mode mode, Dim at, Dim size) {
-  if (at >= 0 && at < size) return at;
-  switch (mode) {
-    case Pad::Mode::constant: return -1;
-    case Pad::Mode::edge: return at < 0 ? 0 : size - 1;
-    case Pad::Mode::wrap: return at < 0 ? size - 1 - (-at - 1) % size : at % size;
-    case Pad::Mode::reflect: {
-      if (size == 1) return 0;
-      const Dim into_sweep = std::abs(at) % (size - 1);
-      return std::abs(at) / (size - 1) % 2 == 0 ? into_sweep : size - 1 - into_sweep;
-    }
-  }
-  __builtin_unreachable();
 }
 
 }  // namespace
@@ -60,13 +45,8 @@ void build(const Pad& pad, Plan<T>& plan) {
   const std::vector<Pad::Ends> ends = pad.ends(x.shape);
   x.stored.outside = pad.constant_value;
   for (Dim axis = 0; axis < rank(y.shape); ++axis) {
-    const Dim added = std::max<Dim>(0, ends[axis].begin);
-    const Dim removed = added - ends[axis].begin;
-    const Dim kept = std::min(x.shape[axis] - removed, y.shape[axis] - added);
-    x = x.remapped(axis, y.shape[axis], [&](Dim i) {
-      const Dim at = repeated_coordinate(pad.mode, i - added, kept);
-      return at < 0 ? at : removed + at;
-    });
+    x = x.remapped(axis, y.shape[axis],
+                   [&](Dim i) { return pad_source(pad.mode, ends[axis], x.shape[axis], i); });
   }
   add_copy(x, y, plan);
 }

@@ -1,5 +1,8 @@
+#include "kernels/openmp/norm.h"
+
 #include <cmath>
 
+#include "kernels/openmp/channel_statistics.h"
 #include "kernels/openmp/layers.h"
 #include "kernels/openmp/simd/routines.h"
 #include "kernels/openmp/threads.h"
@@ -9,23 +12,6 @@ namespace {
 
 /// The passes that a row takes, counted as element operations.
 constexpr Dim kRowWork = 4;
-
-/// A scale or bias of layer_norm, with a value for each element of a row.
-template <class T>
-struct RowValues {
-  const T* first = nullptr;
-  Dim stride = 0;  ///< 0 if all rows share the values.
-
-  [[nodiscard]] const T* of_row(Dim row) const { return first + row * stride; }
-};
-
-template <class T>
-RowValues<T> row_values(const View& view, const Shape& x, Dim axis, Plan<T>& plan) {
-  Shape row = x;
-  std::fill_n(row.begin(), axis, 1);
-  if (broadcasts_to(view.shape, row)) return {plan.dense(view.broadcast_to(row)), 0};
-  return {plan.dense(view.broadcast_to(x)), element_count(row)};
-}
 
 /// A dense tensor around one of its axes.
 struct Nesting {
@@ -177,6 +163,9 @@ void build(const GroupNorm& norm, Plan<T>& plan) {
 template <class T>
 void build(const BatchNorm& norm, Plan<T>& plan) {
   using Op = Binary::Op;
+  if constexpr (std::is_same_v<T, float>) {
+    if (norm.training_mode) return add_batch_statistics_norm(norm, plan);
+  }
   plan.core = "pipeline";
   const Shape& shape = plan.problem.input(0).shape;
   const View deviation = plan.scratch({shape[1]});
@@ -197,33 +186,42 @@ void build(const BatchNorm& norm, Plan<T>& plan) {
            plan.output());
 }
 
+Stages neighbouring_channels(const View& view, Dim before, Dim after) {
+  const Dim channels = view.shape[1];
+  Stages stages;
+  for (Dim shift = -std::min(before, channels); shift <= std::min(after, channels); ++shift) {
+    if (shift != 0)
+      stages.push_back(
+          binary_stage(Binary::Op::add, view.remapped(1, channels, [&](Dim c) { return c + shift; })));
+  }
+  return stages;
+}
+
+template <class T>
+View add_lrn_bases(const Lrn& lrn, const Stages& then, Plan<T>& plan) {
+  using Op = Binary::Op;
+  const View x = plan.input(0);
+  const View squares = plan.scratch_like(x);
+  plan.add(x, {binary_stage(Op::mul, x)}, squares);
+  Stages stages = neighbouring_channels(squares, (lrn.size - 1) / 2, lrn.size / 2);
+  stages.push_back(binary_stage(Op::mul, plan.scalar(lrn.alpha / static_cast<double>(lrn.size))));
+  stages.push_back(binary_stage(Op::add, plan.scalar(lrn.bias)));
+  stages.insert(stages.end(), then.begin(), then.end());
+  View bases = plan.scratch_like(x);
+  plan.add(squares, std::move(stages), bases);
+  return bases;
+}
+
 template <class T>
 void build(const Lrn& lrn, Plan<T>& plan) {
   using Op = Binary::Op;
   plan.core = "pipeline";
   const View x = plan.input(0);
-  const Dim channels = x.shape[1];
-  const Dims order = x.memory_order();
-  const auto scratch_like_x = [&] {
-    return plan.scratch(x.permuted(order).shape).permuted(inverse_of(order));
-  };
-  const View squares = scratch_like_x();
-  plan.add(x, {binary_stage(Op::mul, x)}, squares);
-
-  Stages stages;
-  for (Dim shift = -std::min((lrn.size - 1) / 2, channels); shift <= std::min(lrn.size / 2, channels);
-       ++shift) {
-    if (shift == 0) continue;
-    stages.push_back(binary_stage(Op::add, squares.remapped(1, channels, [&](Dim c) { return c + shift; })));
-  }
-  stages.insert(stages.end(),
-                {binary_stage(Op::mul, plan.scalar(lrn.alpha / static_cast<double>(lrn.size))),
-                 binary_stage(Op::add, plan.scalar(lrn.bias)), binary_stage(Op::pow, plan.scalar(lrn.beta))});
-  const View divisors = scratch_like_x();
-  plan.add(squares, std::move(stages), divisors);
+  const View divisors = add_lrn_bases(lrn, {binary_stage(Op::pow, plan.scalar(lrn.beta))}, plan);
   plan.add(x, {binary_stage(Op::div, divisors)}, plan.output());
 }
 
+template View add_lrn_bases(const Lrn&, const Stages&, Plan<float>&);
 ULPBENCH_INSTANTIATE_BUILD(Softmax);
 ULPBENCH_INSTANTIATE_BUILD(LayerNorm);
 ULPBENCH_INSTANTIATE_BUILD(GroupNorm);

@@ -10,6 +10,8 @@ namespace {
 
 /// f32 holds neither every s32 nor every sum of products of 8-bit integers.
 bool needs_f64(const Problem& problem) {
+  if (const auto* norm = std::get_if<BatchNorm>(&problem.layer); norm != nullptr && norm->training_mode)
+    return false;
   if (signature_of(problem.layer).port(1).role == Port::Role::weights && multiplies_integers(problem))
     return true;
   return std::ranges::any_of(problem.operands(), [&](const Operand* each) {
@@ -25,7 +27,9 @@ constexpr bool kIsBuilt = requires(const Struct& layer, Plan<float>& plan) { bui
 template <class T, class Struct>
 Prepared make_plan(const Struct& layer, const Problem& problem, Arena& arena) {
   if constexpr (kIsBuilt<Struct>) {
-    auto plan = std::make_unique<Plan<T>>(problem, arena);
+    // No gradient is an integer.
+    auto plan = std::make_unique<Plan<std::conditional_t<std::is_same_v<Struct, Backward>, float, T>>>(
+        problem, arena);
     build(layer, *plan);
     return plan;
   }

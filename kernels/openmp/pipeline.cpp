@@ -25,7 +25,7 @@ Stages with_clamps_fused(Stages stages) {
   bool may_fuse = false;
   for (Stage& stage : stages) {
     const std::optional<simd::Clamp> clamp = may_fuse ? as_clamp(stage) : std::nullopt;
-    may_fuse = stage.operand.has_value();
+    may_fuse = std::holds_alternative<Binary>(stage.layer);
     clamp ? void(fused.back().clamp = *clamp) : fused.push_back(std::move(stage));
   }
   return fused;
@@ -34,7 +34,7 @@ Stages with_clamps_fused(Stages stages) {
 }  // namespace
 
 std::optional<simd::Clamp> as_clamp(const Stage& stage) {
-  const auto* unary = std::get_if<Unary>(&stage.layer);
+  const auto* unary = stage.operand ? nullptr : std::get_if<Unary>(&stage.layer);
   if (unary != nullptr && unary->op == Unary::Op::relu) return simd::Clamp{.low = 0};
   if (unary == nullptr || unary->op != Unary::Op::clip) return std::nullopt;
   return simd::Clamp{unary->min.value_or(simd::Clamp{}.low), unary->max.value_or(simd::Clamp{}.high)};
@@ -179,8 +179,12 @@ void Pipeline<T>::run(Dim begin, Dim end) const {
         load_real(source_, run_in, direct != nullptr && stages_.empty() ? direct : current.data());
     for (const Stage& stage : stages_) {
       T* const result = direct != nullptr && &stage == &stages_.back() ? direct : current.data();
-      if (const auto* unary = std::get_if<Unary>(&stage.layer)) {
+      if (const auto* unary = std::get_if<Unary>(&stage.layer); unary != nullptr && !stage.operand) {
         math.unary(*unary, values, result, at.count);
+      } else if (unary != nullptr) {
+        if constexpr (std::is_same_v<T, float>)
+          simd::gradients().slope(*unary, load_real(*stage.operand, run_in, other.data()), values, result,
+                                  at.count);
       } else if (const View& operand = *stage.operand; operand.scale || operand.zero_point) {
         math.combine(std::get<Binary>(stage.layer), values, {load_real(operand, run_in, other.data()), false},
                      stage.clamp, result, at.count);

@@ -9,12 +9,17 @@ namespace ulpbench::openmp {
 
 struct Stage {
   std::variant<Unary, Binary> layer;
-  std::optional<View> operand;  ///< A binary layer's second operand.
-  simd::Clamp clamp;            ///< What a binary layer has taken over from the stage after it.
+  /// A binary layer's second operand. With one, a unary layer multiplies by its slope there.
+  std::optional<View> operand;
+  simd::Clamp clamp;  ///< What a binary layer has taken over from the stage after it.
 };
 using Stages = std::vector<Stage>;
 
 inline Stage binary_stage(Binary::Op op, View operand) { return {Binary{op}, std::move(operand)}; }
+
+inline Stage slope_stage(const Unary& unary, View x) { return {unary, std::move(x)}; }
+/// Gives 0 unless the view is above 0, even for NaN.
+inline Stage gate_stage(View is_open) { return slope_stage(Unary(Unary::Op::relu), std::move(is_open)); }
 
 /// For a relu or a clip.
 std::optional<simd::Clamp> as_clamp(const Stage& stage);

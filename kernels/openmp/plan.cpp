@@ -43,6 +43,19 @@ void Plan<T>::add_indices(const View& destination, const std::function<void(int3
 }
 
 template <class T>
+void Plan<T>::adopt(const std::shared_ptr<Kernel>& kernel) {
+  forward_steps_.emplace_back([kernel] { kernel->run_forward(); });
+  add([kernel] { kernel->run(); });
+  exports_.emplace_back([kernel] { kernel->export_outputs(); });
+  chosen_.merge(kernel->chosen_layouts());
+}
+
+template <class T>
+void Plan<T>::run_forward() {
+  for (const Step& step : forward_steps_) step();
+}
+
+template <class T>
 void Plan<T>::run() {
   for (const Step& step : steps_) step();
   for (const Pipeline<T>& store : stores_) store.run();
@@ -50,7 +63,7 @@ void Plan<T>::run() {
 
 template <class T>
 void Plan<T>::export_outputs() {
-  for (const Pipeline<T>& copy : exports_) copy.run();
+  for (const Step& step : exports_) step();
 }
 
 template <class T>
@@ -89,6 +102,22 @@ View Plan<T>::input_preferring(size_t index, const Dims& order) {
   const View arranged = scratch(source.shape);
   Pipeline<T>(source, {}, arranged).run();
   return arranged.permuted(inverse_of(order));
+}
+
+template <class T>
+View Plan<T>::output_preferring(size_t index, const Dims& order) {
+  choose(problem.outputs[index], order);
+  View destination = output(index).permuted(order);
+  if (!problem.outputs[index].layout.any || !destination.is_strided<T>()) return destination;
+  View arranged = scratch(destination.shape);
+  exports_.emplace_back([copy = Pipeline<T>(arranged, {}, destination)] { copy.run(); });
+  return arranged;
+}
+
+template <class T>
+View Plan<T>::scratch_like(const View& view) {
+  const Dims order = view.memory_order();
+  return scratch(view.permuted(order).shape).permuted(inverse_of(order));
 }
 
 template <class T>
@@ -173,14 +202,7 @@ Result<U> Plan<T>::result_in_order(const Dims& order, Stages stages) {
   for (Stage& stage : stages) {
     if (stage.operand) stage.operand = stage.operand->broadcast_to(problem.output().shape).permuted(order);
   }
-  choose(problem.output(), order);
-  View destination = output().permuted(order);
-  if (problem.output().layout.any && destination.is_strided<T>()) {
-    const View arranged = scratch(destination.shape);
-    exports_.emplace_back(arranged, Stages{}, destination);
-    destination = arranged;
-  }
-  return finished_result<U>(destination, std::move(stages));
+  return finished_result<U>(output_preferring(0, order), std::move(stages));
 }
 
 template class Plan<float>;

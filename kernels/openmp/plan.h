@@ -37,6 +37,7 @@ class Plan final : public Kernel {
   Arena& arena;
   std::string core;  ///< Names the implementation. A step may change it.
 
+  void run_forward() override;
   void run() override;
   void export_outputs() override;
   [[nodiscard]] LayoutTags chosen_layouts() const override { return chosen_; }
@@ -52,8 +53,13 @@ class Plan final : public Kernel {
   /// The input, laid out with its axes in `order` if may_prepack allows it.
   View input_preferring(size_t index, const Dims& order);
 
+  /// The output with its axes in `order`. If its layout is `any`, it lies in that order too.
+  View output_preferring(size_t index, const Dims& order);
+
   T* allocate(Dim count) { return allocate_in<T>(arena, count); }
   View scratch(const Shape& shape) { return View::dense(allocate(element_count(shape)), shape); }
+  /// With its axes in the same order in memory.
+  View scratch_like(const View& view);
   View scalar(double value);
 
   void add(Step step) { steps_.push_back(std::move(step)); }
@@ -63,6 +69,13 @@ class Plan final : public Kernel {
 
   /// The steps that `add_steps` adds, as one step that is not part of the plan.
   Step set_aside(const std::function<void()>& add_steps);
+
+  /// Puts those steps in the forward pass, which is not timed. They may only make what that would have saved.
+  void in_forward_pass(const std::function<void()>& add_steps) {
+    forward_steps_.push_back(set_aside(add_steps));
+  }
+  /// Another kernel, as a step of this one.
+  void adopt(const std::shared_ptr<Kernel>& kernel);
 
   /// A row-major copy of the view, made by a new step.
   View copy(const View& view);
@@ -87,9 +100,10 @@ class Plan final : public Kernel {
  private:
   void choose(const Tensor& tensor, const Dims& order);
 
+  std::vector<Step> forward_steps_;
   std::vector<Step> steps_;
   std::vector<Pipeline<T>> stores_;
-  std::vector<Pipeline<T>> exports_;
+  std::vector<Step> exports_;
   LayoutTags chosen_;
   bool staged_ = false;
 };

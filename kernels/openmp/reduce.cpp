@@ -67,19 +67,10 @@ void add_running_products(const T* x, Dim matrices, Dim rows, Dim columns, T* y,
 }  // namespace
 
 template <class T>
-void build(const Reduce& reduce, Plan<T>& plan) {
-  if (reduce.op == Reduce::Op::log_sum_exp) return add_parts(plan);
-  plan.core = "fold";
-  const View input = plan.input(0);
-  const Dims reduced = reduce.reduced_axes(input.shape);
-  View output = plan.output();
+void add_reduction(Reduce::Op op, const View& input, Stages post_ops, const View& output, Plan<T>& plan) {
   if (element_count(output.shape) == 0) return;
-  if (!reduce.keepdims) {
-    for (const Dim axis : reduced) output = output.unsqueezed(axis);
-  }
-
   // See the input as [outer, folded, inner]. It needs no copy if the folded axes are neighbours in memory.
-  const auto is_kept = [&](Dim axis) { return !std::ranges::binary_search(reduced, axis); };
+  const auto is_kept = [&](Dim axis) { return output.shape[axis] == input.shape[axis]; };
   Dims order = input.memory_order();
   const auto last_folded = std::find_if_not(order.rbegin(), order.rend(), is_kept).base();
   const auto first_folded = std::stable_partition(order.begin(), last_folded, is_kept);
@@ -90,24 +81,36 @@ void build(const Reduce& reduce, Plan<T>& plan) {
   const Dim inner = element_count(output.shape) / outer;
 
   Stages stages;
-  if (reduce.op == Reduce::Op::mean) {
+  if (op == Reduce::Op::mean) {
     stages.push_back(binary_stage(Binary::Op::div, plan.scalar(static_cast<double>(folded))));
   }
-  if (reduce.op == Reduce::Op::l2) stages.push_back({Unary(Unary::Op::sqrt)});
-  if (reduce.op == Reduce::Op::log_sum) stages.push_back({Unary(Unary::Op::log)});
-  std::ranges::copy(plan.post_ops(), std::back_inserter(stages));
+  if (op == Reduce::Op::l2) stages.push_back({Unary(Unary::Op::sqrt)});
+  if (op == Reduce::Op::log_sum) stages.push_back({Unary(Unary::Op::log)});
+  std::ranges::move(post_ops, std::back_inserter(stages));
 
   const View folds = plan.scratch(output.permuted(order).shape);
-  if (reduce.op == Reduce::Op::prod) {
+  if (op == Reduce::Op::prod) {
     add_running_products(plan.dense(x), outer, folded, inner, folds.stored.first<T>(), plan);
   } else if (inner == 1) {
-    add_row_folds(fold_for(reduce.op), plan.dense(x), outer, folded, folds.stored.first<T>(), plan);
+    add_row_folds(fold_for(op), plan.dense(x), outer, folded, folds.stored.first<T>(), plan);
   } else {
-    add_column_folds(fold_for(reduce.op), plan.dense(x), outer, folded, inner, folds.stored.first<T>(), plan);
+    add_column_folds(fold_for(op), plan.dense(x), outer, folded, inner, folds.stored.first<T>(), plan);
   }
   plan.add(folds.permuted(inverse_of(order)), std::move(stages), output);
 }
 
+template <class T>
+void build(const Reduce& reduce, Plan<T>& plan) {
+  if (reduce.op == Reduce::Op::log_sum_exp) return add_parts(plan);
+  plan.core = "fold";
+  View output = plan.output();
+  if (!reduce.keepdims) {
+    for (const Dim axis : reduce.reduced_axes(plan.problem.input(0).shape)) output = output.unsqueezed(axis);
+  }
+  add_reduction(reduce.op, plan.input(0), plan.post_ops(), output, plan);
+}
+
+template void add_reduction(Reduce::Op, const View&, Stages, const View&, Plan<float>&);
 ULPBENCH_INSTANTIATE_BUILD(Reduce);
 
 }  // namespace ulpbench::openmp

@@ -2,35 +2,10 @@
 #include <cmath>
 
 #include "kernels/openmp/layers.h"
+#include "kernels/openmp/sources.h"
 
 namespace ulpbench::openmp {
 namespace {
-
-/// Where output `at` samples the input, clamped to it.
-double sample_point(const Resize& resize, const Resize::Axis& axis, Dim at) {
-  using enum Resize::Coordinates;
-  const auto output = static_cast<double>(at);
-  const auto last_input = static_cast<double>(axis.input - 1);
-  const auto outputs = static_cast<double>(axis.output);
-  double point = (output + 0.5) / axis.scale - 0.5;
-  if (resize.coordinates == half_pixel_symmetric) point += (last_input + 1 - outputs / axis.scale) / 2;
-  if (resize.coordinates == asymmetric) point = output / axis.scale;
-  if (resize.coordinates == align_corners) point = output * last_input / std::max(1.0, axis.length - 1);
-  if (resize.coordinates == pytorch_half_pixel && axis.output == 1) point = 0;
-  return std::clamp(point, 0.0, last_input);
-}
-
-Dim nearest(Resize::Rounding rounding, double point) {
-  const auto below = static_cast<Dim>(point);
-  const double fraction = point - std::floor(point);
-  switch (rounding) {
-    case Resize::Rounding::round_prefer_floor: return below + (fraction > 0.5 ? 1 : 0);
-    case Resize::Rounding::round_prefer_ceil: return below + (fraction >= 0.5 ? 1 : 0);
-    case Resize::Rounding::floor: return below;
-    case Resize::Rounding::ceil: return below + (fraction > 0 ? 1 : 0);
-  }
-  __builtin_unreachable();
-}
 
 /// Interpolates along one axis. The two weights ride along as the scales of two views of x.
 template <class T>

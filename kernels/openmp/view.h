@@ -108,4 +108,9 @@ Dims moved_last(Dim axis, Dim rank);
 inline Dims channels_last(Dim rank) { return moved_last(1, rank); }
 Dims inverse_of(const Dims& order);
 
+/// With its last two axes exchanged.
+inline View transposed(const View& view) {
+  return view.permuted(moved_last(rank(view.shape) - 2, rank(view.shape)));
+}
+
 }  // namespace ulpbench::openmp

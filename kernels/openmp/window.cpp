@@ -7,23 +7,6 @@
 namespace ulpbench::openmp {
 namespace {
 
-/// Consecutive outputs along an axis whose windows have the same taps inside the image.
-struct Stretch {
-  Dim first_output;
-  Dim outputs;
-  Dim first_tap;
-  Dim end_tap;
-  Dim taps_with_padding;  ///< Those inside the image or its stated padding.
-};
-
-Stretch stretch_at(const WindowAxis& axis, Dim output) {
-  const Dim start = output * axis.stride - axis.pad_begin;
-  const auto taps_before = [&](Dim coordinate) {
-    return std::min(axis.kernel, ceil_div(std::max<Dim>(0, coordinate - start), axis.dilation));
-  };
-  return {output, 1, taps_before(0), taps_before(axis.input), taps_before(axis.input + axis.pad_end)};
-}
-
 std::vector<Stretch> stretches_along(const WindowAxis& axis) {
   std::vector<Stretch> stretches;
   const auto taps_of = [](const Stretch& s) { return std::tie(s.first_tap, s.end_tap, s.taps_with_padding); };
@@ -143,6 +126,25 @@ Dim roll_rows(const ChannelwiseWindow<float>& window, simd::Roll roll, const flo
 }
 
 }  // namespace
+
+Sources sources_along(const WindowAxis& axis) {
+  Sources sources(axis.output);
+  for (Dim input = 0; input < axis.input; ++input) {
+    for (Dim tap = 0; tap < axis.kernel; ++tap) {
+      const Dim output = input * axis.stride + tap * axis.dilation - axis.pad_begin;
+      if (output >= 0 && output < axis.output) sources[output].emplace_back(input, tap);
+    }
+  }
+  return sources;
+}
+
+Stretch stretch_at(const WindowAxis& axis, Dim output) {
+  const Dim start = output * axis.stride - axis.pad_begin;
+  const auto taps_before = [&](Dim coordinate) {
+    return std::min(axis.kernel, ceil_div(std::max<Dim>(0, coordinate - start), axis.dilation));
+  };
+  return {output, 1, taps_before(0), taps_before(axis.input), taps_before(axis.input + axis.pad_end)};
+}
 
 Window3d as_3d(const WindowAxes& axes) {
   Window3d result;

@@ -12,6 +12,39 @@ namespace ulpbench::openmp {
 using Window3d = std::array<WindowAxis, 3>;
 Window3d as_3d(const WindowAxes& axes);
 
+/// Consecutive outputs along an axis whose windows have the same taps inside the image.
+struct Stretch {
+  Dim first_output;
+  Dim outputs;
+  Dim first_tap;
+  Dim end_tap;
+  Dim taps_with_padding;  ///< Those inside the image or its stated padding.
+};
+
+/// Of that output alone.
+Stretch stretch_at(const WindowAxis& axis, Dim output);
+
+/// For each output coordinate of a transposed convolution, the input and tap of each product that reaches it.
+using Sources = std::vector<std::vector<std::pair<Dim, Dim>>>;
+
+Sources sources_along(const WindowAxis& axis);
+
+/// Calls `visit(input pixel, tap)` for each product that reaches an output pixel. All three are row-major.
+template <class Visit>
+void for_each_source(const Window3d& axes, const std::array<Sources, 3>& sources, Dim pixel,
+                     const Visit& visit) {
+  const auto& [depth, height, width] = axes;
+  const Dim plane = pixel / width.output / height.output;
+  for (const auto& [d, d_tap] : sources[0][plane % depth.output]) {
+    for (const auto& [h, h_tap] : sources[1][pixel / width.output % height.output]) {
+      const Dim row = (plane / depth.output * depth.input + d) * height.input + h;
+      for (const auto& [w, w_tap] : sources[2][pixel % width.output]) {
+        visit(row * width.input + w, (d_tap * height.kernel + h_tap) * width.kernel + w_tap);
+      }
+    }
+  }
+}
+
 template <class T>
 struct ChannelwiseWindow {
   simd::WindowOp op;

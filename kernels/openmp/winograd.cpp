@@ -233,17 +233,15 @@ bool saves_work(const Shape& y, Dim channels, bool prepacked) {
 
 }  // namespace
 
-bool suits_winograd(const Conv& conv, const Problem& problem) {
+bool suits_winograd(const Conv& conv, const WindowAxes& axes, const Problem& problem) {
   const Shape& x = problem.input(0).shape;
-  const Shape& w = problem.input(1).shape;
   if (conv.algorithm == Conv::Algorithm::direct || conv.group != 1 || rank(x) != 4) return false;
   // With more padding than this, some windows hold too few pixels to bear their tile's error.
   const auto fits = [](const WindowAxis& axis) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.pad_begin <= 1 &&
            axis.pad_end <= 1 && axis.input >= 2;
   };
-  return x[1] >= kFewestChannels && !multiplies_integers(problem) &&
-         std::ranges::all_of(conv.axes(x, w), fits) &&
+  return x[1] >= kFewestChannels && !multiplies_integers(problem) && std::ranges::all_of(axes, fits) &&
          (conv.algorithm == Conv::Algorithm::winograd ||
           saves_work(problem.output().shape, x[1], problem.input(1).layout.any));
 }

@@ -10,7 +10,7 @@ namespace ulpbench::openmp {
 
 /// Whether it is an ungrouped, dense, 2-D 3x3 convolution with enough channels; and the case asks for
 /// Winograd, or leaves the choice and is large enough to gain.
-bool suits_winograd(const Conv& conv, const Problem& problem);
+bool suits_winograd(const Conv& conv, const WindowAxes& axes, const Problem& problem);
 
 template <class T>
 struct WinogradConv {

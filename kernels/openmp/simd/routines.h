@@ -215,6 +215,49 @@ struct WindowRoutines {
   void (*winograd_output)(const T* points, Dim channels, const T* bias, Clamp clamp, T* const* pixels);
 };
 
+/// Rows of x and of g, whose columns are channels. Either each channel has a number of its own in the arrays
+/// that go with them, or there is one row, which is all one channel. Where g is null, it stands for x - mean.
+struct ChannelRows {
+  const float* x;
+  const float* g;
+  Dim rows;
+  Dim columns;
+  bool is_one_channel;
+  const float* mean;
+  Dim x_stride = columns;
+};
+
+/// Values that add to a gradient: times a weight, or where `winners` holds that number.
+struct Share {
+  const float* values;
+  float weight = 1;
+  const float* winners = nullptr;
+};
+
+/// Contiguous elements of a row of B, and their place in a row of the packed panels.
+struct Piece {
+  Dim offset;
+  Dim length;
+  Dim place;
+};
+
+/// For training, which is all in f32.
+struct GradientRoutines {
+  /// dx = dy times the layer's slope at x. `dx` may be `dy`.
+  void (*slope)(const Unary& unary, const float* x, const float* dy, float* dx, Dim count);
+  /// Adds each channel's sums of g, and of g (x - mean).
+  void (*add_moments)(const ChannelRows& rows, float* sums, float* products);
+  /// y = a g + b (x - mean) + c. Without `a` it leaves g out, and without `b` both other terms.
+  void (*blend)(const ChannelRows& rows, const float* a, const float* b, const float* c, float* y);
+  /// y = the sum of the shares.
+  void (*collect)(std::span<const Share> shares, float* y, Dim count);
+  /// Packs the rows of B that begin at these offsets.
+  void (*pack_pieces)(const float* b, std::span<const Dim> rows, std::span<const Piece> pieces,
+                      Dim panel_width, float* panels);
+};
+
+const GradientRoutines& gradients();
+
 /// For measuring the machine.
 struct ProbeRoutines {
   /// Returns the operations done, all in registers.
