@@ -1,5 +1,18 @@
 add_library(ulpbench_openmp STATIC
   openmp/attention.cpp
+  openmp/backward/attention.cpp
+  openmp/backward/conv.cpp
+  openmp/backward/elementwise.cpp
+  openmp/backward/indexing.cpp
+  openmp/backward/lstm.cpp
+  openmp/backward/matmul.cpp
+  openmp/backward/movement.cpp
+  openmp/backward/norm.cpp
+  openmp/backward/pass.cpp
+  openmp/backward/pool.cpp
+  openmp/backward/reduce.cpp
+  openmp/backward/transposed_products.cpp
+  openmp/channel_statistics.cpp
   openmp/conv.cpp
   openmp/convert.cpp
   openmp/elementwise.cpp
@@ -21,12 +34,14 @@ add_library(ulpbench_openmp STATIC
   openmp/pool.cpp
   openmp/reduce.cpp
   openmp/resize.cpp
+  openmp/sources.cpp
   openmp/view.cpp
   openmp/window.cpp
   openmp/winograd.cpp
   openmp/simd/convert.cpp
   openmp/simd/elementwise.cpp
   openmp/simd/gemm.cpp
+  openmp/simd/gradients.cpp
   openmp/simd/probes.cpp
   openmp/simd/rolling.cpp
   openmp/simd/rows.cpp
