@@ -37,6 +37,11 @@ Shape stacked(const Memory& matrices) {
   return {element_count(sub_shape(shape, 0, rank(shape) - 1)), shape.back()};
 }
 
+/// oneDNN's reshape may lose the padding of a blocked layout.
+bool can_stack(const Memory& matrices) {
+  return !is_blocked(matrices.desc) && matrices.can_reshape(stacked(matrices));
+}
+
 /// gradient = factor * a b, summed over the batch axes that the gradient lacks.
 void add_product_gradient(const Memory& a, const Memory& b, const Memory& gradient, float factor,
                           Program& program) {
@@ -159,8 +164,7 @@ void build_backward(const MatMul& /*matmul*/, const BackwardPass& pass) {
     Memory terms = dy;
     Memory db = Memory::of(pass.gradient(1)).reshaped(shapes.b);
     // Where the whole batch shares the weights, one product also sums over it.
-    if (element_count(batch_of(db)) == 1 && a.can_reshape(stacked(a)) && dy.can_reshape(stacked(dy)) &&
-        db.can_reshape(stacked(db))) {
+    if (element_count(batch_of(db)) == 1 && can_stack(a) && can_stack(dy) && can_stack(db)) {
       for (Memory* each : {&a, &terms, &db}) *each = each->reshaped(stacked(*each));
     }
     add_product_gradient(transpose_of(a), terms, db, 1, program);

@@ -106,7 +106,8 @@ BOOST_AUTO_TEST_CASE(a_backward_program_gets_its_workspace_statistics_and_layout
       {"name": "pool", "layer": "max_pool", "params": {"kernel_shape": [5, 5]}, "inputs": [{"shape": [1, 3, 9, 9], "layout": "nhwc"}],
        "backward": {"output_gradients": [{"layout": "any"}], "input_gradients": [{"layout": "any"}]}},
       {"name": "norm", "layer": "batch_norm", "params": {"training_mode": true},
-       "inputs": [{"shape": [2, 9, 3]}, {"shape": [9]}, {"shape": [9]}], "backward": {"input_gradients": [{}, null, {}]}},
+       "inputs": [{"shape": [2, 9, 3]}, {"shape": [9]}, {"shape": [9]}],
+       "backward": {"input_gradients": [{}, null, {}]}},
       {"name": "conv", "layer": "conv", "inputs": [{"shape": [1, 8, 5]}, {"shape": [8, 8, 3], "layout": "any"}, {"shape": [8]}],
        "backward": {"output_gradients": [{"layout": "any"}], "input_gradients": [{"layout": "any"}, {"layout": "any"}, {}]}})");
   for (const char* name : {"pool", "norm", "conv"}) {
