@@ -1,8 +1,7 @@
 // Every gradient against finite differences of the f64 forward formula, and against PyTorch's.
 #include "harness/fuzz/random_case.h"
-#include "harness/results/text.h"
+#include "harness/suite/suite.h"
 #include "reference/layers/gradients.h"
-#include "reference/layers/validation.h"
 #include "reference/naive/reference.h"
 #include "tests/support.h"
 
@@ -179,6 +178,25 @@ BOOST_AUTO_TEST_CASE(every_gradient_agrees_with_finite_differences) {
         if (forward.inputs[port].has_gradient())
           BOOST_TEST(tally.sharp[port] >= 10, "too few sharp checks of " << forward.inputs[port].name);
       }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(pytorchs_gradients_pass_and_each_fails_when_slightly_too_large) {
+  for (const Case& test : load_cases({.suites = {sample("recorded/pytorch-gradients.json").string()}})) {
+    const ValuesByName inputs = test.input_values(0);
+    Judge judge = test.judge(inputs);
+    std::vector<Values> recorded;
+    for (const Operand& output : test.outputs()) recorded.push_back(test.values_of(output, 0));
+    const Verdict verdict = judge.judge(recorded);
+    BOOST_TEST((verdict.status == Status::pass), test.name << ": " << verdict.message);
+
+    for (size_t output = 0; output < recorded.size(); ++output) {
+      std::vector<Values> scaled = recorded;
+      const DType dtype = scaled[output].dtype;
+      for (Code& code : scaled[output].codes)
+        code = encode(dtype, decode(dtype, code) * (dtype == DType::f32 ? 1.001 : 1.05));
+      BOOST_TEST((judge.judge(scaled).status == Status::fail), test.name << ", output " << output);
     }
   }
 }

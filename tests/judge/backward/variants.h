@@ -39,7 +39,7 @@ inline constexpr Variant kVariants[] = {
     {kSound, "times the count's reciprocal", "average_pool"},
     {kSound, "last of the ties", kMaxima},
     {kSound, "ties share evenly", kMaxima},
-    {kSound, "weights from the log-sum-exp", "softmax log_softmax cross_entropy attention"},
+    {kSound, "weights from the log-sum-exp", "log_softmax cross_entropy attention"},
     {kSound, "label's term taken away last", "cross_entropy"},
     {kSound, "norm from the sums of dy * x and dy", kNorms},
     {kSound, "norm from the sum of dy * (x - mean)", kNorms},
