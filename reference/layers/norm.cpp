@@ -103,6 +103,7 @@ Shapes BatchNorm::output_shapes(const InputShapes& inputs) const {
   const Shape x = require_per_channel(inputs, signature());
   require(inputs[kMean].has_value() == inputs[kVariance].has_value(),
           "inputs input_mean and input_var go together");
+  require(training_mode || inputs[kMean], "without training_mode it needs input_mean and input_var");
   if (!training_mode || !inputs[kMean]) return {x};
   return {x, {x[1]}, {x[1]}};
 }

@@ -107,7 +107,8 @@ class Pass {
         throw_if_stopped();
         std::vector<Real> sums(rows());
         for (Dim j = 0; j < size_.hidden; ++j) {
-          const Real dy = narrow_(dh[j] + given(0, step->time * outputs[1].size() + first_state + j));
+          const Real dy =
+              narrow_(held_in_f32(dh[j] + given(0, step->time * outputs[1].size() + first_state + j)));
           dc[j] = back_through_cell(step->units[j], j, dy, dc[j], sums, totals);
         }
         const Factors own = factors(sums, 0, rows());
@@ -165,15 +166,17 @@ class Pass {
     const auto through = [&](Dim which, Real of_gate, Real cell) {
       const Real y = unit.gates[which];
       const Dim row = which * size_.hidden + j;
-      sums[row] = narrow_(narrow_(of_gate) * (which == Lstm::kCellGate ? one - y * y : y * (one - y)));
+      sums[row] =
+          narrow_(narrow_(held_in_f32(of_gate)) * (which == Lstm::kCellGate ? one - y * y : y * (one - y)));
       if (!peepholes || which == Lstm::kCellGate) return Real{};
       const Dim position = direction_ * 3 * size_.hidden + row;
       totals.add({Lstm::kPeepholes, position}, narrow_(sums[row] * cell));
-      return narrow_(sums[row] * (*peepholes)[position]);
+      return narrow_(held_in_f32(sums[row] * (*peepholes)[position]));
     };
     const auto [input, output, forget, candidate] = unit.gates;
     dc = narrow_(dc + narrow_(narrow_(dh * output) * (one - unit.shown * unit.shown)) +
                  through(Lstm::kOutputGate, dh * unit.shown, unit.cell));
+    dc = held_in_f32(dc);
     through(Lstm::kCellGate, dc * input, {});
     const Real by_input = through(Lstm::kInputGate, dc * candidate, unit.cell_before);
     return narrow_(dc * forget) +

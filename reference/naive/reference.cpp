@@ -93,6 +93,8 @@ Arrays compute_reference(const Problem& problem, const ValuesByName& values, con
                                    : std::nullopt);
     if (input && problem.port_of(*input).is_gradient) context.saved_type = input->dtype;
   }
+  require(context.outputs_wanted <= context.output_shapes.size(),
+          "the layer has fewer outputs than the case");
   Arrays outputs = evaluate_layer(problem.layer, context);
   outputs.erase(outputs.begin() + std::ssize(problem.outputs), outputs.end());
 

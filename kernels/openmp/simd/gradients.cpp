@@ -26,7 +26,9 @@ HWY_INLINE Floats gated_slope(Floats z, Floats x_slope) {
   return hn::MulAdd(small * large * large, x_slope, hn::IfThenElse(z < number(0), small * large, large));
 }
 
-HWY_INLINE Floats gelu_tanh_slope(Floats x) {
+HWY_INLINE Floats gelu_tanh_slope(Floats unlimited) {
+  // The slope is 0 or 1 long before the cube could overflow.
+  const Floats x = at_most(at_least(unlimited, -32), 32);
   const double linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   const Floats cubic = x * x * number(0.044715 * linear);
   return gated_slope(x * (cubic + number(linear)), x * hn::MulAdd(cubic, number(3), number(linear)));
