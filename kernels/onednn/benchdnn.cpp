@@ -411,9 +411,12 @@ std::string backward_options(const Problem& problem) {
     const std::optional<Operand>& gradient = gradients.of_inputs[i];
     if (!gradient) continue;
     if (problem.port_of(problem.input(i)).is_unread) forward.inputs[i] = gradient;
+    const bool follows_input = i == 0 && gradient->layout.any;
     expressible(gradient->dtype == forward.input(i).dtype &&
-                stated_tag(*gradient) == stated_tag(forward.input(i)));
+                (follows_input || stated_tag(*gradient) == stated_tag(forward.input(i))));
   }
+  Operand& dy = forward.outputs[0];
+  if (dy.layout.any && dy.shape == forward.input(0).shape) dy.layout = forward.input(0).layout;
   const std::string text = forward_options(forward);
   const bool has_weights =
       signature_of(forward.layer).family == Family::normalization || text.starts_with("--prelu");

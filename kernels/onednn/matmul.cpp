@@ -88,8 +88,8 @@ void add_inner_product_backward(const Memory& dy, const BackwardPass& pass) {
 
 void add_matmul(const Memory& a, const Memory& b, const std::optional<Memory>& bias, const Memory& y,
                 Attributes& attributes, Program& program) {
-  need(ULPBENCH_DNNL_AT_LEAST(3, 0) || element_count(batch_of(y)) > 0 || batch_of(a) == batch_of(b),
-       "this version of oneDNN does not broadcast to an empty batch");
+  need(ULPBENCH_DNNL_AT_LEAST(3, 0) || element_count(batch_of(y)) > 0,
+       "this version of oneDNN multiplies no empty batch");
   need_accumulator(type_of(a.desc), type_of(b.desc), type_of(y.desc));
   Arguments inputs = {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}};
   if (bias) inputs[DNNL_ARG_BIAS] = *bias;
