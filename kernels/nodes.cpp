@@ -6,6 +6,12 @@
 namespace ulpbench {
 namespace {
 
+/// A backward node's inputs may come from the nodes before it, so its forward pass cannot be run ahead.
+void run_node(Kernel& kernel) {
+  kernel.run_forward();
+  kernel.run();
+}
+
 class Nodes final : public Kernel {
  public:
   explicit Nodes(const Problem& problem) : graph_(nodes_of(problem)) {}
@@ -20,7 +26,7 @@ class Nodes final : public Kernel {
         operand->data = data = data != nullptr ? data : arena.allocate(operand->bytes());
       }
       // A back end may look at its inputs while it prepares.
-      if (!kernels_.empty()) kernels_.back()->run();
+      if (!kernels_.empty()) run_node(*kernels_.back());
       Prepared prepared = backend.prepare(node.problem, arena);
       if (const auto* refusal = std::get_if<Unsupported>(&prepared))
         return fmt::format("node \"{}\" ({}): {}", node.name, name_of(node.problem.layer), refusal->reason);
@@ -30,7 +36,7 @@ class Nodes final : public Kernel {
   }
 
   void run() override {
-    for (const auto& kernel : kernels_) kernel->run();
+    for (const auto& kernel : kernels_) run_node(*kernel);
   }
 
   [[nodiscard]] std::string implementation() const override {

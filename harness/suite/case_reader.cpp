@@ -213,7 +213,7 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
     problem.math = static_cast<Math>(math->choice("math mode", {kMathNames.begin(), kMathNames.end()}));
   const std::optional<Node> backward = node.find("backward");
   if (node.find("nodes")) {
-    require(!backward, "backward: only a single layer has a backward pass, and a graph has none");
+    require(!backward, "backward: a graph has none, though a node of a fused one may");
     read_graph(node, result);
     return result;
   }

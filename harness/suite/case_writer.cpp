@@ -150,13 +150,18 @@ class ProblemWriter {
     return json.size() == 1 ? Json(name) : json;
   }
 
+  static Json& outputs_in(Json& node) {
+    return node.contains("backward") ? node["backward"]["input_gradients"] : node["outputs"];
+  }
+
   [[nodiscard]] Json write_fused(const Problem& problem, const Formula& formula) const {
     Case graph = as_graph_case(problem, owner_.sources);
     graph.file = owner_.file;
     Json json = {{"fused", formula.name}};
     json.update(ProblemWriter(graph, digests_).write(graph.graph));
     for (Json& node : json["nodes"]) {
-      for (Json& output : node["outputs"]) {
+      for (Json& output : outputs_in(node)) {
+        if (output.is_null()) continue;
         const auto stated =
             formula.rounds.find((output.is_object() ? output["name"] : output).get<std::string>());
         if (stated == formula.rounds.end()) continue;
@@ -177,13 +182,16 @@ class ProblemWriter {
     for (size_t i = 0; i < json["inputs"].size(); ++i)
       link_input(fmt::format("input_{}", i), json["inputs"][i]);
     const Problem& problem = node.problem;
+    const Backward* backward = backward_in(problem);
+    for (size_t i = 0; backward != nullptr && i < json["backward"]["output_gradients"].size(); ++i)
+      link_input(fmt::format("output_gradient_{}", i), json["backward"]["output_gradients"][i]);
     for (size_t i = 0; i < problem.post_ops.size(); ++i) {
       if (const auto& input = problem.post_ops[i].input)
         link_input(input->name, json["post_ops"][i]["input"]);
     }
     for (size_t i = 0; i < problem.outputs.size(); ++i) {
       const Operand& tensor = problem.outputs[i];
-      Json& output = json["outputs"][i];
+      Json& output = outputs_in(json)[backward != nullptr ? backward->wanted()[i] : i];
       output.erase("layout");
       if (!tensor.layout.any && !output.contains("strides")) output["layout"] = tensor.layout.tag;
       output = named(node.links.at(tensor.name), output, {"dtype", "layout", "strides", "quant"});

@@ -77,8 +77,8 @@ class GraphReader {
 
   /// The node as a case of one layer. Notes its links.
   Json as_case(const Node& node, GraphNode& linked) {
-    node.allow_keys(
-        {"name", "layer", "params", "inputs", "outputs", "post_ops", "tolerance", "math", "arithmetic"});
+    node.allow_keys({"name", "layer", "params", "inputs", "outputs", "post_ops", "tolerance", "math",
+                     "arithmetic", "backward"});
     node.require(!root_.find("fused") || !node.find("tolerance"),
                  R"(a fused graph is judged only at its outputs, so "tolerance" goes on the graph)");
     Json body = node.json();
@@ -91,26 +91,41 @@ class GraphReader {
       if (const auto input = node.at("post_ops").item(i).find("input"))
         link_input(*input, fmt::format("post_op_{}_input", i), body["post_ops"][i]["input"], linked);
     }
-    const Node outputs = node.at("outputs");
-    outputs.require(outputs.size() > 0, "a node names at least one output");
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      Json& output = body["outputs"][i] = as_object(outputs.item(i));
-      linked.links[fmt::format("output_{}", i)] = outputs.item(i).blame([&] {
-        Node(output).allow_keys({"name", "shape", "dtype", "layout", "strides", "quant", "round"});
-        std::string name = Node(output).at("name").text();
-        if (const auto round = Node(output).find("round")) {
-          round->require(root_.find("fused").has_value(),
-                         R"(is for a graph that is "fused"; any other rounds every tensor)");
-          rounds_[name] =
-              static_cast<Round>(round->choice("value", {kRoundNames.begin(), kRoundNames.end()}));
-        }
-        return name;
-      });
-      output.erase("name");
-      output.erase("round");
-      if (!output.contains("strides")) output.emplace("layout", "any");
+    const std::optional<Node> backward = node.find("backward");
+    if (backward) {
+      backward->require(root_.find("fused").has_value(), R"(is for a node of a graph that is "fused")");
+      const Node given = backward->at("output_gradients");
+      for (size_t i = 0; i < given.size(); ++i)
+        link_input(given.item(i), fmt::format("output_gradient_{}", i),
+                   body["backward"]["output_gradients"][i], linked);
     }
+    const Node outputs = backward ? backward->at("input_gradients") : node.at("outputs");
+    Json& stated = backward ? body["backward"]["input_gradients"] : body["outputs"];
+    size_t count = 0;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!backward || !outputs.item(i).is_null())
+        stated[i] = link_output(outputs.item(i), fmt::format("output_{}", count++), linked);
+    }
+    outputs.require(count > 0, "a node names at least one output");
     return body;
+  }
+
+  Json link_output(const Node& node, const std::string& role, GraphNode& linked) {
+    Json output = as_object(node);
+    linked.links[role] = node.blame([&] {
+      Node(output).allow_keys({"name", "shape", "dtype", "layout", "strides", "quant", "round"});
+      std::string name = Node(output).at("name").text();
+      if (const auto round = Node(output).find("round")) {
+        round->require(root_.find("fused").has_value(),
+                       R"(is for a graph that is "fused"; any other rounds every tensor)");
+        rounds_[name] = static_cast<Round>(round->choice("value", {kRoundNames.begin(), kRoundNames.end()}));
+      }
+      return name;
+    });
+    output.erase("name");
+    output.erase("round");
+    if (!output.contains("strides")) output.emplace("layout", "any");
+    return output;
   }
 
   void read_node(const Node& node) {
@@ -120,7 +135,7 @@ class GraphReader {
     Case layer =
         within(fmt::format("node \"{}\"", linked.name), [&] { return read_case(Node(body), owner_.file); });
     linked.problem = std::move(layer.problem());
-    node.require(linked.problem.outputs.size() == node.at("outputs").size(),
+    node.require(linked.links.contains(linked.problem.outputs.back().name),
                  "{} needs a name for each of its {} outputs", name_of(linked.problem.layer),
                  linked.problem.outputs.size());
     for (const Operand* input : linked.linked_inputs()) {

@@ -93,14 +93,18 @@ void require_usable_node(const Case& graph, size_t index, uint64_t seed) {
 
 }  // namespace
 
-void require_runnable(const Case& test, uint64_t seed, size_t backends) {
+void require_memory(const Case& test, size_t backends) {
   static const double available = available_memory();
+  double needed = 0;
+  for (const GraphNode& node : test.graph.nodes) needed += memory_needed(node.problem, backends);
+  require(needed <= available,
+          "inputs: these shapes need about {:.1f} GiB of memory, but {:.1f} GiB is available",
+          needed / 0x1p30, available / 0x1p30);
+}
+
+void require_runnable(const Case& test, uint64_t seed, size_t backends) {
   within(test.place(), [&] {
-    double needed = 0;
-    for (const GraphNode& node : test.graph.nodes) needed += memory_needed(node.problem, backends);
-    require(needed <= available,
-            "inputs: these shapes need about {:.1f} GiB of memory, but {:.1f} GiB is available",
-            needed / 0x1p30, available / 0x1p30);
+    require_memory(test, backends);
     require_usable_values(test, seed);
     for (size_t i = 0; i < test.of_nodes.size(); ++i) require_usable_node(test, i, seed);
   });

@@ -35,15 +35,15 @@ struct TieSums {
 
 std::optional<BrokenTie> worst_tie(const naive::Arrays& expected, const std::vector<Values>& actual,
                                    const Tolerance& tolerance) {
-  std::vector<TieSums> ties;
+  std::map<Dim, TieSums> ties;
   for (size_t output = 0; output < expected.size(); ++output) {
     for (const auto& [position, number] : expected[output].alternatives.ties) {
-      if (number == std::ssize(ties)) ties.push_back({output, position});
-      ties.at(number).add(expected[output], position, actual[output], tolerance);
+      ties.try_emplace(number, TieSums{output, position})
+          .first->second.add(expected[output], position, actual[output], tolerance);
     }
   }
   std::optional<BrokenTie> worst;
-  for (const TieSums& tie : ties) {
+  for (const auto& [number, tie] : ties) {
     const double used = std::abs(tie.actual - tie.expected) / tie.tolerance;
     if (!(used > (worst ? worst->used : 1))) continue;
     const Shape& shape = expected[tie.output].shape;

@@ -36,6 +36,8 @@ inline const Layer& forward_of(const Layer& layer) {
   return backward != nullptr ? backward->forward().layer : layer;
 }
 
+const Layer& forward_of(Layer&&) = delete;
+
 /// Every forward layer by name, with its default parameters.
 const std::vector<Layer>& all_layers();
 

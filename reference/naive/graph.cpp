@@ -64,8 +64,14 @@ class GraphRun {
       const GraphNode& node = graph_.nodes[index];
       Arrays outputs = within(fmt::format("node \"{}\"", node.name), [&] { return run_node(index); });
       std::erase_if(computed_, [&](const auto& each) { return last_reader_.at(each.first) <= index; });
+      const bool are_all_final = std::ranges::all_of(node.problem.outputs, [&](const Operand& output) {
+        return std::ranges::count(graph_.outputs, node.links.at(output.name), &Tensor::name) > 0;
+      });
       for (size_t i = 0; i < outputs.size(); ++i) {
         const std::string& name = node.links.at(node.problem.outputs[i].name);
+        if (!are_all_final) outputs[i].alternatives.ties.clear();
+        for (Alternatives::Tie& tie : outputs[i].alternatives.ties)
+          tie.number += static_cast<Dim>(index) * kMaxElements;
         choose_nan_or_number(outputs[i]);
         if (last_reader_.contains(name)) computed_[name] = handed_on(index, i, outputs[i]);
         const auto final = std::ranges::find(graph_.outputs, name, &Tensor::name);

@@ -69,12 +69,23 @@ Arrays evaluate_layer(const Layer& layer, const Context& context) {
 }
 
 Arrays evaluate(const Backward& backward, const Context& context) {
-  return std::visit(
+  Arrays gradients = std::visit(
       [&]<class Struct>(const Struct& each) -> Arrays {
         if constexpr (HasOwnGradient<Struct>) return differentiate(each, BackwardContext(backward, context));
         __builtin_unreachable();
       },
       backward.forward().layer);
+  // Where an earlier node may have given another index or condition, a gradient may go anywhere.
+  const Signature signature = backward.signature();
+  for (size_t i = 0; i < backward.forward_inputs(); ++i) {
+    const std::optional<Input>& input = context.inputs[i];
+    if (!input || input->errors == nullptr || signature.port(i).dtype == DType::f32 ||
+        std::all_of(input->errors, input->errors + element_count(input->shape),
+                    [](Real each) { return each.error == 0; }))
+      continue;
+    for (Array& gradient : gradients) update(gradient, [](Real x, Dim) { return Real{x.value, kNotJudged}; });
+  }
+  return gradients;
 }
 
 Arrays compute_reference(const Problem& problem, const ValuesByName& values, const Evaluation& evaluation,
