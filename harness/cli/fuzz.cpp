@@ -68,7 +68,8 @@ fs::path save(const Arguments& arguments, const Finding& finding, Runner& runner
   }
   if (arguments.diagnose) rerunner.rerun(trial, run.backends[0], failure.row);
   failure.row.case_name = name_for(failure.row);
-  fs::path folder = add_bundle(arguments.out, failure.row.case_name, trial, failure, runner, run);
+  fs::path folder = add_bundle(arguments.out, failure.row.case_name, trial, failure,
+                               runner.transcribe(failure.row.backend, trial), run);
   failure.row.bundle = shown_path(folder);
   print_details(failure.row);
   print_line("  case: " + describe(finding.shrunk.test.problem()));

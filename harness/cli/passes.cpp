@@ -124,8 +124,8 @@ void Passes::follow_up(Trial& trial, Outcome& failure, const BackendInfo& backen
   if (arguments_.save_failures.empty()) return;
   const std::string name = trial.test.name + (name_backend ? "-" + backend.name : "");
   try {
-    failure.row.bundle =
-        shown_path(add_bundle(arguments_.save_failures, name, trial, failure, runner_, results_));
+    failure.row.bundle = shown_path(add_bundle(arguments_.save_failures, name, trial, failure,
+                                               runner_.transcribe(failure.row.backend, trial), results_));
   } catch (const std::system_error& error) {
     print_error(error.what());  // The failure itself must still reach the results.
   }

@@ -62,7 +62,8 @@ int shrink(const Arguments& arguments) {
   Trial smallest(shrunk.test, 0);
   add_advice(smallest, shrunk.failure);
   if (arguments.diagnose) Rerunner(chosen.run).rerun(smallest, run.backends[0], shrunk.failure.row);
-  write_bundle(folder, test.name, smallest, shrunk.failure, runner, run);
+  write_bundle(folder, test.name, smallest, shrunk.failure,
+               runner.transcribe(shrunk.failure.row.backend, smallest), run);
   print_line("from: " + describe(test.problem()));
   print_line("to:   " + describe(shrunk.test.problem()));
   print_details(shrunk.failure.row);

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/repro/reruns.h"
+#include "harness/repro/report.h"
 
 namespace ulpbench::cli {
 namespace {

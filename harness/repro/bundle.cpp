@@ -96,7 +96,7 @@ void require_bundle_folder(const fs::path& folder) {
 }
 
 void write_bundle(const fs::path& folder, const std::string& case_name, Trial& trial, const Outcome& failure,
-                  Runner& runner, const Results& run) {
+                  const std::optional<Transcript>& transcript, const Results& run) {
   const Row& row = failure.row;
   Results record = run.without_rows();
   std::erase_if(record.backends, [&](const BackendInfo& backend) {
@@ -109,7 +109,6 @@ void write_bundle(const fs::path& folder, const std::string& case_name, Trial& t
   record.complete = true;
   record.rows = {row};
   record.rows[0].command = replay_command(row, record.backends[0], record.options.worker);
-  const std::optional<Transcript> transcript = runner.transcribe(row.backend, trial);
   const std::optional<std::string> program =
       transcript ? standalone_program(*transcript, trial, failure, record.backends[0]) : std::nullopt;
 
@@ -128,13 +127,13 @@ void write_bundle(const fs::path& folder, const std::string& case_name, Trial& t
 }
 
 fs::path add_bundle(const fs::path& parent, const std::string& name, Trial& trial, const Outcome& failure,
-                    Runner& runner, const Results& run) {
+                    const std::optional<Transcript>& transcript, const Results& run) {
   // The case takes the folder's suffix too, so that `run` can take all the bundles at once.
   for (int number = 1;; ++number) {
     const std::string suffix = number == 1 ? "" : fmt::format("-{}", number);
     fs::path folder = parent / (plain_file_name(name) + suffix);
     if (fs::exists(fs::symlink_status(folder)) || !fs::create_directory(folder)) continue;
-    write_bundle(folder, name + suffix, trial, failure, runner, run);
+    write_bundle(folder, name + suffix, trial, failure, transcript, run);
     return folder;
   }
 }

@@ -15,12 +15,14 @@ void add_arrays(const std::filesystem::path& folder, Trial& trial, FileSet& file
 /// Throws InvalidInput if a bundle cannot be written there, or would replace files that are no bundle's.
 void require_bundle_folder(const std::filesystem::path& folder);
 
-/// `failure` came from `runner`, and `run` describes the run. An earlier bundle in the folder is replaced.
+/// `run` describes the run, and `transcript` is the back end's, if it gives one. An earlier bundle in the
+/// folder is replaced.
 void write_bundle(const std::filesystem::path& folder, const std::string& case_name, Trial& trial,
-                  const Outcome& failure, Runner& runner, const Results& run);
+                  const Outcome& failure, const std::optional<Transcript>& transcript, const Results& run);
 
 /// Writes a bundle into a new folder under `parent` that is named after `name`, and returns that folder.
 std::filesystem::path add_bundle(const std::filesystem::path& parent, const std::string& name, Trial& trial,
-                                 const Outcome& failure, Runner& runner, const Results& run);
+                                 const Outcome& failure, const std::optional<Transcript>& transcript,
+                                 const Results& run);
 
 }  // namespace ulpbench

@@ -4,12 +4,57 @@
 
 #include <algorithm>
 
-#include "harness/repro/reruns.h"
 #include "harness/repro/standalone.h"
 #include "harness/results/markdown.h"
 #include "harness/support/files.h"
 
 namespace ulpbench {
+namespace {
+
+/// The distinct values of `key` among the reruns, in their order.
+template <class Key>
+std::vector<std::string> distinct(const std::vector<Rerun>& reruns, const Key& key) {
+  std::vector<std::string> values;
+  for (const Rerun& rerun : reruns) {
+    std::string value = fmt::format("{}", std::invoke(key, rerun));
+    if (std::ranges::count(values, value) == 0) values.push_back(std::move(value));
+  }
+  return values;
+}
+
+}  // namespace
+
+std::string describe_reruns(const std::vector<Rerun>& reruns) {
+  std::vector<Rerun> failed;
+  std::vector<Rerun> passed;
+  for (const Rerun& rerun : reruns) {
+    if (rerun.status != Status::unsupported)
+      (is_failure(rerun.status, false) ? failed : passed).push_back(rerun);
+  }
+  const auto isas = [](const auto& some) { return distinct(some, &Rerun::isa); };
+  const auto threads = [](const auto& some) { return distinct(some, &Rerun::threads); };
+  const auto list = [](const std::vector<std::string>& words) {
+    return fmt::format("{}", fmt::join(words, ", "));
+  };
+  const auto disjoint = [](const auto& a, const auto& b) {
+    return std::ranges::find_first_of(a, b) == a.end();
+  };
+  if (failed.empty()) return "it did not fail again under any instruction set or thread count";
+  if (passed.empty())
+    return fmt::format("it fails under {}, with {} thread(s) alike", list(isas(failed)),
+                       list(threads(failed)));
+  if (disjoint(isas(failed), isas(passed))) {
+    return fmt::format("it fails under {} and passes under {}, whatever the thread count", list(isas(failed)),
+                       list(isas(passed)));
+  }
+  if (disjoint(threads(failed), threads(passed))) {
+    return fmt::format("it fails with {} thread(s) and passes with {}, whatever the instruction set",
+                       list(threads(failed)), list(threads(passed)));
+  }
+  return "it fails only under " + list(distinct(failed, [](const Rerun& rerun) {
+           return fmt::format("{} with {} thread(s)", rerun.isa, rerun.threads);
+         }));
+}
 
 std::string replay_command(const Row& row, const BackendInfo& backend, const WorkerOptions& options) {
   std::string command = fmt::format("ulpbench run {} --backend {}", kBundleCase, shell_word(backend.name));

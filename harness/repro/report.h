@@ -4,6 +4,9 @@
 
 namespace ulpbench {
 
+/// Where the fault comes and goes, in a sentence.
+std::string describe_reruns(const std::vector<Rerun>& reruns);
+
 /// Replays a bundle from inside its folder, under the recorded instruction set and thread count.
 std::string replay_command(const Row& row, const BackendInfo& backend, const WorkerOptions& options);
 

@@ -17,7 +17,4 @@ class Rerunner {
   std::map<std::tuple<std::string, Isa, int>, Runner> runners_;
 };
 
-/// Where the fault comes and goes, in a sentence.
-std::string describe_reruns(const std::vector<Rerun>& reruns);
-
 }  // namespace ulpbench
