@@ -2,6 +2,12 @@ cmake_minimum_required(VERSION 3.25)
 project(ulpbench VERSION 0.1.0 LANGUAGES CXX)
 
 include(cmake/Compiling.cmake)
+option(ULPBENCH_PYTHON "Build the Python package's core in place of the program, as pip does" OFF)
+if(ULPBENCH_PYTHON)
+  add_subdirectory(python)
+  return()
+endif()
+
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)

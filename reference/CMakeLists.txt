@@ -39,7 +39,7 @@ add_library(ulpbench_layers STATIC
   graph/graph.cpp)
 target_include_directories(ulpbench_layers PUBLIC ${ulpbench_root})
 target_compile_features(ulpbench_layers PUBLIC cxx_std_20)
-target_link_libraries(ulpbench_layers PUBLIC fmt::fmt)
+target_link_libraries(ulpbench_layers PUBLIC $<IF:$<BOOL:${ULPBENCH_PYTHON}>,fmt::fmt-header-only,fmt::fmt>)
 optimize_only(ulpbench_layers tensor/dtype.cpp tensor/shape.cpp)
 
 add_library(ulpbench_naive STATIC

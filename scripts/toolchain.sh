@@ -65,6 +65,23 @@ choose_toolchain() {
   build_dir=$root/build/$toolchain
 }
 
+# build_wheel: leaves the Python package's wheel in build/python/wheel, and installed in build/python-env.
+build_wheel() {
+  create_environment "$root/environment.yml" "$root/build/env"
+  create_environment "$root/python/environment.yml" "$root/build/python-env"
+  (
+    local pip=("$root/build/python-env/bin/python" -m pip --quiet --disable-pip-version-check) pinned=$root/build/env
+    unset CPPFLAGS CXXFLAGS LDFLAGS
+    export PATH=$pinned/bin:$PATH CXX=$pinned/bin/g++ CMAKE_PREFIX_PATH=$pinned CMAKE_CXX_COMPILER_LAUNCHER=ccache
+    say "building the wheel"
+    rm -rf "$root/build/python/wheel"
+    CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) "${pip[@]}" wheel "$root" --no-build-isolation --no-deps --no-index \
+      --wheel-dir "$root/build/python/wheel" -C build-dir="$root/build/python/cmake" \
+      -C cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR="${ULPBENCH_WERROR:-OFF}" >&2 || die "the wheel's build failed"
+    "${pip[@]}" install --root-user-action ignore --no-deps --no-index --force-reinstall "$root"/build/python/wheel/*.whl >&2
+  )
+}
+
 # build TARGET: installs and builds whatever is missing. Only stderr is written to.
 build() {
   choose_toolchain

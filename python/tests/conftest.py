@@ -1,0 +1,9 @@
+import pytest
+import torch
+
+pytest_plugins = ["pytester"]
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)

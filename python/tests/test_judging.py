@@ -1,0 +1,160 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+import types
+from concurrent.futures import ThreadPoolExecutor
+
+import ml_dtypes
+import numpy as np
+import pytest
+import torch
+import ulpbench
+from ulpbench.tensors import gpu_preset
+
+
+def product(dtype=np.float32, size=40):
+    a, b = np.random.default_rng(0).standard_normal((2, size, size)).astype(dtype)
+    return (a.astype(np.float64) @ b.astype(np.float64)).astype(dtype), a, b
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
+def test_the_rounded_product_passes_and_a_wrong_row_is_named(dtype):
+    y, a, b = product(dtype)
+    assert ulpbench.assert_accurate(y, "matmul", a, b).tolerance_used <= 1
+    y[-1] = 0
+    with pytest.raises(
+        AssertionError, match=r"(?s)40 of 1600 elements.*worst is \[39, .*the last of 40 rows"
+    ):
+        ulpbench.assert_accurate(y, "matmul", a, b)
+
+
+def test_keywords_are_a_layers_parameters():
+    x = np.array([[-2, 3]], np.float32)
+    assert ulpbench.judge(np.array([[-1, 3]], np.float32), "leaky_relu", x, alpha=0.5)
+    assert not ulpbench.judge(np.array([[-1, 3]], np.float32), "leaky_relu", x, alpha=0.25)
+    with pytest.raises(ValueError, match="alpah"):
+        ulpbench.judge(x, "leaky_relu", x, alpah=0.5)
+
+
+def test_a_layers_name_has_gradients():
+    _, a, b = product()
+    dy = a[::-1]
+    assert ulpbench.judge((dy @ b.T, a.T @ dy), ulpbench.gradients("matmul"), a, b, dy)
+    assert not ulpbench.judge(dy @ b, ulpbench.gradients("matmul", wrt=[0]), a, b, dy)
+
+
+def test_a_check_that_cannot_fail_raises():
+    zeros = np.zeros((8, 8), np.float32)
+    assert ulpbench.judge(zeros, "matmul", zeros, zeros).status == "inconclusive"
+    with pytest.raises(AssertionError, match="inconclusive"):
+        ulpbench.assert_accurate(zeros, "matmul", zeros, zeros)
+
+
+class Foreign:
+    """Has nothing but DLPack."""
+
+    def __init__(self, tensor):
+        self.__dlpack__ = tensor.__dlpack__
+        self.__dlpack_device__ = tensor.__dlpack_device__
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float8_e4m3fn, torch.int8])
+@pytest.mark.parametrize("wrap", [Foreign, lambda tensor: tensor])
+def test_strides_and_types_survive(dtype, wrap):
+    x = torch.arange(24.0).reshape(4, 6).to(dtype).T[1::2]
+    y = x.float().numpy().copy()
+    assert ulpbench.judge(y, "reorder", wrap(x))
+    assert ulpbench.judge(y, lambda x: x.float(), wrap(x))
+    assert not ulpbench.judge(y[::-1], "reorder", wrap(x))
+
+
+def test_byte_order_does_not_matter():
+    y, a, b = product()
+    assert ulpbench.judge(y.astype(">f4"), "matmul", a.astype(">f4"), b)
+
+
+@pytest.mark.parametrize(
+    ("actual", "formula", "error", "words"),
+    [
+        (torch.ones(3, 2), torch.exp, ValueError, r"shape \[3, 2\], but the formula's \[2, 3\]"),
+        (torch.ones(2, 3).half(), torch.exp, TypeError, "float16, but the formula's float32"),
+        (torch.ones(2, 3).double(), torch.exp, TypeError, "itself computed in f64"),
+        (torch.ones(2, 3), lambda x: x.double().exp().float(), TypeError, r"(?s)needs no f64.*x\.double"),
+        ((torch.ones(2, 3),) * 2, torch.exp, ValueError, "2 tensor"),
+        (None, torch.exp, ValueError, "no tensor"),
+        (torch.ones(2, 3), torch.ones(2, 3), TypeError, "Give the function itself"),
+        (torch.ones(2, 3), "exq", ValueError, "exp"),
+    ],
+)
+def test_a_misuse_is_an_error_and_no_verdict(actual, formula, error, words):
+    with pytest.raises(error, match=words):
+        ulpbench.judge(actual, formula, torch.ones(2, 3))
+
+
+def test_an_integer_past_the_limit_is_refused():
+    x = np.array([1 << 40])
+    with pytest.raises(ValueError, match="limit of 32 bits"):
+        ulpbench.judge(x, "reorder", x)
+
+
+def test_what_cannot_fit_is_refused():
+    x = torch.ones(1, 1).expand(1 << 19, 8)
+    with pytest.raises(ValueError, match="GiB of memory"):
+        ulpbench.judge(x, lambda x: (x @ x.T).softmax(-1) @ x, x)
+
+
+@pytest.mark.parametrize(
+    ("capability", "preset"),
+    [
+        ("61", None),
+        ("86", "nvidia-ampere"),
+        ("8.9", "nvidia-ada"),
+        ("90", "nvidia-hopper"),
+        ("120", "nvidia-blackwell"),
+    ],
+)
+def test_a_gpu_has_its_preset(capability, preset):
+    assert (
+        gpu_preset([types.SimpleNamespace(device=types.SimpleNamespace(compute_capability=capability))])
+        == preset
+    )
+
+
+def test_the_message_names_the_gpus_preset(tmp_path):
+    y, a, b = product(np.float16)
+    on_gpu = Foreign(y + 1)
+    on_gpu.device = types.SimpleNamespace(compute_capability="90")
+    verdict = ulpbench.judge(on_gpu, "matmul", a, b)
+    assert "nvidia-hopper" in verdict.message
+    assert json.loads((verdict.save(tmp_path) / "case.json").read_text())["arithmetic"] == "nvidia-hopper"
+    assert "nvidia-hopper" not in ulpbench.judge(on_gpu, "matmul", a, b, arithmetic="ieee").message
+
+
+def test_threads_get_their_own_verdicts():
+    x = torch.randn(50, 50)
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(
+            lambda i: ulpbench.judge(x.exp() * (i + i % 2), lambda x: x.exp() * i, x).status, range(2, 18)
+        )
+        assert list(found) == ["pass", "fail"] * 8
+
+
+def test_ctrl_c_ends_a_long_check():
+    # Its reference takes hours, and the signal can only be sent while the GIL is free.
+    x = np.ones((1, 1, 2000, 2000), np.float32)
+    w = np.ones((1, 1, 1000, 1000), np.float32)
+    threading.Thread(target=lambda: (time.sleep(0.5), os.kill(os.getpid(), signal.SIGINT))).start()
+    with pytest.raises(KeyboardInterrupt):
+        ulpbench.judge(x[..., :1001, :1001], "conv", x, w)
+
+
+def test_a_layers_name_needs_no_pytorch():
+    program = (
+        "import sys, numpy, ulpbench; x = numpy.float32([1, -1]);"
+        "ulpbench.check(numpy.abs, 'abs', x); sys.exit('torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,0 +1,1 @@
+"""From a PyTorch formula to a fused graph. Only this folder imports PyTorch as it loads."""
