@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <numeric>
 
@@ -111,6 +112,32 @@ Array indices_into(const Input& x, const Shape& shape) {
 
 constexpr Dim kRankingCost = 10 * kElementCost;
 
+/// The ranks of a top_k that one element may take. It takes at most one, so their gradients do not add up.
+class TiedRanks {
+ public:
+  void add(double dy, size_t candidates) {
+    lowest_ = std::min(lowest_, dy);
+    highest_ = std::max(highest_, dy);
+    most_candidates_ = std::max(most_candidates_, candidates);
+    ++count_;
+  }
+
+  /// `ends` are those of the element's gradient, if it has any. They keep the error of a sum, for a mean.
+  void narrow(std::span<Real> ends) const {
+    if (ends.empty()) return;
+    const bool may_be_left_out = count_ < most_candidates_;
+    const Real widest = std::ranges::max(ends, {}, &Real::error);
+    ends[0] = widest.with_value(may_be_left_out ? std::min(lowest_, 0.0) : lowest_);
+    ends[1] = widest.with_value(may_be_left_out ? std::max(highest_, 0.0) : highest_);
+  }
+
+ private:
+  double lowest_ = kInfinity;
+  double highest_ = -kInfinity;
+  size_t most_candidates_ = 0;
+  size_t count_ = 0;
+};
+
 }  // namespace
 
 Arrays evaluate(const ArgExtreme& extreme, const Context& context) {
@@ -168,6 +195,7 @@ Arrays differentiate(const TopK& top, const BackwardContext& context) {
   const Lines results(context.output_shape(), top.axis);
   const Array indices = std::move(evaluate(top, context)[1]);
   Totals totals(context);
+  std::map<Dim, TiedRanks> tied;
   for_each_item(false, indices.size(), 0, [&](Dim i) {
     const auto place = [&](Real index) {
       return Place{0, lines.position(results.line_of(i), static_cast<Dim>(index.value))};
@@ -177,8 +205,12 @@ Arrays differentiate(const TopK& top, const BackwardContext& context) {
       if (rival.value != indices[i].value) places.push_back(place(rival));
     }
     totals.share(places, context.dy()[i]);
+    if (places.size() == 1) return;
+    for (const Place& each : places) tied[each.position].add(context.dy()[i].value, places.size());
   });
-  return totals.take();
+  Arrays gradients = totals.take();
+  for (const auto& [position, ranks] : tied) ranks.narrow(gradients[0].alternatives.at(position));
+  return gradients;
 }
 
 Arrays evaluate(const CumSum& running, const Context& context) {

@@ -1,4 +1,4 @@
-// Every gradient against finite differences of the f64 forward formula, and against PyTorch's.
+// Every gradient against finite differences of the f64 forward formula and against PyTorch's, and ties.
 #include "harness/fuzz/random_case.h"
 #include "harness/suite/suite.h"
 #include "reference/layers/gradients.h"
@@ -196,9 +196,25 @@ BOOST_AUTO_TEST_CASE(pytorchs_gradients_pass_and_each_fails_when_slightly_too_la
       const DType dtype = scaled[output].dtype;
       for (Code& code : scaled[output].codes)
         code = encode(dtype, decode(dtype, code) * (dtype == DType::f32 ? 1.001 : 1.05));
-      BOOST_TEST((judge.judge(scaled).status == Status::fail), test.name << ", output " << output);
+      const Verdict failure = judge.judge(scaled);
+      BOOST_TEST_REQUIRE((failure.status == Status::fail), test.name << ", output " << output);
+      BOOST_CHECK_NO_THROW(judge.diagnose(failure, scaled));
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(an_element_that_ties_in_top_k_gets_no_more_than_one_ranks_gradient) {
+  const auto passes = [](int last, const std::vector<double>& dx) {
+    return verdict_on(fmt::format(R"({{"layer": "top_k", "params": {{"k": 2}},
+        "inputs": [{{"shape": [3], "values": [2, 2, {}]}}],
+        "backward": {{"output_gradients": [{{"values": [1, 3]}}]}}}})",
+                                  last),
+                      dx)
+               .status == Status::pass;
+  };
+  BOOST_TEST((passes(0, {1, 3, 0}) && passes(0, {3, 1, 0}) && passes(0, {2, 2, 0})));
+  BOOST_TEST((passes(2, {0, 1, 3}) && passes(2, {3, 0, 1})));
+  BOOST_TEST((!passes(0, {4, 0, 0}) && !passes(0, {3, 3, 0}) && !passes(2, {4, 0, 0})));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
