@@ -66,6 +66,8 @@ add_library(ulpbench_harness STATIC
   report/page.cpp
   repro/bundle.cpp
   repro/edits.cpp
+  repro/fused_edits.cpp
+  repro/recording.cpp
   repro/replay.cpp
   repro/report.cpp
   repro/reruns.cpp

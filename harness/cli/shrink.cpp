@@ -43,7 +43,11 @@ int shrink(const Arguments& arguments) {
   // Of the default back ends, the one that a bundle failed on.
   if (test.origin && std::ranges::count(arguments.run.backends, test.origin->backend) > 0)
     chosen.run.backends = {test.origin->backend};
-  Runner runner = single_runner(chosen);
+  if (test.origin && test.origin->backend == kRecordedBackend && !arguments.names_backends &&
+      arguments.plugins.empty())
+    chosen.run.backends = {test.origin->backend};
+  const bool is_recorded = chosen.run.backends == std::vector{std::string(kRecordedBackend)};
+  Runner runner = is_recorded ? Runner(chosen.run, {stated_known_issues(chosen)}) : single_runner(chosen);
   require_bundle_folder(folder);
 
   Trial trial(test, arguments.run.seed);
@@ -52,6 +56,10 @@ int shrink(const Arguments& arguments) {
   require(failure.row.failed(), "{}: nothing to shrink, since it does not fail on {}: it is {}{}",
           test.place(), failure.row.backend, name_of(verdict.status),
           verdict.message.empty() ? "" : " (" + verdict.message + ")");
+  require(!is_recorded || shows_in_values(verdict.fault.value()),
+          "{}: a fault of kind {} does not show in recorded outputs, so shrinking it needs a kernel, from "
+          "--backend or --plugin",
+          test.place(), name_of(verdict.fault.value_or(Fault::error)));
   Shrunk shrunk = ulpbench::shrink(
       trial, failure, runner, arguments.seconds.value_or(kDefaultSeconds), [](const Shrunk& so_far) {
         report_progress(
@@ -71,6 +79,11 @@ int shrink(const Arguments& arguments) {
   print_line(fmt::format("{} to {} input value(s), in {} run(s) and {:.1f} s{}", input_elements(test),
                          input_elements(shrunk.test), shrunk.tried, seconds_since_start(),
                          shrunk.finished ? "" : "; --seconds ran out"));
+  if (is_recorded && shrunk.kept == 0 && shrunk.finished) {
+    print_line(
+        "nothing can be cut: with no kernel to run again, a cut must leave the other expected values as "
+        "they are, and still fail alike. --backend or --plugin names a kernel");
+  }
   print_line("wrote " + printable(shown_path(folder / kBundleCase)) + ", with report.md beside it");
   return kAllWell;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "harness/repro/fused_edits.h"
 #include "harness/repro/reshape.h"
 #include "harness/suite/case_writer.h"
 #include "reference/layers/gradients.h"
@@ -32,6 +33,18 @@ std::set<Dim> smaller_than(Dim size) {
     sizes.insert({width, size % width, size % width + width, size - width});
   std::erase_if(sizes, [&](Dim each) { return each < 1 || each >= size; });
   return sizes;
+}
+
+/// How many of sizes_in() are of the inputs' shapes.
+size_t input_dimensions(const Problem& problem) {
+  size_t count = 0;
+  for (const Operand* input : problem.input_operands())
+    count += input->name.starts_with("input_") ? input->shape.size() : 0;
+  return count;
+}
+
+Edit size_edit(size_t which, Dim size, Along along, Keep keep) {
+  return [=](Case& draft) { change_size(draft, which, size, along, keep); };
 }
 
 template <class Target>
@@ -151,23 +164,21 @@ void add_value_edits(const std::string& name, Dim begin, Dim end, bool thorough,
 Edits edits_of_sizes(const Case& test) {
   Edits edits;
   const Dims sizes = sizes_in(test.problem());
+  const size_t dimensions = input_dimensions(test.problem());
   for (size_t which = 0; which < sizes.size(); ++which) {
     std::set<Dim> targets = smaller_than(sizes[which]);
-    size_t dimensions = 0;
-    for (const Operand* input : test.problem().input_operands())
-      dimensions += input->name.starts_with("input_") ? input->shape.size() : 0;
     // A kernel has a formula's parameters built in, unless they follow from the shapes.
     if (which >= dimensions && test.formula() != nullptr) break;
     if (which >= dimensions && sizes[which] > 0) targets.insert(0);
     for (const Dim size : targets) {
       // The end is worth a try only where the fault may lie in the data there.
       const bool both_ends = size == 1 || size >= sizes[which] / 2;
-      for (const auto& [with_equals, keep] :
-           {std::pair{true, Keep::start}, {true, Keep::end}, {false, Keep::start}}) {
+      for (const auto& [along, keep] :
+           {std::pair{Along::equals, Keep::start}, {Along::equals, Keep::end}, {Along::none, Keep::start}}) {
         // Nor need it take a formula's operand that has come to broadcast.
-        if ((keep == Keep::end && !both_ends) || (!with_equals && test.formula() != nullptr)) continue;
-        edits.emplace_back(
-            [=, all = with_equals, part = keep](Case& draft) { change_size(draft, which, size, all, part); });
+        if ((keep == Keep::end && !both_ends) || (along == Along::none && test.formula() != nullptr))
+          continue;
+        edits.push_back(size_edit(which, size, along, keep));
       }
     }
   }
@@ -203,6 +214,30 @@ Edits edits_of_parts(const Case& test) {
   }
   add_parameter_edits(test, edits);
   add_type_edits(test, edits);
+  return edits;
+}
+
+Edits edits_of_crops(const Case& test) {
+  const Problem& problem = test.problem();
+  Edits edits;
+  for (size_t i = 0; i < problem.outputs.size() && problem.outputs.size() > 1; ++i) {
+    if (test.formula() != nullptr) {
+      edits.emplace_back([i](Case& draft) { keep_only_result(draft, i); });
+    } else if (const Backward* backward = backward_in(problem)) {
+      edits.emplace_back([input = backward->wanted()[i]](Case& draft) { keep_only_gradient(draft, input); });
+    } else if (i == 0) {
+      edits.emplace_back([](Case& draft) { draft.problem().outputs.resize(1); });
+    }
+  }
+  const Dims sizes = sizes_in(problem);
+  const size_t dimensions = input_dimensions(problem);
+  for (size_t which = 0; which < dimensions; ++which) {
+    for (const Dim size : smaller_than(sizes[which])) {
+      for (const Along along : {Along::equals, Along::none, Along::in_proportion}) {
+        for (const Keep keep : {Keep::start, Keep::end}) edits.push_back(size_edit(which, size, along, keep));
+      }
+    }
+  }
   return edits;
 }
 

@@ -15,6 +15,8 @@ using Edits = std::vector<Edit>;
 /// The sources of the case must all be literal values. Bolder edits come first.
 Edits edits_of_sizes(const Case& test);
 Edits edits_of_parts(const Case& test);
+/// Those that may leave a part of the outputs as it was: fewer outputs, and then shorter axes.
+Edits edits_of_crops(const Case& test);
 Edits edits_of_layouts(const Case& test);
 /// Only for tensors of at most `most_elements`.
 Edits edits_of_values(const Case& test, Dim most_elements);

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "harness/repro/fused_edits.h"
 #include "reference/layers/gradients.h"
 #include "reference/naive/array.h"
 #include "reference/support/error.h"
@@ -23,10 +24,30 @@ struct Sketch {
 
   Layer layer;
   InputShapes inputs;
+  Graph nodes;  ///< Of a formula that has reshapes, with the shapes that the sketch began with.
 
   /// Gradients follow from the forward layer's sizes.
   explicit Sketch(const Problem& problem) : layer(forward_of(problem.layer)), inputs(problem.input_shapes()) {
     if (const Backward* backward = backward_in(problem)) inputs = backward->forward_shapes(inputs);
+    if (!reshapes().empty()) nodes = nodes_of(problem);
+  }
+
+  /// The shapes that a formula's reshapes state. They follow from the other sizes.
+  [[nodiscard]] std::set<const Dims*> reshapes() const {
+    std::set<const Dims*> stated;
+    if (const auto* fused = std::get_if<Fused>(&layer)) {
+      for (const GraphNode& node : fused->formula().graph.nodes) {
+        if (const auto* reshape = std::get_if<Reshape>(&node.problem.layer)) stated.insert(&reshape->shape);
+      }
+    }
+    return stated;
+  }
+
+  /// Whether it is valid, now that a size `cut` has changed.
+  bool refit(Dim cut) {
+    return (nodes.nodes.empty() ||
+            refit_reshapes(std::get<Fused>(layer).formula().graph, nodes, inputs, cut)) &&
+           fits(layer, inputs);
   }
 
   std::vector<Size> sizes() {
@@ -35,10 +56,12 @@ struct Sketch {
       for (Dim axis = 0; shape && axis < rank(*shape); ++axis)
         all.push_back({&(*shape)[axis], rank(*shape) - axis});
     }
+    const std::set<const Dims*> following = reshapes();
     for (const Field& field : fields_of(layer)) {
       if (field.meaning == Meaning::axis) continue;
       if (Dim* const* number = std::get_if<Dim*>(&field.target)) all.push_back({*number, 0});
-      if (Dims* const* list = std::get_if<Dims*>(&field.target)) {
+      if (Dims* const* list = std::get_if<Dims*>(&field.target);
+          list != nullptr && !following.contains(*list)) {
         const bool is_shape = field.meaning == Meaning::shape;
         for (Dim i = 0; i < rank(**list); ++i) all.push_back({&(**list)[i], is_shape ? rank(**list) - i : 0});
       }
@@ -61,7 +84,7 @@ bool scale_until_valid(Sketch& sketch, std::vector<Dim*> others, Dim old, Dim si
   for (const unsigned subset : subsets) {
     for (size_t i = 0; i < others.size(); ++i)
       *others[i] = (subset >> i & 1) != 0 ? before[i] * size / old : before[i];
-    if (fits(sketch.layer, sketch.inputs)) return true;
+    if (sketch.refit(old)) return true;
   }
   return false;
 }
@@ -239,7 +262,7 @@ std::vector<Dim> sizes_in(const Problem& problem) {
   return sizes;
 }
 
-void change_size(Case& draft, size_t which, Dim size, bool with_equals, Keep keep) {
+void change_size(Case& draft, size_t which, Dim size, Along along, Keep keep) {
   Problem& problem = draft.problem();
   Sketch sketch(problem);
   const std::vector<Sketch::Size> sizes = sketch.sizes();
@@ -247,10 +270,14 @@ void change_size(Case& draft, size_t which, Dim size, bool with_equals, Keep kee
   std::vector<Dim*> others;
   for (const auto& [value, axis_from_end] : sizes) {
     if (value == sizes[which].value) continue;
-    if (with_equals && *value == old && axis_from_end > 0 && axis_from_end == sizes[which].axis_from_end) {
+    const bool is_same_axis = axis_from_end > 0 && axis_from_end == sizes[which].axis_from_end;
+    const bool scales =
+        size > 0 && *value > 1 && *value <= INT32_MAX && old <= INT32_MAX && *value * size % old == 0;
+    if (along != Along::none && is_same_axis && *value == old) {
       *value = size;
-    } else if (size > 0 && *value > 1 && *value <= INT32_MAX && old <= INT32_MAX &&
-               *value * size % old == 0) {
+    } else if (along == Along::in_proportion && is_same_axis && scales) {
+      *value = *value * size / old;
+    } else if (scales) {
       others.push_back(value);
     }
   }

@@ -9,13 +9,16 @@ namespace ulpbench {
 /// Which part of an axis survives when it is cut.
 enum class Keep : uint8_t { start, end };
 
+/// Which of the other inputs change on the same axis, counted from the end, even if they need not.
+enum class Along : uint8_t { none, equals, in_proportion };
+
 /// The numbers in a problem that count something: the inputs' dimensions, then the layer's integer
 /// parameters.
 std::vector<Dim> sizes_in(const Problem& problem);
 
-/// Sets one of those, and scales as few others along as leave the layer valid. With `with_equals`, the same
-/// axis of the other inputs changes too, where it is as long. Changes nothing if there is no way.
-void change_size(Case& draft, size_t which, Dim size, bool with_equals, Keep keep);
+/// Sets one of those, and scales as few others along as leave the layer valid. Changes nothing if there is
+/// no way.
+void change_size(Case& draft, size_t which, Dim size, Along along, Keep keep);
 
 /// Removes an axis of size 1 from the first input, and from whatever else has it.
 void drop_axis(Case& draft, Dim axis);

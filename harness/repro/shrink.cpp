@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "harness/repro/edits.h"
+#include "harness/repro/recording.h"
 #include "harness/suite/case_writer.h"
 #include "harness/suite/runnable.h"
 #include "harness/suite/suite.h"
@@ -21,6 +22,10 @@ Case settled(Case draft) {
   const auto drafted = draft.problem().tensors_read();
   for (size_t i = 0; i < named.size(); ++i)
     test.sources[named[i]->name] = std::move(draft.sources.at(drafted[i]->name));
+  for (size_t i = 0; i < draft.outputs().size(); ++i) {
+    if (const auto source = draft.sources.find(draft.outputs()[i].name); source != draft.sources.end())
+      test.sources[test.outputs()[i].name] = std::move(source->second);
+  }
   test.name = draft.name;
   test.seed = draft.seed;
   test.tolerance = draft.tolerance;
@@ -31,7 +36,11 @@ Case settled(Case draft) {
 
 size_t fingerprint(const Case& test) {
   std::string bytes = problem_text(test.problem());
-  for (const Tensor* tensor : test.problem().tensors_read()) {
+  std::vector<const Tensor*> tensors = test.problem().tensors_read();
+  for (const Operand& output : test.outputs()) {
+    if (test.sources.contains(output.name)) tensors.push_back(&output);
+  }
+  for (const Tensor* tensor : tensors) {
     const std::vector<Code>& codes = std::get<Values>(test.sources.at(tensor->name)).codes;
     bytes.append(reinterpret_cast<const char*>(codes.data()), codes.size() * sizeof(Code));
   }
@@ -40,12 +49,23 @@ size_t fingerprint(const Case& test) {
 
 class Shrinker {
  public:
-  Shrinker(Shrunk start, Runner& runner, double seconds, const std::function<void(const Shrunk&)>& progress)
+  /// `recording` is null if there is a kernel to run.
+  Shrinker(Shrunk start, const Recording* recording, Runner& runner, double seconds,
+           const std::function<void(const Shrunk&)>& progress)
       : best_(std::move(start)),
+        recording_(recording),
         runner_(runner),
         seconds_(seconds),
         progress_(progress),
         seen_{fingerprint(best_.test)} {}
+
+  Shrunk crop() && {
+    while (pass(edits_of_crops)) {
+    }
+    if (best_.kept > 0) add_remark(recording_->place_of(best_.test), best_.failure.row.verdict.message);
+    best_.test = recording_->filled(std::move(best_.test));
+    return std::move(best_);
+  }
 
   Shrunk run() && {
     const Dim most_values =
@@ -77,25 +97,30 @@ class Shrinker {
     throw_if_stopped();
     best_.finished = stopwatch_.seconds() < seconds_;
     Case candidate = best_.test;
+    std::optional<Case> filled;
+    std::optional<Trial> trial;
     try {
       edit(candidate);
+      if (recording_ != nullptr && !recording_->narrows(best_.test, candidate)) return false;
       if (!seen_.insert(fingerprint(candidate)).second) return false;
       candidate = settled(std::move(candidate));
+      progress_(best_);
+      ++best_.tried;
+      trial.emplace(recording_ != nullptr ? filled.emplace(recording_->filled(candidate)) : candidate, 0);
+      if (recording_ != nullptr && !recording_->applies_to(candidate, trial->judge.expected())) return false;
     } catch (const InvalidInput&) {
       return false;
     }
-    progress_(best_);
-    ++best_.tried;
-    Trial trial(candidate, 0);
-    Outcome outcome = std::move(runner_.run(trial, best_.failure.row.failed_in_timing).front());
+    Outcome outcome = std::move(runner_.run(*trial, best_.failure.row.failed_in_timing).front());
     if (!fails_alike(outcome.row)) return false;
     // A case that fails only now and then would make a poor report.
     const Fault fault = outcome.row.verdict.fault.value();
     if ((fault == Fault::unstable || fault == Fault::crash) &&
-        !fails_alike(runner_.run(trial, outcome.row.failed_in_timing).front().row))
+        !fails_alike(runner_.run(*trial, outcome.row.failed_in_timing).front().row))
       return false;
     best_.failure = std::move(outcome);
     best_.test = std::move(candidate);
+    ++best_.kept;
     return true;
   }
 
@@ -106,6 +131,7 @@ class Shrinker {
   }
 
   Shrunk best_;
+  const Recording* recording_;
   Runner& runner_;
   double seconds_;
   const std::function<void(const Shrunk&)>& progress_;
@@ -122,7 +148,11 @@ Shrunk shrink(Trial& trial, const Outcome& failure, Runner& runner, double secon
              .tolerance = trial.test.kept_tolerance(),
              .graph = trial.test.graph};
   for (const auto& [name, values] : trial.inputs) start.sources[name] = values;
-  return Shrinker({std::move(start), failure}, runner, seconds, progress).run();
+  if (failure.row.backend != kRecordedBackend)
+    return Shrinker({std::move(start), failure}, nullptr, runner, seconds, progress).run();
+  const Recording recording(trial, failure);
+  recording.number(start);
+  return Shrinker({std::move(start), failure}, &recording, runner, seconds, progress).crop();
 }
 
 }  // namespace ulpbench
