@@ -256,6 +256,13 @@ Explanation explain(const Evidence& evidence) {
 
 }  // namespace
 
+std::string output_label(const Layer& layer, size_t output) {
+  const auto* backward = std::get_if<Backward>(&layer);
+  return backward != nullptr
+             ? fmt::format("output {} ({})", output, backward->signature().outputs[output].name)
+             : fmt::format("output {}", output);
+}
+
 Explanation diagnose(const Verdict& failure, const std::vector<Values>& outputs, const Standard& standard) {
   Explanation found{failure.left_unwritten ? "never written" : ""};
   if (!failure.accuracy || failure.accuracy->mismatches == 0) return found;
@@ -285,7 +292,8 @@ Explanation diagnose(const Verdict& failure, const std::vector<Values>& outputs,
     how = how.empty() ? "wrong only in " + where : fmt::format("{}, only in {}", how, where);
     found.rules_out_arithmetic = true;
   }
-  if (!how.empty() && outputs.size() > 1) how = fmt::format("in output {}, {}", output, how);
+  if (!how.empty() && outputs.size() > 1)
+    how = fmt::format("in {}, {}", output_label(standard.problem.layer, output), how);
   return found;
 }
 

@@ -27,20 +27,21 @@ std::string describe_errors(const Accuracy& accuracy) {
       errors.rms, errors.ideal_rms, errors.mean, errors.outward_mean);
 }
 
-std::string describe_misses(const Comparison& comparison, size_t outputs) {
+std::string describe_misses(const Comparison& comparison, const Graph& graph) {
   const Accuracy& accuracy = comparison.accuracy;
   const WorstElement& worst = accuracy.worst.value();
+  const bool has_several = graph.results().size() > 1;
+  const std::string output = graph.is_layer() ? output_label(graph.nodes[0].problem.layer, worst.output)
+                                              : fmt::format("output {}", worst.output);
   if (comparison.excess) {
     return fmt::format("each element{} is within its own tolerance, but as a whole {}{}",
-                       outputs > 1 ? fmt::format(" of output {}", worst.output) : "", *comparison.excess,
-                       describe_errors(accuracy));
+                       has_several ? " of " + output : "", *comparison.excess, describe_errors(accuracy));
   }
   return fmt::format(
       "{} of {} elements are out of tolerance; the worst is {}{}: expected {:.10g}, actual {:.10g}, "
       "{:.6g} ULP apart with a tolerance of {:.6g} ULP{}{}",
-      accuracy.mismatches - comparison.misses_as_whole, accuracy.elements,
-      outputs > 1 ? fmt::format("output {} at ", worst.output) : "", worst.index, worst.expected,
-      worst.actual, worst.ulp, worst.tolerance_ulp,
+      accuracy.mismatches - comparison.misses_as_whole, accuracy.elements, has_several ? output + " at " : "",
+      worst.index, worst.expected, worst.actual, worst.ulp, worst.tolerance_ulp,
       comparison.misses_as_whole > 0 ? "; the others are wrong as a whole" : "", describe_errors(accuracy));
 }
 
@@ -248,7 +249,7 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
     return {first.weakness ? Status::inconclusive : Status::pass, std::nullopt, first.weakness.value_or(""),
             first.accuracy};
   }
-  const std::string misses = describe_misses(first, outputs.size());
+  const std::string misses = describe_misses(first, graph_);
   if (random || tolerance.bound || tolerance.rule != Tolerance::Rule::derived) {
     return {Status::fail, first.fault, misses, first.accuracy};
   }
@@ -257,7 +258,7 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
   if (by_data_.empty()) by_data_ = naive::evaluate_graph(graph_, data_, {naive::Bound::by_data}, true);
   const Comparison second = compare_with(by_data_, outputs);
   if (second.accuracy.mismatches > 0) {
-    return {Status::fail, second.fault, describe_misses(second, outputs.size()), second.accuracy};
+    return {Status::fail, second.fault, describe_misses(second, graph_), second.accuracy};
   }
   return {Status::inconclusive, std::nullopt,
           "within the wider bound that data as regular as this may need, but by the typical one " + misses,
