@@ -49,9 +49,9 @@ def test_a_layers_name_has_gradients():
 
 def test_a_check_that_cannot_fail_raises():
     zeros = np.zeros((8, 8), np.float32)
-    assert ulpbench.judge(zeros, "matmul", zeros, zeros).status == "inconclusive"
+    assert ulpbench.judge(zeros.copy(), "matmul", zeros, zeros).status == "inconclusive"
     with pytest.raises(AssertionError, match="inconclusive"):
-        ulpbench.assert_accurate(zeros, "matmul", zeros, zeros)
+        ulpbench.assert_accurate(zeros.copy(), "matmul", zeros, zeros)
 
 
 class Foreign:
@@ -85,6 +85,9 @@ def test_byte_order_does_not_matter():
         (torch.ones(2, 3).double(), torch.exp, TypeError, "itself computed in f64"),
         (torch.ones(2, 3), lambda x: x.double().exp().float(), TypeError, r"(?s)needs no f64.*x\.double"),
         ((torch.ones(2, 3),) * 2, torch.exp, ValueError, "2 tensor"),
+        (torch.exp, torch.ones(2, 3), TypeError, "result comes first"),
+        ({"a": torch.ones(2, 3)}, lambda x: {"b": x}, ValueError, r"keys \['a'\], but the formula \['b'\]"),
+        ((None, torch.ones(2, 3)), lambda x: (x, None), ValueError, "None in another place"),
         (None, torch.exp, ValueError, "no tensor"),
         (torch.ones(2, 3), torch.ones(2, 3), TypeError, "Give the function itself"),
         (torch.ones(2, 3), "exq", ValueError, "exp"),
@@ -95,10 +98,50 @@ def test_a_misuse_is_an_error_and_no_verdict(actual, formula, error, words):
         ulpbench.judge(actual, formula, torch.ones(2, 3))
 
 
+def test_a_keyword_that_has_no_place_is_explained():
+    y, a, b = product()
+    with pytest.raises(TypeError, match="no rtol or atol"):
+        ulpbench.judge(y, lambda a, b: a @ b, a, b, atol=0.1)
+    with pytest.raises(TypeError, match="bias is a tensor"):
+        ulpbench.judge(y, "matmul", a, b, bias=b[0])
+
+
+@pytest.mark.parametrize("formula", ["relu", torch.relu, torch.relu_])
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x.T, torch.Tensor.numpy])
+def test_an_input_that_the_kernel_overwrote_is_refused(formula, view):
+    x = torch.randn(8, 8)
+    with pytest.raises(ValueError, match="shares memory"):
+        ulpbench.judge(view(x.abs_()), formula, x)
+
+
+def test_views_and_neighbours_are_no_overwritten_inputs():
+    x, y = torch.randn(8, 2, 8).unbind(1)
+    assert ulpbench.judge(y.copy_(x.exp()), torch.exp, x)
+    assert ulpbench.judge((y, x.T), lambda x: (x.exp(), x.T), x)
+
+
+def test_dictionaries_are_matched_by_key():
+    def formula(x):
+        return {"a": x.exp(), "b": [x.sin(), x.cos()]}
+
+    x = torch.randn(50)
+    assert ulpbench.judge({"b": (x.sin(), x.cos()), "a": x.exp()}, formula, x)
+    assert not ulpbench.judge({"b": (x.exp(), x.sin()), "a": x.cos()}, formula, x)
+
+
+def test_numpys_double_is_a_number():
+    x = torch.randn(50)
+    assert ulpbench.check(torch.mul, torch.mul, x, 1 / np.sqrt(3))
+
+
+def test_an_empty_result_says_what_was_checked():
+    assert "only shapes and types" in ulpbench.check(torch.exp, torch.exp, torch.ones(0, 3)).message
+
+
 def test_an_integer_past_the_limit_is_refused():
     x = np.array([1 << 40])
     with pytest.raises(ValueError, match="limit of 32 bits"):
-        ulpbench.judge(x, "reorder", x)
+        ulpbench.judge(x.copy(), "reorder", x)
 
 
 def test_what_cannot_fit_is_refused():
@@ -149,7 +192,7 @@ def test_ctrl_c_ends_a_long_check():
     w = np.ones((1, 1, 1000, 1000), np.float32)
     threading.Thread(target=lambda: (time.sleep(0.5), os.kill(os.getpid(), signal.SIGINT))).start()
     with pytest.raises(KeyboardInterrupt):
-        ulpbench.judge(x[..., :1001, :1001], "conv", x, w)
+        ulpbench.judge(x[..., :1001, :1001].copy(), "conv", x, w)
 
 
 def test_a_layers_name_needs_no_pytorch():
@@ -158,3 +201,30 @@ def test_a_layers_name_needs_no_pytorch():
         "ulpbench.check(numpy.abs, 'abs', x); sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_callers_float_mode_changes_no_verdict():
+    x, big = torch.tensor([1e-39, 1]), torch.tensor([1e30, 2])
+    right, flushed = x * big, torch.tensor([0.0, 2])
+    torch.set_flush_denormal(True)
+    try:
+        assert [ulpbench.judge(y, "mul", x, big).status for y in (right, flushed)] == ["pass", "fail"]
+    finally:
+        torch.set_flush_denormal(False)
+
+
+def test_python_exits_while_a_daemon_thread_judges():
+    program = """if True:
+        import threading, time, numpy, ulpbench
+        a = numpy.ones((200, 200), numpy.float32)
+        def judge():
+            while True:
+                ulpbench.judge(a * 200, "matmul", a, a)
+        threading.Thread(target=judge, daemon=True).start()
+        time.sleep(0.3)"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_formula_that_is_zero_throughout_proves_nothing():
+    zeros = torch.zeros(8, 8)
+    assert ulpbench.judge(zeros * 2, lambda x: x * 2, zeros).status == "inconclusive"

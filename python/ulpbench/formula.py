@@ -1,10 +1,11 @@
 """What a kernel is held to, and the case that says so to the judge."""
 
+import importlib.util
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ulpbench.tensors import Tensor, as_tensor
+from ulpbench.tensors import Tensor, as_tensor, is_tensor
 
 
 class UnsupportedOperatorError(NotImplementedError):
@@ -46,9 +47,18 @@ class Statement:
     output_types: list[str]
 
 
-def _layer_statement(
+def is_layer(formula: Formula) -> bool:
+    return isinstance(formula.formula if isinstance(formula, Gradients) else formula, str)
+
+
+def layer_statement(
     formula: str | Gradients, arguments: Sequence[Any], params: dict[str, Any], actual: list[Tensor]
 ) -> Statement:
+    for key, value in params.items():
+        if is_tensor(value) and getattr(value, "shape", None) != ():
+            raise TypeError(
+                f"{key} is a tensor. A layer's name takes those by position, and its parameters as keywords"
+            )
     tensors = [None if each is None else as_tensor(each, f"argument {i}") for i, each in enumerate(arguments)]
     described = [each and each.description() for each in tensors]
     results = [{"dtype": each.dtype} for each in actual]
@@ -76,16 +86,14 @@ def _layer_statement(
     )
 
 
-def state(
-    formula: Formula, arguments: Sequence[Any], keywords: dict[str, Any], actual: list[Tensor]
-) -> Statement:
-    if isinstance(formula, str) or (isinstance(formula, Gradients) and isinstance(formula.formula, str)):
-        return _layer_statement(formula, arguments, keywords, actual)
+def require_traceable(formula: Any) -> None:
     if not callable(formula):
         raise TypeError(
             f"the formula is a {type(formula).__name__}. Give the function itself, or a layer's name, and then "
             "its arguments: the tolerance comes from the formula's steps, which its result does not show"
         )
-    from ulpbench.tracing.tracer import trace
-
-    return trace(formula, arguments, keywords)
+    if importlib.util.find_spec("torch") is None:
+        raise ModuleNotFoundError(
+            "a function as the formula must be written in PyTorch, which is not installed. "
+            'A layer\'s name, such as "matmul", needs only NumPy'
+        )

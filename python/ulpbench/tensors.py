@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ DTYPES = {
     "bool": "bool",
 }
 _WIDENED = {"int16", "uint16", "uint32"}
+_PACKED = {"int4", "uint4", "float4_e2m1fn"}
 _DLPACK_FAMILIES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _DLPACK_NAMES = {
     6: "bool",
@@ -66,6 +68,11 @@ class Tensor:
     type_name: str
     dtype: str
     fetch: Callable[[], NDArray[Any]]
+    source: Any = None
+
+    def snapshot(self) -> "Tensor":
+        array = self.fetch().copy()
+        return replace(self, fetch=lambda: array, source=None)
 
     def description(self) -> dict[str, Any]:
         return {"shape": self.shape, "dtype": self.dtype}
@@ -82,7 +89,7 @@ def is_torch(value: object) -> bool:
 
 
 def is_tensor(value: object) -> bool:
-    return isinstance(value, np.generic) or hasattr(value, "__dlpack__")
+    return isinstance(value, np.generic) or (hasattr(value, "__dlpack__") and not isinstance(value, type))
 
 
 def _fetch_torch(tensor: Any) -> NDArray[Any]:
@@ -109,13 +116,39 @@ def as_tensor(value: Any, what: str) -> Tensor:
         if value.is_meta or value.is_nested or str(value.layout) != "torch.strided":
             raise TypeError(f"{what} is no dense tensor with data")
         name = str(value.dtype).removeprefix("torch.")
-        return Tensor(tuple(value.shape), name, judged_dtype(name, what), lambda: _fetch_torch(value))
-    if isinstance(value, np.ndarray | np.generic):
+        return Tensor(tuple(value.shape), name, judged_dtype(name, what), lambda: _fetch_torch(value), value)
+    # DLPack packs 4-bit types, if it takes them at all, so JAX's come through NumPy.
+    if isinstance(value, np.ndarray | np.generic) or str(getattr(value, "dtype", "")) in _PACKED:
         array = np.asarray(value, dtype=value.dtype.newbyteorder("="))
         name = array.dtype.name
     else:
         name, array = _read_dlpack(value)
-    return Tensor(array.shape, name, judged_dtype(name, what), lambda: array)
+    return Tensor(array.shape, name, judged_dtype(name, what), lambda: array, value)
+
+
+def _footprint(value: Any) -> NDArray[Any] | None:
+    """An array with the tensor's addresses. It must never be read, since they may be a device's."""
+    if isinstance(value, np.ndarray):
+        return value
+    if is_torch(value):
+        size = value.element_size()
+        address, strides = value.data_ptr(), tuple(each * size for each in value.stride())
+    elif hasattr(getattr(value, "data", None), "ptr"):  # CuPy
+        size, address, strides = value.itemsize, value.data.ptr, value.strides
+    else:
+        return None
+    layout = {
+        "shape": tuple(value.shape),
+        "strides": strides,
+        "typestr": f"|V{size}",
+        "data": (address, True),
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=layout)) if address else None
+
+
+def share_memory(a: Any, b: Any) -> bool:
+    first, second = _footprint(a), _footprint(b)
+    return first is not None and second is not None and np.shares_memory(first, second)
 
 
 def as_torch(value: Any, what: str) -> Any:
