@@ -61,6 +61,51 @@ def test_results_show_a_new_failure_and_bundles_replay_it(pytester, monkeypatch,
     assert "baseline" in held.stdout
 
 
+@pytest.mark.parametrize("options", [[], ["-n", "2"]])
+def test_results_agree_with_pytest(pytester, monkeypatch, options):
+    pytester.makepyfile("""
+        import os, numpy as np, pytest, ulpbench
+        x = np.float32([1, -2, 3])
+
+        def verify(gain=1):
+            ulpbench.assert_accurate(abs(x) * gain, "abs", x)
+
+        verify()
+
+        def test_raises_early():
+            assert "BROKEN" not in os.environ
+            verify()
+
+        def test_raises_late():
+            verify()
+            assert "BROKEN" not in os.environ
+
+        @pytest.mark.xfail
+        def test_known():
+            verify(2)
+
+        def test_planted():
+            with pytest.raises(AssertionError):
+                verify(2)
+
+        def test_skipped():
+            pytest.skip()
+    """)
+    pytester.runpytest_subprocess("--ulpbench-json=before.json", *options)
+    monkeypatch.setenv("BROKEN", "1")
+    pytester.runpytest_subprocess("--ulpbench-json=after.json", *options)
+    assert statuses("after.json") == {
+        "": "pass",
+        "test_raises_early": "error",
+        "test_raises_late": "pass",
+        "test_raises_late#2": "error",
+        "test_known": "xfail",
+        "test_planted": "xfail",
+    }
+    assert len(json.loads(Path("after.json").read_text())["results"]) == 6
+    assert "2 newly failing" in program("compare", "before.json", "after.json").stdout
+
+
 def test_a_run_that_stops_early_says_so(pytester, monkeypatch):
     pytester.makepyfile(TESTS)
     monkeypatch.setenv("GAIN", "2")
@@ -88,3 +133,22 @@ def test_the_manuals_example_fails_as_shown_and_passes_once_mended(pytester):
     [bundle] = Path("bugs").iterdir()
     assert program("run", bundle / "case.json", "--backend", "recorded").returncode == 1
     assert program("run", bundle / "case.json", "--backend", "openmp", "--no-timing").returncode == 0
+
+
+def test_a_saved_failure_shrinks_to_its_wrong_element(pytester):
+    pytester.makepyfile("""
+        import torch, ulpbench
+        from torch.nn.functional import linear
+
+        def test_linear():
+            x, w, b = torch.randn(4, 10, 32), torch.randn(24, 32), torch.randn(24)
+            y = linear(x, w, b)
+            y[1, 3, 8] = 1000
+            ulpbench.assert_accurate(y, lambda x, w, b: linear(x, w, b), x, w, b)
+    """)
+    pytester.runpytest_subprocess("--ulpbench-save-failures=bugs").assert_outcomes(failed=1)
+    [bundle] = Path("bugs").iterdir()
+    assert "[1:2, 3:4, 8:9]" in program("shrink", bundle / "case.json", "--out", "small").stdout
+    small = json.loads(Path("small/case.json").read_text())
+    assert [each["shape"] for each in small["inputs"]] == [[1, 1, 32], [1, 32], [1]]
+    assert "actual 1000," in program("run", "small/case.json", "--backend", "recorded").stdout
