@@ -102,6 +102,13 @@ def test_what_the_formula_writes_in_place_is_judged(dtype):
         ulpbench.check(lambda x, out: None, into, x, out=torch.zeros_like(x))
 
 
+def test_a_write_to_an_argument_with_a_gradient():
+    x = torch.randn(50, requires_grad=True) * 2
+    ulpbench.check(torch.relu_, torch.relu_, x)
+    with pytest.raises(ValueError, match="clone it"):
+        ulpbench.check(torch.relu_, torch.relu_, x, backward=True)
+
+
 def test_a_write_between_the_rows_fails():
     def kernel(x):
         x.as_strided([1], [1], 8).zero_()

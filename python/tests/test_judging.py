@@ -114,6 +114,13 @@ def test_an_input_that_the_kernel_overwrote_is_refused(formula, view):
         ulpbench.judge(view(x.abs_()), formula, x)
 
 
+@pytest.mark.parametrize("x", [torch.arange(-9, 9), np.arange(-9, 9, dtype=np.float32)])
+def test_an_overwritten_input_is_refused_though_the_trace_copies_it(x):
+    x[:9] *= -1
+    with pytest.raises(ValueError, match="shares memory"):
+        ulpbench.judge(x, lambda x: x.clamp(min=0), x)
+
+
 def test_views_and_neighbours_are_no_overwritten_inputs():
     x, y = torch.randn(8, 2, 8).unbind(1)
     assert ulpbench.judge(y.copy_(x.exp()), torch.exp, x)

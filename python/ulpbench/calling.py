@@ -50,6 +50,10 @@ def _copy(tensor: Any, storages: dict[int, Any]) -> Any:
         )
         copy[...] = tensor
         return copy
+    if not hasattr(tensor, "copy"):
+        raise TypeError(
+            f"check cannot copy a {type(tensor).__name__}; give the kernel's result to assert_accurate"
+        )
     return tensor.copy()
 
 
@@ -172,12 +176,19 @@ class _Calls:
             if not _storage_bytes(pairs[i][0]).equal(_storage_bytes(pairs[i][1])):
                 _blame(verdict, "out_of_bounds", f"it writes beside the elements of its {self.names[i]}")
 
-    def forward(self) -> tuple[Any, Verdict]:
+    def forward(self, is_followed: bool = False) -> tuple[Any, Verdict]:
         # Before the call, since the kernel may change what the formula closes over.
         traced = None if is_layer(self.formula) else trace_of(self.formula, *self.data, True).snapshot()
         written = traced.written if traced else []
-        outputs = self.call()
         after = [leaves(self.given)[i] for i in written]
+        # Autograd lets nothing write to a leaf, which each copy is.
+        for each in filter(is_torch, after):
+            if is_followed and each.is_floating_point():
+                raise ValueError(
+                    "backward=True cannot follow a write to an argument: clone it in both functions"
+                )
+            each.requires_grad_(False)
+        outputs = self.call()
         verdict = judge_by(self.rules, outputs, self.formula, *self.data, traced, after)
         if not verdict:
             for at, i in enumerate(written, len(leaves(outputs))):
@@ -238,7 +249,7 @@ class _Calls:
         if not sources:
             raise ValueError("backward=True needs a float tensor of PyTorch among the arguments")
         # A kernel may take another path when it has to save for its backward pass.
-        results, verdict = self.forward()
+        results, verdict = self.forward(is_followed=True)
         if not verdict:
             verdict._remarks.append("it is right only while autograd does not follow it")
             return verdict

@@ -163,10 +163,10 @@ def trace_of(
     return Traced(statement, places, views, written)
 
 
-def _require_apart(outputs: list[Tensor], views: list[bool], inputs: list[Tensor]) -> None:
+def _require_apart(outputs: list[Tensor], views: list[bool], inputs: list[Any]) -> None:
     """Or the formula would get what the kernel wrote, and any relu, clamp or update of a cache would pass."""
     for output, is_view in zip(outputs, views, strict=True):
-        if not is_view and any(share_memory(output.source, each.source) for each in inputs):
+        if not is_view and any(share_memory(output.source, each) for each in inputs):
             raise ValueError(
                 "the kernel's output shares memory with an input of the formula, whose old values may be lost. "
                 "Give the kernel a clone, or let ulpbench.check call it"
@@ -208,7 +208,9 @@ def judge_by(
         case["fused"] = "".join(c for c in name if c.isascii() and (c.isalnum() or c == "_")) or "formula"
     test = _core.Case(json.dumps(_plain(case)))
     _require_alike(outputs, test.output_shapes, statement.output_types)
-    _require_apart(outputs, traced.views if traced else [False] * len(outputs), statement.inputs)
+    # A trace copies or folds some arguments, and its case also has what the formula closes over.
+    inputs = leaves((arguments, keywords)) + [each.source for each in statement.inputs]
+    _require_apart(outputs, traced.views if traced else [False] * len(outputs), inputs)
     if all(0 in each.shape for each in outputs):
         remarks.append("there is no element, so only shapes and types were checked")
     library = type(given[0]).__module__.partition(".")[0]
