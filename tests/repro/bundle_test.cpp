@@ -89,6 +89,27 @@ BOOST_AUTO_TEST_CASE(every_shipped_case_reads_back_as_it_is_written) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_backward_node_of_a_fused_graph_runs_and_survives_a_bundle) {
+  // The gradient of B in A / B, which is [-3, -1.5], and then its negative.
+  constexpr std::string_view kGraph = R"("inputs": [{"name": "a", "shape": [2], "values": [6, 8]},
+      {"name": "b", "shape": [2], "values": [2, 4]}, {"name": "g", "shape": [2], "values": [-2, -3]}],
+      "nodes": [{"layer": "neg", "inputs": ["g"], "outputs": ["dy"]},
+                {"layer": "div", "inputs": ["a", "b"], "backward": {"output_gradients": ["dy"],
+                 "input_gradients": [null, {"name": "db", "dtype": "bf16", "round": "must"}]}},
+                {"layer": "neg", "inputs": ["db"], "outputs": ["y"]}],
+      "outputs": [{"name": "y", "values": [3, 2.5]}])";
+  write("f.json", fmt::format(R"({{"name": "f", "fused": "slope", {}}})", kGraph));
+  BOOST_TEST(shell("ulpbench run f.json --backend recorded --no-save --save-failures bugs").status == 1);
+  BOOST_TEST(
+      contains(read("bugs/f/case.json"), R"([null, {"name": "db", "dtype": "bf16", "round": "must"}])"));
+  BOOST_TEST(
+      shell("ulpbench run bugs/f/case.json --backend openmp,recorded --no-timing --json r.json").status == 1);
+  BOOST_TEST(result("r.json", 0, "status") == "pass");
+  BOOST_TEST(contains(result("r.json", 1, "message"), "expected 1.5, actual 2.5"));
+  BOOST_TEST(contains(rejection_of([&] { parse_case(fmt::format("{{{}}}", kGraph)); }),
+                      R"(backward: is for a node of a graph that is "fused")"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing
