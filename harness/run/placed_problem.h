@@ -37,8 +37,7 @@ class PlacedProblem final : public Arena {
   void alter(Altered altered);
   /// Sets the buffers up as the call asks.
   void set_up(const Call& call, Kernel& kernel);
-  /// For a backward pass. The outputs and their gradients are out of its reach, so it can do none of the
-  /// timed work.
+  /// For a backward pass. All gradients hold poison meanwhile, so it can do no work that needs them.
   void run_forward(Kernel& kernel) const;
 
   /// Puts back what alter replaced in other kernels' outputs.

@@ -118,6 +118,7 @@ Operand row_major(std::string name, const Shape& shape) {
 }
 
 Problem read_backward(const Node& node, TensorReader& tensors, Problem forward) {
+  node.require(node.is_object(), "expected an object; {{}} asks for the gradient of every float input");
   node.allow_keys({"output_gradients", "input_gradients"});
   node.blame([&] { require_gradient(forward.layer); });
   Gradients gradients = Gradients::usual(forward);

@@ -94,9 +94,12 @@ void require_usable_node(const Case& graph, size_t index, uint64_t seed) {
 }  // namespace
 
 void require_memory(const Case& test, size_t backends) {
-  static const double available = available_memory();
+  // Asking takes longer than many a case, but a process that lives long must ask again.
+  constexpr double kSurelyThere = 0x1p24;
   double needed = 0;
   for (const GraphNode& node : test.graph.nodes) needed += memory_needed(node.problem, backends);
+  if (needed <= kSurelyThere) return;
+  const double available = available_memory();
   require(needed <= available,
           "inputs: these shapes need about {:.1f} GiB of memory, but {:.1f} GiB is available",
           needed / 0x1p30, available / 0x1p30);

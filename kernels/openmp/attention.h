@@ -69,8 +69,9 @@ class AttentionWeights {
 
   [[nodiscard]] double scale() const { return layer_.scale ? *layer_.scale : 1 / std::sqrt(size_.head_size); }
 
-  /// Turns one query's scores into weights. `bent`, if given, gets the softcap's tanh of each.
-  void weigh(T* row, Dim item, Dim head, Dim query, T* bent = nullptr) const {
+  /// Turns one query's scores into weights. `bent`, if given, gets the softcap's tanh of each. Returns
+  /// whether it sees any key.
+  bool weigh(T* row, Dim item, Dim head, Dim query, T* bent = nullptr) const {
     using Op = Binary::Op;
     const auto& math = simd::elementwise<T>();
     const auto apply = [&](Op op, double number, Dim first = 0, Dim end = kMaxElements) {
@@ -98,9 +99,12 @@ class AttentionWeights {
       apply(Op::sub, kHidden, own + 1 + (layer_.is_causal ? 0 : layer_.right_window_size));
     if (layer_.left_window_size >= 0) apply(Op::sub, kHidden, 0, own - layer_.left_window_size);
     if ((mask_ || layer_.left_window_size >= 0) &&
-        simd::rows<T>().fold(simd::Fold::max, row, size_.keys) == -kHidden)
-      return void(std::fill_n(row, size_.keys, T{0}));
+        simd::rows<T>().fold(simd::Fold::max, row, size_.keys) == -kHidden) {
+      std::fill_n(row, size_.keys, T{0});
+      return false;
+    }
     simd::rows<T>().softmax(row, row, 1, size_.keys, false);
+    return true;
   }
 
  private:

@@ -84,6 +84,16 @@ bool misses_more(const Verdict& verdict, const Accuracy& other) {
   return own.tolerance_used > kGrosser * std::max(1.0, other.tolerance_used);
 }
 
+/// Whether 0 would pass for every element.
+bool may_be_all_zero(const naive::Array& array) {
+  for (Dim i = 0; i < array.size(); ++i) {
+    const std::span<const naive::Real> ends = array.alternatives.at(i);
+    const bool is_free = array.alternatives.are_ends && array.alternatives.ties.empty() && !ends.empty();
+    if (is_free ? ends[0].value * ends[1].value > 0 : array[i].value != 0) return false;
+  }
+  return true;
+}
+
 /// As where a capture has failed, or a graph's activations have died.
 bool is_dead(const Graph& graph, const naive::Arrays& expected) {
   const Problem& problem = graph.nodes[0].problem;
@@ -91,15 +101,16 @@ bool is_dead(const Graph& graph, const naive::Arrays& expected) {
     return is_contraction(node.problem.layer) && node.problem.post_ops.empty() &&
            element_count(node.problem.input(0).shape) > 0;
   };
-  const auto is_zero = [](const naive::Array& array) {
-    return std::ranges::all_of(array.data, [](naive::Real each) { return each.value == 0; });
-  };
-  if (backward_in(problem) != nullptr)
-    return expected[0].size() > 1 && std::ranges::all_of(expected, is_zero);
+  if (!graph.is_layer()) return false;
   const Formula* formula = formula_in(problem);
-  return graph.is_layer() &&
-         std::ranges::any_of((formula != nullptr ? formula->graph : graph).nodes, is_product) &&
-         expected[0].size() > 1 && is_zero(expected[0]);
+  if (std::ranges::any_of((formula != nullptr ? formula->graph : graph).nodes, is_product) &&
+      expected[0].size() > 1 && may_be_all_zero(expected[0]))
+    return true;
+  const bool has_several_steps =
+      backward_in(problem) != nullptr || (formula != nullptr && !is_integer(problem.output().dtype));
+  return has_several_steps &&
+         std::ranges::any_of(expected, [](const naive::Array& each) { return each.size() > 1; }) &&
+         std::ranges::all_of(expected, may_be_all_zero);
 }
 
 /// In a graph, one element that nothing can be said of may spread to many.

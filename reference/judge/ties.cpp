@@ -20,14 +20,15 @@ struct TieSums {
     ++count;
     expected += array[at].value;
     actual += values[at];
-    double widest = Expectation(values.dtype, array[at], stated).tolerance();
-    for (const naive::Real end : array.alternatives.at(at)) {
-      // A result that saturates keeps no sum.
-      const bool is_in_range = std::abs(end.value) <= traits(values.dtype).highest;
-      widest = std::max(widest,
-                        is_in_range ? Expectation(values.dtype, end, stated).tolerance() : naive::kInfinity);
-    }
-    tolerance += widest;
+    // Each is rounded at the size of the part that it got, so a large tie has no more room than a small one.
+    const naive::Real part{values[at], naive::kUnitRoundoff * std::abs(values[at])};
+    for (const naive::Real each : {array[at], part})
+      tolerance += Expectation(values.dtype, each, stated).tolerance();
+    // A result that saturates keeps no sum.
+    const auto saturates = [&](naive::Real end) {
+      return !(std::abs(end.value) <= traits(values.dtype).highest) || !end.bounded();
+    };
+    if (std::ranges::any_of(array.alternatives.at(at), saturates)) tolerance = naive::kInfinity;
   }
 };
 

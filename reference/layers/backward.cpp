@@ -32,7 +32,7 @@ Backward::Backward(const Forward& forward, size_t forward_inputs, std::vector<si
       wanted_(std::move(wanted)) {
   require_gradient(forward.layer);
   const Signature signature = signature_of(forward.layer);
-  require(!wanted_.empty(), "no input's gradient is wanted");
+  require(!wanted_.empty(), "no input's gradient is wanted, and only a float input has one");
   for (const size_t input : wanted_) {
     require(signature.port(input).has_gradient(), "input {} ({}) of {} has no gradient", input,
             signature.port(input).name, name_of(forward.layer));
@@ -125,9 +125,13 @@ std::optional<WholeRange> Backward::range_of(size_t input, const InputShapes& in
 double Backward::intermediates(const InputShapes& inputs) const {
   // The reference holds the forward result, and a term for each of its elements, in this many f32.
   constexpr double kCopies = 16;
+  // Where windows overlap, or elements tie, it holds a whole sum for each element of the gradient.
+  constexpr double kCopiesForSums = 64;
+  const Layer& layer = forward_->layer;
   const InputShapes own = forward_shapes(inputs);
-  return 2 * intermediates_of(forward_->layer, own) +
-         kCopies * padded_count(infer_shapes(forward_->layer, own)[0]);
+  const bool has_windows = std::holds_alternative<Pool>(layer) || std::holds_alternative<Lrn>(layer);
+  return 2 * intermediates_of(layer, own) + kCopies * padded_count(infer_shapes(layer, own)[0]) +
+         (has_windows ? kCopiesForSums * padded_count(own[0].value()) : 0);
 }
 
 void Backward::state_implied(const InputShapes& inputs) {

@@ -51,23 +51,29 @@ void Total::add(Dim position, const Term& term) {
     sums = std::make_unique<Sums>(Sums{Sum(bound_)});
     if (!is_exactly(first, 0)) sums->usual.add(first);
   }
-  if (term.ends && sums->ends.empty()) sums->ends.assign(2, sums->usual);
-  auto [lowest, highest] = term.ends.value_or(std::array{term.value, term.value});
-  if (lowest.value > highest.value) std::swap(lowest, highest);
-  const bool has_range = !term.ends || (is_number(lowest) && is_number(highest));
-  sums->usual.add(has_range ? term.value : Real{term.value.value, kNotJudged});
-  if (sums->ends.empty()) return;
-  sums->ends[0].add(lowest);
-  sums->ends[1].add(highest);
+  const auto [one, other] = term.ends.value_or(std::array{term.value, term.value});
+  const bool has_range = term.ends && is_number(one) && is_number(other);
+  sums->usual.add(term.ends && !has_range ? Real{term.value.value, kNotJudged} : term.value);
+  if (!has_range) return;
+  ++sums->choices;
+  sums->fall += term.value.value - std::min(one.value, other.value);
+  sums->rise += std::max(one.value, other.value) - term.value.value;
+  sums->error += std::max(one.error, other.error);
+  sums->size += std::max(std::abs(one.value), std::abs(other.value));
 }
 
 Array Total::take() {
   array_.alternatives.are_ends = true;
   for (Dim i = 0; i < array_.size(); ++i) {
     if (!sums_[i]) continue;
-    array_[i] = sums_[i]->usual.total();
-    if (sums_[i]->ends.empty() || !is_number(array_[i])) continue;
-    array_.alternatives.set(i, std::array{sums_[i]->ends[0].total(), sums_[i]->ends[1].total()});
+    const Sums& sums = *sums_[i];
+    const Real usual = array_[i] = sums.usual.total();
+    if (sums.choices == 0 || !is_number(usual)) continue;
+    const Real end = usual.with_more_error(
+        sums.size > kLargestF32 ? kUnbounded
+                                : sums.error + kUnitRoundoff * (1 + std::sqrt(sums.choices)) * sums.size);
+    array_.alternatives.set(
+        i, std::array{end.with_value(usual.value - sums.fall), end.with_value(usual.value + sums.rise)});
   }
   return std::move(array_);
 }

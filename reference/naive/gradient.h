@@ -66,7 +66,13 @@ class Total {
   /// Only for an element with several terms, or with a choice.
   struct Sums {
     Sum usual;
-    std::vector<Sum> ends;  ///< None, or the lowest and the highest.
+    // Of the terms with a choice: how many, how far they may fall and rise, and the error and size of their
+    // ends.
+    float choices = 0;
+    double fall = 0;
+    double rise = 0;
+    double error = 0;
+    double size = 0;
     Sums* tied_to = nullptr;
     bool is_tie = false;
     bool is_open = false;  ///< Some of the tie lies in a gradient that is not wanted.

@@ -113,6 +113,17 @@ double shared_error(const Statistics& statistics, double weights, double product
   return times(weights * r.value, statistics.mean.error) + times(products / r.value, r.error);
 }
 
+/// Kernels sum dy (x - mean) before they scale it, and fold all else into one factor for dy and one for x -
+/// mean. Any of those may overflow or be flushed where the textbook's steps are not.
+double error_of_folding(double sum, std::initializer_list<std::array<double, 2>> factors_and_operands) {
+  double error = sum > kLargestF32 ? kUnbounded : 0;
+  for (const auto& [factor, operand] : factors_and_operands) {
+    if (std::isfinite(factor * operand))
+      error += std::abs(factor) > kLargestF32 ? kUnbounded : kFlush * std::abs(operand);
+  }
+  return error;
+}
+
 Statistics standardize_as_given(std::span<Real> row, Dim channel, float epsilon, const Context& context) {
   const Real mean = context.input(BatchNorm::kMean)[channel];
   const Real r = context.functions.rsqrt(context.input(BatchNorm::kVariance)[channel] + Real{epsilon});
@@ -137,6 +148,8 @@ Arrays differentiate_norm(const NormGroups& groups, bool is_given, const Backwar
     Sum of_g = context.sum();
     Sum of_products = context.sum();
     std::map<Dim, std::array<double, 2>> by_channel;
+    const Real r = statistics.inverse_deviation;
+    double unscaled = 0;  // The most that a sum of dy (x - mean) can reach.
     for (Dim i = 0; i < groups.length; ++i) {
       const Dim at = groups.position(group, i);
       const Dim own = groups.position_in(scale, at, x.shape);
@@ -149,12 +162,14 @@ Arrays differentiate_norm(const NormGroups& groups, bool is_given, const Backwar
         products += dy.value * row[i].value;
       }
       g[i] = held_in_f32(dy * scale[own]);
+      const double term = times(std::max(std::abs(dy.value), std::abs(g[i].value)), row[i].value / r.value);
+      if (std::isfinite(term)) unscaled += term;
       of_g.add(g[i]);
       of_products.add(g[i] * row[i]);
     }
     for (const auto& [channel, sums] : by_channel) {
       const double error = shared_error(statistics, sums[0], sums[1]);
-      if (std::isfinite(error)) totals.add({1, channel}, Real{0, error});
+      totals.add({1, channel}, Real{0, (std::isfinite(error) ? error : 0) + error_of_folding(unscaled, {})});
     }
     const Real sum = of_g.total();
     Real products = of_products.total();
@@ -163,7 +178,16 @@ Arrays differentiate_norm(const NormGroups& groups, bool is_given, const Backwar
     for (Dim i = 0; i < groups.length && context.wants(0); ++i) {
       Real rest = g[i];
       if (!is_given) rest = (groups.centred ? rest - sum / divisor : rest) - row[i] * (products / divisor);
-      totals.add({0, groups.position(group, i)}, held_in_f32(rest) * statistics.inverse_deviation);
+      const Dim at = groups.position(group, i);
+      const double gain = scale[groups.position_in(scale, at, x.shape)].value;
+      const double pull = is_given ? 0 : r.value * r.value * products.value / divisor.value;
+      const double folding =
+          error_of_folding(is_given ? 0 : unscaled,
+                           {{gain * r.value, context.dy()[at].value}, {pull, row[i].value / r.value}});
+      const Real dx = held_in_f32(rest) * r;
+      totals.add({0, at}, std::isfinite(dx.value)
+                              ? dx.with_more_error(folding)
+                              : Real{dx.value, dx.error + (std::isinf(folding) ? folding : 0)});
     }
   });
   return totals.take();

@@ -217,6 +217,33 @@ BOOST_AUTO_TEST_CASE(an_element_that_ties_in_top_k_gets_no_more_than_one_ranks_g
   BOOST_TEST((!passes(0, {4, 0, 0}) && !passes(0, {3, 3, 0}) && !passes(2, {4, 0, 0})));
 }
 
+BOOST_AUTO_TEST_CASE(a_large_tie_in_a_narrow_type_still_keeps_its_sum) {
+  constexpr int kCount = 4096;
+  const auto passes = [&](double each) {
+    return verdict_on(R"({"layer": "global_max_pool",
+        "inputs": [{"shape": [1, 1, 4096], "fill": {"kind": "constant", "value": 0}}],
+        "backward": {"output_gradients": [{"values": [3]}], "input_gradients": [{"dtype": "bf16"}]}})",
+                      std::vector(kCount, each / kCount))
+               .status == Status::pass;
+  };
+  BOOST_TEST(passes(3));
+  BOOST_TEST((!passes(0) && !passes(6) && !passes(3.1)));
+}
+
+BOOST_AUTO_TEST_CASE(a_norms_folded_factor_may_be_flushed_and_no_more) {
+  const auto passes = [](double scale, double dx) {
+    return verdict_on(fmt::format(R"({{"layer": "batch_norm", "params": {{"epsilon": 0}},
+        "inputs": [{{"shape": [1, 1], "values": [1]}}, {{"shape": [1], "values": [{}]}}, {{"shape": [1]}},
+                   {{"shape": [1]}}, {{"shape": [1], "values": [1e20]}}],
+        "backward": {{"output_gradients": [{{"values": [1e30]}}], "input_gradients": [{{}}]}}}})",
+                                  scale),
+                      {dx})
+               .status != Status::fail;
+  };
+  BOOST_TEST((passes(1e-30, 1e-10) && passes(1e-30, 0)));
+  BOOST_TEST((passes(1e-20, 1) && !passes(1e-20, 0)));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

@@ -114,7 +114,7 @@ class AttentionGradients {
     using enum Binary::Op;
     const auto& math = simd::elementwise<float>();
     const Dim keys = size_.keys;
-    weights_.weigh(weights, at[0], at[1], at[2], bent);
+    if (!weights_.weigh(weights, at[0], at[1], at[2], bent)) return void(std::fill_n(slopes, keys, 0.F));
     float mean = 0;
     simd::gemm<float>().dots({.rows = {weights}, .count = 1, .depth = keys}, slopes, &mean);
     math.combine(sub, slopes, {&mean, true}, {}, slopes, keys);
