@@ -9,6 +9,10 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <unistd.h>
+
+#include <cfenv>
+
 #include "harness/support/files.h"
 #include "harness/support/json_node.h"
 #include "python/core/judgement.h"
@@ -21,16 +25,33 @@ namespace nb = nanobind;
 
 using Bytes = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
+/// While Python shuts down, it ends a daemon thread that asks for the GIL by unwinding it, which no C++
+/// survives.
+void retake_gil(PyThreadState* state, std::atomic<bool>& is_stopped) {
+  try {
+    PyEval_RestoreThread(state);
+  } catch (...) {
+    is_stopped = true;
+    for (;;) pause();
+  }
+}
+
 /// On another thread and without the GIL, while this one watches for Ctrl-C.
 template <class Work>
 auto interruptibly(const Work& work) {
   constexpr std::chrono::milliseconds kPatience{50};
   std::atomic<bool> is_stopped = false;
   const StopScope scope(&is_stopped);
-  auto result = in_background(work);
+  auto result = in_background([&] {
+    // The caller may flush subnormal numbers, or round another way.
+    std::fesetenv(FE_DFL_ENV);
+    return work();
+  });
   const auto is_ready = [&] {
-    const nb::gil_scoped_release released;
-    return result.wait_for(kPatience) == std::future_status::ready;
+    PyThreadState* const state = PyEval_SaveThread();
+    const std::future_status status = result.wait_for(kPatience);
+    retake_gil(state, is_stopped);
+    return status == std::future_status::ready;
   };
   while (!is_ready()) is_stopped = is_stopped || PyErr_CheckSignals() != 0;
   if (is_stopped) throw nb::python_error();
@@ -82,7 +103,9 @@ void define(nb::module_& module) {
   module.attr("version") = program_version();
   nb::class_<Case>(module, "Case")
       .def("__init__",
-           [](Case* place, const std::string& text) { new (place) Case(case_without_data(text)); })
+           [](Case* place, const std::string& text) {
+             new (place) Case(interruptibly([&] { return case_without_data(text); }));
+           })
       .def_prop_ro("output_shapes",
                    [](const Case& test) {
                      Shapes shapes;
