@@ -79,6 +79,9 @@ bool scale_until_valid(Sketch& sketch, std::vector<Dim*> others, Dim old, Dim si
   std::vector<unsigned> subsets(size_t{1} << others.size());
   std::iota(subsets.begin(), subsets.end(), 0);
   std::ranges::stable_sort(subsets, {}, [](unsigned subset) { return std::popcount(subset); });
+  // Each try goes through a formula's nodes, of which a traced model has hundreds.
+  constexpr size_t kMostNodesTried = 1 << 14;
+  subsets.resize(std::min(subsets.size(), kMostNodesTried / std::max<size_t>(sketch.nodes.nodes.size(), 1)));
   Dims before;
   for (const Dim* other : others) before.push_back(*other);
   for (const unsigned subset : subsets) {

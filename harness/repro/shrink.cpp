@@ -62,8 +62,13 @@ class Shrinker {
   Shrunk crop() && {
     while (pass(edits_of_crops)) {
     }
-    if (best_.kept > 0) add_remark(recording_->place_of(best_.test), best_.failure.row.verdict.message);
+    const std::string place = recording_->place_of(best_.test);
     best_.test = recording_->filled(std::move(best_.test));
+    if (best_.kept > 0) {
+      Trial trial(best_.test, 0);
+      best_.failure = std::move(runner_.run(trial, false).front());
+      add_remark(place, best_.failure.row.verdict.message);
+    }
     return std::move(best_);
   }
 
@@ -111,7 +116,9 @@ class Shrinker {
     } catch (const InvalidInput&) {
       return false;
     }
-    Outcome outcome = std::move(runner_.run(*trial, best_.failure.row.failed_in_timing).front());
+    Outcome outcome = recording_ != nullptr
+                          ? judged(*trial)
+                          : std::move(runner_.run(*trial, best_.failure.row.failed_in_timing).front());
     if (!fails_alike(outcome.row)) return false;
     // A case that fails only now and then would make a poor report.
     const Fault fault = outcome.row.verdict.fault.value();
@@ -122,6 +129,15 @@ class Shrinker {
     best_.test = std::move(candidate);
     ++best_.kept;
     return true;
+  }
+
+  /// With no diagnosis, which takes several references.
+  [[nodiscard]] Outcome judged(Trial& trial) const {
+    Outcome outcome{best_.failure.row};
+    for (const Operand& output : trial.test.outputs())
+      outcome.outputs.push_back(trial.test.values_of(output, 0));
+    outcome.row.verdict = trial.judge.judge(outcome.outputs);
+    return outcome;
   }
 
   [[nodiscard]] bool fails_alike(const Row& row) const {
