@@ -28,6 +28,23 @@ def rotary(x):
     )
 
 
+def running_statistics(x, mean, variance):
+    mean, variance = mean.detach().clone(), variance.detach().abs()
+    return f.batch_norm(x, mean, variance, training=True, momentum=0.3) + mean * variance
+
+
+def packed(x):
+    q = (x * 2).round().clamp(-8, 7).to(torch.int8)
+    byte = (q[:, ::2] & 15) | (q[:, 1::2] << 4)
+    return x[:, :4] * ((byte >> 4) + byte * 3)
+
+
+def masked_by_writes(x):
+    mask = torch.zeros(6, 8, dtype=torch.bool)
+    mask[1:, : LABELS.max().item()] = True
+    return x[mask]
+
+
 MASK = torch.arange(48).reshape(6, 8) % 3 == 0
 LABELS = torch.tensor([1, 0, -100, 7, 7, 3])
 MATRIX, IMAGE, HEADS = (6, 8), (2, 4, 7, 6), (2, 4, 9, 8)
@@ -50,6 +67,19 @@ FORMULAS = {
     "moved": (lambda x: f.pad(x.flip(0).roll(2, 1).tril().unfold(1, 3, 2), (1, 2)), MATRIX),
     "in_place": (written_in_place, MATRIX),
     "routed": (routed, MATRIX),
+    "packed": (packed, MATRIX),
+    "masked_by_writes": (masked_by_writes, MATRIX),
+    "computed_indices": (lambda x: x[:, x[0, :, :3, 0].argmax(0), torch.arange(3)], IMAGE),
+    "indices_apart": (lambda x: x[:, x[0, :, :3, 0].argmax(0), :, torch.arange(3)], IMAGE),
+    "stable_sort": (lambda x: x[0, (x[0] > 0).long().argsort(stable=True, descending=True)], (1, 40)),
+    "running_statistics": (lambda x: running_statistics(x, x[0], x[1]), MATRIX),
+    "log_sigmoid": (f.logsigmoid, MATRIX),
+    "scans": (lambda x: x.cummax(1).values + x.cummin(0).values + x.median(0).values, MATRIX),
+    "buckets": (
+        lambda x: x * torch.linspace(-0.9, 1.3, 5)[torch.bucketize(x, torch.arange(-1.5, 2))],
+        MATRIX,
+    ),
+    "adaptive": (lambda x: f.adaptive_avg_pool2d(f.pad(x, (1, 1, 0, 1), "replicate"), (2, 4)), IMAGE),
     "rotary": (rotary, MATRIX),
     "conv": (lambda x, w, b: f.conv2d(x, w, b, 2, 1, groups=2), IMAGE, (6, 2, 3, 3), (6,)),
     "conv_transpose": (lambda x, w: f.conv_transpose2d(x, w, None, 2, 1, 1), IMAGE, (4, 2, 3, 3)),
@@ -138,7 +168,66 @@ def test_a_tied_maximum_gets_its_gradient_once():
     x, dy = torch.ones(1, 1, 2, 2), torch.ones(1, 1, 1, 1)
     formula = ulpbench.gradients(lambda x: f.max_pool2d(x, 2))
     assert ulpbench.judge(x / 4, formula, x, dy)
-    assert ulpbench.judge(x, formula, x, dy).status == "fail"
+    assert ulpbench.judge(x.clone(), formula, x, dy).status == "fail"
+
+
+@pytest.mark.parametrize(
+    ("formula", "cancelling"), [(torch.expm1, lambda x: x.exp() - 1), (torch.log1p, lambda x: (x + 1).log())]
+)
+def test_a_function_for_small_numbers_is_held_to_them(formula, cancelling):
+    x = torch.randn(4000) * torch.logspace(-9, -1, 4000)
+    ulpbench.assert_accurate(formula(x), formula, x)
+    assert ulpbench.judge(cancelling(x), formula, x).status == "fail"
+
+
+def test_a_stable_sort_keeps_the_order_of_ties():
+    x = torch.tensor([2.0, 1, 2, 0, 5, 7, 3, 9])
+    order = torch.tensor([3, 1, 0, 2, 6, 4, 5, 7])
+    assert ulpbench.judge(order, torch.argsort, x, stable=True)
+    assert ulpbench.judge(order[[0, 1, 3, 2, 4, 5, 6, 7]], torch.argsort, x, stable=True).status == "fail"
+
+
+def test_a_squares_gradient_is_judged_where_its_base_may_be_zero():
+    a, b, dy = torch.randn(3, 64, 64, dtype=torch.bfloat16)
+    formula = ulpbench.gradients(lambda a, b: (a @ b + a).float().pow(2).bfloat16())
+    ulpbench.assert_accurate(formula(a, b / 8, dy), formula, a, b / 8, dy)
+
+
+def test_each_group_of_rows_has_its_own_expert():
+    def experts(x, w):
+        return torch._grouped_mm(x, w, torch.tensor([8, 8, 32], dtype=torch.int32))
+
+    def by_hand(x, w):
+        return torch.cat([x[:8].float() @ w[0].float(), x[8:].float() @ w[2].float()]).bfloat16()
+
+    x, dy = torch.randn(2, 32, 16, dtype=torch.bfloat16)
+    w = torch.randn(3, 16, 16, dtype=torch.bfloat16)
+    ulpbench.assert_accurate(by_hand(x, w), experts, x, w)
+    ulpbench.assert_accurate(ulpbench.gradients(by_hand)(x, w, dy), ulpbench.gradients(experts), x, w, dy)
+    assert ulpbench.judge(x @ w[0], experts, x, w).status == "fail"
+
+
+def test_running_statistics_must_be_updated():
+    def stale(x, mean, variance, training):
+        return f.batch_norm(x, None, None, training=training)
+
+    inputs = torch.randn(30, 8), torch.randn(8), torch.rand(8)
+    ulpbench.check(f.batch_norm, f.batch_norm, *inputs, training=True)
+    with pytest.raises(AssertionError):
+        ulpbench.check(stale, f.batch_norm, *inputs, training=True)
+
+
+def test_autocast_is_traced_and_left_as_it_was():
+    layer, x = nn.Linear(16, 16), torch.randn(1, 2, 24, 16)
+
+    def formula(x):
+        return f.scaled_dot_product_attention(x, x, layer(x))
+
+    with torch.no_grad():
+        y = formula(x).bfloat16()
+    with torch.autocast("cpu", torch.bfloat16):
+        ulpbench.assert_accurate(y, formula, x)
+        assert type(layer(x)) is torch.Tensor
 
 
 def test_it_works_in_inference_mode():
@@ -152,6 +241,10 @@ def test_it_works_in_inference_mode():
     [
         (lambda x: torch.lgamma(x), r"(?s)aten\.lgamma.*test_formulas\.py.*torch\.lgamma"),
         (lambda x: f.dropout(x), "random"),
+        (lambda x: x.clone().normal_(), "random"),
+        (lambda x: x.clone().polygamma_(1), "polygamma"),
+        (lambda x: x.histogram(3), "histogram"),
+        (lambda x: torch.from_numpy(x.numpy()), "memory"),
         (lambda x: x if x.sum() > 0 else -x, "depend on floats"),
         (lambda x: x / x.max().item(), "depend on floats"),
     ],

@@ -55,9 +55,14 @@ class WholeAttention(TorchFunctionMode):
         enable_gqa: bool = False,
     ) -> torch.Tensor:
         # PyTorch's own checks its arguments, and where there is dropout, it comes to the random numbers.
-        shape = torch.nn.functional.scaled_dot_product_attention(
+        own = torch.nn.functional.scaled_dot_product_attention(
             query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
-        ).shape
+        )
+        shape = own.shape
+        # Autocast may have chosen another type.
+        if query.dtype != own.dtype and attn_mask is not None and attn_mask.is_floating_point():
+            attn_mask = attn_mask.to(own.dtype)
+        query, key, value = (each.to(own.dtype) for each in (query, key, value))
         items, heads = shape[:-3], shape[-3:-2]
         shared = key.shape[-3:-2] if enable_gqa else heads
 

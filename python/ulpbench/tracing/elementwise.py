@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from ulpbench.tracing.lowering import Call, Table
+from ulpbench.tracing.lowering import Call, Lowering, Table
 from ulpbench.tracing.values import Operand, Value, cast, constant, elementwise, expand
 
-table = Table()
+table: Table[Lowering] = Table()
 
 _SAME_NAME = "abs neg sqrt exp log erf tanh sigmoid relu reciprocal rsqrt sin cos floor ceil trunc sign mish"
 _UNARY: dict[str, tuple[str, dict[str, Any]]] = {name: (name, {}) for name in _SAME_NAME.split()} | {
@@ -40,9 +40,7 @@ _COMPARISONS = {
 }
 _f = elementwise
 _COMPOSED: dict[str, Callable[[Value], Value]] = {
-    "exp2": lambda x: _f("exp", _f("mul", x, math.log(2))),
-    "expm1": lambda x: _f("sub", _f("exp", x), 1),
-    "log1p": lambda x: _f("log", _f("add", x, 1)),
+    "exp2": lambda x: _f("pow", 2, x),
     "log2": lambda x: _f("div", _f("log", x), math.log(2)),
     "log10": lambda x: _f("div", _f("log", x), math.log(10)),
     "erfc": lambda x: _f("sub", 1, _f("erf", x)),
@@ -72,12 +70,8 @@ def _unary(call: Call) -> Value:
 
 
 @table.lowers(*_COMPOSED)
-def _composed(call: Call) -> list[Value]:
-    # The second output of log_sigmoid_forward is a buffer that its gradient's formula leaves alone.
-    return [
-        _COMPOSED[call.name](call[0]),
-        *(constant(0, each.dtype, each.shape) for each in call.outputs[1:]),
-    ]
+def _composed(call: Call) -> Value:
+    return _COMPOSED[call.name](call[0])
 
 
 @table.lowers("gelu")
@@ -88,6 +82,22 @@ def _gelu(call: Call) -> Value:
 @table.lowers("leaky_relu")
 def _leaky_relu(call: Call) -> Value:
     return elementwise("leaky_relu", call[0], dtype=call.dtype, alpha=call["negative_slope"])
+
+
+@table.lowers("elu")
+def _elu(call: Call) -> Value:
+    x, scale = call[0], call["scale"]
+    if scale == call["input_scale"] == 1:
+        return elementwise("elu", x, dtype=call.dtype, alpha=call["alpha"])
+    negative = _f("elu", _f("mul", x, call["input_scale"]), alpha=call["alpha"])
+    return _f("mul", _f("where", _f("greater", x, 0, dtype=torch.bool), x, negative), scale)
+
+
+@table.lowers("softplus")
+def _softplus(call: Call) -> Value:
+    scaled = _f("mul", call[0], call["beta"])
+    is_straight = _f("greater", scaled, call["threshold"], dtype=torch.bool)
+    return _f("where", is_straight, call[0], _f("div", _f("softplus", scaled), call["beta"]))
 
 
 @table.lowers("round")
@@ -130,8 +140,14 @@ def _quotient(call: Call) -> Value:
 @table.lowers("pow")
 def _power(call: Call) -> Value:
     x, exponent = _operand(call[0], call.dtype), call[1]
-    if exponent in (2, 3):
-        return elementwise("mul", x, x if exponent == 2 else elementwise("mul", x, x), dtype=call.dtype)
+    # The layer pow judges no base that may be 0, which these take in their stride.
+    if exponent in (0, 1):
+        return x if exponent else constant(1, call.dtype, call.shape)
+    if exponent in (2, 3, 4, 5, 6, 7, 8):
+        y = x
+        for _ in range(int(exponent) - 2):
+            y = elementwise("mul", y, x)
+        return elementwise("mul", y, x, dtype=call.dtype)
     if layer := {0.5: "sqrt", -0.5: "rsqrt", -1: "reciprocal"}.get(exponent):
         return elementwise(layer, x, dtype=call.dtype)
     return elementwise("pow", x, _operand(exponent, call.dtype), dtype=call.dtype)

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from ulpbench.tracing.lowering import Call, Table
+from ulpbench.tracing.lowering import Call, Lowering, Table
 from ulpbench.tracing.values import (
     CannotLowerError,
     Value,
@@ -12,10 +12,13 @@ from ulpbench.tracing.values import (
     apply_backward,
     constant,
     elementwise,
+    flat,
+    numbered,
+    reduce,
     reshape,
 )
 
-table = Table()
+table: Table[Lowering] = Table()
 
 
 @table.lowers("mm", "bmm", "mv", "dot", "_int_mm")
@@ -25,7 +28,7 @@ def _product(call: Call) -> Value:
 
 @table.lowers("addmm", "baddbmm", "addmv")
 def _product_and_sum(call: Call) -> Value:
-    alpha, beta = call["alpha"], call["beta"]
+    alpha, beta = (call[key] if call.dtype.is_floating_point else int(call[key]) for key in ("alpha", "beta"))
     bias = None if beta == 0 else call[0] if beta == 1 else elementwise("mul", call[0], beta)
     if alpha == 1:
         return apply("matmul", [call[1], call[2], bias], call.shape, call.dtype)
@@ -49,6 +52,22 @@ def _scaled_product(call: Call) -> Value:
         reshape(scales[1], [scales[1].size]),
     )
     return elementwise("add", y, call["bias"]) if call["bias"] else y
+
+
+@table.lowers("_grouped_mm")
+def _grouped_product(call: Call) -> Value:
+    """A mixture of experts: `offs` says where each group's rows end or, in the weights' gradient, its terms."""
+    a, b, ends = call[0], call[1], call["offs"]
+    if a.rank != 2 or call["bias"]:
+        raise CannotLowerError("no layer groups columns or whole matrices, or does so with a bias")
+    places = Value.of(numbered([a.shape[0] if b.rank == 3 else a.shape[1]]))
+    is_past = elementwise("less_or_equal", reshape(ends, [ends.size, 1]), places, dtype=torch.bool)
+    groups = flat(reduce("sum", is_past, 0, torch.int64))
+    if b.rank == 3:
+        return apply("grouped_matmul", [a, b, groups], call.shape, call.dtype)
+    is_own = elementwise("equal", groups, Value.of(numbered([ends.size, 1, 1])), dtype=torch.bool)
+    own = elementwise("where", is_own, a, constant(0, a.dtype), dtype=a.dtype)
+    return apply("matmul", [own, b], call.shape, call.dtype)
 
 
 def _per_axis(stated: Any, axes: int) -> list[int]:
@@ -96,6 +115,8 @@ def _image_layer(layer: str, call: Call, axes: int, /, **params: Any) -> Any:
     def batched(shape: tuple[int, ...]) -> tuple[int, ...]:
         return (1,) * (axes + 2 - len(shape)) + shape
 
+    if not call.dtype.is_floating_point and layer != "max_pool" and "nearest_mode" not in params:
+        raise CannotLowerError("no layer rounds a mean of integers as PyTorch does")
     x = call["self"] or constant(0, call.dtype, call.shape)
     x = reshape(x, batched(x.shape))
     if dy := call["grad_output"]:
@@ -116,7 +137,7 @@ def _with_backward(names: list[str]) -> list[str]:
         ]
     )
 )
-def _pool(call: Call) -> list[Value]:
+def _pool(call: Call) -> Any:
     axes = 3 if "3d" in call.name else 2
     params = _window(call, axes) | {
         "kernel_shape": _per_axis(call["kernel_size"], axes),
@@ -125,11 +146,23 @@ def _pool(call: Call) -> list[Value]:
     if call["divisor_override"]:
         raise CannotLowerError("no layer has divisor_override")
     if call.name.startswith("avg"):
-        return [
-            _image_layer("average_pool", call, axes, **params, count_include_pad=call["count_include_pad"])
-        ]
-    y = _image_layer("max_pool", call, axes, **params)
-    return [y] if call["grad_output"] else [y, call.lacking(1, "no layer gives the indices of a pool")]
+        return _image_layer("average_pool", call, axes, **params, count_include_pad=call["count_include_pad"])
+    return _image_layer("max_pool", call, axes, **params)
+
+
+@table.lowers(
+    *_with_backward([f"{kind}_pool{rank}d" for rank in (2, 3) for kind in ("_adaptive_avg", "adaptive_max")])
+)
+def _adaptive_pool(call: Call) -> Any:
+    """Where its windows are all alike."""
+    axes = 3 if "3d" in call.name else 2
+    pooled = (call["grad_output"] or call).shape
+    sizes = list(zip(call["self"].shape[-axes:], pooled[-axes:], strict=True))
+    if any(size % count for size, count in sizes):
+        return None
+    window = [size // count for size, count in sizes]
+    layer = "average_pool" if "avg" in call.name else "max_pool"
+    return _image_layer(layer, call, axes, kernel_shape=window, strides=window)
 
 
 _RESIZES = ["upsample_linear1d", "upsample_bilinear2d", "upsample_trilinear3d"] + [
@@ -183,5 +216,4 @@ def _fused_attention(call: Call) -> list[Any]:
     params = attention_params(call["is_causal"], call["scale"])
     if dy := call["grad_out"] or call["grad_out_"]:
         return apply_backward("attention", operands, dy, [True] * 4, **params)[: len(call.outputs)]
-    y = apply("attention", operands, call.shape, call.dtype, **params)
-    return [y, *(call.lacking(i, "no layer gives what attention saves") for i in range(1, len(call.outputs)))]
+    return [apply("attention", operands, call.shape, call.dtype, **params)]

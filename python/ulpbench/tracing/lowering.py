@@ -17,7 +17,6 @@ class Call:
         args: Any,
         kwargs: dict[str, Any],
         outputs: list[torch.Tensor],
-        error: Callable[[str], Exception],
     ) -> None:
         self.func = func
         self.name: str = func.overloadpacket.__name__
@@ -26,7 +25,8 @@ class Call:
         self.outputs = outputs
         self.shape: Shape = tuple(outputs[0].shape)
         self.dtype = outputs[0].dtype
-        self._error = error
+        self.updates: dict[int, Value] = {}
+        """What the operator writes to its arguments, by their positions."""
         schema = func._schema.arguments
         self._named = (
             {each.name: each.default_value for each in schema}
@@ -38,18 +38,14 @@ class Call:
         """None if this overload lacks it."""
         return list(self._named.values())[key] if isinstance(key, int) else self._named.get(key)
 
-    def lacking(self, output: int, reason: str) -> Value:
-        """For an output that is seldom used."""
-        return Value(tuple(self.outputs[output].shape), self.outputs[output].dtype, lack=self._error(reason))
-
 
 Lowering = Callable[[Call], Any]
-"""Gives a Value for each output, which is then reshaped and converted to PyTorch's; or None to have it decomposed."""
+"""Gives Values for the first outputs, which are then reshaped and converted to PyTorch's; or None to decompose it."""
 
 
-class Table(dict[str, Lowering]):
-    def lowers(self, *names: str) -> Callable[[Lowering], Lowering]:
-        def add(lowering: Lowering) -> Lowering:
+class Table[Entry](dict[str, Entry]):
+    def lowers(self, *names: str) -> Callable[[Entry], Entry]:
+        def add(lowering: Entry) -> Entry:
             self.update(dict.fromkeys(names, lowering))
             return lowering
 

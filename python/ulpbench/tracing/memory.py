@@ -53,8 +53,8 @@ class Memory:
         if value is None or value.dtype != tensor.dtype:
             whole = storage.views[storage.first]
             positions = storage.positions(tensor)
-            if whole.data is not None and not whole.dtype.is_floating_point:
-                value = Value.of(whole.data.cpu().flatten()[positions])
+            if (data := whole.exact_data) is not None:
+                value = Value.of(data.flatten()[positions])
             else:
                 value = take(whole, Value.of(positions))
             self.define(tensor, value)
@@ -64,5 +64,9 @@ class Memory:
         storage = self._storage(tensor)
         whole = value
         if _geometry(tensor) != storage.first:
-            whole = put(storage.views[storage.first], Value.of(storage.positions(tensor)), value)
+            before, positions = storage.views[storage.first], storage.positions(tensor)
+            if (old := before.exact_data) is not None and (new := value.exact_data) is not None:
+                whole = Value.of(old.flatten().index_put((positions,), new).view(before.shape))
+            else:
+                whole = put(before, Value.of(positions), value)
         storage.views = {storage.first: whole, _geometry(tensor): value}

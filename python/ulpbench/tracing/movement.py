@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-from ulpbench.tracing.lowering import Call, Table
+from ulpbench.tracing.lowering import Call, Lowering, Table
 from ulpbench.tracing.values import (
     CannotLowerError,
     Value,
@@ -15,6 +15,7 @@ from ulpbench.tracing.values import (
     cast,
     concat,
     constant,
+    elementwise,
     expand,
     flat,
     numbered,
@@ -25,21 +26,35 @@ from ulpbench.tracing.values import (
     transpose,
 )
 
-table = Table()
+table: Table[Lowering] = Table()
 
 _REDUCTIONS = {"sum": "add", "add": "add", "prod": "mul", "multiply": "mul", "amax": "max", "amin": "min"}
+_PADS = [f"{mode}_pad{rank}d" for mode in ("reflection", "replication") for rank in (1, 2, 3)]
 
 
 def _known(index: Value) -> torch.Tensor:
     if index.data is None:
-        raise CannotLowerError("it has several indices, and some are computed from floats. Use gather")
+        raise CannotLowerError("its mask is computed from floats. Use torch.where")
     return index.data.cpu()
 
 
+def _indexed_by_several(x: Value, given: dict[int, Value]) -> Value:
+    axes, common = list(given), torch.broadcast_shapes(*(each.shape for each in given.values()))
+    others = [axis for axis in range(x.rank) if axis not in given]
+    columns = [reshape(expand(cast(each, torch.int64), common), [*common, 1]) for each in given.values()]
+    shape = [*common, *(x.shape[axis] for axis in others)]
+    y = apply("gather_nd", [transpose(x, axes + others), concat(columns, len(common))], shape, x.dtype)
+    # The indices' axes stay in place if they are neighbours, and otherwise come first.
+    end = len(common) + (axes[0] if axes[-1] - axes[0] < len(axes) else 0)
+    return transpose(y, [*range(len(common), end), *range(len(common)), *range(end, y.rank)])
+
+
 def _indexed(x: Value, indices: list[Value | None]) -> Value:
-    given = [(axis, each) for axis, each in enumerate(indices) if each]
-    axis, index = given[0]
-    if len(given) == 1 and index.dtype != torch.bool:
+    given = {axis: each for axis, each in enumerate(indices) if each}
+    if all(each.dtype not in (torch.bool, torch.uint8) for each in given.values()):
+        if len(given) > 1:
+            return _indexed_by_several(x, given)
+        [(axis, index)] = given.items()
         shape = (*x.shape[:axis], *index.shape, *x.shape[axis + 1 :])
         return apply("gather", [x, index], shape, x.dtype, axis=axis)
     positions = torch.ops.aten.index(numbered(x.shape), tree_map_only(Value, _known, indices))
@@ -154,11 +169,18 @@ def _triangle(call: Call) -> Value:
     "pixel_shuffle",
     "pixel_unshuffle",
     "channel_shuffle",
-    *(f"{mode}_pad{rank}d" for mode in ("reflection", "replication") for rank in (1, 2, 3)),
+    *_PADS,
 )
 def _rearranged(call: Call) -> Value:
     """The operator itself says where each element comes from."""
     return take(call[0], Value.of(call.func(numbered(call[0].shape), *call.args[1:], **call.kwargs)))
+
+
+@table.lowers(*(f"{name}_backward" for name in _PADS))
+def _pad_backward(call: Call) -> Value:
+    pad = getattr(torch.ops.aten, call.name.removesuffix("_backward"))
+    positions = Value.of(pad(numbered(call.shape), call["padding"]))
+    return put(constant(0, call.dtype, call.shape), positions, call["grad_output"], "add")
 
 
 @table.lowers("embedding", "index_select")
@@ -200,11 +222,11 @@ def _gather(call: Call) -> Value:
 
 
 @table.lowers("scatter", "scatter_add", "scatter_reduce", "index_add")
-def _scatter(call: Call) -> Value:
+def _scatter(call: Call) -> Value | None:
     x, index = _with_an_axis(call[0]), _with_an_axis(call["index"])
     axis = axis_of(x, call["dim"])
     if call["reduce"] == "mean" or call["include_self"] is False:
-        raise CannotLowerError("no layer scatters a mean, or leaves out what is there")
+        return None
     if index.size == 0:
         return x
     source = call["src"] or call["source"]
@@ -231,6 +253,7 @@ def _scatter(call: Call) -> Value:
     "scalar_tensor",
     "fill",
     "zero",
+    "_efficientzerotensor",
 )
 def _filled(call: Call) -> Value:
     stated = [call[key] for key in ("fill_value", "value", "s") if call[key] is not None]
@@ -242,15 +265,26 @@ def _filled(call: Call) -> Value:
     return constant(stated[0] if stated else int("ones" in call.name), call.dtype, call.shape)
 
 
+def _unrounded(number: float) -> Value:
+    """As the sum of two f32, so that a kernel may round it or not."""
+    rounded = torch.tensor(number, dtype=torch.float32, device="cpu").item()
+    return elementwise("add", rounded, number - rounded)
+
+
+@table.lowers("linspace", "logspace")
+def _evenly_spaced(call: Call) -> Value | None:
+    if not call.dtype.is_floating_point:
+        return None
+    start, end = (each if isinstance(each, Value) else _unrounded(each) for each in call.args[:2])
+    step = elementwise("div", elementwise("sub", end, start), max(call["steps"] - 1, 1))
+    y = elementwise("add", elementwise("mul", Value.of(numbered(call.shape)), step), start)
+    return elementwise("pow", _unrounded(call["base"]), y) if call.name == "logspace" else y
+
+
 @table.lowers("arange")
 def _arange(call: Call) -> Value:
     start, step = call["start"] or 0, call["step"] or 1
     steps = Value.of(numbered(call.shape))
     if start == int(start) and step == int(step):
         return Value.of(numbered(call.shape) * int(step) + int(start))
-    return apply(
-        "add",
-        [apply("mul", [steps, constant(step)], call.shape, torch.float32), constant(start)],
-        call.shape,
-        call.dtype,
-    )
+    return elementwise("add", elementwise("mul", steps, _unrounded(step)), _unrounded(start))

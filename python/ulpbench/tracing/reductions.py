@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from ulpbench.tracing.lowering import Call, Table
+from ulpbench.tracing.lowering import Call, Lowering, Table
 from ulpbench.tracing.values import (
     Value,
     apply,
@@ -15,11 +15,12 @@ from ulpbench.tracing.values import (
     constant,
     elementwise,
     flat,
+    numbered,
     reduce,
     reshape,
 )
 
-table = Table()
+table: Table[Lowering] = Table()
 
 _FOLDS = {
     "sum": "sum",
@@ -41,7 +42,11 @@ def _along(call: Call) -> tuple[Value, int]:
 
 @table.lowers(*_FOLDS)
 def _fold(call: Call) -> Value:
-    x = cast(call[0], torch.bool) if call.name in ("any", "all") else call[0]
+    x: Value = call[0]
+    if call.name in ("any", "all"):
+        x = cast(x, torch.bool)
+        if call["dim"] == []:
+            return x
     return reduce(_FOLDS[call.name], cast(x, call["dtype"] or x.dtype), call["dim"], call.dtype)
 
 
@@ -80,11 +85,26 @@ def _extreme(call: Call) -> list[Value]:
     return [reduce(call.name, call[0], call["dim"], call.dtype), _arg(call.name, call)]
 
 
+def _stable_order(x: Value, axis: int, descending: bool) -> Value | None:
+    """Equal elements keep their order, where top_k takes any. Computed floats are equal only within their errors."""
+    if x.data is not None:
+        return Value.of(x.data.detach().argsort(dim=axis, descending=descending, stable=True))
+    if x.dtype.is_floating_point:
+        return None
+    size = x.shape[axis]
+    places = Value.of(numbered([size] + [1] * (x.rank - 1 - axis)))
+    keys = elementwise("add", elementwise("mul", x, -size if descending else size), places)
+    results = [(x.shape, keys.dtype), (x.shape, torch.int64)]
+    return apply_for_all("top_k", [keys], results, k=size, axis=axis, largest=False)[1]
+
+
 @table.lowers("topk", "sort")
 def _rank(call: Call) -> list[Value]:
     x, axis = _along(call)
     shape = call.shape or (1,)
     largest = call["largest"] if call.name == "topk" else call["descending"]
+    if call["stable"] and (order := _stable_order(x, axis, largest)):
+        return [apply("gather_elements", [x, order], shape, x.dtype, axis=axis), order]
     return apply_for_all(
         "top_k", [x], [(shape, x.dtype), (shape, torch.int64)], k=shape[axis], axis=axis, largest=largest
     )
@@ -93,7 +113,7 @@ def _rank(call: Call) -> list[Value]:
 @table.lowers("cumsum")
 def _running_sum(call: Call) -> Value:
     x, axis = _along(call)
-    return apply("cum_sum", [x], x.shape, call.dtype, axis=axis)
+    return apply("cum_sum", [cast(x, call["dtype"] or x.dtype)], x.shape, call.dtype, axis=axis)
 
 
 @table.lowers("_softmax", "_log_softmax")
@@ -137,6 +157,16 @@ def _group_norm(call: Call) -> list[Value]:
     ]
 
 
+def _running_statistics(call: Call) -> dict[int, Value]:
+    x = call[0]
+    share = call["exponential_average_factor"] if call["momentum"] is None else call["momentum"]
+    return {
+        i: elementwise("add", elementwise("mul", call[i], 1 - share), elementwise("mul", flat(new), share))
+        for i, new in zip((3, 4), _moments(x, [0, *range(2, x.rank)], correction=1), strict=True)
+        if isinstance(call[i], Value)
+    }
+
+
 @table.lowers(
     "native_batch_norm",
     "_native_batch_norm_legit",
@@ -152,5 +182,7 @@ def _batch_norm(call: Call) -> list[Value]:
         *([] if is_training else [call["running_mean"], call["running_var"]]),
     ]
     y = apply("batch_norm", operands, call.shape, call.dtype, epsilon=epsilon, training_mode=is_training)
+    if is_training:
+        call.updates = _running_statistics(call)
     saved = _statistics(x, [0, *range(2, x.rank)], epsilon) if is_training else []
     return [y, *saved, *(constant(0, each.dtype, each.shape) for each in call.outputs[1 + len(saved) :])]

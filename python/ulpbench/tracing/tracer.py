@@ -5,21 +5,26 @@ A formula is traced on every call, since what it closes over may have changed.
 
 import threading
 import traceback
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch._decomp import decomposition_table
-from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode, unset_fake_temporarily
+from torch._subclasses.fake_tensor import (
+    FakeTensor,
+    FakeTensorMode,
+    UnsupportedOperatorException,
+    unset_fake_temporarily,
+)
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from ulpbench.formula import Statement, UnsupportedOperatorError
 from ulpbench.judging import leaves
 from ulpbench.tensors import as_torch, is_tensor, judged_dtype
-from ulpbench.tracing import elementwise, layers, movement, reductions
+from ulpbench.tracing import elementwise, layers, movement, reductions, rewrites
 from ulpbench.tracing.attention import WholeAttention
 from ulpbench.tracing.graph import statement_of
 from ulpbench.tracing.lowering import Call, Lowering
@@ -30,9 +35,8 @@ __tracebackhide__ = True
 
 _LOWERINGS: dict[str, Lowering] = elementwise.table | layers.table | movement.table | reductions.table
 _LIBRARIES = [Path(torch.__file__).parent, Path(__file__).parents[1]]
-# Several answers may be right, so PyTorch's is no oracle.
-_RANKING = {"argmax", "argmin", "topk", "sort", "argsort", "max", "min", "scatter", "index_put"}
 _DEPENDS_ON_DATA = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+_READS_MEMORY = ("data is not allocated", "Cannot access data pointer", ".numpy() is not supported")
 _MOST_FOLDED = 1 << 26
 # PyTorch keeps some of its modes' state for the whole process.
 _lock = threading.RLock()
@@ -49,12 +53,19 @@ def _place_in_formula() -> str:
     return ""
 
 
-def _exact_data(value: Value) -> torch.Tensor | None:
-    if value.dtype.is_floating_point:
-        return None
-    if value.number is not None:
-        return torch.tensor(value.number, dtype=value.dtype).expand(value.shape)
-    return None if value.data is None else value.data.cpu()
+def _has_one_answer(name: str, args: Any, kwargs: dict[str, Any]) -> bool:
+    """Where ties or memory's layout decide, PyTorch's is no oracle."""
+    if name in ("sort", "argsort"):
+        return bool(kwargs.get("stable"))
+    if name == "scatter":
+        return not isinstance(args[3], torch.Tensor)
+    if name == "index_put":
+        return args[2].numel() == 1 or any(args[3:])
+    return name != "topk" and "empty" not in name and "as_strided" not in name
+
+
+def _widened(x: torch.Tensor) -> torch.Tensor:
+    return x.float() if x.is_floating_point() else x
 
 
 class Tracer(TorchDispatchMode):
@@ -68,6 +79,9 @@ class Tracer(TorchDispatchMode):
     def stand_in(self, real: torch.Tensor) -> torch.Tensor:
         with self.fake_mode:
             fake = torch.empty_strided(real.shape, real.stride(), dtype=real.dtype, device=real.device)
+            if offset := real.storage_offset():
+                memory = fake.new_empty(offset + fake.untyped_storage().nbytes() // fake.element_size())
+                fake = memory.as_strided(real.shape, real.stride(), offset).detach()
         self.memory.define(fake, Value.of(real))
         return fake
 
@@ -92,6 +106,8 @@ class Tracer(TorchDispatchMode):
         if func.namespace == "prim" or func.__name__.startswith(("_assert", "sym_")):
             return func(*args, **kwargs)
         try:
+            if torch.Tag.nondeterministic_seeded in func.tags and "attention" not in func.__name__:
+                raise CannotLowerError("it is random. Put a module in eval(), or pass the random numbers in")
             if torch.Tag.inplace_view in func.tags:
                 return func(*args, **kwargs)
             if func._schema.is_mutable and (written := self._write(func, args, kwargs)) is not None:
@@ -99,6 +115,8 @@ class Tracer(TorchDispatchMode):
             return self._compute(func, *tree_map_only(torch.Tensor, self._fake, (args, kwargs)))
         except CannotLowerError as reason:
             raise self._error(func, str(reason)) from None
+        except UnsupportedOperatorException:
+            raise self._error(func, "no layer does that") from None
 
     def _write(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         name = func.overloadpacket.__name__
@@ -107,7 +125,9 @@ class Tracer(TorchDispatchMode):
             return None
         targets = [kwargs[each] for each in outs] or [args[0]]
         pure = getattr(torch.ops.aten, name if outs else name.removesuffix("_"), None)
-        if pure is None or func.namespace != "aten":
+        first = func._schema.arguments[0].name
+        schemas = pure._schemas.values() if pure and func.namespace == "aten" else []
+        if pure is None or not any(each.arguments[0].name == first for each in schemas):
             raise CannotLowerError("no layer does that")
         with self:
             results = pure(*args, **{key: each for key, each in kwargs.items() if key not in outs})
@@ -122,7 +142,7 @@ class Tracer(TorchDispatchMode):
     def _fold(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         """Integers and truth values that come only from others are exact, so PyTorch itself works them out."""
         data = {
-            id(each): _exact_data(self.read(each))
+            id(each): self.read(each).exact_data
             for each in tree_leaves((args, kwargs))
             if isinstance(each, torch.Tensor)
         }
@@ -133,8 +153,6 @@ class Tracer(TorchDispatchMode):
 
     def _compute(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         name = func.overloadpacket.__name__
-        if torch.Tag.nondeterministic_seeded in func.tags and "attention" not in name:
-            raise CannotLowerError("it is random. Put a module in eval(), or pass the random numbers in")
         is_index = name == "index" and all(each is None or each.dtype != torch.bool for each in args[1])
         if _DEPENDS_ON_DATA.intersection(func.tags) and not is_index:
             return self._compute_from_data(func, args, kwargs)
@@ -142,6 +160,8 @@ class Tracer(TorchDispatchMode):
         outputs = [each for each in leaves(result) if isinstance(each, torch.Tensor)]
         for each in outputs:
             if each.dtype == torch.float64 or each.dtype.is_complex:
+                if self._active:
+                    raise CannotLowerError(f"PyTorch takes it apart in {each.dtype}")
                 try:
                     judged_dtype(str(each.dtype).removeprefix("torch."), f"the result of {func}")
                 except TypeError as error:
@@ -149,9 +169,16 @@ class Tracer(TorchDispatchMode):
         values = self._values_of(func, args, kwargs, outputs) if outputs else []
         for tensor, value in zip(outputs, values, strict=False):
             self.memory.define(tensor, cast(reshape(value, tensor.shape), tensor.dtype))
+        for i, tensor in enumerate(outputs[len(values) :] if values else [], len(values)):
+            lack = self._error(func, f"no layer gives its output {i}")
+            self.memory.define(tensor, Value(tuple(tensor.shape), tensor.dtype, lack=lack))
         return result
 
     def _compute_from_data(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        if func.overloadpacket.__name__ == "masked_select":
+            with self:
+                x, mask = torch.broadcast_tensors(*args)
+                return x.flatten()[mask.flatten()]
         if func.overloadpacket.__name__ == "index":
             with self:
                 places = [
@@ -176,13 +203,17 @@ class Tracer(TorchDispatchMode):
         name = func.overloadpacket.__name__
         is_exact = all(not each.dtype.is_floating_point and each.numel() <= _MOST_FOLDED for each in outputs)
         with unset_fake_temporarily():
-            folds = is_exact and name not in _RANKING and "empty" not in name and "as_strided" not in name
+            folds = is_exact and _has_one_answer(name, args, kwargs)
             if folds and (folded := self._fold(func, args, kwargs)) is not None:
                 return [Value.of(each) for each in leaves(folded)]
             if func.namespace == "aten" and name in _LOWERINGS:
                 read_args, read_kwargs = tree_map_only(torch.Tensor, self.read, (args, kwargs))
-                call = Call(func, read_args, read_kwargs, outputs, partial(self._error, func))
+                call = Call(func, read_args, read_kwargs, outputs)
                 if (lowered := _LOWERINGS[name](call)) is not None:
+                    for i, value in call.updates.items():
+                        self.memory.write(args[i], cast(value, args[i].dtype))
+                        if not torch.is_grad_enabled():  # Autograd has saved it, and would object.
+                            torch.autograd.graph.increment_version(args[i])
                     return leaves(lowered)
         if func.is_view and outputs[0].untyped_storage() is args[0].untyped_storage():
             return []  # Memory finds it by its strides.
@@ -190,16 +221,30 @@ class Tracer(TorchDispatchMode):
 
     def _decompose(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         parts = decomposition_table.get(func) or getattr(func, "prim_impl", None) or func.decompose
-        if func not in self._active:
+        rewrite = rewrites.table.get(func.overloadpacket.__name__)
+        if rewrite or func not in self._active:
             self._active.append(func)
             try:
                 with self:
+                    if rewrite:
+                        parts, args = rewrite, tree_map_only(torch.Tensor, _widened, args)
                     result = parts(*args, **kwargs)
             finally:
                 self._active.pop()
             if result is not NotImplemented:
                 return result
         raise CannotLowerError("no layer does that")
+
+
+@contextmanager
+def _without_autocast_cache() -> Iterator[None]:
+    """It would hand our stand-ins to the next real call."""
+    was_enabled = torch.is_autocast_cache_enabled()
+    torch.set_autocast_cache_enabled(False)
+    try:
+        yield
+    finally:
+        torch.set_autocast_cache_enabled(was_enabled)
 
 
 def trace(formula: Callable[..., Any], arguments: Sequence[Any], keywords: dict[str, Any]) -> Statement:
@@ -214,10 +259,18 @@ def trace(formula: Callable[..., Any], arguments: Sequence[Any], keywords: dict[
         given.append(tracer.read(fake))
         return fake.requires_grad_(real.requires_grad)
 
-    with _lock, torch.inference_mode(False), torch.no_grad():
+    with _lock, torch.inference_mode(False), torch.no_grad(), _without_autocast_cache():
         fakes, named = tree_map(stand_in, (tuple(arguments), keywords))
-        with tracer.fake_mode, tracer, WholeAttention(tracer):
-            results = leaves(formula(*fakes, **named))
+        try:
+            with tracer.fake_mode, tracer, WholeAttention(tracer):
+                results = leaves(formula(*fakes, **named))
+        except RuntimeError as error:
+            if not any(words in str(error) for words in _READS_MEMORY):
+                raise
+            raise UnsupportedOperatorError(
+                "ulpbench cannot judge a formula that reads a tensor's memory, as NumPy or a kernel does. "
+                "Write it in PyTorch's operators"
+            ) from error
         for each in results:
             if not isinstance(each, torch.Tensor):
                 raise TypeError(f"the formula gives a {type(each).__name__}, not a tensor of PyTorch")

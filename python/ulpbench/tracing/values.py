@@ -8,6 +8,20 @@ from typing import Any
 import torch
 
 Shape = tuple[int, ...]
+# PyTorch's integers wrap around, where these layers' would saturate.
+_WRAPPING = {
+    "add",
+    "sub",
+    "mul",
+    "neg",
+    "abs",
+    "pow",
+    "matmul",
+    "conv",
+    "reduce_sum",
+    "reduce_prod",
+    "cum_sum",
+}
 
 
 class CannotLowerError(Exception):
@@ -41,6 +55,15 @@ class Value:
         return cls(tuple(data.shape), data.dtype, data=data)
 
     @property
+    def exact_data(self) -> torch.Tensor | None:
+        """Of integers and truth values that are known."""
+        if self.dtype.is_floating_point:
+            return None
+        if self.number is not None:
+            return torch.tensor(self.number, dtype=self.dtype, device="cpu").expand(self.shape)
+        return None if self.data is None else self.data.cpu()
+
+    @property
     def size(self) -> int:
         return math.prod(self.shape)
 
@@ -67,6 +90,8 @@ def apply_for_all(
 def apply(
     layer: str, inputs: Sequence[Value | None], shape: Sequence[int], dtype: torch.dtype, /, **params: Any
 ) -> Value:
+    if dtype in (torch.int8, torch.uint8) and layer in _WRAPPING:
+        return cast(apply(layer, inputs, shape, torch.int64, **params), dtype)
     return apply_for_all(layer, inputs, [(shape, dtype)], **params)[0]
 
 
