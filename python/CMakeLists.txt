@@ -64,7 +64,7 @@ nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS core/judgement.cpp cor
 target_compile_options(nanobind-static-abi3 PRIVATE -w)
 target_link_libraries(_core PRIVATE ulpbench_shared)
 # The wheel must not depend on, or clash with, the C++ library of whatever else is in the process.
-target_link_options(_core PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+target_link_options(_core PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--gc-sections)
 install(TARGETS _core LIBRARY DESTINATION ulpbench)
 # conda's compiler adds the folder of its own libraries.
 install(CODE [[file(RPATH_REMOVE FILE "${CMAKE_INSTALL_PREFIX}/ulpbench/$<TARGET_FILE_NAME:_core>")]])

@@ -108,7 +108,8 @@ bool is_dead(const Graph& graph, const naive::Arrays& expected) {
     return true;
   const bool has_several_steps =
       backward_in(problem) != nullptr || (formula != nullptr && !is_integer(problem.output().dtype));
-  return has_several_steps &&
+  const auto is_empty = [](const Operand* input) { return element_count(input->shape) == 0; };
+  return has_several_steps && std::ranges::none_of(problem.input_operands(), is_empty) &&
          std::ranges::any_of(expected, [](const naive::Array& each) { return each.size() > 1; }) &&
          std::ranges::all_of(expected, may_be_all_zero);
 }
