@@ -64,7 +64,7 @@ void ChannelStatistics::measure(const float* x, float* means, float* variances) 
   });
   Dims group(slots());
   for (Dim slot = 0; slot < slots(); ++slot) group[slot] = group_of(slot);
-  std::vector<double> mean(groups());
+  std::vector<double> mean(groups(), group_size() > 0 ? 0 : NAN);
   std::vector<double> squares(groups());
   for (const Tile& tile : tiles_) {
     const double share = static_cast<double>(tile.pixels()) / group_size();

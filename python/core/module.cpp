@@ -99,6 +99,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void define(nb::module_& module) {
+  // A verdict may well outlive the interpreter, in a traceback or a daemon thread.
+  nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.attr("version") = program_version();
   nb::class_<Case>(module, "Case")

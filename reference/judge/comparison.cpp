@@ -276,9 +276,13 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
     accuracy.error_used = std::max(accuracy.error_used.value_or(0), tally.error_used);
     accuracy.max_ulp = std::max(accuracy.max_ulp, tally.max_ulp);
     const bool says_little = !stated && tally.is_hardly_finite(expected[output].size());
-    accuracy.verified_bits = std::min(accuracy.verified_bits, says_little ? 0 : tally.verified_bits());
+    accuracy.verified_bits =
+        std::min(accuracy.verified_bits, says_little ? 0 : std::max(tally.verified_bits(), 0.0));
     std::ranges::transform(accuracy.histogram, tally.histogram, accuracy.histogram.begin(), std::plus());
-    if (!comparison.weakness) comparison.weakness = tally.weakness(expected[output].size(), dtype, stated);
+    if (const auto weakness = tally.weakness(expected[output].size(), dtype, stated);
+        weakness && !comparison.weakness)
+      comparison.weakness =
+          expected.size() > 1 ? fmt::format("in output {}, {}", output, *weakness) : weakness;
     if (tally.tolerance_used < 0 || (accuracy.worst && tally.tolerance_used <= accuracy.tolerance_used))
       continue;
 

@@ -180,7 +180,7 @@ Term slope_of(const Binary& binary, bool in_first, Real a, Real b, const Backwar
       const Real lower = kept(exact_where_held(b, kOne, b - kOne));
       const Real slope = kept(in_first ? b * kept(power(a, lower)) : kept(power(a, b)) * kept(f.log(a)));
       // Formulas multiply 0 by infinity there.
-      return a.value == 0 && !(in_first && b.value >= 1) ? Real{slope.value, kNotJudged} : slope;
+      return a.value == 0 && (!in_first || b.value < 1) ? Real{slope.value, kNotJudged} : slope;
     }
     case prelu: return in_first ? either_side(a, kZero, b, kOne) : naive::min(a, kZero);
     case mod: {

@@ -27,8 +27,9 @@ void Pass::give(size_t input, const View& source, Stages stages, const View& lik
   if (!wants(input)) return;
   if (element_count(shape(input)) == element_count(like.shape))
     return plan.add(source, std::move(stages), gradient(input).broadcast_to(like.shape));
-  add_sums(stages.empty() ? source.broadcast_to(like.shape) : computed(source, std::move(stages), like),
-           gradient(input));
+  if (stages.empty()) return add_sums(source.broadcast_to(like.shape), gradient(input));
+  const View terms = computed(source, std::move(stages), like);
+  add_sums(terms, gradient(input));
 }
 
 Problem Pass::forward_problem() const {
