@@ -163,7 +163,7 @@ def _bucketize(x: Any, edges: Tensor, *, out_int32: bool = False, right: bool = 
 
 @table.lowers("take")
 def _take(x: Tensor, index: Tensor) -> Tensor:
-    return x.flatten()[index]
+    return x.flatten()[index.flatten()]
 
 
 @table.lowers("put")
