@@ -119,6 +119,11 @@ struct Head {
   /// What a product makes of a weight, or of a score's gradient.
   [[nodiscard]] Real as_factor(Real x) const { return factor(is_math_alike ? x : like_data(x)); }
 
+  /// A gradient of the queries or the keys. Kernels scale either the terms or their sum.
+  [[nodiscard]] Real scaled_total(Sum sum) const {
+    return sum.may_defer(std::abs(scale.value), 1).total(scoring) * scale;
+  }
+
   [[nodiscard]] std::vector<Real> weighted_values(std::span<const Real> row) const {
     Factors weights;
     for (const Real weight : row) weights.push(as_factor(weight));
@@ -198,7 +203,7 @@ class CacheGradient {
     for (Dim i = 0; i < keys_ * width_; ++i) {
       const Place place =
           cache_place(head.context, head.size, is_key, {head.item, head.kv_head, i / width_, i % width_});
-      totals.add(place, is_key ? sums_[i].total(head.scoring) * head.scale : sums_[i].total(head.weighting));
+      totals.add(place, is_key ? head.scaled_total(sums_[i]) : sums_[i].total(head.weighting));
     }
   }
 
@@ -245,14 +250,16 @@ void differentiate_head(const Head& head, const BackwardContext& context, CacheG
       const Real of_score = weights[j] * held_in_f32(slope - mean_slope);
       totals.add_broadcast(kMask, (head.at * size.queries + i) * size.keys + j, scores_shape, of_score);
       as_factors.push(head.as_factor(weights[j]));
-      of_scores.push(head.as_factor(chain(of_score, cap_slopes[j]).value));
+      const Real capped = chain(of_score, cap_slopes[j]).value;
+      const bool may_overflow = capped.bounded() && !held_in_f32(capped * head.scale).bounded();
+      of_scores.push(head.as_factor(may_overflow ? Real{capped.value, kUnbounded} : capped));
       pulls.push({weights[j].value * cap_slopes[j].value});
     }
     for (Dim e = 0; e < size.head_size && context.wants(kQ); ++e) {
       Sum sum = context.sum().add_products(of_scores, key_columns[e]);
       const double pull = Sum(Bound::typical).add_products(pulls, key_columns[e]).exact_total().value;
       if (std::isfinite(pull)) sum.add({0, times(pull, mean_slope.error), mean_slope.narrow_share});
-      totals.add({kQ, head.position(context.input(kQ).shape, i) + e}, sum.total(head.scoring) * head.scale);
+      totals.add({kQ, head.position(context.input(kQ).shape, i) + e}, head.scaled_total(sum));
     }
     dk.add(std::move(of_scores), head.query(i));
     dv.add(std::move(as_factors), std::move(dy));

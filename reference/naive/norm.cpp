@@ -113,13 +113,14 @@ double shared_error(const Statistics& statistics, double weights, double product
   return times(weights * r.value, statistics.mean.error) + times(products / r.value, r.error);
 }
 
-/// Kernels sum dy (x - mean) before they scale it, and fold all else into one factor for dy and one for x -
-/// mean. Any of those may overflow or be flushed where the textbook's steps are not.
+/// Kernels sum dy (x - mean) before they scale it, and fold all else into one factor for dy, one for x - mean
+/// and an offset. Any of those may overflow or be flushed where the textbook's steps are not.
 double error_of_folding(double sum, std::initializer_list<std::array<double, 2>> factors_and_operands) {
   double error = sum > kLargestF32 ? kUnbounded : 0;
   for (const auto& [factor, operand] : factors_and_operands) {
-    if (std::isfinite(factor * operand))
-      error += std::abs(factor) > kLargestF32 ? kUnbounded : kFlush * std::abs(operand);
+    if (!std::isfinite(factor * operand)) continue;
+    const bool overflows = std::max(std::abs(factor), std::abs(factor * operand)) > kLargestF32;
+    error += overflows ? kUnbounded : kFlush * std::abs(operand);
   }
   return error;
 }
@@ -181,9 +182,10 @@ Arrays differentiate_norm(const NormGroups& groups, bool is_given, const Backwar
       const Dim at = groups.position(group, i);
       const double gain = scale[groups.position_in(scale, at, x.shape)].value;
       const double pull = is_given ? 0 : r.value * r.value * products.value / divisor.value;
-      const double folding =
-          error_of_folding(is_given ? 0 : unscaled,
-                           {{gain * r.value, context.dy()[at].value}, {pull, row[i].value / r.value}});
+      const double offset = is_given || !groups.centred ? 0 : r.value * sum.value / divisor.value;
+      const double folding = error_of_folding(
+          is_given ? 0 : unscaled,
+          {{gain * r.value, context.dy()[at].value}, {pull, row[i].value / r.value}, {offset, 0}});
       const Real dx = held_in_f32(rest) * r;
       totals.add({0, at}, std::isfinite(dx.value)
                               ? dx.with_more_error(folding)

@@ -133,7 +133,7 @@ Sum& Sum::scale(Real factor) {
 }
 
 Sum& Sum::may_defer(double most, double least) {
-  const double error = magnitudes_ * most > kLargestF32 ? kUnbounded : count_ * kFlush * (1 / least - 1);
+  const double error = reach() * most > kLargestF32 ? kUnbounded : count_ * kFlush * (1 / least - 1);
   errors_ += error;
   squared_errors_ += error * error;
   return *this;
@@ -149,7 +149,7 @@ Sum Sum::restarted() const {
 Real Sum::total() const {
   if (!std::isfinite(errors_)) return {value_, errors_};
   if (std::isnan(value_)) return {value_, 0};
-  if (magnitudes_ > kLargestF32) return {value_, kUnbounded};
+  if (reach() > kLargestF32) return {value_, kUnbounded};
   if (std::isinf(value_)) return {value_, 0};
   const double error =
       between(std::sqrt(squared_errors_) + kUnitRoundoff * std::sqrt(count_ * (value_ * value_ + squares_)),
@@ -176,6 +176,11 @@ Real Sum::total(const std::optional<Accumulator>& accumulator) const {
   const double of_products = unit * (std::sqrt(terms) + terms * std::abs(value_) / magnitudes_);
   const double of_steps = std::max(unit, 2 * kUnitRoundoff) * steps;
   return sum.with_more_error(size * (of_products + of_steps) / kErrorFactor);
+}
+
+double Sum::reach() const {
+  const double errors = errors_ + narrow_errors_;
+  return magnitudes_ + (std::isfinite(errors) ? kErrorFactor * errors : 0);
 }
 
 double Sum::narrow_error() const {

@@ -76,6 +76,8 @@ class Sum {
   /// The figure that the bound asks for.
   [[nodiscard]] double between(double typical, double worst_case) const;
   [[nodiscard]] double growth() const;
+  /// The most that a kernel's partial sum can be. Terms that should be 0 may be as large as their errors.
+  [[nodiscard]] double reach() const;
   [[nodiscard]] double narrow_error() const;
 
   Bound bound_;

@@ -122,6 +122,23 @@ BOOST_AUTO_TEST_CASE(a_sum_may_overflow_before_its_second_scale) {
   BOOST_TEST(dot(R"("values": [1, 3e38], "quant": {"scale": 0.3})", b).bounded());
 }
 
+BOOST_AUTO_TEST_CASE(terms_that_should_be_0_may_overflow_by_their_errors) {
+  BOOST_TEST(!naive::Sum(naive::Bound::typical).add({0, 5e37}).add({0, 5e37}).total().bounded());
+  BOOST_TEST(naive::Sum(naive::Bound::typical).add({0, 5e36}).add({0, 5e36}).total().bounded());
+}
+
+BOOST_AUTO_TEST_CASE(the_folded_terms_of_a_norms_gradient_may_overflow_before_they_cancel) {
+  // dy / sqrt(epsilon) is 316 dy.
+  const auto dx = [](std::string_view dy) {
+    return reference_of(fmt::format(
+        R"({{"layer": "instance_norm", "inputs": [{{"shape": [1, 1, 1]}}, {{"shape": [1], "values": [1]}}, {{"shape": [1]}}],
+            "backward": {{"output_gradients": [{{"values": [{}]}}]}}}})",
+        dy))[0][0];
+  };
+  BOOST_TEST(!dx("2e36").bounded());
+  BOOST_TEST(dx("2e30").bounded());
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing
