@@ -7,6 +7,7 @@ add_library(ulpbench_harness STATIC
   suite/case_reader.cpp
   suite/case_writer.cpp
   suite/default_fills.cpp
+  suite/features.cpp
   suite/fill.cpp
   suite/fused_case.cpp
   suite/graph_reader.cpp
@@ -76,6 +77,7 @@ add_library(ulpbench_harness STATIC
   repro/standalone.cpp
   fuzz/fuzzer.cpp
   fuzz/geometry.cpp
+  fuzz/prospects.cpp
   fuzz/random_case.cpp
   fuzz/scout.cpp
   fuzz/suspect.cpp
@@ -86,7 +88,10 @@ add_library(ulpbench_harness STATIC
   import/descriptor.cpp
   import/draft.cpp
   import/lines.cpp
+  import/pasted.cpp
   import/primitive.cpp
+  import/result_span.cpp
+  import/sequences.cpp
   import/translate.cpp
   import/verbose_log.cpp
   import/onnx/builder.cpp

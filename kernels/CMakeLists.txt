@@ -63,6 +63,7 @@ add_library(ulpbench_onednn STATIC
   onednn/benchdnn.cpp
   onednn/conv.cpp
   onednn/elementwise.cpp
+  onednn/inner_product.cpp
   onednn/lrn.cpp
   onednn/lstm.cpp
   onednn/matmul.cpp
@@ -72,10 +73,12 @@ add_library(ulpbench_onednn STATIC
   onednn/onednn.cpp
   onednn/pool.cpp
   onednn/program.cpp
+  onednn/recurrent.cpp
   onednn/reduce.cpp
   onednn/resize.cpp
   onednn/script.cpp
-  onednn/softmax.cpp)
+  onednn/softmax.cpp
+  onednn/upstream.cpp)
 target_link_libraries(ulpbench_onednn PUBLIC ulpbench_isa PRIVATE OneDNN::dnnl ${CMAKE_DL_LIBS})
 optimize_only(ulpbench_onednn onednn/program.cpp)
 

@@ -31,6 +31,10 @@ class Kernel {
   /// Not timed. It is called before run() whenever the inputs are new, and cannot see the outputs' gradients.
   virtual void run_forward() {}
 
+  /// Where a post-op is bound as a sum: may put its operand into the output. Called before each run(),
+  /// untimed.
+  virtual void load_addend() {}
+
   /// The timed region.
   virtual void run() = 0;
 
@@ -61,8 +65,13 @@ struct Transcript {
   /// scratch(bytes) and from_hex(address, digits).
   std::string statements;
   std::string command;  ///< The same problem for the library's own test driver, if it can say it.
+  std::string commit;
+  std::string log;                    ///< What the library prints about it, when asked to.
+  std::vector<std::string> warnings;  ///< The restrictions in the library's documentation that it breaks.
 
-  auto parts() { return std::tie(include, link, declarations, set_up, statements, command); }
+  auto parts() {
+    return std::tie(include, link, declarations, set_up, statements, command, commit, log, warnings);
+  }
 };
 
 class Backend {

@@ -31,6 +31,7 @@ add_library(ulpbench_layers STATIC
   layers/norm.cpp
   layers/pool.cpp
   layers/problem.cpp
+  layers/recurrent.cpp
   layers/reduce.cpp
   layers/resize.cpp
   layers/validation.cpp

@@ -314,6 +314,8 @@ void add_import(CLI::App& app, Arguments& arguments) {
       ->required();
   app.add_option("--driver", arguments.driver, "benchdnn's driver, for a batch file that names none")
       ->type_name("NAME");
+  app.add_flag("--full-range", arguments.full_range,
+               "Give integers their whole range, even where sums or outputs then saturate");
   app.add_flag("--graph", arguments.as_graph, "An ONNX model as one graph, in place of its distinct layers");
   app.add_flag("--weights", arguments.real_weights,
                "Keep an ONNX model's weights, in a folder beside the suite");

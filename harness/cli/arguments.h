@@ -57,6 +57,7 @@ struct Arguments {
   std::optional<std::string> range;
   std::string source;
   std::string driver;
+  bool full_range = false;
   bool as_graph = false;
   bool real_weights = false;
   std::map<std::string, Dim> dims;

@@ -6,6 +6,7 @@
 #include "harness/fuzz/fuzzer.h"
 #include "harness/repro/bundle.h"
 #include "harness/repro/reruns.h"
+#include "harness/suite/suite.h"
 #include "harness/support/files.h"
 #include "reference/layers/gradients.h"
 #include "reference/support/error.h"
@@ -57,10 +58,10 @@ std::string name_for(const Row& row) {
   return row.implementation.empty() ? name.substr(0, name.size() - 1) : name;
 }
 
-fs::path save(const Arguments& arguments, const Finding& finding, Runner& runner, Rerunner& rerunner) {
+fs::path save(const Arguments& arguments, const Shrunk& shrunk, Runner& runner, Rerunner& rerunner) {
   const Results run = describe_run(arguments, runner.backends());
-  Outcome failure = finding.shrunk.failure;
-  Trial trial(finding.shrunk.test, 0);
+  Outcome failure = shrunk.failure;
+  Trial trial(shrunk.test, 0);
   runner.restart_workers();
   if (!runner.run(trial, false).front().row.failed()) {
     failure.row.verdict.message +=
@@ -72,22 +73,44 @@ fs::path save(const Arguments& arguments, const Finding& finding, Runner& runner
                                runner.transcribe(failure.row.backend, trial), run);
   failure.row.bundle = shown_path(folder);
   print_details(failure.row);
-  print_line("  case: " + describe(finding.shrunk.test.problem()));
+  print_line("  case: " + describe(shrunk.test.problem()));
   return folder;
+}
+
+/// Returns the bundles of this back end that the folder holds already.
+std::vector<fs::path> remember_bundles(const fs::path& out, const std::string& backend, Fuzzer& fuzzer) {
+  std::set<fs::path> files;
+  for (const fs::path& folder :
+       fs::is_directory(out) ? fs::directory_iterator(out) : fs::directory_iterator()) {
+    if (std::error_code absent; fs::exists(folder / kBundleCase, absent)) files.insert(folder / kBundleCase);
+  }
+  std::vector<fs::path> folders;
+  for (const fs::path& file : files) {
+    for (const Case& test : load_cases({.suites = {file}})) {
+      if (!test.origin || test.origin->backend != backend) continue;
+      fuzzer.remember(Suspect(test.problem(), test.origin->implementation, test.origin->fault));
+      folders.push_back(file.parent_path());
+    }
+  }
+  return folders;
 }
 
 void summarize(const Fuzzer& fuzzer, const std::vector<fs::path>& folders) {
   print_line("");
+  size_t fresh = 0;
   for (size_t i = 0; i < folders.size(); ++i) {
-    print_line(fmt::format("{:>7} failure(s) like {}", fuzzer.findings()[i].failures,
-                           printable(shown_path(folders[i]))));
+    const Finding& finding = fuzzer.findings()[i];
+    if (finding.shrunk) ++fresh;
+    if (finding.failures == 0) continue;
+    print_line(fmt::format("{:>7} failure(s) like {}{}", finding.failures, printable(shown_path(folders[i])),
+                           finding.shrunk ? "" : ", which was there already"));
   }
   const double seconds = seconds_since_start();
   print_line(fmt::format("{} case(s) in {:.1f} s: {}", fuzzer.drawn(), seconds,
                          describe_counts([&](Status status) { return fuzzer.count(status); })));
   print_line(fmt::format("{:.0f} cases a second, with the {} that shrinking ran; {} distinct fault(s)",
                          static_cast<double>(fuzzer.drawn() + fuzzer.shrinking_runs()) / seconds,
-                         fuzzer.shrinking_runs(), folders.size()));
+                         fuzzer.shrinking_runs(), fresh));
 }
 
 }  // namespace
@@ -103,13 +126,15 @@ int fuzz(const Arguments& arguments) {
   print_line(describe(runner.backends()[0]));
 
   const double seconds = arguments.seconds.value_or(arguments.cases ? naive::kInfinity : kDefaultSeconds);
-  std::vector<fs::path> folders;
+  std::vector<fs::path> folders = remember_bundles(arguments.out, runner.backends()[0].name, fuzzer);
+  const size_t earlier = folders.size();
   try {
     while (seconds_since_start() < seconds && fuzzer.drawn() < arguments.cases.value_or(INT64_MAX)) {
       throw_if_stopped();
-      report_progress(fmt::format("{} case(s), {} distinct fault(s)", fuzzer.drawn(), folders.size()));
+      report_progress(
+          fmt::format("{} case(s), {} distinct fault(s)", fuzzer.drawn(), folders.size() - earlier));
       if (fuzzer.step(kSecondsToShrink))
-        folders.push_back(save(arguments, fuzzer.findings().back(), runner, rerunner));
+        folders.push_back(save(arguments, fuzzer.findings().back().shrunk.value(), runner, rerunner));
     }
   } catch (const Interrupted&) {
     summarize(fuzzer, folders);
@@ -119,8 +144,11 @@ int fuzz(const Arguments& arguments) {
   bool verified = false;
   for (size_t i = 0; i < kStatusNames.size(); ++i)
     verified = verified || (is_verified(static_cast<Status>(i)) && fuzzer.count(static_cast<Status>(i)) > 0);
-  if (!verified && folders.empty()) print_error("no case was verified");
-  return verified && folders.empty() ? kAllWell : kFailed;
+  // A fault that was found before is still a fault. Only a manifest accepts it.
+  const bool failed =
+      std::ranges::any_of(fuzzer.findings(), [](const Finding& each) { return each.failures > 0; });
+  if (!verified && !failed) print_error("no case was verified");
+  return verified && !failed ? kAllWell : kFailed;
 }
 
 }  // namespace ulpbench::cli

@@ -1,5 +1,7 @@
 #include "harness/cli/commands.h"
 
+#include <cmath>
+
 #include "harness/cli/reports.h"
 #include "harness/cli/terminal.h"
 #include "harness/import/benchdnn_batch.h"
@@ -19,6 +21,7 @@ std::vector<std::filesystem::path> read_source(const Arguments& arguments,
   const std::string& source = arguments.source;
   if (importing::is_onnx_source(source)) {
     require(arguments.driver.empty(), "--driver is for benchdnn's batch files");
+    require(!arguments.full_range, "--full-range is for oneDNN's logs and benchdnn's problems");
     importing::read_onnx(source, {arguments.as_graph, arguments.real_weights, arguments.dims, arguments.out},
                          collection);
     return {};
@@ -53,6 +56,22 @@ std::string report_remarks(std::string_view verb, const importing::Collection::R
   return description;
 }
 
+/// Rounded down, so that 100% means all.
+std::string share_text(double part, double whole) {
+  return fmt::format("{:.1f}%", std::floor(1000 * (part / whole)) / 10);
+}
+
+void report_share(const importing::Collection& collection) {
+  const auto [entries, milliseconds] = collection.seen();
+  const importing::Collection::Tally& taken = collection.taken();
+  if (entries == 0) return;
+  print_line(fmt::format("took {} of {} problem(s), {}{}", taken.entries, entries,
+                         share_text(static_cast<double>(taken.entries), static_cast<double>(entries)),
+                         milliseconds > 0 ? fmt::format(", with {} of the logged time",
+                                                        share_text(taken.milliseconds, milliseconds))
+                                          : ""));
+}
+
 }  // namespace
 
 int import_suite(const Arguments& arguments) {
@@ -72,12 +91,14 @@ int import_suite(const Arguments& arguments) {
           "--out: {} exists and is no .json file, so a suite will not replace it", shown_path(out));
   require_writable(out);
   require_only_an_import(out);
-  importing::Collection collection;
+  importing::Collection collection(arguments.full_range ? importing::Range::full
+                                                        : importing::Range::narrowed);
   for (const auto& nested : within(shown, [&] { return read_source(arguments, collection); }))
     require_kept(nested);
 
   std::string remarks = report_remarks("skipped", collection.skipped());
   remarks += report_remarks("changed", collection.changed());
+  if (collection.cases().empty()) report_share(collection);
   require(!collection.cases().empty(), "{}: {}", shown,
           remarks.empty() && !importing::is_onnx_source(arguments.source)
               ? "it holds neither a primitive's execution under ONEDNN_VERBOSE=1 nor a problem "
@@ -103,6 +124,7 @@ int import_suite(const Arguments& arguments) {
   }
   print_line(fmt::format("wrote {}: {} case(s) for {} call(s)", printable(shown_path(arguments.out)),
                          collection.cases().size(), calls));
+  report_share(collection);
   if (!collection.skipped().contains(std::string(importing::kWrongRecording))) return kAllWell;
   print_error(std::string(importing::kWrongRecording));
   return kFailed;

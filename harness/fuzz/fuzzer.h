@@ -9,16 +9,18 @@ namespace ulpbench {
 /// One distinct fault.
 struct Finding {
   Suspect suspect;
-  Shrunk shrunk;
-  Dim failures = 1;  ///< Of the drawn cases, those that look like it.
+  std::optional<Shrunk> shrunk;  ///< Not for one that an earlier run found.
+  Dim failures = 1;              ///< Of the drawn cases, those that look like it.
 };
 
-/// Case n depends only on the seed and n, and failures are taken in that order, so a run repeats on any
-/// number of cores.
+/// Case n depends only on the seed, on n and on which earlier cases were unsupported. Failures are taken in
+/// that order, so a run repeats on any number of cores.
 class Fuzzer {
  public:
   /// `runner` has the one back end, and does the shrinking.
   Fuzzer(Runner& runner, std::vector<Layer> layers, std::optional<DType> dtype);
+
+  void remember(Suspect earlier) { findings_.push_back({std::move(earlier), std::nullopt, 0}); }
 
   /// Takes the next case. Returns true if it adds a finding. Shrinking may take `seconds`.
   bool step(double seconds);

@@ -108,6 +108,9 @@ InputShapes draw(Unary& unary, Dice& dice) {
   if (dice.percent(50)) unary.approximate = Unary::Approximation::tanh;
   if (dice.percent(80)) unary.min = dice.pick({0.0F, -1.0F, 0.5F});
   if (dice.percent(80)) unary.max = dice.pick({6.0F, 1.0F, 2.0F, -2.0F});
+  if (unary.op == Unary::Op::softplus && unary.alpha == 0) unary.alpha = 1;
+  if (unary.op == Unary::Op::affine || unary.op == Unary::Op::power)
+    unary.beta = dice.pick({2.0F, 3.0F, 0.5F, -1.0F, 1.5F});
   if (unary.op == Unary::Op::is_inf)
     (dice.percent(50) ? unary.detect_negative : unary.detect_positive) = dice.percent(50);
   return {any_shape(dice, 0, 5)};
@@ -182,6 +185,7 @@ InputShapes draw(BatchNorm& norm, Dice& dice) {
 InputShapes draw(Lrn& lrn, Dice& dice) {
   lrn = {dice.pick({1, 2, 3, 5, 5, 7, 40}), dice.pick({1e-4F, 0.5F}), dice.pick({0.75F, 0.75F, 0.5F, 1.0F}),
          dice.pick({1.0F, 2.0F})};
+  lrn.within_channel = lrn.size < 7 && dice.percent(25);
   return {image(dice, 2)};
 }
 
@@ -191,6 +195,11 @@ InputShapes draw(Reduce& reduce, Dice& dice) {
     if (dice.percent(50)) reduce.axes.push_back(axis);
   }
   reduce.keepdims = dice.percent(70);
+  if (reduce.op != Reduce::Op::lp) return {x};
+  reduce.p = dice.pick({1.0F, 2.0F, 3.0F});
+  reduce.epsilon = dice.pick({0.0F, 0.5F});
+  reduce.epsilon_is_floor = dice.percent(50);
+  reduce.root = dice.percent(50);
   return {x};
 }
 
@@ -272,6 +281,30 @@ InputShapes draw(Lstm& lstm, Dice& dice) {
           maybe(dice, {passes, 3 * hidden})};
 }
 
+InputShapes draw(Recurrent& layer, Dice& dice) {
+  layer = {static_cast<Recurrent::Cell>(dice.below(6)), static_cast<Recurrent::Direction>(dice.below(4)),
+           dice.pick({0.0F, 0.5F})};
+  const auto [steps, levels, batch, hidden] =
+      std::array{dice.between(1, 3), dice.pick<Dim>({1, 1, 2}), small(dice),
+                 dice.percent(50) ? wide(dice) : small(dice)};
+  const bool is_lstm = layer.cell == Recurrent::Cell::lstm;
+  const bool projects = is_lstm && dice.percent(30);
+  const Dim result = projects ? wide(dice) : hidden;
+  const Dim features = levels == 1 ? wide(dice) : result;
+  const auto stacked = [&](const Shape& shape) { return joined({levels, layer.directions()}, shape); };
+  const auto of_lstm = [&](const Shape& shape) {
+    return is_lstm ? maybe(dice, stacked(shape)) : std::nullopt;
+  };
+  return {Shape{steps, batch, features},
+          stacked({features, layer.gates(), hidden}),
+          stacked({result, layer.gates(), hidden}),
+          maybe(dice, stacked({layer.biases(), hidden})),
+          maybe(dice, stacked({batch, result})),
+          of_lstm({batch, hidden}),
+          of_lstm({3, hidden}),
+          projects ? std::optional(stacked({hidden, result})) : std::nullopt};
+}
+
 InputShapes draw(Attention& attention, Dice& dice) {
   attention.is_causal = dice.percent(40);
   attention.softcap = dice.pick({0.0F, 0.0F, 3.0F});
@@ -318,6 +351,14 @@ Shape with_axis(Dim& axis, Dice& dice) {
   axis = dice.below(rank(x));
   if (dice.percent(50)) x[axis] = dice.percent(20) ? dice.between(120, 400) : wide(dice);
   return x;
+}
+
+InputShapes draw(Shuffle& shuffle, Dice& dice) {
+  Shape x = any_shape(dice, 1, 5);
+  shuffle.axis = dice.percent(50) ? std::min<Dim>(1, rank(x) - 1) : dice.below(rank(x));
+  shuffle.group_size = dice.pick({1, 2, 3, 4, 8});
+  x[shuffle.axis] *= shuffle.group_size;
+  return {x};
 }
 
 InputShapes draw(Gather& gather, Dice& dice) { return {with_axis(gather.axis, dice), any_shape(dice, 0, 2)}; }

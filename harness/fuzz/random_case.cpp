@@ -21,7 +21,7 @@ Layer draw_layer(const std::vector<Layer>& layers, Dice& dice) {
   std::vector<const std::vector<const Layer*>*> shares;
   for (const auto& [index, members] : families) {
     const Signature signature = signature_of(forward_of(*members.front()));
-    const bool favoured = signature.takes_post_ops || signature.family == Family::elementwise ||
+    const bool favoured = signature.post_ops == PostOps::fused || signature.family == Family::elementwise ||
                           signature.layouts == Layouts::converted;
     shares.insert(shares.end(), favoured ? 3 : 1, &members);
   }
@@ -184,6 +184,14 @@ void draw_layouts(Problem& problem, Dice& dice) {
   }
 }
 
+/// Makes one post-op add what the output held before.
+void draw_sum(Problem& problem, Dice& dice) {
+  Operand addend{static_cast<const Tensor&>(problem.output())};
+  if (addend.dtype != DType::boolean && dice.percent(50))
+    addend.scale = Tensor{.shape = Shape(addend.shape.size(), 1)};
+  problem.post_ops[dice.below(std::ssize(problem.post_ops))] = {Binary(), addend, Binding::sum};
+}
+
 Fill draw_hard_fill(Fill plain, DType dtype, Dice& dice) {
   using enum Fill::Kind;
   const DTypeTraits& type = traits(dtype);
@@ -262,9 +270,12 @@ Case try_case(const Layer& drawn, std::optional<DType> dtype, Dice& dice) {
   outputs.resize(dice.between(static_cast<Dim>(signature_of(layer).least_outputs), std::ssize(outputs)));
   for (const Shape& shape : outputs) problem.outputs.push_back({{.shape = shape}});
   if (std::holds_alternative<Backward>(drawn)) problem = draw_backward(problem, dice);
-  if (signature_of(problem.layer).takes_post_ops && dice.percent(40)) add_post_ops(problem, dice);
+  if (const PostOps kind = signature_of(problem.layer).post_ops;
+      kind != PostOps::none && dice.percent(kind == PostOps::fused ? 40 : 12))
+    add_post_ops(problem, dice);
   draw_types(problem, dtype, dice);
   draw_layouts(problem, dice);
+  if (!problem.post_ops.empty() && dice.percent(15)) draw_sum(problem, dice);
   require(problem.operations() <= kMostOperations, "too large");
   for (const Operand* operand : problem.operands())
     require(operand->layout.span <= kMostElements, "too large");

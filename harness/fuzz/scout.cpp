@@ -4,9 +4,9 @@
 
 namespace ulpbench {
 
-Scout::Scout(const RunOptions& options, const Excuses& excuses, std::function<Case()> draw)
+Scout::Scout(const RunOptions& options, const Excuses& excuses, std::function<Report(Runner&)> check_next)
     : runner_(options, excuses),
-      draw_(std::move(draw)),
+      check_next_(std::move(check_next)),
       thread_([this, flag = StopScope::flag()](const std::stop_token& stop) {
         const StopScope scope(flag);
         work(stop);
@@ -16,11 +16,9 @@ void Scout::work(const std::stop_token& stop) {
   constexpr size_t kMostAhead = 500;
   try {
     while (!stop.stop_requested()) {
-      Case test = draw_();
-      Trial trial(test, 0);
-      Outcome outcome = std::move(runner_.run(trial, false).front());
+      Report report = check_next_(runner_);
       std::unique_lock lock(mutex_);
-      reports_.push_back({std::move(test), std::move(outcome)});
+      reports_.push_back(std::move(report));
       changed_.notify_all();
       changed_.wait(lock, stop, [&] { return reports_.size() < kMostAhead; });
     }

@@ -17,8 +17,8 @@ class Scout {
     Outcome outcome;
   };
 
-  /// `draw` gives this scout's next case. It is called on the scout's thread.
-  Scout(const RunOptions& options, const Excuses& excuses, std::function<Case()> draw);
+  /// `check_next` draws this scout's next case, and runs it. It is called on the scout's thread.
+  Scout(const RunOptions& options, const Excuses& excuses, std::function<Report(Runner&)> check_next);
 
   /// In the order drawn. Throws whatever stopped the scout.
   Report next();
@@ -27,7 +27,7 @@ class Scout {
   void work(const std::stop_token& stop);
 
   Runner runner_;
-  std::function<Case()> draw_;
+  std::function<Report(Runner&)> check_next_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<Report> reports_;

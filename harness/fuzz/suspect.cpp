@@ -23,8 +23,8 @@ std::string_view class_of(DType dtype) {
 
 }  // namespace
 
-Suspect::Suspect(const Problem& problem, const Row& row)
-    : family(family_of(problem.layer)), implementation(row.implementation), fault(row.verdict.fault.value()) {
+Suspect::Suspect(const Problem& problem, std::string where, Fault kind)
+    : family(family_of(problem.layer)), implementation(std::move(where)), fault(kind) {
   const auto note = [&](bool present, std::string_view feature) {
     if (present) features.emplace(feature);
   };

@@ -4,12 +4,13 @@
 
 #include <set>
 
-#include "harness/run/row.h"
+#include "reference/judge/status.h"
+#include "reference/layers/problem.h"
 
 namespace ulpbench {
 
 struct Suspect {
-  Suspect(const Problem& problem, const Row& row);
+  Suspect(const Problem& problem, std::string where, Fault kind);
 
   std::string family;  ///< Of layers that share their kernels.
   std::string implementation;

@@ -7,6 +7,7 @@
 
 #include "harness/import/benchdnn_options.h"
 #include "harness/import/descriptor.h"
+#include "harness/import/pasted.h"
 #include "harness/suite/matrix.h"
 #include "harness/support/files.h"
 #include "harness/support/json_node.h"
@@ -22,14 +23,17 @@ struct Word {
 };
 
 /// Without comments and shell quotes. A word that ends in a backslash goes on in the next one.
-std::vector<Word> batch_words(std::string_view text) {
+std::vector<Word> batch_words(std::string_view pasted) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (pasted.starts_with(kByteOrderMark)) pasted.remove_prefix(kByteOrderMark.size());
+  const std::string plain = without_colours(pasted);
+  const std::string text = pasted_commands(plain).value_or(plain);
   std::vector<Word> words;
   size_t number = 0;
   bool continues = false;
   for (const std::string& line : split(text, '\n')) {
     ++number;
+    if (line.starts_with("```") || line.starts_with("~~~")) continue;
     std::istringstream stream(line);
     for (std::string word; stream >> word && !word.starts_with('#');) {
       // On a command line a backslash alone only ends the line, so it joins nothing but an unfinished list.
@@ -37,7 +41,7 @@ std::vector<Word> batch_words(std::string_view text) {
         continues = !words.empty() && words.back().text.find_last_of(",+:") == words.back().text.size() - 1;
         continue;
       }
-      std::erase_if(word, [](char c) { return c == '\'' || c == '"'; });
+      std::erase_if(word, [](char c) { return c == '\'' || c == '"' || c == '`'; });
       if (!continues) words.push_back({"", number});
       continues = word.ends_with('\\');
       words.back().text += word.substr(0, word.size() - (continues ? 1 : 0));
@@ -47,13 +51,6 @@ std::vector<Word> batch_words(std::string_view text) {
 }
 
 bool is_program(std::string_view word) { return word == "benchdnn" || word.ends_with("/benchdnn"); }
-
-/// What may stand before the program on a command line: a prompt, or NAME=VALUE.
-bool is_preamble(std::string_view word) {
-  return word == "$" || word == "run:" ||
-         (std::isupper(static_cast<unsigned char>(word.empty() ? ' ' : word[0])) != 0 &&
-          word.find('=') != std::string_view::npos);
-}
 
 bool is_option(std::string_view word) {
   return word.size() > 2 && word.starts_with("--") && std::islower(static_cast<unsigned char>(word[2])) != 0;
@@ -86,8 +83,8 @@ std::string driver_in_path(const fs::path& file) {
 
 bool matches_regex(const std::string& pattern, const std::string& text) {
   regex_t regex{};
-  require(regcomp(&regex, pattern.c_str(), REG_EXTENDED | REG_NOSUB) == 0,
-          "--match: \"{:.60}\" is no regular expression", pattern);
+  require(regcomp(&regex, pattern.c_str(), REG_NOSUB) == 0, "--match: \"{:.60}\" is no regular expression",
+          pattern);
   const bool found = regexec(&regex, text.c_str(), 0, nullptr, 0) == 0;
   regfree(&regex);
   return found;
@@ -122,15 +119,18 @@ class BatchReader {
     const std::string value = word.substr(std::min(equals + 1, word.size()));
     if (is_program(word) || name == "reset" || (is_driver(name) && equals == word.size())) {
       if (is_driver(name)) driver_ = name;
+      if (is_program(word)) is_for_gpu_ = false;
       options_.clear();
       match_.clear();
     } else if (name == "batch") {
       read_batch(value);
     } else if (name == "match") {
       match_ = value;
+    } else if (name == "engine") {
+      is_for_gpu_ = lower_case(value).starts_with("gpu");
     } else if (!name.empty()) {
       if (!is_about_running(name)) options_[name] = split(value, ',');
-    } else if (!word.empty() && !is_preamble(word) && !word.starts_with("-v")) {
+    } else if (!word.empty() && !word.starts_with("-v")) {
       add_problems(word);
     }
   }
@@ -163,7 +163,10 @@ class BatchReader {
 
   void add_problems(const std::string& problem) {
     auto [sizes, name] = split_off_name(problem);
-    if (!match_.empty() && !matches_regex(match_, problem)) return;
+    const std::string printed =
+        name.empty() ? sizes
+                     : fmt::format("{}{}n\"{}\"", sizes,
+                                   std::isdigit(static_cast<unsigned char>(sizes[0])) != 0 ? "_" : "", name);
     // benchdnn's own lists end a name with *3 for a layer that its model has three times.
     Dim calls = 1;
     const size_t star = name.rfind('*');
@@ -187,14 +190,19 @@ class BatchReader {
       for (auto entry = options_.rbegin(); entry != options_.rend(); rest /= std::ssize(entry++->second)) {
         chosen[entry->first] = entry->second[rest % std::ssize(entry->second)];
       }
+      std::string line = fmt::format("--{}{}", driver, is_for_gpu_ ? " --engine=gpu" : "");
+      for (const auto& [option, value] : chosen)
+        line += value.empty() ? "" : fmt::format(" --{}={}", option, value);
+      line += " " + printed;
+      if (!match_.empty() && !matches_regex(match_, line)) continue;
       const auto read = [&, &problem_sizes = sizes] {
         Primitive primitive = primitive_for(driver, chosen, problem_sizes);
         if (driver_.empty())
           primitive.changes.push_back(fmt::format("no driver is named, so --{} is assumed", driver));
+        if (is_for_gpu_) primitive.changes.emplace_back(kRanOnGpu);
         return primitive;
       };
-      collection_.add(
-          fmt::format("{} {} {}", driver, chosen, sizes), read, [&] { return place_; }, name, calls);
+      collection_.add({.line = line, .name = name, .calls = calls}, read, [&] { return place_; });
     }
   }
 
@@ -202,6 +210,7 @@ class BatchReader {
   Collection& collection_;
   std::map<std::string, std::vector<std::string>> options_;
   std::string match_;
+  bool is_for_gpu_ = false;
   std::vector<fs::path> open_files_;
   std::set<fs::path> nested_files_;
   std::string place_;
@@ -211,15 +220,9 @@ class BatchReader {
 }  // namespace
 
 bool looks_like_benchdnn(std::string_view text) {
-  for (const Word& word : batch_words(text)) {
-    if (is_preamble(word.text)) continue;
-    const std::string sizes = split_off_name(word.text).first;
-    const bool is_shapes =
-        sizes.find('x') != std::string::npos && sizes.find_first_not_of("0123456789x:") == std::string::npos;
-    return is_program(word.text) || is_option(word.text) || is_shapes ||
-           sizes.find("ic") != std::string::npos;
-  }
-  return false;
+  const std::vector<Word> words = batch_words(text);
+  return !words.empty() &&
+         (is_program(words[0].text) || is_option(words[0].text) || looks_like_problem(words[0].text));
 }
 
 std::vector<fs::path> read_benchdnn(std::string_view text, const fs::path& file, const std::string& driver,

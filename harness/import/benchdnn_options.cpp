@@ -3,14 +3,11 @@
 #include <algorithm>
 
 #include "harness/import/descriptor.h"
+#include "harness/import/translate.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::importing {
 namespace {
-
-bool is_among(std::string_view word, std::string_view words) {
-  return std::ranges::count(split(words, ' '), word) > 0;
-}
 
 /// Reads options by name, and knows which have not been read.
 class OptionReader {
@@ -75,7 +72,7 @@ void read_weighted(OptionReader& options, const std::string& direction, Primitiv
 
 void read_unweighted(OptionReader& options, Primitive& primitive) {
   const std::string& kind = primitive.kind;
-  if (is_among(kind, "pool eltwise bnorm lrn lnorm gnorm rnn")) {
+  if (is_among(kind, "pool eltwise bnorm lrn lnorm gnorm rnn shuffle")) {
     std::string configuration = types_of_configuration(options.take("cfg", "f32"));
     if (kind == "rnn") {
       // Its second type is the bias's.
@@ -86,7 +83,8 @@ void read_unweighted(OptionReader& options, Primitive& primitive) {
     const std::vector<std::string> tags = options.take_list("tag", "abx", 2);
     primitive.sources = {{types.front(), tags[0]}};
     primitive.weights = {types.front()};
-    primitive.destination = {types.back(), kind == "rnn" ? "abx" : tags[1]};
+    primitive.destination = {types.back(), tags.back()};
+    if (kind == "rnn") primitive.weights.tag = tags.size() > 2 ? tags[1] : "any";
     return;
   }
   const bool has_two = is_among(kind, "binary prelu sum");
@@ -106,6 +104,16 @@ void read_unweighted(OptionReader& options, Primitive& primitive) {
                            options.take("dtag", tag)};
   // oneDNN then gets no description of the output, and gives it the first source's type.
   if (primitive.destination.tag == "undef") primitive.destination = {types[0], "any"};
+}
+
+void read_attention(OptionReader& options, Primitive& primitive) {
+  const std::vector<std::string> types = options.take_list("dt", "f32", 4);
+  for (const char* tag : {"qtag", "ktag", "vtag"})
+    primitive.sources.push_back({types[primitive.sources.size()], options.take(tag, "abx")});
+  primitive.sources.push_back({options.take("mdt", "f32")});
+  primitive.destination = {types[3], options.take("dtag", "abx")};
+  primitive.settings["mask"] = options.take("mask", "none");
+  options.take("scale");  // Each way of giving it means the same number.
 }
 
 void read_strides(OptionReader& options, bool has_weights, Primitive& primitive) {
@@ -145,7 +153,7 @@ bool is_about_running(std::string_view option) {
   return is_among(option,
                   "allow-enum-tags-only attr-deterministic attr-scratchpad canonical check-ref-impl "
                   "cold-cache cpu-isa-hints ctx-exe ctx-init "
-                  "engine execution-mode fast-ref fast-ref-gpu fix-times-per-prb global-impl "
+                  "execution-mode fast-ref fast-ref-gpu fix-times-per-prb global-impl "
                   "global-skip-impl impl max-ms-per-prb mem-check "
                   "memory-kind mode mode-modifier num-streams perf-template repeats-per-prb skip-impl start "
                   "stat_tag stream-kind "
@@ -155,24 +163,30 @@ bool is_about_running(std::string_view option) {
 Primitive primitive_for(const std::string& driver, const Options& stated, const std::string& sizes) {
   Primitive primitive{.kind = driver, .descriptor = sizes};
   within(driver, [&] {
+    require(has_translation(driver), "this driver is not supported");
     require(!sizes.empty(), "a problem has no sizes");
     OptionReader options(stated);
     const std::string direction = folded(options.take("dir", options.take("prop", "FWD_B")));
     primitive.propagation = propagation_for(direction, primitive);
     const bool has_weights = primitive.has_weights();
-    has_weights ? read_weighted(options, direction, primitive) : read_unweighted(options, primitive);
+    if (driver == "sdpa") {
+      read_attention(options, primitive);
+    } else {
+      has_weights ? read_weighted(options, direction, primitive) : read_unweighted(options, primitive);
+    }
     read_strides(options, has_weights, primitive);
     override_batch(options.take("mb", "0"), primitive.descriptor);
 
     if (driver.ends_with("norm")) primitive.settings["eps"] = "0.0625";
     if (driver == "lrn") primitive.settings["lrn_alpha"] = "0.0001220703125";
-    for (const char* name : {"alg", "alpha", "beta", "axis", "flags", "p", "eps", "bia_mask", "ss_dt",
-                             "direction", "with-peephole", "with-projection"}) {
+    for (const char* name :
+         {"alg", "alpha", "beta", "axis", "flags", "p", "eps", "bia_mask", "ss_dt", "direction",
+          "with-peephole", "with-projection", "group", "scales", "activation"}) {
       if (std::string value = options.take(name); !value.empty()) primitive.settings[name] = std::move(value);
     }
-    if (driver == "sum") options.take("scales");
     if (driver == "rnn") {
-      for (const char* unused_in_floats : {"activation", "scaling"}) options.take(unused_in_floats);
+      options.take("scaling");  // Only int8 cells use it.
+      primitive.settings["rnn_alpha"] = "0.9";
       // Of two entries in a descriptor, the later counts.
       for (const char* name : {"l", "t"}) {
         if (const std::string size = options.take(name, "0"); size != "0")
@@ -190,8 +204,9 @@ Primitive primitive_for(const std::string& driver, const Options& stated, const 
       if (options.take(name).find_first_not_of("0:") != std::string::npos)
         primitive.changes.emplace_back("run-time sizes become fixed ones");
     }
-    for (const auto& [name, usual] :
-         {std::pair{"attr-acc-mode", "strict"}, {"cross-engine", "none"}, {"skip-nonlinear", "false"}}) {
+    primitive.accumulation = lower_case(options.take("attr-acc-mode", "strict"));
+    if (!options.take("attr-precomputed-reductions").empty()) primitive.changes.emplace_back(kOwnReductions);
+    for (const auto& [name, usual] : {std::pair{"cross-engine", "none"}, {"skip-nonlinear", "false"}}) {
       require(options.take(name, usual) == usual, "the option --{} is supported only as {}", name, usual);
     }
     options.require_all_read();

@@ -3,96 +3,182 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/import/result_span.h"
+#include "harness/suite/default_fills.h"
 #include "reference/support/digits.h"
-#include "reference/support/error.h"
 
 namespace ulpbench::importing {
 namespace {
 
-/// Two digits are easier to read.
-double rounded_scale(double value) { return with_digits(value, 2); }
+/// oneDNN takes s32 through f32, which holds no more.
+constexpr double kExactInF32 = 0x1p24;
 
-void set_scale(Case& draft, const Tensor& scale, double size) {
-  size = rounded_scale(
-      std::clamp(size, 4 * std::ldexp(1, traits(scale.dtype).min_exponent), traits(scale.dtype).highest / 4));
-  draft.sources[scale.name] =
-      element_count(scale.shape) == 1
-          ? Source(Values{scale.dtype, {encode(scale.dtype, size)}})
-          : Fill{.kind = Fill::Kind::uniform, .min = size / 2, .max = rounded_scale(size * 1.5)};
-}
-
-/// Of a scale that has its source; 1 if there is none.
-double size_of(const Case& draft, const std::optional<Tensor>& scale) {
-  if (!scale) return 1;
-  const Source& source = draft.sources.at(scale->name);
-  const auto* fill = std::get_if<Fill>(&source);
-  return fill != nullptr ? (fill->min + fill->max) / 2 : std::abs(std::get<Values>(source)[0]);
-}
-
-/// The rms of the default fill.
-double stored_size(DType dtype) { return is_integer(dtype) ? traits(dtype).highest / std::sqrt(3) : 1; }
-
-/// The inputs that are multiplied together, or else the first.
-std::vector<const Operand*> factors_of(const Problem& problem) {
-  return signature_of(problem.layer).multiplies ? std::vector{&problem.input(0), &problem.input(1)}
-                                                : std::vector{&problem.input(0)};
-}
-
-/// The rms of the layer's result, roughly.
-double result_size(const Case& draft) {
-  const Problem& problem = draft.problem();
-  const auto outputs = static_cast<double>(std::max<Dim>(element_count(problem.output().shape), 1));
-  if (const std::optional<double> rms = result_rms(problem.layer, problem.input_shapes())) return *rms;
-  double size = 1;
-  for (const Operand* factor : factors_of(problem))
-    size *= stored_size(factor->dtype) * size_of(draft, factor->scale);
-  return signature_of(problem.layer).sums
-             ? size * std::sqrt(std::max(1.0, problem.operations() / outputs / 2))
-             : size;
-}
-
-/// Makes the product of the factors `ratio` times as large, as far as their types allow.
-void narrow_inputs(Case& draft, double ratio) {
-  const std::vector<const Operand*> factors = factors_of(draft.problem());
-  const double each = std::pow(ratio, 1 / static_cast<double>(factors.size()));
-  for (const Operand* factor : factors) {
-    if (draft.sources.contains(factor->name)) continue;
-    const double most = std::max(1.0, std::floor(traits(factor->dtype).highest * each));
-    draft.sources[factor->name] = is_integer(factor->dtype)
-                                      ? Fill{.kind = Fill::Kind::integers,
-                                             .min = std::max(traits(factor->dtype).lowest, -most),
-                                             .max = most}
-                                      : Fill{.deviation = rounded_scale(each)};
+class Calibration {
+ public:
+  explicit Calibration(Case& draft)
+      : stated_(draft.sources), chosen_(draft.sources), problem_(draft.problem()), data_(draft.sources) {
+    add_default_fills(problem_, data_);
   }
-}
+
+  /// Each scaled input then has about the size 1.
+  void set_open_parameters() {
+    for (const Operand* operand : problem_.operands()) {
+      if (const auto& zero = operand->zero_point; is_open(zero)) {
+        choose(*zero, element_count(zero->shape) == 1
+                          ? Source(Values{zero->dtype, {encode(zero->dtype, 3)}})
+                          : Fill{.kind = Fill::Kind::integers, .min = 0, .max = 4});
+      }
+      if (operand != &problem_.output() && is_open(operand->scale))
+        set_scale(*operand->scale, is_integer(operand->dtype) ? 2 / stored_span(*operand, data_).reach() : 1);
+    }
+  }
+
+  void avoid_documented_losses() {
+    for (const Operand* input : problem_.input_operands()) {
+      if (input->dtype == DType::s32 && is_adjustable(*input)) limit(*input, kExactInF32 / 16, 1);
+    }
+    if (!is_contraction(problem_.layer) || !is_integer(problem_.input(0).dtype)) return;
+    // Without VNNI a pair of products must fit 16 bits, and on s8 data a weight may lose its last bit.
+    const Operand& weights = problem_.input(1);
+    if (weights.dtype == DType::s8 || weights.dtype == DType::u8)
+      limit(weights, 64, problem_.input(0).dtype == DType::s8 ? 2 : 1);
+  }
+
+  /// An addend that is far larger than the layer's result would hide it.
+  void balance_addends() {
+    const double most = 2 * layer_span(problem_, data_).reach();
+    for (const PostOp& post_op : problem_.post_ops) {
+      if (post_op.name() != "add" || problem_.binding == Binding::sum) continue;
+      const Operand& addend = post_op.input.value();
+      while (is_integer(addend.dtype) && real_span(addend, data_).reach() > most) {
+        const std::optional<Source> narrower = halved(addend);
+        if (!narrower) break;
+        choose(addend, *narrower);
+      }
+    }
+  }
+
+  /// By the output's scale if that is open, or else by a factor's.
+  void scale_to_output() {
+    const Operand& output = problem_.output();
+    const double wanted = std::min(traits(output.dtype).highest, 127.0) / 2;
+    if (is_open(output.scale)) return set_scale(*output.scale, result_span(problem_, data_).reach() / wanted);
+    if (!is_integer(output.dtype) || is_wide_integer(output.dtype) || overshoot() == 0) return;
+    for (const Operand* input : problem_.input_operands()) {
+      if (is_open(input->scale))
+        return set_scale(*input->scale, stored_span(*input->scale, data_).middle() / overshoot());
+    }
+  }
+
+  /// Halves whichever input helps most, the widest among equals, until the output fits.
+  void narrow_inputs() {
+    constexpr int kMostSteps = 100;
+    constexpr double kWorthwhile = 0.95;
+    std::vector<const Operand*> inputs = problem_.input_operands();
+    for (int step = 0; step < kMostSteps && overshoot() > 1; ++step) {
+      std::ranges::stable_sort(inputs, std::greater(),
+                               [&](const Operand* input) { return stored_span(*input, data_).reach(); });
+      double least = overshoot();
+      std::optional<std::pair<const Operand*, Source>> best;
+      for (const Operand* input : inputs) {
+        std::optional<Source> narrower = halved(*input);
+        if (!narrower) continue;
+        std::swap(data_.at(input->name), *narrower);
+        const double after = overshoot();
+        std::swap(data_.at(input->name), *narrower);
+        // Past the range of f32, as after exp, the estimate no longer moves.
+        if (after >= kWorthwhile * least && (best || after < naive::kLargestF32)) continue;
+        least = after;
+        best.emplace(input, *narrower);
+      }
+      if (!best) return;
+      choose(*best->first, best->second);
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_open(const std::optional<Tensor>& parameter) const {
+    return parameter && !stated_.contains(parameter->name);
+  }
+  [[nodiscard]] bool is_adjustable(const Operand& input) const {
+    const auto* fill = stated_.contains(input.name) ? nullptr : std::get_if<Fill>(&data_.at(input.name));
+    return fill != nullptr && (fill->kind == Fill::Kind::integers || fill->kind == Fill::Kind::normal);
+  }
+
+  void choose(const Tensor& tensor, const Source& source) {
+    chosen_[tensor.name] = data_[tensor.name] = source;
+  }
+
+  void set_scale(const Tensor& scale, double size) {
+    const DTypeTraits& type = traits(scale.dtype);
+    // Two digits are easier to read.
+    size =
+        with_digits(std::clamp(size > 0 ? size : 1, std::ldexp(4, type.min_exponent), type.highest / 4), 2);
+    choose(scale,
+           element_count(scale.shape) == 1
+               ? Source(Values{scale.dtype, {encode(scale.dtype, size)}})
+               : Fill{.kind = Fill::Kind::uniform, .min = size / 2, .max = with_digits(size * 1.5, 2)});
+  }
+
+  void limit(const Operand& input, double most, double step) {
+    Fill fill = std::get<Fill>(data_.at(input.name));
+    fill.min = std::max(fill.min, -most);
+    fill.max = std::min(fill.max, most);
+    fill.step = step;
+    choose(input, fill);
+  }
+
+  /// Around its zero point. Nothing once only a few values are left.
+  [[nodiscard]] std::optional<Source> halved(const Operand& input) const {
+    if (!is_adjustable(input)) return std::nullopt;
+    Fill fill = std::get<Fill>(data_.at(input.name));
+    if (fill.kind == Fill::Kind::normal) {
+      fill.deviation /= 2;
+      // A narrow float would soon hold only zeros.
+      return fill.deviation >= std::max(0x1p-8, std::ldexp(1, traits(input.dtype).min_exponent))
+                 ? std::optional(fill)
+                 : std::nullopt;
+    }
+    if (fill.max - fill.min <= 2 * fill.step) return std::nullopt;
+    const double zero =
+        std::clamp(input.zero_point ? stored_span(*input.zero_point, data_).middle() : 0, fill.min, fill.max);
+    const double centre = std::trunc(zero / fill.step) * fill.step;
+    const auto nearer = [&](double end) {
+      return centre +
+             std::copysign(std::ceil(std::abs(end - centre) / fill.step / 2) * fill.step, end - centre);
+    };
+    fill.min = nearer(fill.min);
+    fill.max = nearer(fill.max);
+    return fill;
+  }
+
+  /// How many times too large the result is for the output. Below 0 an unsigned output acts as a relu.
+  [[nodiscard]] double overshoot() const {
+    const Operand& output = problem_.output();
+    const double zero = output.zero_point ? stored_span(*output.zero_point, data_).middle() : 0;
+    const Span result = result_span(problem_, data_);
+    const DTypeTraits& type = traits(output.dtype);
+    const double room =
+        output.dtype == DType::s32 ? kExactInF32 : std::max(1.0, type.highest - std::abs(zero));
+    return (type.lowest < 0 ? result.reach() : std::max(0.0, result.high)) / room /
+           (output.scale ? std::abs(stored_span(*output.scale, data_).low) : 1);
+  }
+
+  Sources stated_;
+  Sources& chosen_;  ///< The case's, which leaves out the default fills.
+  const Problem& problem_;
+  Sources data_;
+};
 
 }  // namespace
 
-void calibrate(Case& draft) {
-  const Problem& problem = draft.problem();
-  const Operand& output = problem.output();
-  const auto is_open = [&](const std::optional<Tensor>& parameter) {
-    return parameter && !draft.sources.contains(parameter->name);
-  };
-  const Tensor* free_scale = nullptr;
-  for (const Operand* operand : problem.operands()) {
-    if (is_open(operand->zero_point) && element_count(operand->zero_point->shape) == 1) {
-      const DType dtype = operand->zero_point->dtype;
-      draft.sources[operand->zero_point->name] = Values{dtype, {encode(dtype, 3)}};
-    }
-    if (operand == &output || !is_open(operand->scale)) continue;
-    set_scale(draft, *operand->scale, 1 / stored_size(operand->dtype));
-    if (std::ranges::count(factors_of(problem), operand) > 0) free_scale = &*operand->scale;
-  }
-  // Three standard deviations fit.
-  const bool can_saturate = is_integer(output.dtype) && output.dtype != DType::s32;
-  const double wanted = can_saturate ? traits(output.dtype).highest / 3 : 1;
-  if (is_open(output.scale)) return set_scale(draft, *output.scale, result_size(draft) / wanted);
-  const double ratio = wanted * size_of(draft, output.scale) / result_size(draft);
-  constexpr double kNearEnough = 0.25;
-  if (!can_saturate || (ratio > kNearEnough && free_scale == nullptr)) return;
-  free_scale != nullptr ? set_scale(draft, *free_scale, size_of(draft, *free_scale) * ratio)
-                        : narrow_inputs(draft, ratio);
+void calibrate(Case& draft, Range range) {
+  Calibration calibration(draft);
+  if (range == Range::narrowed) calibration.avoid_documented_losses();
+  calibration.set_open_parameters();
+  if (range == Range::narrowed) calibration.balance_addends();
+  calibration.scale_to_output();
+  if (range == Range::narrowed) calibration.narrow_inputs();
 }
 
 }  // namespace ulpbench::importing

@@ -4,9 +4,13 @@
 
 namespace ulpbench::importing {
 
-/// Gives values to the scales and zero points that have none, such that an integer output neither saturates
-/// nor rounds to 0: either would leave the check with nothing to see. If the stated scales leave no such
-/// choice, it sets the range of the inputs.
-void calibrate(Case& draft);
+/// What the data of an imported case may span.
+enum class Range : uint8_t {
+  narrowed,  ///< As much as neither saturates the output nor meets a loss that oneDNN documents.
+  full,
+};
+
+/// Gives values to the scales and zero points that the source leaves open, and ranges to the inputs.
+void calibrate(Case& draft, Range range);
 
 }  // namespace ulpbench::importing

@@ -36,8 +36,10 @@ void Collection::add_case(Case test, const std::filesystem::path& suite) {
 
 size_t Collection::index_of_distinct(Case test, const std::filesystem::path& suite) {
   std::string name = std::exchange(test.name, "");
+  std::string line = std::exchange(test.imported_from, "");
   const auto [entry, is_new] = index_of_text_.try_emplace(case_text(test), cases_.size());
   test.name = std::move(name);
+  test.imported_from = std::move(line);
   test.calls = 0;
   if (is_new) add_case(std::move(test), suite);
   return entry->second;
@@ -60,33 +62,45 @@ size_t Collection::add_files(FileSet& set) const {
 }
 
 Collection::Effect Collection::first_effect(const std::function<Primitive()>& read, const std::string& place,
-                                            const std::string& name) {
+                                            const Entry& entry) {
   Primitive primitive;
   Translation translation;
   try {
     primitive = read();
-    translation = within(primitive.kind, [&] { return translate(primitive); });
+    translation = within(primitive.kind, [&] { return translate(primitive, range_); });
   } catch (const InvalidInput& reason) {
     return {std::nullopt, {&remark(skipped_, reason.what(), place)}};
   }
   Case& test = translation.test;
-  test.name = name.empty() ? usual_name(test.problem().layer, primitive) : name;
+  // By content, so that no name depends on what else the source holds.
+  test.name =
+      fmt::format("{}#{:.8}", entry.name.empty() ? usual_name(test.problem().layer, primitive) : entry.name,
+                  definition_of(test));
+  test.imported_from = entry.line;
   Effect effect{index_of_distinct(std::move(test), {})};
   for (const std::string& change : translation.changes)
     effect.remarks.push_back(&remark(changed_, change, place));
   return effect;
 }
 
-void Collection::add(const std::string& key, const std::function<Primitive()>& read,
-                     const std::function<std::string()>& place, const std::string& name, Dim calls) {
+void Collection::add(const Entry& entry, const std::function<Primitive()>& read,
+                     const std::function<std::string()>& place) {
   throw_if_stopped();
+  const std::string key(entry.line);
   auto found = effects_.find(key);
   if (found == effects_.end()) {
     require(std::ssize(effects_) < kMaxCases, "it is past the limit of {} distinct problems", kMaxCases);
-    found = effects_.emplace(key, first_effect(read, place(), name)).first;
+    found = effects_.emplace(key, first_effect(read, place(), entry)).first;
   }
   const Effect& effect = found->second;
-  if (effect.case_index) *cases_[*effect.case_index].calls += calls;
+  const auto count = [&](Tally& tally) {
+    tally = {tally.entries + 1, tally.milliseconds + entry.milliseconds};
+  };
+  count(seen_);
+  if (effect.case_index) {
+    *cases_[*effect.case_index].calls += entry.calls;
+    count(taken_);
+  }
   for (Remark* each : effect.remarks) ++each->count;
 }
 

@@ -17,10 +17,24 @@ class Collection {
   };
   using Remarks = std::map<std::string, Remark>;
 
-  /// Counts `calls` calls of the primitive that `read` gives, or skips it if that or its translation throws
-  /// InvalidInput. Entries with one `key` are read only once.
-  void add(const std::string& key, const std::function<Primitive()>& read,
-           const std::function<std::string()>& place, const std::string& name = "", Dim calls = 1);
+  /// A problem of a batch, or an execution in a log.
+  struct Entry {
+    std::string_view line;  ///< Without what differs from call to call.
+    std::string name;
+    Dim calls = 1;
+    double milliseconds = 0;
+  };
+  struct Tally {
+    Dim entries = 0;
+    double milliseconds = 0;
+  };
+
+  explicit Collection(Range range = Range::narrowed) : range_(range) {}
+
+  /// Counts the calls of the primitive that `read` gives, or skips it if that or its translation throws
+  /// InvalidInput. Entries with one line are read only once.
+  void add(const Entry& entry, const std::function<Primitive()>& read,
+           const std::function<std::string()>& place);
 
   /// A case of the file `suite`. Its name is made unique.
   void add_case(Case test, const std::filesystem::path& suite);
@@ -43,6 +57,8 @@ class Collection {
   [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
   [[nodiscard]] const Remarks& skipped() const { return skipped_; }
   [[nodiscard]] const Remarks& changed() const { return changed_; }
+  [[nodiscard]] const Tally& seen() const { return seen_; }
+  [[nodiscard]] const Tally& taken() const { return taken_; }
 
  private:
   /// What each entry with some key adds to.
@@ -52,10 +68,12 @@ class Collection {
   };
 
   static Remark& remark(Remarks& remarks, const std::string& text, const std::string& place);
-  Effect first_effect(const std::function<Primitive()>& read, const std::string& place,
-                      const std::string& name);
+  Effect first_effect(const std::function<Primitive()>& read, const std::string& place, const Entry& entry);
   size_t index_of_distinct(Case test, const std::filesystem::path& suite);
 
+  Range range_;
+  Tally seen_;
+  Tally taken_;
   std::vector<Case> cases_;
   Remarks skipped_;
   Remarks changed_;

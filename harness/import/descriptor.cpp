@@ -102,6 +102,14 @@ std::pair<std::string, std::string> split_off_name(std::string_view problem) {
   return {sizes, name};
 }
 
+bool looks_like_problem(std::string_view word) {
+  const std::string sizes = split_off_name(word).first;
+  if (sizes.find_first_not_of("0123456789x:") == std::string::npos)
+    return sizes.find('x') != std::string::npos;
+  return std::ranges::count(kDescriptorKeys, sizes.substr(0, sizes.find_first_of("0123456789"))) > 0 &&
+         sizes.find("ic") != std::string::npos;
+}
+
 Shapes to_shapes(std::string_view text) {
   Shapes shapes;
   for (const std::string& part : split(text, ':')) {

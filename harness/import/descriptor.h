@@ -32,6 +32,9 @@ class Descriptor {
 /// Splits a problem into its sizes and its name, which may be empty.
 std::pair<std::string, std::string> split_off_name(std::string_view problem);
 
+/// Whether it has the form of shapes or of a descriptor, right or not.
+bool looks_like_problem(std::string_view word);
+
 /// 128x768:768x3072
 Shapes to_shapes(std::string_view text);
 

@@ -13,12 +13,13 @@ namespace ulpbench::importing {
 namespace {
 
 DType dtype_of(const std::string& name) {
-  const auto* const found = std::ranges::find(kDTypes, name, &DTypeTraits::name);
+  const auto* const found = std::ranges::find(kDTypes, lower_case(name), &DTypeTraits::name);
   require(found != kDTypes.end(), "the type {:.20} is not supported", name);
   return found->dtype;
 }
 
-Dim mask_for(const std::string& policy, Dim axes, int channel_mask) {
+Dim mask_for(std::string_view stated, Dim axes, int channel_mask) {
+  const std::string policy = lower_case(stated);
   if (!policy.empty() && std::isdigit(static_cast<unsigned char>(policy[0])) != 0) return to_integer(policy);
   if (policy == "common" || policy == "host_scalar") return 0;
   if (policy == "per_oc") return channel_mask;
@@ -74,13 +75,15 @@ Unary unary_for(std::string_view name, float alpha, float beta) {
   }
   // In oneDNN 2.x these two have no parameters, which it prints as 0.
   const bool is_bare = alpha == 0 && beta == 0;
-  if (name == "soft_relu" && (is_bare || alpha == 1)) return Unary(softplus);
-  if (name == "hardswish" && (is_bare || (std::abs(alpha * 6 - 1) < 1e-4 && beta == 0.5F)))
-    return Unary(hard_swish);
-  require(name != "soft_relu" && name != "hardswish", "{} is supported only with its usual parameters", name);
+  if (name == "soft_relu") return is_bare ? Unary(softplus) : with(softplus);
+  // A log gives a sixth to six digits.
+  const bool is_usual = is_bare || (std::abs(alpha * 6 - 1) < 1e-4 && beta == 0.5F);
+  if (name == "hardswish") return is_usual ? Unary(hard_swish) : with(hard_swish);
+  if (name == "linear") return with(affine);
+  if (name == "pow") return with(power);
   if (name == "logistic") return Unary(sigmoid);
   if (name == "hardsigmoid") return with(hard_sigmoid);
-  for (const Unary::Op op : {elu, swish, tanh, mish, abs, sqrt, exp, log}) {
+  for (const Unary::Op op : {elu, swish, tanh, mish, abs, sqrt, exp, log, square, round}) {
     if (name == Unary(op).name()) return with(op);
   }
   reject("the algorithm {:.30} is not supported", name);
@@ -111,6 +114,16 @@ std::string plain_tag(std::string tag, Dim axes) {
 }
 
 }  // namespace
+
+std::optional<Binary::Op> binary_named(std::string_view algorithm) {
+  using enum Binary::Op;
+  static const std::map<std::string_view, Binary::Op> ops = {
+      {"add", add}, {"sub", sub},          {"mul", mul},    {"div", div},
+      {"min", min}, {"max", max},          {"eq", equal},   {"ne", not_equal},
+      {"lt", less}, {"le", less_or_equal}, {"gt", greater}, {"ge", greater_or_equal}};
+  const auto found = ops.find(bare_algorithm(algorithm));
+  return found != ops.end() ? std::optional(found->second) : std::nullopt;
+}
 
 Shape masked(Shape shape, Dim mask) {
   require(mask >= 0 && mask >> rank(shape) == 0, "the mask {} names an axis that {} lacks", mask, shape);
@@ -202,101 +215,115 @@ void Draft::add_output(const std::optional<Shape>& shape) {
   require(shape.value_or(inferred) == inferred, "no padding gives the output {}", shape.value_or(inferred));
   Memory memory = primitive.destination;
   // Primitives that compute element by element give an output of any layout their source's.
-  if (memory.tag == "any" && signature.runs_in_place && problem.input(0).shape == inferred)
+  if (memory.tag == "any" && (signature.runs_in_place || primitive.kind == "binary") &&
+      problem.binding != Binding::sum && problem.input(0).shape == inferred)
     memory = {memory.dtype, source().tag, source().strides};
   quantize(problem.outputs.emplace_back(operand("output_0", memory, inferred)), "dst", inferred, 2,
            std::identity());
 }
 
-void Draft::add_post_op(Binary::Op op, const Memory& memory, const Shape& shape) {
+void Draft::add_further_output(const Memory& memory) {
+  Problem& problem = test.problem();
+  const size_t index = problem.outputs.size();
+  problem.outputs.push_back(operand(fmt::format("output_{}", index), memory,
+                                    infer_shapes(problem.layer, problem.input_shapes())[index]));
+}
+
+PostOp& Draft::add_post_op(Binary::Op op, const Memory& memory, const Shape& shape) {
   std::vector<PostOp>& post_ops = test.problem().post_ops;
   post_ops.push_back({Binary{op}, operand(fmt::format("post_op_{}_input", post_ops.size()), memory, shape)});
+  return post_ops.back();
 }
 
-void Draft::add_step(Binary::Op op, double value, bool is_layer) {
-  if (is_layer) {
-    test.problem().layer = Binary{op};
-    return add_constant({1}, value);
-  }
-  add_post_op(op, {}, {1});
-  test.sources[test.problem().post_ops.back().input->name] =
-      Fill{.kind = Fill::Kind::constant, .value = value};
+void Draft::add_source_scale() {
+  const auto found = primitive.scales.find("src");
+  if (found == primitive.scales.end()) return;
+  ++parameters_taken_;
+  const Parameter& scale = found->second;
+  require(mask_for(scale.mask, 2, 2) == 0, "a source scale that varies is not supported");
+  PostOp& post_op = add_post_op(Binary::Op::mul, {}, {1});
+  post_op.binding = Binding::source_scale;
+  test.sources[post_op.input.value().name] =
+      Values{DType::f32, {encode_stated(DType::f32, scale.value.value_or(0.5))}};
 }
 
-void Draft::add_eltwise(std::string_view algorithm, double alpha, double beta, bool is_layer) {
+void Draft::state_parameter(const Operand& operand, std::optional<Tensor>& parameter, DType dtype,
+                            double value) {
+  const Shape single(operand.shape.size(), 1);
+  parameter = Tensor{operand.name + (is_integer(dtype) ? "_zero_point" : "_scale"), single, dtype,
+                     Layout::row_major(single)};
+  test.sources[parameter->name] = Values{dtype, {encode_stated(dtype, value)}};
+}
+
+void Draft::state_scale(Operand& operand, double value) {
+  require(std::isfinite(value) && value != 0, "a scale of {} is not supported", value);
+  if (value != 1) state_parameter(operand, operand.scale, DType::f32, value);
+}
+
+Unary Draft::eltwise(std::string_view algorithm, double alpha, double beta) {
   const std::string_view name = bare_algorithm(algorithm);
   if (primitive.is_backward() && algorithm.find("_dst") != std::string_view::npos) {
     require(alpha >= 0 || (name != "relu" && name != "elu"),
             "with a negative alpha, the result of {} does not tell its gradient", name);
     changes.insert("a gradient that oneDNN takes from an eltwise's result is taken from its input");
   }
-  if (name == "linear" || name == "pow" || name == "square") {
-    changes.insert(fmt::format("eltwise {} becomes binary layers with constant operands", name));
-    if (name != "linear") add_step(Binary::Op::pow, name == "pow" ? beta : 2, std::exchange(is_layer, false));
-    if (name != "square" && (alpha != 1 || is_layer)) add_step(Binary::Op::mul, alpha, is_layer);
-    if (name == "linear" && beta != 0 && !primitive.is_backward()) add_step(Binary::Op::add, beta, false);
-    return;
-  }
   if ((name == "soft_relu" || name == "hardswish") && alpha == 0 && beta == 0)
     changes.insert(fmt::format("{} without parameters becomes the usual function, as in oneDNN 2.x", name));
-  const Unary unary = unary_for(name, static_cast<float>(alpha), static_cast<float>(beta));
-  if (is_layer) {
-    test.problem().layer = unary;
-  } else {
-    test.problem().post_ops.push_back({unary});
-  }
+  return unary_for(name, static_cast<float>(alpha), static_cast<float>(beta));
+}
+
+void Draft::add_sum_post_op(const std::vector<std::string>& parts) {
+  if (std::exchange(primitive.in_place, false)) changes.insert("with a sum post-op it does not run in place");
+  const Memory earlier{parts.size() > 3 && parts[3] != "undef" ? parts[3] : primitive.destination.dtype};
+  const Operand output = test.problem().output();
+  PostOp& post_op = add_post_op(Binary::Op::add, earlier, output.shape);
+  post_op.binding = Binding::sum;
+  Operand& addend = post_op.input.value();
+  // With any, a kernel could keep a copy, and would not be given new data.
+  if (!output.layout.any) addend.layout = output.layout;
+  if (parts.size() > 1) state_scale(addend, to_number(parts[1]));
+  if (parts.size() > 2 && to_number(parts[2]) != 0)
+    state_parameter(addend, addend.zero_point, DType::s32, to_number(parts[2]));
 }
 
 void Draft::add_stated_post_op(const std::vector<std::string>& parts) {
   const auto part = [&](size_t index, std::string_view otherwise) {
     return index < parts.size() ? parts[index] : std::string(otherwise);
   };
-  const std::string_view name = bare_algorithm(parts[0]);
+  const std::string algorithm = lower_case(parts[0]);
+  const std::string_view name = bare_algorithm(algorithm);
   const Shape y = test.problem().output().shape;
-  constexpr int kChannels = 2;  // For a post-op, per_oc is the second axis even of a batched matmul.
-  if (name == "sum") {
-    changes.insert("a sum post-op becomes an add of a separate tensor");
-    Memory earlier = primitive.destination;
-    earlier.dtype = part(3, earlier.dtype);
-    add_post_op(Binary::Op::add, earlier, y);
-    Operand& addend = *test.problem().post_ops.back().input;
-    const Shape single(y.size(), 1);
-    const auto state = [&](std::optional<Tensor>& parameter, const char* suffix, DType dtype, double value) {
-      parameter = Tensor{addend.name + suffix, single, dtype, Layout::row_major(single)};
-      test.sources[parameter->name] = Values{dtype, {encode_stated(dtype, value)}};
-    };
-    if (const double scale = to_number(part(1, "1")); scale != 1)
-      state(addend.scale, "_scale", DType::f32, scale);
-    if (const double zero = to_number(part(2, "0")); zero != 0)
-      state(addend.zero_point, "_zero_point", DType::s32, zero);
-  } else if (name == "prelu") {
-    add_post_op(Binary::Op::prelu, {.tag = "axb"}, masked(y, mask_for(part(1, "0"), rank(y), kChannels)));
-  } else if (const auto* op = std::ranges::find(Binary::kNames, name);
-             op != Binary::kNames.end() && name != "pow") {
+  if (name == "sum") return add_sum_post_op(parts);
+  // On a batched matmul, per_oc is the last axis for prelu but the second for a binary post-op.
+  constexpr int kSecondAxis = 2;
+  if (name == "prelu") {
+    const int channels = primitive.kind == "matmul" ? 1 << (rank(y) - 1) : kSecondAxis;
+    add_post_op(Binary::Op::prelu, {.tag = "axb"}, masked(y, mask_for(part(1, "0"), rank(y), channels)));
+  } else if (const std::optional<Binary::Op> op = binary_named(name)) {
     Memory memory{part(1, "f32"), part(3, "any"), parts.size() > 4 ? to_dims(parts[4]) : Dims{}};
-    const Shape shape = masked(y, mask_for(part(2, "0"), rank(y), kChannels));
+    const Shape shape = masked(y, mask_for(part(2, "0"), rank(y), kSecondAxis));
     if (memory.tag == "any") memory.tag = tag_beside(test.problem().output().layout, shape);
-    add_post_op(static_cast<Binary::Op>(op - Binary::kNames.begin()), memory, shape);
+    add_post_op(*op, memory, shape);
   } else {
     require(!name.starts_with("dw"), "a fused depthwise convolution is not supported");
-    // Only a binary algorithm is followed by a type.
-    require(std::ranges::count(kDTypes, part(1, ""), &DTypeTraits::name) == 0,
-            "the algorithm {:.30} is not supported", name);
-    add_eltwise(name, to_number(part(1, "0")), to_number(part(2, "0")), false);
-    if (const double scale = to_number(part(3, "1")); scale != 1) add_step(Binary::Op::mul, scale, false);
+    require(name != "select", "select is supported only as a primitive of its own");
+    std::vector<PostOp>& post_ops = test.problem().post_ops;
+    post_ops.push_back({eltwise(name, to_number(part(1, "0")), to_number(part(2, "0")))});
+    if (const double scale = to_number(part(3, "1")); scale != 1)
+      post_ops.push_back({eltwise("linear", scale, 0)});
   }
 }
 
 void Draft::add_stated_post_ops() {
   if (primitive.post_ops.empty()) return;
-  for (const std::string& entry : split(primitive.post_ops, '+'))
+  for (const std::string& entry : split_terms(primitive.post_ops))
     within("post-op", [&] { add_stated_post_op(split(entry, ':')); });
 }
 
 void Draft::turn_backward() {
   require(parameters_taken_ == 0, "a backward pass takes no scales or zero points");
   Problem& problem = test.problem();
-  if (std::exchange(problem.in_place, false)) changes.insert("a backward pass does not run in place");
+  if (std::exchange(primitive.in_place, false)) changes.insert("a backward pass does not run in place");
   const auto& stated = primitive.input_gradients;
   const Operand& output = problem.output();
   Gradients gradients{

@@ -29,14 +29,20 @@ class Draft {
   void add_weights(const Shape& shape, int channel_mask, const Axes& to_case = std::identity(),
                    Dim swapped_axis = -1);
   void add_bias(const Shape& shape);
+  void add_absent_input() { test.problem().inputs.emplace_back(); }
   /// An f32 input that holds one value throughout.
   void add_constant(const Shape& shape, double value);
   /// Once the inputs are there. The shape is checked against the layer's.
   void add_output(const std::optional<Shape>& shape = std::nullopt);
+  /// One after the first.
+  void add_further_output(const Memory& memory);
 
-  /// Adds the steps of an eltwise algorithm: as the layer if `is_layer`, and otherwise as post-ops.
-  void add_eltwise(std::string_view algorithm, double alpha, double beta, bool is_layer);
-  void add_post_op(Binary::Op op, const Memory& memory, const Shape& shape);
+  Unary eltwise(std::string_view algorithm, double alpha, double beta);
+  PostOp& add_post_op(Binary::Op op, const Memory& memory, const Shape& shape);
+  /// For softmax and the norms, whose result oneDNN multiplies by it. It comes before the other post-ops.
+  void add_source_scale();
+  /// Unless it is 1.
+  void state_scale(Operand& operand, double value);
   void add_stated_post_ops();
 
   /// Replaces the finished forward problem by the backward pass that the primitive asks for.
@@ -49,11 +55,15 @@ class Draft {
   Operand operand(std::string name, const Memory& memory, const Shape& shape);
   void quantize(Operand& operand, std::string_view argument, const Shape& shape, int channel_mask,
                 const Axes& to_case);
-  void add_step(Binary::Op op, double value, bool is_layer);
+  void state_parameter(const Operand& operand, std::optional<Tensor>& parameter, DType dtype, double value);
+  void add_sum_post_op(const std::vector<std::string>& parts);
   void add_stated_post_op(const std::vector<std::string>& parts);
 
   size_t parameters_taken_ = 0;
 };
+
+/// Nothing for a name that is not one of oneDNN's algorithms with two operands.
+std::optional<Binary::Op> binary_named(std::string_view algorithm);
 
 /// `shape` with 1 on each axis whose bit is not in the mask.
 Shape masked(Shape shape, Dim mask);

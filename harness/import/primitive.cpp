@@ -19,6 +19,8 @@ Number parsed(std::string_view text, std::string_view what) {
 
 Parameter read_parameter(std::span<const std::string> parts) {
   Parameter parameter{.mask = parts[0]};
+  const auto is_dynamic = [](const std::string& part) { return is_among(part, "mx dynamic_fp dynamic_mx"); };
+  require(std::ranges::none_of(parts, is_dynamic), "scales that the primitive computes are not supported");
   for (std::string part : parts.subspan(1)) {
     // A star marks a value that is given at run time.
     if (part.ends_with('*')) part.pop_back();
@@ -39,9 +41,7 @@ Parameter read_parameter(std::span<const std::string> parts) {
 
 std::string Primitive::setting(std::string_view name, std::string_view otherwise) const {
   const auto found = settings.find(name);
-  std::string text(found != settings.end() ? found->second : otherwise);
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-  return text;
+  return lower_case(found != settings.end() ? found->second : otherwise);
 }
 
 double Primitive::number(std::string_view name, double otherwise) const {
@@ -54,6 +54,26 @@ std::vector<std::string> split(std::string_view text, char separator) {
     parts.emplace_back(text.substr(begin, text.find(separator, begin) - begin));
   }
   return parts;
+}
+
+std::vector<std::string> split_terms(std::string_view text) {
+  std::vector<std::string> terms;
+  for (const std::string& part : split(text, '+')) {
+    const bool goes_on =
+        !terms.empty() && !part.empty() && std::isdigit(static_cast<unsigned char>(part[0])) != 0;
+    goes_on ? terms.back() += "+" + part : terms.emplace_back(part);
+  }
+  return terms;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  return lower;
+}
+
+bool is_among(std::string_view word, std::string_view words) {
+  return std::ranges::count(split(words, ' '), word) > 0;
 }
 
 Dim to_integer(std::string_view text) {
@@ -73,7 +93,7 @@ Dims to_dims(std::string_view text) {
 
 void read_parameters(std::string_view text, std::map<std::string, Parameter, std::less<>>& parameters) {
   if (text.empty()) return;
-  for (const std::string& entry : split(text, '+')) {
+  for (const std::string& entry : split_terms(lower_case(text))) {
     const std::vector<std::string> parts = split(entry, ':');
     require(parts.size() >= 2, "\"{:.40}\" is no scale or zero point", entry);
     parameters[parts[0] == "src0" ? "src" : parts[0]] = read_parameter(std::span(parts).subspan(1));

@@ -44,6 +44,7 @@ struct Primitive {
   std::map<std::string, Parameter, std::less<>> zero_points;
   std::string post_ops;  ///< relu:0.1+add:f32:2
   std::string math = "strict";
+  std::string accumulation = "strict";
   bool in_place = false;
   std::vector<std::string> changes;  ///< How this already differs from what the source said.
 
@@ -60,8 +61,18 @@ struct Primitive {
   [[nodiscard]] double number(std::string_view name, double otherwise) const;
 };
 
+constexpr std::string_view kOwnReductions =
+    "the sums that go with zero points are left to the kernel to compute";
+constexpr std::string_view kRanOnGpu = "it was for a GPU, and now runs on the CPU";
+
 /// Keeps empty parts.
 std::vector<std::string> split(std::string_view text, char separator);
+
+/// Splits at each +, but not within a number such as 1e+06.
+std::vector<std::string> split_terms(std::string_view text);
+std::string lower_case(std::string_view text);
+/// `words` has a space between each two.
+bool is_among(std::string_view word, std::string_view words);
 
 /// These throw InvalidInput.
 Dim to_integer(std::string_view text);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "harness/import/calibration.h"
 #include "harness/import/descriptor.h"
 #include "harness/import/draft.h"
+#include "harness/import/sequences.h"
 #include "harness/suite/case_writer.h"
 #include "reference/layers/validation.h"
 
@@ -86,15 +86,14 @@ void inner_product(Draft& draft) {
   Shape w = x;
   w[0] = sizes.size("oc");
   const bool is_flat = rank(x) == 2;
-  draft.changes.insert(is_flat ? "an inner product becomes a gemm"
-                               : "an inner product of images becomes a conv whose kernel is the whole image");
+  draft.test.problem().binding = Binding::inner_product;
   draft.test.problem().layer = is_flat ? Layer(Gemm{.trans_b = true}) : Conv{};
   draft.add_input(draft.source(), x, "src");
   draft.add_weights(w, 1);
   draft.add_bias({w[0]});
   // A conv's output has further axes of size 1, which its tag must name too.
   std::string& tag = draft.primitive.destination.tag;
-  if (tag == "ab" || tag == "nc") tag = "abx";
+  if (tag == "ab" || tag == "nc" || tag == "axb") tag = "abx";
   draft.add_output();
 }
 
@@ -126,19 +125,23 @@ void pooling(Draft& draft) {
 
 void eltwise(Draft& draft) {
   const Primitive& primitive = draft.primitive;
+  draft.test.problem().layer = draft.eltwise(primitive.setting("alg", "relu"), primitive.number("alpha", 0),
+                                             primitive.number("beta", 0));
   draft.add_input(draft.source(), shapes_of(draft, 1)[0]);
-  draft.add_eltwise(primitive.setting("alg", "relu"), primitive.number("alpha", 0),
-                    primitive.number("beta", 0), true);
   draft.add_output();
 }
 
 void binary(Draft& draft) {
-  std::string name = draft.primitive.kind == "prelu" ? "prelu" : draft.primitive.setting("alg", "add");
-  if (name.starts_with("binary_")) name.erase(0, name.find('_') + 1);
-  const auto* const op = std::ranges::find(Binary::kNames, name);
-  require(op != Binary::kNames.end(), "the algorithm {:.30} is not supported", name);
-  draft.test.problem().layer = Binary{static_cast<Binary::Op>(op - Binary::kNames.begin())};
+  const std::string name = draft.primitive.setting("alg", "add");
   const Shapes shapes = shapes_of(draft, 2);
+  if (name.ends_with("select")) {
+    draft.test.problem().layer = Where{};
+    draft.add_input({"bool", draft.source().tag}, shapes[0]);
+  } else {
+    const std::optional op = draft.primitive.kind == "prelu" ? Binary::Op::prelu : binary_named(name);
+    require(op.has_value(), "the algorithm {:.30} is not supported", name);
+    draft.test.problem().layer = Binary{op.value()};
+  }
   draft.add_input(draft.source(0), shapes[0], "src");
   draft.add_input(draft.source(1), shapes[1], "src1");
   draft.add_output();
@@ -147,12 +150,17 @@ void binary(Draft& draft) {
 void sum(Draft& draft) {
   const Shape shape = shapes_of(draft, 1)[0];
   require(draft.primitive.sources.size() >= 2, "a sum of one tensor is not supported");
-  draft.changes.insert("a sum becomes an add, without its scales");
+  const std::vector<std::string> scales = split(draft.primitive.setting("scales", "1"), ':');
+  require(scales.size() == 1 || scales.size() == draft.primitive.sources.size(),
+          "it needs one scale, or one for each source");
   draft.test.problem().layer = Binary{};
-  for (const size_t i : {0, 1}) draft.add_input(draft.source(i), shape);
+  draft.test.problem().binding = Binding::sum;
+  for (size_t i = 0; i < draft.primitive.sources.size(); ++i) {
+    Operand& term = i < 2 ? draft.add_input(draft.source(i), shape)
+                          : draft.add_post_op(Binary::Op::add, draft.source(i), shape).input.value();
+    draft.state_scale(term, to_number(scales[i % scales.size()]));
+  }
   draft.add_output();
-  for (size_t i = 2; i < draft.primitive.sources.size(); ++i)
-    draft.add_post_op(Binary::Op::add, draft.source(i), shape);
 }
 
 void softmax(Draft& draft) {
@@ -165,6 +173,7 @@ void softmax(Draft& draft) {
       Softmax{log, resolve_axis(to_integer(draft.primitive.setting("axis", "1")), rank(x))};
   draft.add_input(draft.source(), x);
   draft.add_output();
+  draft.add_source_scale();
 }
 
 /// The inputs after the first. In oneDNN's flags, C is a scale, H a shift and S both.
@@ -196,6 +205,7 @@ void layer_norm(Draft& draft) {
   add_scale_and_shift(draft, x.back(), false, "m");
   require(!rms || draft.test.problem().inputs.size() == 2, "rms_norm with a shift is not supported");
   draft.add_output();
+  draft.add_source_scale();
 }
 
 void channel_norm(Draft& draft) {
@@ -208,35 +218,45 @@ void channel_norm(Draft& draft) {
                                    ? Layer(BatchNorm{.epsilon = epsilon, .training_mode = !has_statistics})
                                    : GroupNorm{false, sizes.size("g"), epsilon};
   const Dim channels = draft.add_input(draft.source(), sizes.image()).shape[1];
-  add_scale_and_shift(draft, channels, true, is_batch ? "g" : "");
+  add_scale_and_shift(draft, channels, true, is_batch ? (draft.primitive.is_backward() ? "g" : "gr") : "");
   for (int statistic = 0; has_statistics && statistic < 2; ++statistic) draft.add_input({}, {channels});
   draft.add_output();
+  draft.add_source_scale();
+  if (draft.primitive.setting("flags").find('r') != std::string::npos)
+    draft.test.problem().post_ops.push_back({Unary(Unary::Op::relu)});
 }
 
 void lrn(Draft& draft) {
-  require(draft.primitive.setting("alg", "across").find("across") != std::string::npos,
-          "lrn within a channel is not supported");
   const Descriptor sizes(draft.primitive.descriptor);
   const auto alpha = static_cast<float>(draft.primitive.number("lrn_alpha", Lrn().alpha));
-  draft.test.problem().layer = Lrn{sizes.size("ls", 5), sizes.number("alpha", alpha),
-                                   sizes.number("beta", Lrn().beta), sizes.number("k", 1)};
+  draft.test.problem().layer =
+      Lrn{sizes.size("ls", 5), sizes.number("alpha", alpha), sizes.number("beta", Lrn().beta),
+          sizes.number("k", 1), draft.primitive.setting("alg").find("within") != std::string::npos};
   draft.add_input(draft.source(), sizes.image());
   draft.add_output();
 }
 
-void reduction(Draft& draft) {
-  const Primitive& primitive = draft.primitive;
+Reduce reduction_layer(const Primitive& primitive) {
   std::string name = primitive.setting("alg", "sum");
   if (name.starts_with("reduction_")) name.erase(0, name.find('_') + 1);
-  if ((name == "norm_lp_sum" || name == "norm_lp_max") && primitive.number("p", 1) == 2 &&
-      primitive.number("eps", 0) == 0)
-    name = "l2";
-  const auto* const op = std::ranges::find(Reduce::kNames, "reduce_" + name);
-  require(op != Reduce::kNames.end(), "the algorithm {:.30} is not supported, or not with this p and eps",
-          name);
+  if (is_among(name, "sum mean max min mul"))
+    return std::get<Reduce>(find_layer("reduce_" + (name == "mul" ? "prod" : name)));
+  require(is_among(name, "norm_lp_sum norm_lp_max norm_lp_power_p_sum norm_lp_power_p_max"),
+          "the algorithm {:.30} is not supported", name);
+  const Reduce norm{.op = Reduce::Op::lp,
+                    .p = static_cast<float>(primitive.number("p", 1)),
+                    .epsilon = static_cast<float>(primitive.number("eps", 0)),
+                    .epsilon_is_floor = name.ends_with("max"),
+                    .root = name.find("power") == std::string::npos};
+  if (norm.epsilon != 0 || norm.epsilon_is_floor) return norm;
+  if (norm.p == 2) return {norm.root ? Reduce::Op::l2 : Reduce::Op::sum_square};
+  return norm.p == 1 && !norm.root ? Reduce{Reduce::Op::l1} : norm;
+}
+
+void reduction(Draft& draft) {
   const Shapes shapes = shapes_of(draft, 2);
   require(shapes[0].size() == shapes[1].size(), "its shapes differ in rank");
-  Reduce reduce{static_cast<Reduce::Op>(op - Reduce::kNames.begin())};
+  Reduce reduce = reduction_layer(draft.primitive);
   for (Dim axis = 0; axis < rank(shapes[0]); ++axis) {
     if (shapes[0][axis] != shapes[1][axis]) reduce.axes.push_back(axis);
   }
@@ -275,42 +295,12 @@ void resampling(Draft& draft) {
   draft.add_output();
 }
 
-void rnn(Draft& draft) {
+void shuffle(Draft& draft) {
   const Primitive& primitive = draft.primitive;
-  require(primitive.setting("alg", "vanilla_rnn") == "vanilla_lstm", "only the LSTM cell is supported");
-  const Descriptor sizes(primitive.descriptor);
-  const Dim hidden = sizes.size("dhc", sizes.size("sic"));
-  const std::string direction = primitive.setting("direction", "left2right");
-  require(sizes.size("l", 1) == 1 && sizes.size("dic", hidden) == hidden && sizes.size("sic") == hidden &&
-              !direction.ends_with("sum") && !primitive.flag("with-projection"),
-          "stacked layers, projections and summed directions are not supported");
-  Lstm lstm;
-  if (direction.ends_with("right2left")) lstm.direction = Lstm::Direction::reverse;
-  if (direction.ends_with("concat")) lstm.direction = Lstm::Direction::bidirectional;
-  draft.changes.insert("an LSTM takes ONNX's axes, and so loses its layouts and its last states");
-  draft.test.problem().layer = lstm;
-  const Dim passes = lstm.direction == Lstm::Direction::bidirectional ? 2 : 1;
-  const Dim batch = sizes.size("mb", 2);
-  const Dim features = sizes.size("slc", hidden);
-  const Memory data{.dtype = draft.source().dtype};
-  if (data.dtype != "f32") draft.changes.insert("an LSTM's bias and cell state become f32");
-  draft.add_input(data, {sizes.size("t", 1), batch, features});
-  for (const Dim columns : {features, hidden})
-    draft.add_input({primitive.weights.dtype, "any"}, {passes, Lstm::kGates * hidden, columns});
-  draft.add_input({}, {passes, 2 * Lstm::kGates * hidden});
-  draft.test.problem().inputs.emplace_back();
-  draft.add_input(data, {passes, batch, hidden});
-  draft.add_input({}, {passes, batch, hidden});
-  if (primitive.flag("with-peephole")) draft.add_input({}, {passes, 3 * hidden});
+  draft.test.problem().layer =
+      Shuffle{{}, to_integer(primitive.setting("axis", "1")), to_integer(primitive.setting("group", "1"))};
+  draft.add_input(draft.source(), shapes_of(draft, 1)[0]);
   draft.add_output();
-  if (!primitive.is_backward()) return;
-  if (primitive.setting("flags").find('o') == std::string::npos)
-    draft.changes.insert("an LSTM's weight gradients are stored, and not added to earlier ones");
-  // In oneDNN every gradient of a cell is f32.
-  draft.primitive.output_gradient.emplace();
-  const Memory weights{.tag = "any"};
-  draft.primitive.input_gradients = {
-      {Lstm::kX, {}}, {Lstm::kW, weights}, {Lstm::kR, weights}, {Lstm::kInitialH, {}}};
 }
 
 constexpr std::pair<std::string_view, void (*)(Draft&)> kTranslators[] = {{"conv", convolution},
@@ -331,28 +321,49 @@ constexpr std::pair<std::string_view, void (*)(Draft&)> kTranslators[] = {{"conv
                                                                           {"reorder", reorder},
                                                                           {"concat", concat},
                                                                           {"resampling", resampling},
-                                                                          {"rnn", rnn}};
+                                                                          {"shuffle", shuffle},
+                                                                          {"sdpa", translate_attention},
+                                                                          {"rnn", translate_cells}};
+
+const auto* translator_for(std::string_view kind) {
+  return std::ranges::find(kTranslators, kind, [](const auto& entry) { return entry.first; });
+}
+
+/// benchdnn's lists also ask for it where the output cannot take the input's place, and then skip the
+/// problem.
+bool can_run_in_place(const Problem& problem) {
+  const Operand& x = problem.input(0);
+  const Operand& y = problem.output();
+  return signature_of(problem.layer).runs_in_place && x.shape == y.shape && x.dtype == y.dtype &&
+         x.layout == y.layout;
+}
 
 }  // namespace
 
-Translation translate(const Primitive& primitive) {
-  const auto* const translator =
-      std::ranges::find(kTranslators, primitive.kind, [](const auto& entry) { return entry.first; });
-  require(translator != std::end(kTranslators), "there is no such layer");
+bool has_translation(std::string_view kind) { return translator_for(kind) != std::end(kTranslators); }
+
+Translation translate(const Primitive& primitive, Range range) {
+  require(has_translation(primitive.kind), "there is no such layer");
   Draft draft(primitive);
-  translator->second(draft);
+  translator_for(primitive.kind)->second(draft);
   draft.add_stated_post_ops();
   draft.require_quantization_taken();
   Problem& problem = draft.test.problem();
   const auto* const math = std::ranges::find(kMathNames, primitive.math == "any" ? "bf16" : primitive.math);
   require(math != kMathNames.end(), "the math mode {:.20} is not supported", primitive.math);
   problem.math = static_cast<Math>(math - kMathNames.begin());
-  problem.in_place = primitive.in_place;
+  const auto* const mode = std::ranges::find(kAccumulationNames, primitive.accumulation);
+  require(mode != kAccumulationNames.end(), "the accumulation mode {:.20} is not supported",
+          primitive.accumulation);
+  problem.arithmetic.accumulation = static_cast<Accumulation>(mode - kAccumulationNames.begin());
   if (primitive.is_backward()) {
     draft.turn_backward();
   } else {
-    validated(problem);
-    calibrate(draft.test);
+    problem.in_place = draft.primitive.in_place && can_run_in_place(problem);
+    if (draft.primitive.in_place && !problem.in_place)
+      draft.changes.insert("where the output is unlike the input, it does not run in place");
+    problem = validated(std::move(problem));
+    calibrate(draft.test, range);
   }
   return {std::move(draft.test), std::move(draft.changes)};
 }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "harness/import/calibration.h"
 #include "harness/import/primitive.h"
 #include "harness/suite/case.h"
 
@@ -13,6 +14,8 @@ struct Translation {
 };
 
 /// Throws InvalidInput, with the reason, if no case can say the primitive.
-Translation translate(const Primitive& primitive);
+Translation translate(const Primitive& primitive, Range range);
+
+bool has_translation(std::string_view kind);
 
 }  // namespace ulpbench::importing

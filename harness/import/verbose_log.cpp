@@ -1,18 +1,22 @@
 #include "harness/import/verbose_log.h"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <span>
 
+#include "harness/import/pasted.h"
 #include "reference/support/error.h"
 
 namespace ulpbench::importing {
 namespace {
 
-/// Both onednn_verbose and the older dnnl_verbose.
+/// onednn_verbose, and the older dnnl_verbose and mkldnn_verbose.
 size_t find_prefix(std::string_view text) {
   for (size_t at = text.find("_verbose,"); at != std::string_view::npos;
        at = text.find("_verbose,", at + 1)) {
-    if (text.substr(0, at).ends_with("onednn") || text.substr(0, at).ends_with("dnnl")) return at;
+    const auto is_before = [&](const char* library) { return text.substr(0, at).ends_with(library); };
+    if (is_before("onednn") || is_before("dnnl") || is_before("mkldnn")) return at;
   }
   return std::string_view::npos;
 }
@@ -96,7 +100,7 @@ void read_memory(const std::string& text, Primitive& primitive) {
   }
   if (role == "src" || role == "data" || role == "src_layer") primitive.sources.push_back(memory);
   if (role == "dst" || role == "data") primitive.destination = memory;
-  if (role == "dst_layer") primitive.destination = {memory.dtype};
+  if (role == "dst_layer") primitive.destination = memory;
   if (role == "wei" && primitive.kind == "prelu") primitive.sources.push_back(memory);
   if (role == "wei" || role == "wei_layer") primitive.weights = memory;
   if (role == "bia") primitive.bias = memory;
@@ -110,6 +114,9 @@ void read_attribute(const std::string& text, Primitive& primitive) {
   const size_t colon = std::min(text.find(':'), text.size());
   const std::string name = text.substr(0, colon);
   const std::string value = text.substr(std::min(colon + 1, text.size()));
+  require(text.find(';') == std::string::npos || text == "scratchpad_mode:user;",
+          "its attributes are in the form of oneDNN 1.x or an early 2.x, which is not read; log it with 2.6 "
+          "or later");
   if (name == "attr-scales") {
     read_parameters(value, primitive.scales);
   } else if (name == "attr-zero-points") {
@@ -123,8 +130,12 @@ void read_attribute(const std::string& text, Primitive& primitive) {
     primitive.post_ops = value;
   } else if (name == "attr-fpmath" || name == "attr-fpmath_mode") {
     primitive.math = split(value, ':')[0];
+  } else if (name == "attr-acc" || name == "attr-acc-mode") {
+    primitive.accumulation = value;
+  } else if (name == "attr-precomputed-reductions") {
+    primitive.changes.emplace_back(kOwnReductions);
   } else {
-    require(name == "attr-scratchpad" || name == "attr-deterministic",
+    require(name == "attr-scratchpad" || name == "scratchpad_mode" || name == "attr-deterministic",
             "the attribute {:.40} is not supported", name);
   }
 }
@@ -153,6 +164,8 @@ Primitive read_execution(std::string_view entry) {
         primitive.settings[setting.substr(0, colon)] = setting.substr(colon + 1);
     }
   });
+  if (fields[kEngine].starts_with("gpu")) primitive.changes.emplace_back(kRanOnGpu);
+  if (primitive.kind == "sum") primitive.changes.emplace_back("the log lacks a sum's scales, so they are 1");
   if (fields[kKind] == "logsoftmax") primitive.settings["alg"] = "logsoftmax";
   if (primitive.kind.ends_with("norm") || primitive.kind == "lrn") {
     primitive.changes.emplace_back(
@@ -171,18 +184,31 @@ bool has_extra_fields(std::string_view time) {
   return std::ranges::count(numbers, ',') > (numbers.find('x') == std::string_view::npos ? 1 : 0);
 }
 
+double milliseconds_in(std::string_view time) {
+  std::string number(time.substr(0, 32));
+  std::ranges::replace(number, ',', '.');
+  double value = 0;
+  std::from_chars(number.data(), number.data() + number.size(), value);
+  return std::isfinite(value) && value > 0 ? value : 0;
+}
+
 }  // namespace
 
-bool holds_verbose_line(std::string_view text) { return find_prefix(text) != std::string_view::npos; }
+bool holds_verbose_line(std::string_view text) {
+  return find_prefix(without_colours(text)) != std::string_view::npos;
+}
 
 void read_verbose_log(Lines& lines, Collection& collection) {
   /// Room for the format's version, a timestamp and the component.
   constexpr size_t kLongestLead = 64;
   constexpr size_t kLongestEntry = 1 << 16;
   std::string key;
-  lines.for_each([&](std::string_view line, size_t number) {
+  lines.for_each([&](std::string_view printed, size_t number) {
+    const std::string plain = without_colours(printed);
+    std::string_view line = plain;
     // Two threads may print on one line.
     for (size_t at = find_prefix(line); at != std::string_view::npos; at = find_prefix(line)) {
+      const bool is_mkldnn = line.substr(0, at).ends_with("mkldnn");
       line.remove_prefix(at + 1);
       const std::string_view entry = line.substr(0, std::min(find_prefix(line), kLongestEntry));
       const std::string_view lead = entry.substr(0, std::min(entry.find(",exec,"), kLongestLead));
@@ -198,12 +224,20 @@ void read_verbose_log(Lines& lines, Collection& collection) {
                                                           : (is_primitive ? "" : "graph");
       const bool is_shifted = is_primitive && !key.empty() && has_extra_fields(fields.substr(end + 1));
       if (is_shifted) key = "shifted";
+      if (is_mkldnn) key = "mkldnn";
       const auto read = [&] {
+        require(!is_mkldnn,
+                "the line is from MKL-DNN, which is oneDNN 1.0 or older; log it with 2.6 or later");
         require(!is_shifted, "its parameters have decimal commas; run the workload with LC_ALL=C");
         require(is_primitive, "partitions of the graph API and microkernels are not supported");
         return read_execution(key);
       };
-      collection.add(key, read, [&] { return fmt::format("line {}", number); });
+      const std::string_view time =
+          is_primitive && !is_mkldnn && !is_shifted
+              ? fields.substr(end == std::string_view::npos ? fields.size() : end + 1)
+              : entry.substr(entry.rfind(',') + 1);
+      collection.add({.line = key, .milliseconds = milliseconds_in(time)}, read,
+                     [&] { return fmt::format("line {}", number); });
     }
   });
 }

@@ -197,6 +197,10 @@ Edits edits_of_parts(const Case& test) {
                    if (backward_in(draft.problem()) == nullptr) draft.problem().outputs.resize(1);
                  },
                  [](Case& draft) { draft.problem().in_place = false; },
+                 [](Case& draft) {
+                   draft.problem().binding = Binding::usual;
+                   for (PostOp& post_op : draft.problem().post_ops) post_op.binding = Binding::usual;
+                 },
                  [](Case& draft) { draft.problem().math = Math::strict; }};
   if (const Backward* backward = backward_in(test.problem())) {
     for (const size_t input : backward->wanted())

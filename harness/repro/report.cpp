@@ -81,18 +81,23 @@ std::string report_markdown(const Results& record, const std::string& case_text,
                   code(name_of(row.verdict.fault.value())), markdown::text(library));
   text += markdown::text(row.verdict.message) + ".\n\n";
   if (!row.reruns.empty()) text += "Run again, " + markdown::text(describe_reruns(row.reruns)) + ".\n\n";
+  for (const std::string& warning : transcript ? transcript->warnings : std::vector<std::string>())
+    text += "**Warning:** the case breaks a documented restriction: " + markdown::text(warning) + ".\n\n";
 
   const auto item = [&](std::string_view label, const std::string& value) {
     text += fmt::format("- {}: {}\n", label, value);
   };
   item("Case", fmt::format("{}, seed {}", code(row.case_name), row.seed));
   if (!row.implementation.empty()) item("Implementation", code(row.implementation));
+  if (transcript && !transcript->commit.empty()) item("Commit", markdown::text(transcript->commit));
   if (backend.threads > 0)
     item("Instruction set", fmt::format("{}, with {} thread(s)", code(backend.isa), backend.threads));
   item("Machine", markdown::text(fmt::format("{} ({}, {}), {}", record.machine.cpu, record.machine.cpu_id,
                                              record.machine.architecture, record.machine.system)));
   item("Found by", fmt::format("ulpbench {}, built with {}", program_version(), compiler_version()));
 
+  if (transcript && !transcript->log.empty())
+    text += "\nThe library's verbose output on creating it:\n\n" + block("text", transcript->log);
   text +=
       "\n## Case\n\nIts layer follows ONNX. Any values under `outputs` are those that the kernel gave. "
       "Expected values are the formula's in f64, and unless the case states another rule, the tolerance "

@@ -95,9 +95,11 @@ void PlacedProblem::set_up(const Call& call, Kernel& kernel) {
       zero_padding(output);
     }
   }
-  if (call.altered == altered_ && !problem_.in_place) return;
-  alter(call.altered);
-  run_forward(kernel);
+  if (call.altered != altered_ || problem_.in_place) {
+    alter(call.altered);
+    run_forward(kernel);
+  }
+  kernel.load_addend();
 }
 
 Digest PlacedProblem::digest_of_outputs() const {

@@ -49,7 +49,12 @@ Arithmetic read_arithmetic(const Node& node) {
     read_presets(node, arithmetic);
     return arithmetic;
   }
-  node.allow_keys({"preset", "fraction_bits", "block", "rounding", "promote_every", "functions"});
+  node.allow_keys(
+      {"preset", "fraction_bits", "block", "rounding", "promote_every", "functions", "accumulation"});
+  if (const auto mode = node.find("accumulation")) {
+    arithmetic.accumulation = static_cast<Accumulation>(
+        mode->choice("accumulation", {kAccumulationNames.begin(), kAccumulationNames.end()}));
+  }
   if (const auto presets = node.find("preset")) read_presets(*presets, arithmetic);
   for (const auto& [key, member, most] : kCounts) {
     if (const auto count = node.find(key)) {
@@ -88,6 +93,8 @@ Json arithmetic_json(const Arithmetic& arithmetic) {
   for (const auto& [key, member, most] : kCounts) {
     if (arithmetic.*member) json[std::string(key)] = *(arithmetic.*member);
   }
+  if (arithmetic.accumulation != Accumulation::strict)
+    json["accumulation"] = kAccumulationNames.at(static_cast<size_t>(arithmetic.accumulation));
   if (arithmetic.truncates) json["rounding"] = kRoundings[*arithmetic.truncates ? 1 : 0];
   for (const auto& [function, approximation] : arithmetic.functions) {
     Json& bounds = json["functions"][std::string(kFunctionNames.at(static_cast<size_t>(function)))] =

@@ -50,6 +50,7 @@ struct Case {
   std::string name;
   std::filesystem::path file;
   std::vector<std::string> tags;
+  std::string imported_from;     ///< A line of a log or a batch.
   std::optional<uint64_t> seed;  ///< Takes the place of the run's.
   std::optional<Dim> calls;      ///< How often its workload runs it.
   Tolerance tolerance;

@@ -150,10 +150,18 @@ Problem read_backward(const Node& node, TensorReader& tensors, Problem forward) 
   return node.blame([&] { return validated(backward_problem(std::move(forward), std::move(gradients))); });
 }
 
+Binding read_binding(const Node& owner) {
+  const auto stated = owner.find("binding");
+  return stated
+             ? static_cast<Binding>(stated->choice("binding", {kBindingNames.begin(), kBindingNames.end()}))
+             : Binding::usual;
+}
+
 PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& problem) {
-  node.allow_keys({"layer", "params", "input"});
+  node.allow_keys({"layer", "params", "input", "binding"});
   const Layer layer = read_layer(node);
   PostOp post_op = node.blame([&] { return PostOp::of(layer); });
+  post_op.binding = read_binding(node);
   node.require(post_op.takes_input() || !node.find("input"), "{} takes no input", post_op.name());
   if (!post_op.takes_input()) return post_op;
   const Node input = node.at("input");
@@ -166,8 +174,9 @@ PostOp read_post_op(const Node& node, TensorReader& tensors, const Problem& prob
 
 const std::vector<std::string_view>& case_keys() {
   static const std::vector<std::string_view> keys = {
-      "name", "layer",    "params", "inputs", "outputs", "post_ops", "tags",  "seed",       "tolerance",
-      "math", "in_place", "matrix", "calls",  "nodes",   "cut",      "fused", "arithmetic", "backward"};
+      "name", "layer",     "params",     "inputs",   "outputs", "post_ops", "tags",
+      "seed", "tolerance", "math",       "in_place", "matrix",  "calls",    "nodes",
+      "cut",  "fused",     "arithmetic", "backward", "binding", "source"};
   return keys;
 }
 
@@ -193,6 +202,7 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
   node.allow_keys(case_keys());
   Case result{.file = file};
   if (const auto name = node.find("name")) result.name = name->text();
+  if (const auto source = node.find("source")) result.imported_from = source->text();
   if (const auto tags = node.find("tags")) result.tags = tags->texts();
   if (const auto tolerance = node.find("tolerance")) result.tolerance = read_tolerance(*tolerance);
   if (const auto seed = node.find("seed")) {
@@ -221,6 +231,7 @@ Case read_case(const Node& node, const std::filesystem::path& file) {
   require(!node.find("fused"), R"(fused: only a graph, which has "nodes", can be fused)");
   problem.layer = read_layer(node);
   if (const auto in_place = node.find("in_place")) problem.in_place = in_place->flag();
+  problem.binding = read_binding(node);
   TensorReader tensors(result);
   read_inputs(node.at("inputs"), tensors, problem);
   if (backward) {

@@ -48,6 +48,10 @@ Json layer_json(Layer layer) {
   return json;
 }
 
+void add_binding(Binding binding, Json& json) {
+  if (binding != Binding::usual) json["binding"] = kBindingNames.at(static_cast<size_t>(binding));
+}
+
 /// Whole numbers are written without a fraction.
 Json literal_json(DType dtype, double value) {
   const bool whole =
@@ -132,11 +136,13 @@ class ProblemWriter {
     for (const PostOp& post_op : problem.post_ops) {
       Json entry = layer_json(post_op.as_layer());
       if (post_op.input) entry["input"] = operand_json(*post_op.input);
+      add_binding(post_op.binding, entry);
       json["post_ops"].push_back(std::move(entry));
     }
     if (problem.math != Math::strict) json["math"] = kMathNames.at(static_cast<size_t>(problem.math));
     if (problem.arithmetic.is_stated()) json["arithmetic"] = arithmetic_json(problem.arithmetic);
     if (problem.in_place) json["in_place"] = true;
+    add_binding(problem.binding, json);
     return json;
   }
 
@@ -279,6 +285,7 @@ std::string problem_text(const Problem& problem) { return json_text(ProblemWrite
 
 std::string case_text(const Case& test) {
   Json json = {{"name", test.name}};
+  if (!test.imported_from.empty()) json["source"] = test.imported_from;
   if (test.calls) json["calls"] = *test.calls;
   if (test.cut) json["cut"] = {{"kept", test.cut->kept}, {"total", test.cut->total}};
   json.update(ProblemWriter(test).write());

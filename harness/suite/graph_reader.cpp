@@ -88,6 +88,7 @@ class GraphReader {
     for (size_t i = 0; i < node.at("inputs").size(); ++i)
       link_input(node.at("inputs").item(i), fmt::format("input_{}", i), body["inputs"][i], linked);
     for (size_t i = 0; node.find("post_ops") && i < node.at("post_ops").size(); ++i) {
+      node.require(!node.at("post_ops").item(i).find("binding"), R"(a node's post-op has no "binding")");
       if (const auto input = node.at("post_ops").item(i).find("input"))
         link_input(*input, fmt::format("post_op_{}_input", i), body["post_ops"][i]["input"], linked);
     }
@@ -170,7 +171,7 @@ class GraphReader {
 }  // namespace
 
 void read_graph(const Node& node, Case& owner) {
-  for (const char* key : {"layer", "params", "post_ops", "in_place"})
+  for (const char* key : {"layer", "params", "post_ops", "in_place", "binding"})
     require(!node.find(key), R"(a case with "nodes" is a graph, and has no "{}")", key);
   GraphReader(node, owner).read();
 }

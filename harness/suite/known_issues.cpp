@@ -42,20 +42,21 @@ auto read_list(const Node& entry, std::string_view key, const Convert& convert =
 }
 
 KnownIssue read_issue(const Node& entry) {
-  entry.allow_keys({"reason", "case", "layer", "post_op", "implementation", "kind", "backend", "isa",
-                    "versions", "min_threads", "intermittent", "max_tolerance_used", "max_absolute_error",
-                    "max_wrong_share"});
+  entry.allow_keys({"reason", "case", "layer", "post_op", "features", "implementation", "kind", "backend",
+                    "isa", "versions", "min_threads", "intermittent", "max_tolerance_used",
+                    "max_absolute_error", "max_wrong_share"});
   const auto layer_name = [](const std::string& text) { return std::string(name_of(find_layer(text))); };
-  KnownIssue issue{.reason = entry.at("reason").text(),
-                   .cases = read_list(entry, "case"),
-                   .layers = read_list(entry, "layer", layer_name),
-                   .post_ops = read_list(entry, "post_op", layer_name),
-                   .implementations = read_list(entry, "implementation"),
-                   .faults = read_list(entry, "kind", parse_fault),
-                   .backends = read_list(entry, "backend", folded),
-                   .isas = read_list(entry, "isa", [](const std::string& text) {
-                     return std::string(name_of(parse_isa(text)));
-                   })};
+  KnownIssue issue{
+      .reason = entry.at("reason").text(),
+      .cases = read_list(entry, "case"),
+      .layers = read_list(entry, "layer", layer_name),
+      .post_ops = read_list(entry, "post_op", layer_name),
+      .features = read_list(entry, "features", [](const std::string& text) { return FeaturePattern(text); }),
+      .implementations = read_list(entry, "implementation"),
+      .faults = read_list(entry, "kind", parse_fault),
+      .backends = read_list(entry, "backend", folded),
+      .isas = read_list(entry, "isa",
+                        [](const std::string& text) { return std::string(name_of(parse_isa(text))); })};
   if (const auto versions = entry.find("versions")) {
     versions->allow_keys({"min", "max"});
     issue.first_version = read_version(versions->find("min"));
@@ -78,8 +79,9 @@ KnownIssue read_issue(const Node& entry) {
   if (const auto intermittent = entry.find("intermittent")) issue.intermittent = intermittent->flag();
   issue.text = json_text(entry.json());
   entry.require(!issue.reason.empty(), R"("reason" must say what is wrong)");
-  entry.require(!issue.cases.empty() || !issue.layers.empty() || !issue.post_ops.empty(),
-                R"(needs "case", "layer" or "post_op", or it would excuse every failure)");
+  entry.require(
+      !issue.cases.empty() || !issue.layers.empty() || !issue.post_ops.empty() || !issue.features.empty(),
+      R"(needs "case", "layer", "post_op" or "features", or it would excuse every failure)");
   return issue;
 }
 
@@ -104,7 +106,8 @@ bool KnownIssue::concerns(const Case& test, const Occurrence& occurrence) const 
   return in_range && occurrence.threads >= min_threads && allows(cases, test.name) &&
          allows(layers, test.layer_name()) && (post_ops.empty() || has_post_op) &&
          allows(implementations, occurrence.implementation) && allows(backends, folded(occurrence.backend)) &&
-         allows(isas, occurrence.isa);
+         allows(isas, occurrence.isa) &&
+         std::ranges::all_of(features, [&](const FeaturePattern& each) { return each.holds_for(test); });
 }
 
 bool KnownIssue::expects_failure(const Case& test, const Occurrence& occurrence) const {

@@ -2,7 +2,7 @@
 // ones.
 #pragma once
 
-#include "harness/suite/case.h"
+#include "harness/suite/features.h"
 #include "reference/judge/status.h"
 
 namespace ulpbench {
@@ -34,6 +34,7 @@ struct KnownIssue {
   std::vector<std::string> cases;  ///< Globs.
   std::vector<std::string> layers;
   std::vector<std::string> post_ops;         ///< Of which the case must have one.
+  std::vector<FeaturePattern> features;      ///< Of which it must have all.
   std::vector<std::string> implementations;  ///< Globs.
   std::vector<Fault> faults;
   std::vector<std::string> backends;

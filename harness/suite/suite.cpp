@@ -8,6 +8,7 @@
 
 #include "harness/suite/case.h"
 #include "harness/suite/case_reader.h"
+#include "harness/suite/case_writer.h"
 #include "harness/suite/known_issues.h"
 #include "harness/suite/matrix.h"
 #include "harness/support/files.h"
@@ -156,7 +157,7 @@ class Loader {
           Case test = read_case(node, file);
           test.known_issues = known_issues;
           assign_name(test, suffix);
-          cases_.push_back(std::move(test));
+          keep(std::move(test));
         });
       } catch (const InvalidInput& error) {
         reject("{}: {}", place, error.what());
@@ -174,15 +175,25 @@ class Loader {
     } else {
       test.name += suffix;
     }
-    const auto [earlier, is_new] = file_of_name_.emplace(test.name, test.file);
-    if (!is_new) reject("name: a case in {} has this name already", shown_path(earlier->second));
+  }
+
+  void keep(Case test) {
+    const auto [entry, is_new] = index_of_name_.emplace(test.name, cases_.size());
+    if (is_new) return cases_.push_back(std::move(test));
+    // Two workloads often share a layer.
+    Case& earlier = cases_[entry->second];
+    require(!earlier.imported_from.empty() && !test.imported_from.empty() && earlier.seed == test.seed &&
+                definition_of(earlier) == definition_of(test),
+            "name: a case in {} has this name already", shown_path(earlier.file));
+    earlier.calls =
+        std::min(earlier.calls.value_or(1), INT64_MAX - test.calls.value_or(1)) + test.calls.value_or(1);
   }
 
   std::vector<Case> cases_;
   std::set<fs::path> loaded_;
   std::set<fs::path> side_files_;
   std::vector<std::string> warnings_;
-  std::map<std::string, fs::path> file_of_name_;
+  std::map<std::string, size_t> index_of_name_;
   std::map<std::string, int> made_up_names_;
   double expanded_bytes_ = 0;
   int depth_ = 0;

@@ -70,8 +70,17 @@ std::optional<Eltwise> eltwise_for(const Unary& unary) {
     case Op::swish: return {{algorithm::eltwise_swish, unary.alpha}};
     case Op::mish: return {{algorithm::eltwise_mish}};
     // 2.x ignores the parameters of these two, and 3.x needs them.
-    case Op::softplus: return {{algorithm::eltwise_soft_relu, 1}};
-    case Op::hard_swish: return {{algorithm::eltwise_hardswish, 1.0F / 6, 0.5F}};
+    case Op::softplus:
+    case Op::hard_swish: {
+      const Unary usual(unary.op);
+      if (!ULPBENCH_DNNL_AT_LEAST(3, 0) && (unary.alpha != usual.alpha || unary.beta != usual.beta))
+        return std::nullopt;
+      if (unary.op == Op::softplus) return {{algorithm::eltwise_soft_relu, unary.alpha}};
+      return {{algorithm::eltwise_hardswish, unary.alpha, unary.beta}};
+    }
+    case Op::square: return {{algorithm::eltwise_square}};
+    case Op::affine: return {{algorithm::eltwise_linear, unary.alpha, unary.beta}};
+    case Op::power: return {{algorithm::eltwise_pow, unary.alpha, unary.beta}};
     case Op::hard_sigmoid:
       return kHardSigmoid ? std::optional(Eltwise{*kHardSigmoid, unary.alpha, unary.beta}) : std::nullopt;
     case Op::clip:
@@ -90,12 +99,18 @@ std::optional<Eltwise> eltwise_for(const Unary& unary) {
 
 Eltwise required_eltwise(const Unary& unary) {
   const std::optional<Eltwise> eltwise = eltwise_for(unary);
-  if (!eltwise) throw NotAvailable("this version of oneDNN has no " + std::string(unary.name()));
+  if (!eltwise) throw NotAvailable("this version of oneDNN has no such " + std::string(unary.name()));
   need(unary.op != Unary::Op::clip || eltwise->alpha <= eltwise->beta, "oneDNN's clip needs min <= max");
   return *eltwise;
 }
 
 Eltwise power_of(const Operand& exponent) { return {algorithm::eltwise_pow, 1, single_number(exponent)}; }
+
+float scale_as_number(const Operand& operand, Program& program) {
+  if (!operand.scale) return 1;
+  program.mark_bound(*operand.scale);
+  return single_number(*operand.scale);
+}
 
 void need_accumulator(Type source, Type weights, Type destination) {
   const auto is_any = [](Type type, std::initializer_list<DType> dtypes) {
@@ -129,6 +144,7 @@ std::optional<dnnl::algorithm> binary_for(Binary::Op op) {
     case Binary::Op::less_or_equal: return algorithm::binary_le;
     case Binary::Op::greater: return algorithm::binary_gt;
     case Binary::Op::greater_or_equal: return algorithm::binary_ge;
+    case Binary::Op::not_equal: return algorithm::binary_ne;
     // These are right only on 0 and 1.
     case Binary::Op::logical_and: return algorithm::binary_min;
     case Binary::Op::logical_or: return algorithm::binary_max;
@@ -158,6 +174,21 @@ Attributes::Attributes(Program& program) : program_(program) {
   // The harness's scratch memory is guarded and poisoned; the library's own is not.
   attr_.attr.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   note("set_scratchpad_mode", Script::Verbatim{"dnnl::scratchpad_mode::user"});
+}
+
+void Attributes::bind_accumulation_mode() {
+  const Accumulation mode = program_.problem.arithmetic.accumulation;
+  if (mode == Accumulation::strict) return;
+#if ULPBENCH_DNNL_AT_LEAST(3, 4)
+  using enum dnnl::accumulation_mode;
+  attr_.attr.set_accumulation_mode(
+      std::array{strict, relaxed, any, f32, s32, f16}.at(static_cast<size_t>(mode)));
+  note("set_accumulation_mode",
+       Script::Verbatim{
+           fmt::format("dnnl::accumulation_mode::{}", kAccumulationNames.at(static_cast<size_t>(mode)))});
+#else
+  throw NotAvailable("this version of oneDNN has no accumulation modes");
+#endif
 }
 
 void Attributes::bind_math_mode([[maybe_unused]] bool integer_weights) {
@@ -256,6 +287,7 @@ void Attributes::bind_conversion(const Operand& source, const Quantized& destina
   const auto& multiplier = source.scale;
   const auto& divisor = destination.operand.scale;
   if (!multiplier && !divisor) return;
+  need(!divisor || post_ops_.len() == 0, "this version of oneDNN has its one scale before the post-ops");
   const int from_mask = multiplier ? variation_of(from, *multiplier).mask : 0;
   const int to_mask = divisor ? variation_of(destination, *divisor).mask : 0;
   need(from_mask == 0 || to_mask == 0 || from_mask == to_mask, "this version of oneDNN has only one scale");
@@ -328,31 +360,70 @@ void Attributes::append(dnnl::algorithm binary, const Memory& operand) {
   note("append_binary", binary, desc);
 }
 
+void Attributes::append_sum(const Operand& addend) {
+  const DType stored = program_.problem.output().dtype;
+  const auto is_byte = [](DType dtype) { return dtype == DType::s8 || dtype == DType::u8; };
+  need(addend.dtype == stored || (is_byte(addend.dtype) && is_byte(stored)),
+       "oneDNN's sum post-op takes the output's type");
+  int32_t zero_point = 0;
+  if (const auto& stated = addend.zero_point) {
+    need(stated->dtype == DType::s32 && element_count(stated->shape) == 1,
+         "oneDNN's sum post-op takes one s32 zero point");
+    zero_point = *reinterpret_cast<const int32_t*>(stated->data);
+    program_.mark_bound(*stated);
+  }
+  const float scale = scale_as_number(addend, program_);
+  const Type type = addend.dtype == stored ? Type::undef : required_type(addend.dtype);
+  post_ops_.append_sum(scale, zero_point, type);
+  note("append_sum", scale, zero_point, type);
+  Tensor bits = addend;
+  bits.dtype = stored;
+  arguments_[DNNL_ARG_DST] = Memory::of(bits);
+}
+
+void Attributes::append_prelu(const Operand& slopes, const Shape& shape) {
+  need(ULPBENCH_DNNL_AT_LEAST(3, 0) || std::holds_alternative<Conv>(program_.problem.layer),
+       "this version of oneDNN has a prelu post-op only on conv");
+  // The slopes have no descriptor: they are f32, in channels-last order.
+  Dims order = resolve_axes({}, rank(shape));
+  if (rank(shape) > 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  const Memory stored = Memory::of(slopes).reshaped(shape).permuted(order);
+  need(stored.desc == row_major_desc(stored.dims(), Type::f32),
+       "oneDNN's prelu post-op takes only dense f32 slopes, with the channels last");
+  arguments_[DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops_.len()) | DNNL_ARG_WEIGHTS] =
+      stored.reshaped({element_count(shape)});
+  int mask = 0;
+  for (Dim axis = 0; axis < rank(shape); ++axis) mask |= shape[axis] != 1 ? 1 << axis : 0;
+  post_ops_.append_prelu(mask);
+  note("append_prelu", mask);
+}
+
 void Attributes::append_post_ops(const std::function<Shape(const Shape&)>& in_primitive_axes) {
   constexpr int kMostPostOps = 32;
-  need(post_ops_.len() + std::ssize(program_.problem.post_ops) < kMostPostOps,
-       "oneDNN takes at most 32 post-ops");
-  for (const PostOp& post_op : program_.problem.post_ops) {
+  const Problem& problem = program_.problem;
+  bind_accumulation_mode();
+  need(post_ops_.len() + std::ssize(problem.post_ops) < kMostPostOps, "oneDNN takes at most 32 post-ops");
+  for (const PostOp& post_op : problem.post_ops) {
     if (const auto* unary = std::get_if<Unary>(&post_op.layer)) {
       append(required_eltwise(*unary));
       continue;
     }
     const Binary::Op op = std::get<Binary>(post_op.layer).op;
     const Operand& operand = post_op.input.value();
-    const Shape shape = in_primitive_axes(with_rank(operand.shape, rank(program_.problem.output().shape)));
-    if (op == Binary::Op::pow) {
+    const Shape shape = in_primitive_axes(with_rank(operand.shape, rank(problem.output().shape)));
+    if (post_op.binding == Binding::sum) {
+      append_sum(operand);
+    } else if (post_op.binding == Binding::source_scale) {
+      need(std::holds_alternative<Softmax>(problem.layer) ||
+               signature_of(problem.layer).family == Family::normalization,
+           "oneDNN multiplies only the result of a normalization by its source scale");
+      need(ULPBENCH_DNNL_AT_LEAST(3, 0), "this version of oneDNN has no source scale there");
+      bind_source_scale(DNNL_ARG_SRC,
+                        {static_cast<const Tensor&>(operand), static_cast<const Tensor&>(operand)});
+    } else if (op == Binary::Op::pow) {
       append(power_of(operand));
     } else if (op == Binary::Op::prelu) {
-      need(ULPBENCH_DNNL_AT_LEAST(3, 0) || std::holds_alternative<Conv>(program_.problem.layer),
-           "this version of oneDNN has a prelu post-op only on conv");
-      // The slopes have no descriptor: they are f32, in channels-last order.
-      const auto varying = std::ranges::find_if(shape, [](Dim size) { return size != 1; });
-      need(operand.dtype == DType::f32 && operand.layout.span == (varying == shape.end() ? 1 : *varying),
-           "oneDNN's prelu post-op takes only dense f32 slopes along one axis");
-      arguments_[DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops_.len()) | DNNL_ARG_WEIGHTS] = flat(operand);
-      const int mask = varying == shape.end() ? 0 : 1 << (varying - shape.begin());
-      post_ops_.append_prelu(mask);
-      note("append_prelu", mask);
+      append_prelu(operand, shape);
     } else {
       append(required_binary(op), Memory::of(operand).reshaped(shape));
     }

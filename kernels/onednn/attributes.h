@@ -15,9 +15,10 @@ struct Reduction {
   dnnl::algorithm algorithm;
   std::string_view name;       ///< In benchdnn.
   std::optional<float> power;  ///< Of a norm.
+  float epsilon = 0;
 };
 
-std::optional<Reduction> reduction_for(Reduce::Op op);
+std::optional<Reduction> reduction_for(const Reduce& reduce);
 std::optional<Eltwise> eltwise_for(const Unary& unary);
 Eltwise required_eltwise(const Unary& unary);
 /// oneDNN's pow takes its exponent as a number.
@@ -25,6 +26,9 @@ Eltwise power_of(const Operand& exponent);
 inline Eltwise times(float factor) { return {dnnl::algorithm::eltwise_linear, factor}; }
 std::optional<dnnl::algorithm> binary_for(Binary::Op op);
 dnnl::algorithm required_binary(const Binary& binary, bool on_bools = false);
+
+/// The f32 scale of a tensor, which a sum takes as a number; 1 if it has none.
+float scale_as_number(const Operand& operand, Program& program);
 
 /// oneDNN calls a convolution or matmul of other types invalid rather than unimplemented.
 void need_accumulator(Type source, Type weights, Type destination);
@@ -46,7 +50,7 @@ class Attributes {
   /// The source, the weights and the case's math mode. Returns whether a bias may go to the primitive
   /// itself; if not, it must be the first post-op. `channel_axis` is the output's.
   bool bind_contraction(const Quantized& source, const Quantized& weights, int channel_axis);
-  /// For a primitive without post-ops, which only scales its one input and its output.
+  /// For a primitive that scales its one input and its output. It comes after any post-ops.
   void bind_conversion(const Operand& source, const Quantized& destination);
   /// A scale on one of several sources.
   void bind_source_scale(int argument, const Operand& source);
@@ -69,6 +73,9 @@ class Attributes {
   void note(std::string_view method, const Args&... arguments);
   void bind_scale(const Quantized& each);
   void bind_zero_point(const Quantized& each);
+  void bind_accumulation_mode();
+  void append_sum(const Operand& addend);
+  void append_prelu(const Operand& slopes, const Shape& shape);
 
   Program& program_;
   Attr attr_;

@@ -79,6 +79,9 @@ std::string post_op_text(const PostOp& post_op, const Shape& y) {
     return fmt::format("{}:{}:{}", short_name(eltwise.algorithm), eltwise.alpha, eltwise.beta);
   }
   const Operand& operand = post_op.input.value();
+  if (post_op.binding == Binding::sum)
+    return fmt::format("sum:{}:{}:{}", operand.scale ? 2 : 1, operand.zero_point ? 2 : 0,
+                       type_name(operand.dtype));
   const int mask = mask_of(with_rank(operand.shape, rank(y)));
   if (binary->op == Binary::Op::prelu) return fmt::format("prelu:{}", mask);
   return fmt::format("{}:{}:{}:{}", short_name(required_binary(*binary)), type_name(operand.dtype), mask,
@@ -111,9 +114,14 @@ std::string attributes(const Problem& problem, const std::vector<NamedOperand>& 
     if (each.operand.scale) scales.push_back(parameter_text(each, *each.operand.scale));
     if (each.operand.zero_point) zero_points.push_back(parameter_text(each, *each.operand.zero_point));
   }
-  for (const PostOp& post_op : problem.post_ops)
-    post_ops.push_back(post_op_text(post_op, problem.output().shape));
+  for (const PostOp& post_op : problem.post_ops) {
+    post_op.binding == Binding::source_scale
+        ? scales.emplace_back("src:common:2")
+        : post_ops.emplace_back(post_op_text(post_op, problem.output().shape));
+  }
   std::string options = problem.in_place ? " --inplace=true" : "";
+  if (const Accumulation mode = problem.arithmetic.accumulation; mode != Accumulation::strict)
+    options += fmt::format(" --attr-acc-mode={}", kAccumulationNames.at(static_cast<size_t>(mode)));
   for (const auto& [name, list] :
        {std::pair{"scales", scales}, {"zero-points", zero_points}, {"post-ops", post_ops}}) {
     if (!list.empty()) options += fmt::format(" --attr-{}={}", name, fmt::join(list, "+"));
@@ -185,6 +193,12 @@ std::string options(const Unary& unary, const Problem& problem) {
 std::string options(const Binary& binary, const Problem& problem) {
   if (binary.op == Binary::Op::pow) return eltwise_options(power_of(problem.input(1)), problem);
   const Operand& y = problem.output();
+  if (problem.binding == Binding::sum) {
+    return fmt::format("--sum {} --scales={}{} {}",
+                       sources_and_destination(problem.input_operands(), y, requested_tag(y)),
+                       joined(problem.input_operands(), [](const Operand& x) { return x.scale ? "2" : "1"; }),
+                       problem.in_place ? " --inplace=true" : "", dims_text(y.shape));
+  }
   const Operands sources = {&problem.input(0), &problem.input(1)};
   const std::string tags = joined(sources, [&](const Operand& x) { return broadcast_tag(x, y.shape); });
   const std::string dims =
@@ -314,18 +328,21 @@ std::string options(const BatchNorm& norm, const Problem& problem) {
 }
 
 std::string options(const Lrn& lrn, const Problem& problem) {
-  return fmt::format("--lrn {} --alg=across {}ls{}alpha{}beta{}k{}", alike(problem),
-                     image(problem.input(0).shape), lrn.size, lrn.alpha, lrn.beta, lrn.bias);
+  return fmt::format("--lrn {} --alg={} {}ls{}alpha{}beta{}k{}", alike(problem),
+                     lrn.within_channel ? "within" : "across", image(problem.input(0).shape), lrn.size,
+                     lrn.alpha, lrn.beta, lrn.bias);
 }
 
 std::string options(const Reduce& reduce, const Problem& problem) {
-  const Reduction reduction = reduction_for(reduce.op).value();
+  const Reduction reduction = reduction_for(reduce).value();
   const Operand& x = problem.input(0);
   const Operand& y = problem.output();
   expressible(reduce.keepdims || y.is_row_major());
-  return fmt::format("--reduction {} --alg={}{} {}:{}", sources_and_destination({&x}, y, requested_tag(y)),
-                     reduction.name, reduction.power ? fmt::format(" --p={}", *reduction.power) : "",
-                     dims_text(x.shape), dims_text(reduce.kept_shape(x.shape)));
+  return fmt::format("--reduction {} --alg={}{}{}{} {}:{}",
+                     sources_and_destination({&x}, y, requested_tag(y)), reduction.name,
+                     reduction.power ? fmt::format(" --p={}", *reduction.power) : "",
+                     reduction.epsilon != 0 ? fmt::format(" --eps={}", reduction.epsilon) : "",
+                     attributes(problem), dims_text(x.shape), dims_text(reduce.kept_shape(x.shape)));
 }
 
 std::string options(const Reorder& /*reorder*/, const Problem& problem) {
@@ -355,30 +372,38 @@ std::string options(const Resize& resize, const Problem& problem) {
   const Operand& x = problem.input(0);
   const Operand& y = problem.output();
   expressible(y.layout.any || stated_tag(x) == stated_tag(y));
-  return fmt::format("--resampling --dir=FWD_I --sdt={} --ddt={} --tag={} --alg={} {}_{}", type_name(x.dtype),
-                     type_name(y.dtype), stated_tag(x),
-                     resize.mode == Resize::Mode::nearest ? "nearest" : "linear", image(x.shape),
-                     spatial('o', spatial_shape(y.shape)));
+  return fmt::format("--resampling --dir=FWD_I --sdt={} --ddt={} --tag={} --alg={}{} {}_{}",
+                     type_name(x.dtype), type_name(y.dtype), stated_tag(x),
+                     resize.mode == Resize::Mode::nearest ? "nearest" : "linear", attributes(problem),
+                     image(x.shape), spatial('o', spatial_shape(y.shape)));
 }
 
-/// The rest are several primitives, or a reorder from a view of the input.
+std::string options(const Shuffle& shuffle, const Problem& problem) {
+  const Shape& x = problem.input(0).shape;
+  return fmt::format("--shuffle {} --axis={} --group={} {}", in_direction(alike(problem), "FWD_D"),
+                     resolve_axis(shuffle.axis, rank(x)), shuffle.group_size, dims_text(x));
+}
+
+/// The rest are several primitives, recurrent cells, or a reorder from a view of the input.
 template <class Other>
 std::string options(const Other& /*layer*/, const Problem& /*problem*/) {
   throw NotAvailable("benchdnn has no such driver");
 }
 
-std::string forward_options(const Problem& problem) {
-  return std::visit([&](const auto& layer) { return options(layer, problem); }, problem.layer);
-}
-
 std::string inner_product_options(const Problem& problem) {
   const Operand& x = problem.input(0);
   const Operand& y = problem.output();
-  return fmt::format("--ip --dir=FWD_I --dt={}{} --stag={} --wtag={} --dtag={}{} mb{}ic{}oc{}",
+  expressible(rank(y.shape) == 2 || y.layout.any || y.is_row_major());
+  return fmt::format("--ip --dir=FWD_I --dt={}{} --stag={} --wtag={} --dtag={}{} {}oc{}",
                      types({&x, &problem.input(1), &y}),
                      problem.inputs[2] ? " --bia-dt=" + types({&problem.input(2)}) : "", requested_tag(x),
                      requested_tag(problem.input(1)), requested_tag(y), contraction_attributes(problem, 0),
-                     x.shape[0], x.shape[1], y.shape[1]);
+                     image(x.shape), y.shape[1]);
+}
+
+std::string forward_options(const Problem& problem) {
+  if (problem.binding == Binding::inner_product) return inner_product_options(problem);
+  return std::visit([&](const auto& layer) { return options(layer, problem); }, problem.layer);
 }
 
 /// A problem for the data's gradient, one for that of the weights, or both. `forward` has dy for its output.

@@ -144,6 +144,7 @@ dnnl::algorithm algorithm_for(Conv::Algorithm algorithm) {
 }  // namespace
 
 void build(const Conv& conv, Program& program) {
+  if (program.problem.binding == Binding::inner_product) return add_inner_product(program);
   add_convolution<dnnl::convolution_forward>(
       algorithm_for(conv.algorithm),
       conv.axes(program.problem.input(0).shape, program.problem.input(1).shape), conv.group, program);
@@ -157,6 +158,7 @@ void build(const ConvTranspose& conv, Program& program) {
 
 void build_backward(const Conv& conv, const BackwardPass& pass) {
   const Problem& problem = pass.program.problem;
+  if (problem.binding == Binding::inner_product) return add_inner_product_backward(pass);
   add_convolution_backward<dnnl::convolution_forward, dnnl::convolution_backward_data,
                            dnnl::convolution_backward_weights>(
       algorithm_for(conv.algorithm), conv.axes(problem.input(0).shape, problem.input(1).shape), conv.group,

@@ -32,8 +32,8 @@ DescriptionOf<Primitive> describe(const Attr& attr, const Args&... args) {
   return {
       [=](const dnnl::engine& engine) { return create_descriptor<Primitive>(engine, attr.attr, args...); },
       [=](Script& script) {
-        return fmt::format(kDescriptorCall, Script::name_of(typeid(Primitive)), script.spell_all(args...),
-                           attr.name);
+        return fmt::format(kDescriptorCall<Primitive>, Script::name_of(typeid(Primitive)),
+                           script.spell_all(args...), attr.name);
       }};
 }
 
@@ -44,16 +44,21 @@ Description describe_backward(const DescriptionOf<Forward>& forward, const Attr&
           },
           [=](Script& script) {
             const std::string hint = forward.spell(script);
-            return fmt::format(kBackwardCall, Script::name_of(typeid(Primitive)), script.spell_all(args...),
-                               attr.name, hint);
+            return fmt::format(kBackwardCall<Primitive>, Script::name_of(typeid(Primitive)),
+                               script.spell_all(args...), attr.name, hint);
           }};
 }
 
-inline Description describe_concat(const Attr& attr, const Desc& y, int axis,
-                                   const std::vector<Desc>& parts) {
+/// A concat along an axis, or a sum with scales.
+template <class Primitive, class How>
+Description describe_joining(const Attr& attr, const Desc& y, const How& how,
+                             const std::vector<Desc>& parts) {
   return {
-      [=](const dnnl::engine& engine) { return create_concat(engine, attr.attr, y, axis, parts); },
-      [=](Script& script) { return fmt::format(kConcatCall, script.spell_all(y, axis, parts), attr.name); }};
+      [=](const dnnl::engine& engine) { return create_joining<Primitive>(engine, attr.attr, y, how, parts); },
+      [=](Script& script) {
+        return fmt::format(kJoiningCall, Script::name_of(typeid(Primitive)), script.spell_all(y, how, parts),
+                           attr.name);
+      }};
 }
 
 inline Description describe_reorder(const Attr& attr, const Desc& from, const Desc& to) {

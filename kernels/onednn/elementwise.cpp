@@ -46,10 +46,23 @@ void add_eltwise_backward(const Eltwise& eltwise, const BackwardPass& pass) {
       {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, dy}}, {{DNNL_ARG_DIFF_SRC, dx}});
 }
 
-}  // namespace
+void add_sum_primitive(Program& program) {
+  const Memory y = program.output();
+  Arguments inputs;
+  std::vector<Desc> parts;
+  std::vector<float> scales;
+  for (const Operand* operand : program.problem.input_operands()) {
+    need(operand->shape == program.problem.output().shape, "oneDNN's sum does not broadcast");
+    const int argument = DNNL_ARG_MULTIPLE_SRC + static_cast<int>(parts.size());
+    parts.push_back(inputs.emplace(argument, Memory::of(*operand)).first->second.desc);
+    scales.push_back(scale_as_number(*operand, program));
+  }
+  program.add(describe_joining<dnnl::sum>(Attributes(program).get(), y.requested(), scales, parts), inputs,
+              {{DNNL_ARG_DST, y}});
+}
 
-void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program,
-                 Program::Role role) {
+void add_eltwise_with(Attributes& attributes, const Eltwise& eltwise, const Memory& x, const Memory& y,
+                      Program& program, Program::Role role) {
   using dnnl::algorithm;
   const Type type = type_of(x.desc);
   need((type != Type::s32 && type != Type::s8 && type != Type::u8) ||
@@ -57,17 +70,33 @@ void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Progr
            (ULPBENCH_DNNL_AT_LEAST(3, 0) && eltwise.algorithm == algorithm::eltwise_clip),
        "oneDNN has no such function of integers");
   program.add(
-      describe<dnnl::eltwise_forward>(Attributes(program).get(), kInference, eltwise.algorithm,
+      describe<dnnl::eltwise_forward>(attributes.get(), kInference, eltwise.algorithm,
                                       ULPBENCH_AND_DESTINATION(x.desc, y.desc), eltwise.alpha, eltwise.beta),
-      {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}}, role);
+      attributes.with({{DNNL_ARG_SRC, x}}), {{DNNL_ARG_DST, y}}, role);
+}
+
+void add_eltwise_layer(const Eltwise& eltwise, Program& program) {
+  Attributes attributes(program);
+  attributes.append_post_ops();
+  const Memory y = program.output();
+  add_eltwise_with(attributes, eltwise, program.input(0).with_rank(rank(y.dims())), y, program,
+                   Program::Role::main);
+}
+
+}  // namespace
+
+void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program,
+                 Program::Role role) {
+  Attributes attributes(program);
+  add_eltwise_with(attributes, eltwise, x, y, program, role);
 }
 
 void build(const Unary& unary, Program& program) {
   const DType dtype = program.problem.input(0).dtype;
   need(unary.op != Unary::Op::round || dtype == DType::f32, "oneDNN rounds only f32");
   const bool negates = unary.op == Unary::Op::logical_not && dtype == DType::boolean;
-  add_eltwise(negates ? Eltwise{dnnl::algorithm::eltwise_linear, -1, 1} : required_eltwise(unary),
-              program.input(0), program.output(), program);
+  add_eltwise_layer(negates ? Eltwise{dnnl::algorithm::eltwise_linear, -1, 1} : required_eltwise(unary),
+                    program);
 }
 
 #if ULPBENCH_DNNL_AT_LEAST(3, 9)
@@ -91,12 +120,10 @@ void build(const Binary& binary, Program& program) {
   const Problem& problem = program.problem;
   need(problem.inputs.size() == 2, "oneDNN's min and max take two inputs");
   if (binary.op == Binary::Op::prelu) return add_prelu(program);
+  if (binary.op == Binary::Op::pow) return add_eltwise_layer(power_of(problem.input(1)), program);
+  if (problem.binding == Binding::sum) return add_sum_primitive(program);
   const Memory y = program.output();
   const Memory a = program.input(0).with_rank(rank(y.dims()));
-  if (binary.op == Binary::Op::pow) {
-    need(problem.post_ops.empty(), "oneDNN's pow takes no such post-ops");
-    return add_eltwise(power_of(problem.input(1)), a, y, program);
-  }
   const dnnl::algorithm algorithm = required_binary(
       binary, problem.input(0).dtype == DType::boolean && problem.input(1).dtype == DType::boolean);
   const Memory b = program.input(1).with_rank(rank(y.dims()));

@@ -31,6 +31,8 @@ void build(const Slice& slice, Program& program);
 void build(const Reshape& reshape, Program& program);
 void build(const Resize& resize, Program& program);
 void build(const Lstm& lstm, Program& program);
+void build(const Recurrent& layer, Program& program);
+void build(const Shuffle& shuffle, Program& program);
 void build(const Attention& attention, Program& program);
 void build(const Cast& cast, Program& program);
 #if ULPBENCH_DNNL_AT_LEAST(3, 9)
@@ -49,13 +51,18 @@ void build_backward(const LayerNorm& norm, const BackwardPass& pass);
 void build_backward(const GroupNorm& norm, const BackwardPass& pass);
 void build_backward(const BatchNorm& norm, const BackwardPass& pass);
 void build_backward(const Lrn& lrn, const BackwardPass& pass);
+void build_backward(const Shuffle& shuffle, const BackwardPass& pass);
 void build_backward(const Resize& resize, const BackwardPass& pass);
 
 /// Whether a gemm's backward pass is that of oneDNN's inner product.
 bool is_inner_product(const Gemm& gemm, const Problem& backward);
 
+/// For a gemm or a conv that is bound as one.
+void add_inner_product(Program& program);
+void add_inner_product_backward(const BackwardPass& pass);
+
 // For softmax, lrn and the norms.
-void bind_output_scale(Attributes& attributes, const Problem& problem);
+void bind_post_ops_and_scale(Attributes& attributes, const Problem& problem);
 inline void need_image(const Memory& x) {
   need(rank(x.dims()) <= 5, "oneDNN normalizes tensors of at most five axes");
 }
@@ -63,6 +70,7 @@ inline void need_image(const Memory& x) {
 // Primitives that several layers use.
 void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program,
                  Program::Role role = Program::Role::main);
+Memory zeros(const Shape& shape, Type type, Program& program);
 void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Memory& y,
                  Attributes& attributes, Program& program);
 void add_matmul(const Memory& a, const Memory& b, const std::optional<Memory>& bias, const Memory& y,

@@ -3,12 +3,14 @@
 namespace ulpbench::onednn {
 namespace {
 
-constexpr auto kAcrossChannels = dnnl::algorithm::lrn_across_channels;
+dnnl::algorithm lrn_algorithm(const Lrn& lrn) {
+  return lrn.within_channel ? dnnl::algorithm::lrn_within_channel : dnnl::algorithm::lrn_across_channels;
+}
 
 DescriptionOf<dnnl::lrn_forward> describe_lrn(const Lrn& lrn, const Attr& attr, dnnl::prop_kind kind,
                                               const Desc& x, [[maybe_unused]] const Desc& y) {
   need(lrn.size % 2 == 1, "oneDNN's lrn has no window of even size");
-  return describe<dnnl::lrn_forward>(attr, kind, kAcrossChannels, ULPBENCH_AND_DESTINATION(x, y), lrn.size,
+  return describe<dnnl::lrn_forward>(attr, kind, lrn_algorithm(lrn), ULPBENCH_AND_DESTINATION(x, y), lrn.size,
                                      lrn.alpha, lrn.beta, lrn.bias);
 }
 
@@ -33,7 +35,7 @@ void build_backward(const Lrn& lrn, const BackwardPass& pass) {
   // Some implementations keep the denominators in a workspace.
   program.add(forward, {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}}, Program::Role::forward);
   const auto on = [&](const auto&... tensors) {
-    return describe_backward<dnnl::lrn_backward>(forward, attr, kAcrossChannels, tensors.requested()...,
+    return describe_backward<dnnl::lrn_backward>(forward, attr, lrn_algorithm(lrn), tensors.requested()...,
                                                  lrn.size, lrn.alpha, lrn.beta, lrn.bias);
   };
 #if ULPBENCH_DNNL_AT_LEAST(3, 0)

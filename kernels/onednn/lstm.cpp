@@ -1,7 +1,5 @@
 // oneDNN orders the gates input, forget, cell, output and has one bias, so reorders translate ONNX's weights.
 // They are timed, unless the weights' layout is `any`.
-#include <cstring>
-
 #include "kernels/onednn/layers.h"
 
 namespace ulpbench::onednn {
@@ -28,12 +26,6 @@ Memory weights(Lstm::Input input, const Lstm::Sizes& size, Program& program) {
   const Memory stated = program.input(input);
   const Shape by_gate = {1, size.directions, Lstm::kGates, size.hidden, stated.dims().back()};
   return with_gates_in(kGateOrder, stated.reshaped(by_gate).permuted({0, 1, 4, 2, 3}), program);
-}
-
-Memory zeros(const Shape& shape, Type type, Program& program) {
-  Memory memory = program.scratch(shape, type);
-  std::memset(memory.data, 0, memory.desc.get_size());
-  return memory;
 }
 
 Memory summed_bias(const Lstm::Sizes& size, Program& program) {

@@ -55,35 +55,6 @@ void add_product_gradient(const Memory& a, const Memory& b, const Memory& gradie
   add_sum(products, gradient, program);
 }
 
-void add_inner_product_backward(const Memory& dy, const BackwardPass& pass) {
-  Program& program = pass.program;
-  Attributes attributes(program);
-  attributes.bind_math_mode();
-  const Attr attr = attributes.get();
-  const auto forward = [&](const Memory& x, const Memory& w) {
-    need_accumulator(type_of(x.desc), type_of(w.desc), type_of(dy.desc));
-    return describe<dnnl::inner_product_forward>(attr, kTraining, hinted(x, dy), hinted(w, dy),
-                                                 hinted(dy, dy));
-  };
-  if (pass.wants(0)) {
-    const Memory dx = Memory::of(pass.gradient(0));
-    const Memory w = program.input(1);
-    program.add(describe_backward<dnnl::inner_product_backward_data>(forward(dx, w), attr, dx.requested(),
-                                                                     w.requested(), dy.requested()),
-                {{DNNL_ARG_WEIGHTS, w}, {DNNL_ARG_DIFF_DST, dy}}, {{DNNL_ARG_DIFF_SRC, dx}});
-  }
-  if (!pass.wants(1)) return;
-  const Memory x = program.input(0);
-  const Memory dw = Memory::of(pass.gradient(1));
-  Arguments outputs = {{DNNL_ARG_DIFF_WEIGHTS, dw}};
-  Desc bias;
-  if (pass.wants(2))
-    bias = (outputs[DNNL_ARG_DIFF_BIAS] = Memory::of(pass.gradient(2)).reshaped({dy.dims()[1]})).desc;
-  program.add(describe_backward<dnnl::inner_product_backward_weights>(forward(x, dw), attr, x.requested(),
-                                                                      dw.requested(), bias, dy.requested()),
-              {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_DST, dy}}, outputs);
-}
-
 }  // namespace
 
 void add_matmul(const Memory& a, const Memory& b, const std::optional<Memory>& bias, const Memory& y,
@@ -125,6 +96,7 @@ void build(const MatMul& /*matmul*/, Program& program) {
 
 void build(const Gemm& gemm, Program& program) {
   const Problem& problem = program.problem;
+  if (problem.binding == Binding::inner_product) return add_inner_product(program);
   Attributes attributes(program);
   const bool takes_bias = attributes.bind_contraction(
       {DNNL_ARG_SRC, problem.input(0), transposed_if(gemm.trans_a, problem.input(0))},
@@ -187,7 +159,7 @@ bool is_inner_product(const Gemm& gemm, const Problem& backward) {
 void build_backward(const Gemm& gemm, const BackwardPass& pass) {
   Program& program = pass.program;
   const Memory dy = Memory::of(pass.output_gradient());
-  if (is_inner_product(gemm, program.problem)) return add_inner_product_backward(dy, pass);
+  if (is_inner_product(gemm, program.problem)) return add_inner_product_backward(pass);
   if (pass.wants(0)) {
     const Memory b = gemm.trans_b ? transpose_of(program.input(1)) : program.input(1);
     add_product_gradient(gemm.trans_a ? b : dy, transpose_of(gemm.trans_a ? dy : b),

@@ -8,13 +8,43 @@ namespace ulpbench::onednn {
 namespace {
 
 /// The public interface takes blocked layouts only by their enumerator.
-dnnl::memory::format_tag tag_named(const std::string& name) {
-  for (int tag = dnnl_a; tag < dnnl_format_tag_last; ++tag) {
-    if (name == dnnl_fmt_tag2str(static_cast<dnnl_format_tag_t>(tag))) {
-      return static_cast<dnnl::memory::format_tag>(tag);
-    }
+template <class Matches>
+std::optional<dnnl_format_tag_t> find_tag(const Matches& matches) {
+  for (int number = dnnl_a; number < dnnl_format_tag_last; ++number) {
+    const auto tag = static_cast<dnnl_format_tag_t>(number);
+    if (matches(std::string_view(dnnl_fmt_tag2str(tag)))) return tag;
   }
-  throw NotAvailable("oneDNN has no layout " + name);
+  return std::nullopt;
+}
+
+/// An axis that has one block can stand anywhere in a tag, so several tags may describe one layout.
+bool describes(std::string_view tag, const Layout& layout) {
+  const size_t axes = layout.dims.size();
+  if (tag.size() != layout.tag.size() || tag.substr(axes) != layout.tag.substr(axes)) return false;
+  const auto outer_order = [&](std::string_view letters) {
+    std::string order;
+    for (const char letter : letters.substr(0, axes)) {
+      const auto axis = static_cast<size_t>(std::tolower(letter) - 'a');
+      if (axis >= axes) return std::string(letters);
+      Dim block = 1;
+      for (const Layout::Block& each : layout.blocks)
+        block *= each.axis == static_cast<Dim>(axis) ? each.size : 1;
+      if (layout.dims[axis] > block) order += letter;
+    }
+    return order;
+  };
+  return outer_order(tag) == outer_order(layout.tag);
+}
+
+dnnl_format_tag_t tag_for(const Layout& layout) {
+  std::optional tag = find_tag([&](std::string_view name) { return name == layout.tag; });
+  if (!tag) tag = find_tag([&](std::string_view name) { return describes(name, layout); });
+  if (!tag) throw NotAvailable("oneDNN has no layout " + layout.tag);
+  return *tag;
+}
+
+Desc tagged_desc(const Layout& layout, Type type) {
+  return {layout.dims, type, static_cast<dnnl::memory::format_tag>(tag_for(layout)), true};
 }
 
 /// A constructor or reshape that is allowed to fail gives a descriptor that is not.
@@ -47,7 +77,7 @@ std::optional<std::string> image_tag_of(const Desc& desc) {
   const std::string spatial = std::string("cde").substr(0, dims.size() - 2);
   for (const std::string& tag :
        {"a" + spatial + "b", "aB" + spatial + "8b", "aB" + spatial + "16b", "aB" + spatial + "4b"}) {
-    if (desc == Desc(dims, type_of(desc), tag_named(tag), true)) return tag;
+    if (desc == tagged_desc({.tag = tag, .dims = dims}, type_of(desc))) return tag;
   }
   return std::nullopt;
 }
@@ -75,9 +105,10 @@ Memory Memory::of(const Tensor& tensor) {
   } else if (layout.blocks.empty()) {
     memory.desc = Desc(layout.dims, type, layout.strides, true);
   } else {
-    memory.desc = Desc(layout.dims, type, tag_named(layout.tag), true);
-    memory.desc.blocked_as = fmt::format("desc(dims{{{}}}, dt::{}, tag(dnnl_{}))",
-                                         fmt::join(layout.dims, ", "), type_name(tensor.dtype), layout.tag);
+    memory.desc = tagged_desc(layout, type);
+    memory.desc.blocked_as =
+        fmt::format("desc(dims{{{}}}, dt::{}, tag(dnnl_{}))", fmt::join(layout.dims, ", "),
+                    type_name(tensor.dtype), dnnl_fmt_tag2str(tag_for(layout)));
   }
   need(is_valid(memory.desc),
        fmt::format("oneDNN does not accept the layout of {} in {}", tensor.name, name_of(tensor.dtype)));

@@ -25,6 +25,7 @@ void need_reorder_quantization(const Operand& x, const Operand& y) {
 void add_reorder(const Memory& x, const Memory& y, Program& program) {
   need_reorder_quantization(program.problem.input(0), program.problem.output());
   Attributes attributes(program);
+  attributes.append_post_ops();
   attributes.bind_conversion(program.problem.input(0), {DNNL_ARG_DST, program.problem.output()});
   program.add(describe_reorder(attributes.get(), x.desc, y.desc), attributes.with({{DNNL_ARG_FROM, x}}),
               {{DNNL_ARG_TO, y}});
@@ -38,7 +39,34 @@ void need_uniform_quantization(const Operand& operand) {
   }
 }
 
+DescriptionOf<dnnl::shuffle_forward> describe_shuffle(const Shuffle& shuffle, const Attr& attr, const Desc& x,
+                                                      [[maybe_unused]] const Desc& y) {
+  const Dims shape = dims_of(x);
+  const Dim axis = resolve_axis(shuffle.axis, rank(shape));
+  need(shape[axis] > 0, "oneDNN shuffles no empty axis");
+  return describe<dnnl::shuffle_forward>(attr, kTraining, ULPBENCH_AND_DESTINATION(x, y),
+                                         static_cast<int>(axis), static_cast<int>(shuffle.group_size));
+}
+
 }  // namespace
+
+void build(const Shuffle& shuffle, Program& program) {
+  const Memory x = program.input(0);
+  const Memory y = program.output();
+  program.add(describe_shuffle(shuffle, Attributes(program).get(), x.desc, y.requested()),
+              {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}});
+}
+
+void build_backward(const Shuffle& shuffle, const BackwardPass& pass) {
+  const auto [x, dy, dx] = pass.flow();
+  const Attr attr = Attributes(pass.program).get();
+  const auto axis = static_cast<int>(resolve_axis(shuffle.axis, rank(dy.dims())));
+  pass.program.add(describe_backward<dnnl::shuffle_backward>(
+                       describe_shuffle(shuffle, attr, dy.requested(), dy.requested()), attr,
+                       ULPBENCH_AND_DESTINATION(dx.requested(), dy.requested()), axis,
+                       static_cast<int>(shuffle.group_size)),
+                   {{DNNL_ARG_DIFF_DST, dy}}, {{DNNL_ARG_DIFF_SRC, dx}});
+}
 
 void build(const Reorder& /*reorder*/, Program& program) {
   add_reorder(program.input(0), program.output(), program);
@@ -86,8 +114,8 @@ void build(const Concat& concat, Program& program) {
     attributes.bind_source_scale(argument, program.problem.input(i));
   }
   const auto axis = static_cast<int>(resolve_axis(concat.axis, rank(y.dims())));
-  program.add(describe_concat(attributes.get(), y.requested(), axis, parts), attributes.with(inputs),
-              {{DNNL_ARG_DST, y}});
+  program.add(describe_joining<dnnl::concat>(attributes.get(), y.requested(), axis, parts),
+              attributes.with(inputs), {{DNNL_ARG_DST, y}});
 }
 
 }  // namespace ulpbench::onednn

@@ -149,9 +149,10 @@ struct NormBackward {
 
 }  // namespace
 
-void bind_output_scale(Attributes& attributes, const Problem& problem) {
+void bind_post_ops_and_scale(Attributes& attributes, const Problem& problem) {
   need(!problem.input(0).quantized(),
        "oneDNN multiplies the result of a normalization by its source scale, not the source");
+  attributes.append_post_ops();
   attributes.bind_conversion(problem.input(0), {DNNL_ARG_DST, problem.output()});
 }
 
@@ -163,7 +164,9 @@ void build(const LayerNorm& norm, Program& program) {
   need_image(x);
   const Arguments inputs = weights + Arguments{{DNNL_ARG_SRC, x}};
   Attributes attributes(program);
-  if (ULPBENCH_DNNL_AT_LEAST(3, 0)) bind_output_scale(attributes, problem);
+  need(problem.post_ops.empty() || (ULPBENCH_DNNL_AT_LEAST(3, 0) && shape == problem.output().shape),
+       "oneDNN takes post-ops on layer_norm only from version 3, and over one last axis");
+  if (ULPBENCH_DNNL_AT_LEAST(3, 0)) bind_post_ops_and_scale(attributes, problem);
   using Primitive = dnnl::layer_normalization_forward;
   if (problem.outputs.size() == 1) {
     return program.add(
@@ -188,7 +191,7 @@ void build([[maybe_unused]] const GroupNorm& norm, [[maybe_unused]] Program& pro
   need_image(x);
   need(x.dims()[1] > 0, "oneDNN's group_norm needs a channel");
   Attributes attributes(program);
-  bind_output_scale(attributes, problem);
+  bind_post_ops_and_scale(attributes, problem);
   program.add(describe<dnnl::group_normalization_forward>(attributes.get(), kInference, x.desc, y.desc,
                                                           norm.groups(x.dims()), norm.epsilon,
                                                           Flags::use_scale | Flags::use_shift),
@@ -204,13 +207,23 @@ void build(const BatchNorm& norm, Program& program) {
   need_image(x);
   const Problem& problem = program.problem;
   const Arguments inputs = channel_weights(problem) + Arguments{{DNNL_ARG_SRC, x}};
+  // Training has a flag in place of post-ops, since the backward pass must know of the relu.
+  const bool fuses_relu =
+      norm.training_mode && problem.post_ops.size() == 1 && problem.post_ops[0].name() == "relu";
+  const bool trains =
+      norm.training_mode && (fuses_relu || problem.post_ops.empty() || problem.outputs.size() > 1);
+  Attributes attributes(program);
+  if (!fuses_relu) attributes.append_post_ops();
   const auto description = describe<dnnl::batch_normalization_forward>(
-      Attributes(program).get(), norm.training_mode ? kTraining : kInference,
-      ULPBENCH_AND_DESTINATION(x.desc, y.desc), norm.epsilon, batch_norm_flags(norm));
-  if (!norm.training_mode)
-    return program.add(description, inputs + given_statistics(problem), {{DNNL_ARG_DST, y}});
+      attributes.get(), trains ? kTraining : kInference, ULPBENCH_AND_DESTINATION(x.desc, y.desc),
+      norm.epsilon, batch_norm_flags(norm) | (fuses_relu ? Flags::fuse_norm_relu : Flags::none));
+  if (!trains) {
+    return program.add(description,
+                       attributes.with(norm.training_mode ? inputs : inputs + given_statistics(problem)),
+                       {{DNNL_ARG_DST, y}});
+  }
   const Arguments statistics = scratch_statistics({x.dims()[1]}, program);
-  program.add(description, inputs, statistics + Arguments{{DNNL_ARG_DST, y}});
+  program.add(description, attributes.with(inputs), statistics + Arguments{{DNNL_ARG_DST, y}});
   for (size_t i = 1; i < problem.outputs.size(); ++i) {
     add_running_average(norm.momentum, program.input(i == 1 ? BatchNorm::kMean : BatchNorm::kVariance),
                         statistics.at(i == 1 ? DNNL_ARG_MEAN : DNNL_ARG_VARIANCE), program.output(i),

@@ -6,6 +6,7 @@
 
 #include "kernels/onednn/benchdnn.h"
 #include "kernels/onednn/layers.h"
+#include "kernels/onednn/upstream.h"
 
 namespace ulpbench::onednn {
 namespace {
@@ -35,7 +36,7 @@ bool has_form(const Unary& unary) { return eltwise_for(unary) || unary.op == Una
 bool has_form(const Binary& binary) {
   return binary_for(binary.op) || binary.op == Binary::Op::pow || binary.op == Binary::Op::prelu;
 }
-bool has_form(const Reduce& reduce) { return reduction_for(reduce.op).has_value(); }
+bool has_form(const Reduce& reduce) { return reduction_for(reduce).has_value(); }
 bool has_form(const LayerNorm& norm) { return !norm.rms || kRmsNormFlag.has_value(); }
 bool has_form(const GroupNorm& /*norm*/) { return ULPBENCH_DNNL_AT_LEAST(3, 3); }
 template <class Struct>
@@ -141,7 +142,11 @@ class OneDnnBackend final : public Backend {
                                     "give its folders with -I and -L.\n#endif\n\n{1}",
                                     DNNL_VERSION_MAJOR, Script::declarations()),
         .statements = script.statements(),
-        .command = benchdnn_command(problem)};
+        .command = benchdnn_command(problem),
+        .commit = std::string_view(dnnl::version()->hash) == "N/A" ? "not recorded in this build"
+                                                                   : dnnl::version()->hash,
+        .log = verbose_lines(program.descriptions(), engine_),
+        .warnings = broken_restrictions(problem)};
     for (const auto& [name, level, spelling] : kLevels) {
       if (level != dnnl::get_effective_cpu_isa()) continue;
       transcript.set_up = fmt::format("  dnnl::set_max_cpu_isa(dnnl::cpu_isa::{});\n", spelling);

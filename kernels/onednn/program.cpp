@@ -11,6 +11,7 @@ void Program::execute(const std::vector<Call>& calls) {
 }
 
 void Program::run_forward() { execute(forward_calls_); }
+void Program::load_addend() { execute(addend_calls_); }
 void Program::run() { execute(calls_); }
 void Program::export_outputs() { execute(exports_); }
 
@@ -41,9 +42,15 @@ dnnl::memory Program::bind(const Memory& stated, const Desc& wanted, bool is_out
   return chosen;
 }
 
-void Program::add(const Description& description, const Arguments& inputs, const Arguments& outputs,
-                  Role role) {
-  if (script != nullptr) script->add_run(description.spell(*script), inputs, outputs);
+void Program::add(const Description& description, Arguments inputs, const Arguments& outputs, Role role) {
+  std::optional<Memory> addend;
+  if (outputs.contains(DNNL_ARG_DST) && inputs.contains(DNNL_ARG_DST))
+    addend = inputs.extract(DNNL_ARG_DST).mapped().reshaped(outputs.at(DNNL_ARG_DST).dims());
+  if (script != nullptr) {
+    if (addend) add_copy(*addend, inputs[DNNL_ARG_DST] = outputs.at(DNNL_ARG_DST), Role::helper);
+    script->add_run(description.spell(*script), inputs, outputs);
+    if (role == Role::main) descriptions_.push_back(description);
+  }
   // The binding may look at what a preparing step gives.
   if (script != nullptr && role != Role::preparing) return;
   const dnnl::primitive_desc_base primitive = description.create(engine_);
@@ -53,11 +60,17 @@ void Program::add(const Description& description, const Arguments& inputs, const
     call.arguments[argument] = bind(memory, wanted(argument), false);
   for (const auto& [argument, memory] : outputs)
     call.arguments[argument] = bind(memory, wanted(argument), true);
+  if (addend) {
+    const dnnl::memory from(addend->desc, engine_, addend->data);
+    const dnnl::memory& to = call.arguments.at(DNNL_ARG_DST);
+    addend_calls_.push_back({dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}});
+  }
   if (const Desc pad = primitive.scratchpad_desc(); pad.get_size() > 0) {
     call.arguments[DNNL_ARG_SCRATCHPAD] = {pad, engine_, arena_.allocate(static_cast<Dim>(pad.get_size()))};
   }
   if (const Desc space = primitive.workspace_desc(); !space.is_zero()) {
-    if (role == Role::forward) workspace_ = arena_.allocate(static_cast<Dim>(space.get_size()));
+    if (role == Role::forward || workspace_ == nullptr)
+      workspace_ = arena_.allocate(static_cast<Dim>(space.get_size()));
     call.arguments[DNNL_ARG_WORKSPACE] = {space, engine_, workspace_};
   }
   if (role == Role::main) names_.emplace_back(primitive.impl_info_str());

@@ -25,6 +25,7 @@ class Program final : public Kernel {
   Script* const script;
 
   void run_forward() override;
+  void load_addend() override;
   void run() override;
   void export_outputs() override;
   [[nodiscard]] LayoutTags chosen_layouts() const override { return chosen_; }
@@ -37,10 +38,14 @@ class Program final : public Kernel {
   Memory scratch(const Desc& desc);
 
   /// Converts `any` tensors to the layouts that the primitive chose. Any other must be as it wants them.
-  /// The scratchpad and the workspace need no argument.
-  void add(const Description& description, const Arguments& inputs, const Arguments& outputs,
+  /// The scratchpad and the workspace need no argument. An input DNNL_ARG_DST is what the output holds
+  /// before.
+  void add(const Description& description, Arguments inputs, const Arguments& outputs,
            Role role = Role::main);
   void add_copy(const Memory& from, const Memory& to, Role role);
+
+  /// Of those that were written down.
+  [[nodiscard]] const std::vector<Description>& descriptions() const { return descriptions_; }
 
   void mark_bound(const Tensor& scale_or_zero_point) { bound_.insert(scale_or_zero_point.name); }
   /// A scale that the binding never passed on must not look like a fault of the library.
@@ -59,8 +64,10 @@ class Program final : public Kernel {
   Arena& arena_;
   dnnl::stream stream_{engine_};
   std::vector<Call> forward_calls_;
+  std::vector<Call> addend_calls_;
   std::vector<Call> calls_;
   std::vector<Call> exports_;
+  std::vector<Description> descriptions_;
   std::byte* workspace_ = nullptr;
   std::vector<std::string> names_;
   std::set<std::string> bound_;

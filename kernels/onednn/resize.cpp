@@ -45,9 +45,11 @@ void build(const Resize& resize, Program& program) {
   const dnnl::algorithm algorithm = required_resampling(resize, program.problem.input(0).shape);
   const Memory x = program.input(0);
   const Memory y = program.output();
-  program.add(describe<dnnl::resampling_forward>(Attributes(program).get(), kInference, algorithm, x.desc,
-                                                 y.requested()),
-              {{DNNL_ARG_SRC, x}}, {{DNNL_ARG_DST, y}});
+  Attributes attributes(program);
+  attributes.append_post_ops();
+  program.add(
+      describe<dnnl::resampling_forward>(attributes.get(), kInference, algorithm, x.desc, y.requested()),
+      attributes.with({{DNNL_ARG_SRC, x}}), {{DNNL_ARG_DST, y}});
 }
 
 void build_backward(const Resize& resize, const BackwardPass& pass) {

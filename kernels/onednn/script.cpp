@@ -55,16 +55,17 @@ void run(const dnnl::primitive_desc_base& pd, const std::vector<Argument>& input
 
 #define ULPBENCH_NAMED(macro) {macro, #macro}
 constexpr std::pair<int, std::string_view> kArgumentNames[] = {
-    ULPBENCH_NAMED(DNNL_ARG_SRC),          ULPBENCH_NAMED(DNNL_ARG_SRC_1),
-    ULPBENCH_NAMED(DNNL_ARG_SRC_2),        ULPBENCH_NAMED(DNNL_ARG_DST),
-    ULPBENCH_NAMED(DNNL_ARG_DST_1),        ULPBENCH_NAMED(DNNL_ARG_DST_2),
-    ULPBENCH_NAMED(DNNL_ARG_WEIGHTS),      ULPBENCH_NAMED(DNNL_ARG_WEIGHTS_1),
-    ULPBENCH_NAMED(DNNL_ARG_WEIGHTS_2),    ULPBENCH_NAMED(DNNL_ARG_BIAS),
-    ULPBENCH_NAMED(DNNL_ARG_MEAN),         ULPBENCH_NAMED(DNNL_ARG_VARIANCE),
-    ULPBENCH_NAMED(DNNL_ARG_SCALE),        ULPBENCH_NAMED(DNNL_ARG_SHIFT),
-    ULPBENCH_NAMED(DNNL_ARG_DIFF_SRC),     ULPBENCH_NAMED(DNNL_ARG_DIFF_DST),
-    ULPBENCH_NAMED(DNNL_ARG_DIFF_WEIGHTS), ULPBENCH_NAMED(DNNL_ARG_DIFF_BIAS),
-    ULPBENCH_NAMED(DNNL_ARG_DIFF_SCALE),   ULPBENCH_NAMED(DNNL_ARG_DIFF_SHIFT)};
+    ULPBENCH_NAMED(DNNL_ARG_SRC),       ULPBENCH_NAMED(DNNL_ARG_SRC_1),
+    ULPBENCH_NAMED(DNNL_ARG_SRC_2),     ULPBENCH_NAMED(DNNL_ARG_DST),
+    ULPBENCH_NAMED(DNNL_ARG_DST_1),     ULPBENCH_NAMED(DNNL_ARG_DST_2),
+    ULPBENCH_NAMED(DNNL_ARG_WEIGHTS),   ULPBENCH_NAMED(DNNL_ARG_WEIGHTS_1),
+    ULPBENCH_NAMED(DNNL_ARG_WEIGHTS_2), ULPBENCH_NAMED(DNNL_ARG_WEIGHTS_3),
+    ULPBENCH_NAMED(DNNL_ARG_BIAS),      ULPBENCH_NAMED(DNNL_ARG_MEAN),
+    ULPBENCH_NAMED(DNNL_ARG_VARIANCE),  ULPBENCH_NAMED(DNNL_ARG_SCALE),
+    ULPBENCH_NAMED(DNNL_ARG_SHIFT),     ULPBENCH_NAMED(DNNL_ARG_DIFF_SRC),
+    ULPBENCH_NAMED(DNNL_ARG_DIFF_DST),  ULPBENCH_NAMED(DNNL_ARG_DIFF_WEIGHTS),
+    ULPBENCH_NAMED(DNNL_ARG_DIFF_BIAS), ULPBENCH_NAMED(DNNL_ARG_DIFF_SCALE),
+    ULPBENCH_NAMED(DNNL_ARG_DIFF_SHIFT)};
 
 }  // namespace
 
@@ -204,6 +205,7 @@ std::string Script::spell(dnnl::normalization_flags flags) {
   for (const auto& [flag, name] : {std::pair{Flags::use_global_stats, "use_global_stats"},
                                    {Flags::use_scale, "use_scale"},
                                    {Flags::use_shift, "use_shift"},
+                                   {Flags::fuse_norm_relu, "fuse_norm_relu"},
                                    {kRmsNormFlag.value_or(Flags::none), "rms_norm"}}) {
     if ((flags & flag) != Flags::none) names.push_back(fmt::format("dnnl::normalization_flags::{}", name));
   }

@@ -70,6 +70,7 @@ class Script {
   static std::string spell(dnnl::prop_kind kind);
   static std::string spell(dnnl::fpmath_mode mode);
   static std::string spell(dnnl::rnn_direction direction);
+  static std::string spell(dnnl::rnn_flags /*none*/) { return "dnnl::rnn_flags::undef"; }
   static std::string spell(dnnl::normalization_flags flags);
   std::string spell_arguments(const Arguments& arguments, bool are_written);
 

@@ -19,7 +19,7 @@ void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Mem
 void build(const Softmax& softmax, Program& program) {
   const Operand& x = program.problem.input(0);
   Attributes attributes(program);
-  bind_output_scale(attributes, program.problem);
+  bind_post_ops_and_scale(attributes, program.problem);
   add_softmax(softmax_algorithm(softmax), resolve_axis(softmax.axis, rank(x.shape)), program.input(0),
               program.output(), attributes, program);
 }

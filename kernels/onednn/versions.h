@@ -69,9 +69,11 @@ inline bool is_blocked(const Desc& desc) { return desc.get_inner_nblks() > 0; }
 inline bool is_any(const Desc& desc) { return desc.get_format_kind() == dnnl::memory::format_kind::any; }
 
 /// The next three functions as C++, from the primitive's name, its arguments, the attributes and the hint.
+template <class Primitive>
 constexpr std::string_view kDescriptorCall = "{0}::primitive_desc(engine, {1}, {2})";
+template <class Primitive>
 constexpr std::string_view kBackwardCall = "{0}::primitive_desc(engine, {1},\n          {3}, {2})";
-constexpr std::string_view kConcatCall = "dnnl::concat::primitive_desc(engine, {0}, {1})";
+constexpr std::string_view kJoiningCall = "{0}::primitive_desc(engine, {1}, {2})";
 
 template <class Primitive, class... Args>
 auto create_descriptor(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Args&... args) {
@@ -84,9 +86,10 @@ auto create_backward(const dnnl::engine& engine, const dnnl::primitive_attr& att
   return typename Primitive::primitive_desc(engine, args..., hint, attr);
 }
 
-inline auto create_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
-                          int axis, const std::vector<Desc>& parts) {
-  return dnnl::concat::primitive_desc(engine, y, axis, {parts.begin(), parts.end()}, attr);
+template <class Primitive, class How>
+auto create_joining(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
+                    const How& how, const std::vector<Desc>& parts) {
+  return typename Primitive::primitive_desc(engine, y, how, {parts.begin(), parts.end()}, attr);
 }
 
 /// For primitives that in 2.x have no descriptor for their destination: it is the source's.
@@ -112,24 +115,41 @@ inline bool is_blocked(const Desc& desc) { return desc.data.format_desc.blocking
 
 inline bool is_any(const Desc& desc) { return desc.data.format_kind == dnnl_format_kind_any; }
 
-constexpr std::string_view kDescriptorCall = "{0}::primitive_desc({0}::desc({1}), {2}, engine)";
-constexpr std::string_view kBackwardCall = "{0}::primitive_desc({0}::desc({1}), {2}, engine,\n          {3})";
-constexpr std::string_view kConcatCall = "dnnl::concat::primitive_desc({0}, engine, {1})";
+// A shuffle alone takes its attributes last.
+template <class Primitive>
+constexpr std::string_view kDescriptorCall =
+    std::is_same_v<Primitive, dnnl::shuffle_forward> ? "{0}::primitive_desc({0}::desc({1}), engine, {2})"
+                                                     : "{0}::primitive_desc({0}::desc({1}), {2}, engine)";
+template <class Primitive>
+constexpr std::string_view kBackwardCall =
+    std::is_same_v<Primitive, dnnl::shuffle_backward>
+        ? "{0}::primitive_desc({0}::desc({1}), engine,\n          {3}, {2})"
+        : "{0}::primitive_desc({0}::desc({1}), {2}, engine,\n          {3})";
+constexpr std::string_view kJoiningCall = "{0}::primitive_desc({1}, engine, {2})";
 
 template <class Primitive, class... Args>
 auto create_descriptor(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Args&... args) {
-  return typename Primitive::primitive_desc(typename Primitive::desc(args...), attr, engine);
+  if constexpr (std::is_same_v<Primitive, dnnl::shuffle_forward>) {
+    return typename Primitive::primitive_desc(typename Primitive::desc(args...), engine, attr);
+  } else {
+    return typename Primitive::primitive_desc(typename Primitive::desc(args...), attr, engine);
+  }
 }
 
 template <class Primitive, class Hint, class... Args>
 auto create_backward(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Hint& hint,
                      const Args&... args) {
-  return typename Primitive::primitive_desc(typename Primitive::desc(args...), attr, engine, hint);
+  if constexpr (std::is_same_v<Primitive, dnnl::shuffle_backward>) {
+    return typename Primitive::primitive_desc(typename Primitive::desc(args...), engine, hint, attr);
+  } else {
+    return typename Primitive::primitive_desc(typename Primitive::desc(args...), attr, engine, hint);
+  }
 }
 
-inline auto create_concat(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
-                          int axis, const std::vector<Desc>& parts) {
-  return dnnl::concat::primitive_desc(y, axis, {parts.begin(), parts.end()}, engine, attr);
+template <class Primitive, class How>
+auto create_joining(const dnnl::engine& engine, const dnnl::primitive_attr& attr, const Desc& y,
+                    const How& how, const std::vector<Desc>& parts) {
+  return typename Primitive::primitive_desc(y, how, {parts.begin(), parts.end()}, engine, attr);
 }
 
 #define ULPBENCH_AND_DESTINATION(argument, y) (argument)

@@ -32,6 +32,7 @@ template <class T> void build(const Attention& attention, Plan<T>& plan);
 template <class T> void build(const Where& where, Plan<T>& plan);
 template <class T> void build(const Cast& cast, Plan<T>& plan);
 template <class T> void build(const Tile& tile, Plan<T>& plan);
+template <class T> void build(const Shuffle& shuffle, Plan<T>& plan);
 template <class T> void build(const Trilu& trilu, Plan<T>& plan);
 template <class T> void build(const Gather& gather, Plan<T>& plan);
 template <class T> void build(const GatherElements& gather, Plan<T>& plan);
@@ -49,6 +50,11 @@ void build(const Backward& backward, Plan<float>& plan);
 /// For a composition: a kernel for each of its parts, one after the other.
 template <class T>
 void add_parts(Plan<T>& plan);
+
+template <class T>
+void build(const Recurrent& /*layer*/, Plan<T>& plan) {
+  add_parts(plan);
+}
 
 /// A float array as an operand of another problem. The view is strided.
 Operand operand_of(const View& view);

@@ -99,6 +99,15 @@ void build(const Tile& /*tile*/, Plan<T>& plan) {
 }
 
 template <class T>
+void build(const Shuffle& shuffle, Plan<T>& plan) {
+  const View x = plan.input(0);
+  const Dim axis = resolve_axis(shuffle.axis, rank(x.shape));
+  const Dim groups = x.shape[axis] / shuffle.group_size;
+  const auto source = [&](Dim i) { return i % groups * shuffle.group_size + i / groups; };
+  add_copy(groups == 0 ? x : x.remapped(axis, x.shape[axis], source), plan.output(), plan);
+}
+
+template <class T>
 void build(const Trilu& trilu, Plan<T>& plan) {
   plan.core = "triangle";
   const View x = plan.input(0);
@@ -119,6 +128,7 @@ void build(const Trilu& trilu, Plan<T>& plan) {
 
 ULPBENCH_INSTANTIATE_BUILD(Cast);
 ULPBENCH_INSTANTIATE_BUILD(Tile);
+ULPBENCH_INSTANTIATE_BUILD(Shuffle);
 ULPBENCH_INSTANTIATE_BUILD(Trilu);
 ULPBENCH_INSTANTIATE_BUILD(Reorder);
 ULPBENCH_INSTANTIATE_BUILD(Expand);

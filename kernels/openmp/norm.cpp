@@ -215,6 +215,7 @@ View add_lrn_bases(const Lrn& lrn, const Stages& then, Plan<T>& plan) {
 template <class T>
 void build(const Lrn& lrn, Plan<T>& plan) {
   using Op = Binary::Op;
+  if (lrn.within_channel) return add_parts(plan);
   plan.core = "pipeline";
   const View x = plan.input(0);
   const View divisors = add_lrn_bases(lrn, {binary_stage(Op::pow, plan.scalar(lrn.beta))}, plan);

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "kernels/openmp/layers.h"
 #include "reference/layers/composition.h"
 #include "reference/layers/gradients.h"
@@ -24,8 +26,16 @@ void add_parts(Plan<T>& plan) {
   const Backward* backward = backward_in(plan.problem);
   std::vector<bool> is_saved(values.size());
   if (backward != nullptr) std::fill_n(is_saved.begin(), backward->forward_inputs(), true);
+  // In one piece: there may be more parts than a process can have mappings.
+  constexpr Dim kCacheLine = 16;
+  const auto room_for = [](const Composition::Part& part) {
+    return ceil_div(element_count(part.shape), kCacheLine) * kCacheLine;
+  };
+  Dim room = 0;
+  for (const Composition::Part& part : composition.parts) room += room_for(part);
+  auto* next = allocate_in<float>(plan.arena, room);
   for (const Composition::Part& part : composition.parts) {
-    auto* const array = allocate_in<float>(plan.arena, element_count(part.shape));
+    float* const array = std::exchange(next, next + room_for(part));
     const Operand result = operand_of(View::dense(array, part.shape));
     values.emplace_back(result);
     is_saved.push_back(backward != nullptr && std::ranges::all_of(part.inputs, [&](size_t input) -> bool {

@@ -22,6 +22,12 @@ Plan<T>::Plan(Problem to_compute, Arena& memory) : problem(std::move(to_compute)
     join.run();  // An operand may be packed while preparing.
     add_staging([join] { join.run(); });
   }
+  if (problem.post_ops.empty() || signature_of(problem.layer).post_ops != PostOps::added) return;
+  const View destination = output();
+  finish_.emplace(unfinished_.emplace(scratch_like(destination)), post_ops(), destination);
+  problem.post_ops.clear();
+  problem.outputs[0].layout.any = false;
+  staged_ = true;
 }
 
 template <class T>
@@ -59,6 +65,7 @@ template <class T>
 void Plan<T>::run() {
   for (const Step& step : steps_) step();
   for (const Pipeline<T>& store : stores_) store.run();
+  if (finish_) finish_->run();
 }
 
 template <class T>

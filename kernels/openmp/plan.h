@@ -44,7 +44,9 @@ class Plan final : public Kernel {
   [[nodiscard]] std::string implementation() const override;
 
   [[nodiscard]] View input(size_t index) const { return View::of(problem.input(index)); }
-  [[nodiscard]] View output(size_t index = 0) const { return View::of(problem.outputs[index]); }
+  [[nodiscard]] View output(size_t index = 0) const {
+    return index == 0 && unfinished_ ? *unfinished_ : View::of(problem.outputs[index]);
+  }
   /// The post-ops, with their operands broadcast to the output's shape.
   [[nodiscard]] Stages post_ops() const;
 
@@ -103,6 +105,9 @@ class Plan final : public Kernel {
   std::vector<Step> forward_steps_;
   std::vector<Step> steps_;
   std::vector<Pipeline<T>> stores_;
+  /// For post-ops that no core applies: what stands in for the first output, and the last pass over it.
+  std::optional<View> unfinished_;
+  std::optional<Pipeline<T>> finish_;
   std::vector<Step> exports_;
   LayoutTags chosen_;
   bool staged_ = false;

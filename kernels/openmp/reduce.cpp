@@ -101,7 +101,7 @@ void add_reduction(Reduce::Op op, const View& input, Stages post_ops, const View
 
 template <class T>
 void build(const Reduce& reduce, Plan<T>& plan) {
-  if (reduce.op == Reduce::Op::log_sum_exp) return add_parts(plan);
+  if (reduce.op == Reduce::Op::log_sum_exp || reduce.op == Reduce::Op::lp) return add_parts(plan);
   plan.core = "fold";
   View output = plan.output();
   if (!reduce.keepdims) {

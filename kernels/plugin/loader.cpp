@@ -18,19 +18,30 @@ uint32_t flags_of(const ulpbench_plugin& plugin) {
   return plugin.version == 1 ? plugin.takes % ULPBENCH_TAKES_MORE_TYPES : plugin.takes;
 }
 
+bool states_added_parameter(Layer stated) {
+  Layer plain = find_layer(name_of(stated));
+  const auto agree = [](const Field& a, const Field& b) {
+    return !a.is_extension || std::visit(
+                                  [&]<class Target>(const Target& target) {
+                                    if constexpr (std::is_pointer_v<Target>)
+                                      return *target == *std::get<Target>(b.target);
+                                    return true;
+                                  },
+                                  a.target);
+  };
+  return !std::ranges::equal(fields_of(stated), fields_of(plain), agree);
+}
+
 bool uses_extension(const Problem& problem) {
   if (formula_in(problem) != nullptr) return false;
   if (backward_in(problem) != nullptr) return uses_extension(forward_problem(problem));
-  Layer stated = problem.layer;
-  Layer plain = find_layer(name_of(stated));
-  const auto agree = [](const Field& a, const Field& b) {
-    return !a.is_extension || *std::get<Dim*>(a.target) == *std::get<Dim*>(b.target);
-  };
-  return !std::ranges::equal(fields_of(stated), fields_of(plain), agree) ||
+  return states_added_parameter(problem.layer) ||
+         (!problem.post_ops.empty() && signature_of(problem.layer).post_ops == PostOps::added) ||
          std::ranges::any_of(problem.operands(),
                              [&](const Operand* each) { return problem.port_of(*each).is_extension; }) ||
-         std::ranges::any_of(problem.post_ops,
-                             [](const PostOp& each) { return signature_of(each.as_layer()).is_extension; });
+         std::ranges::any_of(problem.post_ops, [](const PostOp& each) {
+           return signature_of(each.as_layer()).is_extension || states_added_parameter(each.as_layer());
+         });
 }
 
 std::optional<std::string> undeclared_need(const Problem& problem, const ulpbench_plugin& plugin) {
@@ -58,7 +69,7 @@ std::optional<std::string> undeclared_need(const Problem& problem, const ulpbenc
          any([](const Operand& each) { return each.tensor_scale || !each.block.empty(); }),
          "a short last block or a second scale"},
         {ULPBENCH_TAKES_EXTENSIONS, uses_extension(problem),
-         "a cache, a window, a batch's statistics, or such a post-op"},
+         "a cache, a window, a batch's statistics, such a parameter or such a post-op"},
         {ULPBENCH_TAKES_QUANTIZATION, any([](const Operand& each) { return each.quantized(); }),
          "scales or zero points"},
         {ULPBENCH_TAKES_BLOCKS, any(is_blocked), "blocked layouts"},

@@ -68,6 +68,8 @@ std::optional<Accumulator> Arithmetic::accumulator_for(DType a, DType b, Math ma
     if (const auto unit = unit_for(*preset, std::max(operand_bits(a, math), operand_bits(b, math))))
       found = unit;
   }
+  if (accumulation == Accumulation::f16) found = Accumulator{traits(DType::f16).mantissa_bits};
+  if (is_relaxed() && traits(a).bits == 16) found = Accumulator{traits(a).mantissa_bits};
   if (!found && !fraction_bits && !truncates.value_or(false)) return std::nullopt;
   const Accumulator base = found.value_or(Accumulator{});
   return Accumulator{fraction_bits.value_or(base.fraction_bits), block.value_or(base.block),

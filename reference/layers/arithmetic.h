@@ -17,6 +17,11 @@ namespace ulpbench {
 enum class Math : uint8_t { strict, tf32, bf16, f16 };
 inline constexpr std::array<std::string_view, 4> kMathNames = {"strict", "tf32", "bf16", "f16"};
 
+/// oneDNN's modes. With relaxed and any, partial results may be kept in the data's type.
+enum class Accumulation : uint8_t { strict, relaxed, any, f32, s32, f16 };
+inline constexpr std::array<std::string_view, 6> kAccumulationNames = {"strict", "relaxed", "any",
+                                                                       "f32",    "s32",     "f16"};
+
 /// How the sum of a dot product is kept.
 struct Accumulator {
   Dim fraction_bits = 23;
@@ -61,8 +66,12 @@ struct Arithmetic {
   std::optional<bool> truncates;
   std::optional<Dim> promote_every;
   std::map<Function, Approximation> functions;
+  Accumulation accumulation = Accumulation::strict;
 
   bool operator==(const Arithmetic&) const = default;
+  [[nodiscard]] bool is_relaxed() const {
+    return accumulation == Accumulation::relaxed || accumulation == Accumulation::any;
+  }
   [[nodiscard]] bool is_stated() const { return *this != Arithmetic{}; }
 
   /// For products of these types. Nothing where the sum is plain f32.

@@ -27,8 +27,8 @@ Fields Attention::fields() {
           {"q_num_heads", &q_num_heads},
           {"kv_num_heads", &kv_num_heads},
           {"qk_matmul_output_mode", Fixed{0}},
-          {.name = "left_window_size", .target = &left_window_size, .is_extension = true},
-          {.name = "right_window_size", .target = &right_window_size, .is_extension = true}};
+          extension_field("left_window_size", &left_window_size),
+          extension_field("right_window_size", &right_window_size)};
 }
 
 Signature Attention::signature() const {

@@ -5,41 +5,12 @@
 #include <ranges>
 #include <set>
 
+#include "reference/layers/composer.h"
+
 namespace ulpbench {
 namespace {
 
 using Value = Composition::Value;
-
-class Composer {
- public:
-  explicit Composer(const InputShapes& layer_inputs) : inputs(layer_inputs), shapes_(layer_inputs) {}
-
-  const InputShapes& inputs;
-
-  Value operator()(const Layer& layer, std::vector<Value> operands) {
-    InputShapes shapes;
-    for (const Value operand : operands) shapes.push_back(shapes_[operand]);
-    return add({layer, std::move(operands), infer_shapes(layer, shapes)[0]});
-  }
-  Value operator()(Unary::Op op, Value x) { return (*this)(Unary(op), {x}); }
-  Value operator()(Binary::Op op, Value a, Value b) { return (*this)(Binary(op), {a, b}); }
-  Value constant(double value) { return add({.constant = value}); }
-  Value reshaped(Value x, const Shape& target) { return (*this)(Reshape{{}, target, true}, {x}); }
-  [[nodiscard]] Shape shape(Value x) const { return shapes_[x].value(); }
-
-  /// A part that was made for the same inputs.
-  Value add(Composition::Part part) {
-    shapes_.emplace_back(part.shape);
-    parts_.push_back(std::move(part));
-    return shapes_.size() - 1;
-  }
-
-  Composition giving(std::vector<Value> outputs) { return {std::move(parts_), std::move(outputs)}; }
-
- private:
-  InputShapes shapes_;
-  std::vector<Composition::Part> parts_;
-};
 
 Value log_sum_exp(const Reduce& sum, Value x, Composer& make) {
   Reduce max = sum;
@@ -54,6 +25,36 @@ Value log_sum_exp(const Reduce& sum, Value x, Composer& make) {
   return make(Binary::Op::add, make.reshaped(peak, make.shape(rest)), rest);
 }
 
+Value raised(Value x, float exponent, Composer& make) {
+  Unary power(Unary::Op::power);
+  power.beta = exponent;
+  if (exponent == 2 || exponent == 0.5F) power.op = exponent == 2 ? Unary::Op::square : Unary::Op::sqrt;
+  return exponent == 1 ? x : make(power, {x});
+}
+
+Value lp_norm(const Reduce& sum, Value x, Composer& make) {
+  const Value powers = make(sum, {raised(make(Unary::Op::abs, x), sum.p, make)});
+  const Value total =
+      make(sum.epsilon_is_floor ? Binary::Op::max : Binary::Op::add, powers, make.constant(sum.epsilon));
+  return sum.root ? raised(total, 1 / sum.p, make) : total;
+}
+
+std::optional<Composition> compose(const Lrn& lrn, Composer& make) {
+  constexpr Value kX = 0;
+  if (!lrn.within_channel) return std::nullopt;
+  const size_t axes = make.shape(kX).size() - 2;
+  Pool mean{.op = Pool::Op::average, .count_include_pad = true};
+  mean.window.kernel_shape.assign(axes, lrn.size);
+  mean.window.pads.assign(axes, (lrn.size - 1) / 2);
+  mean.window.pads.resize(2 * axes, lrn.size / 2);
+  Unary base(Unary::Op::affine);
+  base.alpha = lrn.alpha;
+  base.beta = lrn.bias;
+  Value squares = make(Unary::Op::square, kX);
+  if (axes > 0 && element_count(make.shape(kX)) > 0) squares = make(mean, {squares});
+  return make.giving({make(Binary::Op::div, kX, raised(make(base, {squares}), lrn.beta, make))});
+}
+
 std::optional<Composition> compose(const Reduce& reduce, Composer& make) {
   constexpr Value kX = 0;
   Reduce sum = reduce;
@@ -63,6 +64,7 @@ std::optional<Composition> compose(const Reduce& reduce, Composer& make) {
     case Reduce::Op::sum_square: return make.giving({make(sum, {make(Binary::Op::mul, kX, kX)})});
     case Reduce::Op::log_sum: return make.giving({make(Unary::Op::log, make(sum, {kX}))});
     case Reduce::Op::log_sum_exp: return make.giving({log_sum_exp(sum, kX, make)});
+    case Reduce::Op::lp: return make.giving({lp_norm(sum, kX, make)});
     default: return std::nullopt;
   }
 }

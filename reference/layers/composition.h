@@ -15,6 +15,7 @@ struct Composition {
     std::vector<Value> inputs;
     Shape shape;
     double constant = 0;
+    std::optional<size_t> kept_like;  ///< An input, to whose type a kernel may round it.
   };
 
   std::vector<Part> parts;  ///< Each after those that it reads.
@@ -26,7 +27,8 @@ std::optional<Composition> composition_of(const Layer& layer, const InputShapes&
 
 /// The structs that have no formula in any form.
 template <class Struct>
-concept Composed = std::same_as<Struct, RotaryEmbedding> || std::same_as<Struct, CrossEntropy>;
+concept Composed = std::same_as<Struct, RotaryEmbedding> || std::same_as<Struct, CrossEntropy> ||
+                   std::same_as<Struct, Recurrent>;
 
 /// The structs that need a backward pass of their own.
 template <class Struct>

@@ -7,7 +7,7 @@ namespace ulpbench {
 Signature product_signature(std::vector<Port> inputs, Axes axes, Layouts layouts) {
   inputs[1].role = Port::Role::weights;
   return {.inputs = std::move(inputs),
-          .takes_post_ops = true,
+          .post_ops = PostOps::fused,
           .family = Family::product,
           .axes = axes,
           .layouts = layouts,

@@ -53,8 +53,11 @@ struct Field {
   std::string_view name;
   std::variant<bool*, Dim*, float*, std::optional<float>*, Dims*, std::vector<float>*, Choice, Fixed> target;
   Meaning meaning = Meaning::count;
-  bool is_extension = false;  ///< An integer that the layer lacked in the first plugin interface.
+  bool is_extension = false;  ///< A number that the layer lacked in the first plugin interface.
 };
+inline Field extension_field(std::string_view name, auto* target) {
+  return {name, target, Field::Meaning::count, true};
+}
 inline Field axis_field(std::string_view name, auto* target) { return {name, target, Field::Meaning::axis}; }
 inline Field shape_field(std::string_view name, Dims* target) {
   return {name, target, Field::Meaning::shape};
@@ -147,11 +150,17 @@ enum class Layouts : uint8_t {
   converted,   ///< The input as it comes.
 };
 
+enum class PostOps : uint8_t {
+  none,
+  fused,
+  added,  ///< It took none in the first plugin interface, and few kernels fuse them.
+};
+
 struct Signature {
   std::vector<Port> inputs;
   std::vector<Port> outputs = {{"Y"}};
   bool variadic = false;  ///< The last input may repeat.
-  bool takes_post_ops = false;
+  PostOps post_ops = PostOps::none;
   bool runs_in_place = false;
   Family family = Family::other;
   Axes axes = Axes::channels;

@@ -39,12 +39,15 @@ struct Unary {
     logical_not,
     is_nan,
     is_inf,
+    square,
+    affine,
+    power,
   };
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"relu",     "leaky_relu",   "elu",        "gelu",  "tanh",   "sigmoid", "swish", "mish",
-       "softplus", "hard_sigmoid", "hard_swish", "clip",  "abs",    "neg",     "sqrt",  "exp",
-       "log",      "erf",          "reciprocal", "rsqrt", "sin",    "cos",     "floor", "ceil",
-       "round",    "trunc",        "sign",       "not",   "is_nan", "is_inf"});
+      {"relu",         "leaky_relu", "elu",    "gelu",   "tanh",   "sigmoid", "swish", "mish",  "softplus",
+       "hard_sigmoid", "hard_swish", "clip",   "abs",    "neg",    "sqrt",    "exp",   "log",   "erf",
+       "reciprocal",   "rsqrt",      "sin",    "cos",    "floor",  "ceil",    "round", "trunc", "sign",
+       "not",          "is_nan",     "is_inf", "square", "affine", "power"});
   enum class Approximation : uint8_t { none, tanh };
 
   /// With ONNX's default parameters.
@@ -86,13 +89,14 @@ struct Binary {
     less_or_equal,
     greater,
     greater_or_equal,
+    not_equal,
     logical_and,
     logical_or,
     logical_xor
   };
   static constexpr auto kNames = std::to_array<std::string_view>(
       {"add", "sub", "mul", "div", "min", "max", "pow", "prelu", "mod", "equal", "less", "less_or_equal",
-       "greater", "greater_or_equal", "and", "or", "xor"});
+       "greater", "greater_or_equal", "not_equal", "and", "or", "xor"});
 
   Binary(Op function = Op::add) : op(function) {}
 

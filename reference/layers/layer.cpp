@@ -1,5 +1,6 @@
 #include "reference/layers/layer.h"
 
+#include "reference/layers/composition.h"
 #include "reference/layers/gradients.h"
 #include "reference/support/error.h"
 
@@ -108,9 +109,13 @@ AxisRanges interior_of(const Layer& layer, const InputShapes& inputs, const Shap
 }
 
 double intermediates_of(const Layer& layer, const InputShapes& inputs) {
-  return ask<double>(layer, [&](const auto& each) -> decltype(each.intermediates(inputs)) {
-    return each.intermediates(inputs);
-  });
+  double of_parts = 0;
+  if (const std::optional<Composition> composition = composition_of(layer, inputs)) {
+    for (const Composition::Part& part : composition->parts) of_parts += padded_count(part.shape);
+  }
+  return std::max(of_parts, ask<double>(layer, [&](const auto& each) -> decltype(each.intermediates(inputs)) {
+                    return each.intermediates(inputs);
+                  }));
 }
 
 void state_implied_parameters(Layer& layer, const InputShapes& inputs) {

@@ -15,16 +15,17 @@
 #include "reference/layers/movement.h"
 #include "reference/layers/norm.h"
 #include "reference/layers/pool.h"
+#include "reference/layers/recurrent.h"
 #include "reference/layers/reduce.h"
 #include "reference/layers/resize.h"
 
 namespace ulpbench {
 
-using Layer =
-    std::variant<Conv, ConvTranspose, MatMul, Gemm, Pool, Softmax, BatchNorm, LayerNorm, GroupNorm, Lrn,
-                 Unary, Binary, Reduce, Reorder, Pad, Transpose, Expand, Concat, Slice, Reshape, Resize, Lstm,
-                 Attention, Where, Cast, Tile, Trilu, Gather, GatherElements, GatherNd, ScatterElements,
-                 ArgExtreme, TopK, CumSum, GroupedMatMul, RotaryEmbedding, CrossEntropy, Fused, Backward>;
+using Layer = std::variant<Conv, ConvTranspose, MatMul, Gemm, Pool, Softmax, BatchNorm, LayerNorm, GroupNorm,
+                           Lrn, Unary, Binary, Reduce, Reorder, Pad, Transpose, Expand, Concat, Slice,
+                           Reshape, Resize, Lstm, Attention, Where, Cast, Tile, Trilu, Gather, GatherElements,
+                           GatherNd, ScatterElements, ArgExtreme, TopK, CumSum, GroupedMatMul,
+                           RotaryEmbedding, CrossEntropy, Shuffle, Recurrent, Fused, Backward>;
 
 struct Backward::Forward {
   Layer layer;

@@ -24,6 +24,7 @@ Slice::Range clamped_range(Dim start, Dim end, Dim step, Dim size) {
 Signature Cast::signature() {
   Signature result = Reorder::signature();
   result.inputs[0].plain = result.outputs[0].plain = true;
+  result.post_ops = PostOps::none;
   return result;
 }
 
@@ -146,6 +147,13 @@ Shapes Tile::output_shapes(const InputShapes& inputs) const {
     y[axis] = checked_product(y[axis], repeats[axis]);
   }
   return {y};
+}
+
+Shapes Shuffle::output_shapes(const InputShapes& inputs) const {
+  const Dim size = (*inputs[0])[axis_parameter(axis, *inputs[0])];
+  require_parameter("group_size", group_size, 1);
+  require(size % group_size == 0, "params.group_size is {}, which does not divide {}", group_size, size);
+  return {*inputs[0]};
 }
 
 Shapes Trilu::output_shapes(const InputShapes& inputs) {

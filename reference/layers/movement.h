@@ -9,6 +9,7 @@ struct Movement {
   static Signature signature(Layouts layouts = Layouts::alike) {
     return {.inputs = {{"X"}},
             .variadic = layouts == Layouts::joined,
+            .post_ops = layouts == Layouts::converted ? PostOps::added : PostOps::none,
             .family = Family::movement,
             .layouts = layouts,
             .is_linear = true};
@@ -121,6 +122,17 @@ struct Tile : Movement {
 
   static std::string_view name() { return "tile"; }
   Fields fields() { return {{"repeats", &repeats}}; }
+  [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
+};
+
+/// Sees an axis as groups of neighbours, and lists the first of each group, then the second of each, and so
+/// on.
+struct Shuffle : Movement {
+  Dim axis = 1;
+  Dim group_size = 1;
+
+  static std::string_view name() { return "shuffle"; }
+  Fields fields() { return {axis_field("axis", &axis), {"group_size", &group_size}}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
 };
 

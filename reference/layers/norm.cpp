@@ -16,7 +16,10 @@ Signature channel_signature(std::vector<Port> vectors, bool disputed) {
     port.disputed = disputed;
   }
   vectors.insert(vectors.begin(), {"X"});
-  return {.inputs = std::move(vectors), .runs_in_place = true, .family = Family::normalization};
+  return {.inputs = std::move(vectors),
+          .post_ops = PostOps::added,
+          .runs_in_place = true,
+          .family = Family::normalization};
 }
 
 /// Checks that the first input has channels and that each further one has a value for each.
@@ -41,6 +44,7 @@ std::optional<double> Softmax::result_rms(const InputShapes& inputs) const {
 
 Signature LayerNorm::signature() const {
   Signature result{.inputs = {{"X"}, {"scale", Role::gain}},
+                   .post_ops = PostOps::added,
                    .runs_in_place = true,
                    .family = Family::normalization,
                    .axes = Axes::rows};
@@ -110,6 +114,7 @@ Shapes BatchNorm::output_shapes(const InputShapes& inputs) const {
 
 Shapes Lrn::output_shapes(const InputShapes& inputs) const {
   require_parameter("size", size, 1);
+  require(!within_channel || rank(*inputs[0]) <= 5, "within a channel it takes at most three spatial axes");
   return {require_per_channel(inputs, signature())};
 }
 

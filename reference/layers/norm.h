@@ -13,7 +13,9 @@ struct Softmax {
   [[nodiscard]] std::optional<double> result_rms(const InputShapes& inputs) const;
   [[nodiscard]] std::string_view name() const { return log ? "log_softmax" : "softmax"; }
   Fields fields() { return {axis_field("axis", &axis)}; }
-  static Signature signature() { return {.inputs = {{"X"}}, .runs_in_place = true, .axes = Axes::rows}; }
+  static Signature signature() {
+    return {.inputs = {{"X"}}, .post_ops = PostOps::added, .runs_in_place = true, .axes = Axes::rows};
+  }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   static double operations(const InputShapes&, const Shape& output) {
     return operations_per_element(5, output);
@@ -78,14 +80,22 @@ struct BatchNorm {
 };
 
 /// x / (bias + alpha / size * sum of x^2 over `size` neighbouring channels) ^ beta
+/// Within a channel, the window has that size on each spatial axis, and alpha is divided by its volume.
 struct Lrn {
   Dim size = 0;
   float alpha = 1e-4F;
   float beta = 0.75F;
   float bias = 1;
+  bool within_channel = false;
 
   static std::string_view name() { return "lrn"; }
-  Fields fields() { return {{"size", &size}, {"alpha", &alpha}, {"beta", &beta}, {"bias", &bias}}; }
+  Fields fields() {
+    return {{"size", &size},
+            {"alpha", &alpha},
+            {"beta", &beta},
+            {"bias", &bias},
+            extension_field("within_channel", &within_channel)};
+  }
   static Signature signature() { return {.inputs = {{"X"}}, .runs_in_place = true}; }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   [[nodiscard]] double operations(const InputShapes&, const Shape& output) const {

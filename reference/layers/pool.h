@@ -21,7 +21,7 @@ struct Pool {
   [[nodiscard]] std::string_view name() const;
   Fields fields();
   [[nodiscard]] Signature signature() const {
-    return {.inputs = {{"X"}}, .takes_post_ops = true, .is_linear = op == Op::average};
+    return {.inputs = {{"X"}}, .post_ops = PostOps::fused, .is_linear = op == Op::average};
   }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   [[nodiscard]] double operations(const InputShapes& inputs, const Shape& output) const;

@@ -6,10 +6,21 @@
 
 namespace ulpbench {
 
+/// Which of a library's operations is to run a step, where several can. The result is the same.
+enum class Binding : uint8_t {
+  usual,
+  inner_product,  ///< For a gemm, or a conv whose kernel is the whole image.
+  sum,  ///< For an add and its post-ops. For one post-op: its operand is what the output held before.
+  source_scale,  ///< For a first post-op that multiplies by one number.
+};
+inline constexpr std::array<std::string_view, 4> kBindingNames = {"usual", "inner_product", "sum",
+                                                                  "source_scale"};
+
 /// Applied to the layer's result before it is stored. The result is a binary post-op's first operand.
 struct PostOp {
   std::variant<Unary, Binary> layer;
   std::optional<Operand> input;
+  Binding binding = Binding::usual;
 
   /// Throws InvalidInput unless the layer is unary or binary.
   static PostOp of(const Layer& layer);
@@ -31,11 +42,15 @@ struct Problem {
   Math math = Math::strict;
   bool in_place = false;  ///< The first output shares the first input's buffer.
   Arithmetic arithmetic;
+  Binding binding = Binding::usual;
 
   /// An input that is known to be present.
   [[nodiscard]] const Operand& input(size_t index) const { return inputs.at(index).value(); }
   [[nodiscard]] const Operand& output() const { return outputs.front(); }
   [[nodiscard]] InputShapes input_shapes() const;
+  [[nodiscard]] bool accumulates() const {
+    return std::ranges::count(post_ops, Binding::sum, &PostOp::binding) > 0;
+  }
 
   /// The inputs, the post-ops' inputs and then the outputs.
   [[nodiscard]] std::vector<const Operand*> operands() const;

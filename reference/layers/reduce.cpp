@@ -1,16 +1,29 @@
 #include "reference/layers/reduce.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "reference/support/error.h"
 
 namespace ulpbench {
 
+Fields Reduce::fields() {
+  Fields all = {
+      axis_field("axes", &axes), {"keepdims", &keepdims}, {"noop_with_empty_axes", &noop_with_empty_axes}};
+  if (op == Op::lp)
+    all.insert(all.end(),
+               {{"p", &p}, {"epsilon", &epsilon}, {"epsilon_is_floor", &epsilon_is_floor}, {"root", &root}});
+  return all;
+}
+
 Signature Reduce::signature() const {
   Port x{"X"};
   if (op == Op::prod) x.domain = Domain::near_one;
   if (op == Op::log_sum) x.domain = Domain::positive;
-  return {.inputs = {x}, .sums = op == Op::sum, .is_linear = op == Op::sum || op == Op::mean};
+  return {.inputs = {x},
+          .post_ops = PostOps::added,
+          .sums = op == Op::sum,
+          .is_linear = op == Op::sum || op == Op::mean};
 }
 
 Dims Reduce::reduced_axes(const Shape& x) const {
@@ -28,6 +41,7 @@ Shape Reduce::kept_shape(const Shape& x) const {
 
 Shapes Reduce::output_shapes(const InputShapes& inputs) const {
   const Shape& x = *inputs[0];
+  require(p >= 1 && std::isfinite(p), "params.p must be finite and at least 1");
   if (keepdims) return {kept_shape(x)};
   const Dims reduced = reduced_axes(x);
   Shape y;

@@ -37,7 +37,9 @@ struct Resize {
   Fields fields();
   /// A sample may have a weight of 0.
   [[nodiscard]] Signature signature() const {
-    return {.inputs = {{.name = "X", .disputed = mode == Mode::linear}}, .is_linear = true};
+    return {.inputs = {{.name = "X", .disputed = mode == Mode::linear}},
+            .post_ops = PostOps::added,
+            .is_linear = true};
   }
   [[nodiscard]] Shapes output_shapes(const InputShapes& inputs) const;
   [[nodiscard]] double operations(const InputShapes& inputs, const Shape& output) const;

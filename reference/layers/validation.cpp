@@ -52,6 +52,30 @@ void require_in_place(const Problem& problem) {
           "the output must have the first input's dtype and layout");
 }
 
+void require_bindings_fit(const Problem& problem) {
+  const std::string_view layer = name_of(forward_of(problem.layer));
+  const auto adds = [](const PostOp& each) { return each.name() == "add" && each.binding == Binding::usual; };
+  require(problem.binding != Binding::inner_product || layer == "gemm" || layer == "conv",
+          "inner_product is for gemm and conv");
+  require(problem.binding != Binding::sum ||
+              (name_of(problem.layer) == "add" && std::ranges::all_of(problem.post_ops, adds)),
+          "sum is for an add whose post-ops are plain adds");
+  require(problem.binding != Binding::source_scale, "source_scale is for a post-op");
+  for (const PostOp& post_op : problem.post_ops) {
+    require(post_op.binding != Binding::inner_product, "inner_product is not for a post-op");
+    require(post_op.binding != Binding::sum ||
+                (post_op.name() == "add" && post_op.input.value().shape == problem.output().shape &&
+                 !problem.in_place),
+            "a post-op's sum is for an add of a tensor of the output's shape, and not in place");
+    require(post_op.binding != Binding::source_scale ||
+                (&post_op == problem.post_ops.data() && post_op.name() == "mul" &&
+                 element_count(post_op.input.value().shape) == 1),
+            "source_scale is for a first post-op that multiplies by one number");
+  }
+  require(std::ranges::count(problem.post_ops, Binding::sum, &PostOp::binding) <= 1,
+          "only one post-op can be a sum");
+}
+
 template <class Holds>
 void require_each(const Tensor& tensor, const ValuesByName& values, std::string_view rule,
                   const Holds& holds) {
@@ -144,7 +168,8 @@ Problem validated(Problem draft) {
   }
   if (draft.in_place) within("in_place", [&] { require_in_place(draft); });
   within("post_ops", [&] {
-    require(draft.post_ops.empty() || signature.takes_post_ops, "{} takes none", name_of(draft.layer));
+    require(draft.post_ops.empty() || signature.post_ops != PostOps::none, "{} takes none",
+            name_of(draft.layer));
     require(draft.post_ops.size() <= kMaxPostOps, "past the limit of {}", kMaxPostOps);
     for (size_t i = 0; i < draft.post_ops.size(); ++i) {
       PostOp& post_op = draft.post_ops[i];
@@ -155,6 +180,7 @@ Problem validated(Problem draft) {
       require_post_op_input(*post_op.input, draft);
     }
   });
+  within("binding", [&] { require_bindings_fit(draft); });
   for (const Operand* operand : std::as_const(draft).operands()) {
     require(!operand->quantized() || (!draft.port_of(*operand).plain && operand->dtype != DType::boolean),
             "{} cannot be quantized", operand->name);

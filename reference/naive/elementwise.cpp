@@ -59,6 +59,15 @@ Real gelu_tanh(Real x, const Functions& f) {
 
 Real hard_sigmoid(Real x, Real alpha, Real beta) { return min(max(alpha * x + beta, kZero), kOne); }
 
+/// The usual slope of hard_swish's ramp is a sixth, which f32 does not hold.
+Real ramp_slope(const Unary& unary) {
+  return unary.alpha == 1.0F / 6 ? constant(1.0 / 6) : Real{unary.alpha};
+}
+
+Real times_alpha(const Unary& unary, Real x) {
+  return unary.alpha == 1 ? x : held_in_f32(Real{unary.alpha} * held_in_f32(x));
+}
+
 /// IEEE 754 leaves one operation on exact operands no choice where f32 holds its result. Masks are built so.
 Real exact_where_held(Real a, Real b, Real y) {
   const auto is_held = [](double value) {
@@ -115,6 +124,8 @@ Real gelu_tanh_slope(Real x, const Functions& f) {
   return kHalf * (kOne + t) + kHalf * held_in_f32(x * inner_slope) * (kOne - t * t);
 }
 
+Term slope_of(const Binary& binary, bool in_first, Real a, Real b, const BackwardContext& context);
+
 /// From the result, wherever kernels commonly keep that instead of x.
 Term slope_of(const Unary& unary, Real x, const BackwardContext& context) {
   using enum Unary::Op;
@@ -132,7 +143,7 @@ Term slope_of(const Unary& unary, Real x, const BackwardContext& context) {
     case tanh: return of_result([](Real y) { return kOne - y * y; });
     case sigmoid: return of_result([](Real y) { return y * (kOne - y); });
     case swish: {
-      const Real inner = unary.alpha == 1 ? x : held_in_f32(alpha * x);
+      const Real inner = times_alpha(unary, x);
       const Real s = f.sigmoid(inner);
       return s * (kOne + inner * (kOne - s));
     }
@@ -140,11 +151,13 @@ Term slope_of(const Unary& unary, Real x, const BackwardContext& context) {
       const Real t = f.tanh(naive::softplus(x, f));
       return t + x * f.sigmoid(x) * (kOne - t * t);
     }
-    case softplus: return f.sigmoid(x);
+    case softplus: return f.sigmoid(times_alpha(unary, x));
     case hard_sigmoid: return only_between(alpha * x + Real{unary.beta}, kZero, kOne, alpha);
     case hard_swish: {
-      const Real ramp = constant(1.0 / 6) * x + kHalf;
-      return either_side(ramp, kZero, kZero, either_side(ramp, kOne, constant(1.0 / 3) * x + kHalf, kOne));
+      const Real rise = ramp_slope(unary);
+      const Real ramp = rise * x + Real{unary.beta};
+      const Real between = Real{2 * rise.value, 2 * rise.error} * x + Real{unary.beta};
+      return either_side(ramp, kZero, kZero, either_side(ramp, kOne, between, kOne));
     }
     case clip:
       return only_between(x, {unary.min.value_or(-kInfinity)}, {unary.max.value_or(kInfinity)}, kOne);
@@ -158,6 +171,10 @@ Term slope_of(const Unary& unary, Real x, const BackwardContext& context) {
     case rsqrt: return of_result([](Real y) { return -kHalf * held_in_f32(y * y * y); });
     case sin: return f.cos(x);
     case cos: return -f.sin(x);
+    case square: return held_in_f32(x + x);
+    case affine: return alpha;
+    case Unary::Op::power:
+      return times_alpha(unary, slope_of(Binary::Op::pow, true, x, {unary.beta}, context).value);
     default: __builtin_unreachable();  // The rest have no gradient.
   }
 }
@@ -220,9 +237,12 @@ Real apply(const Unary& unary, Real x, const Functions& functions) {
     case sigmoid: return functions.sigmoid(x);
     case swish: return x * functions.sigmoid(unary.alpha == 1 ? x : alpha * x);
     case mish: return x * functions.tanh(naive::softplus(x, functions));
-    case softplus: return naive::softplus(x, functions);
+    case softplus: {
+      const Real y = naive::softplus(times_alpha(unary, x), functions);
+      return unary.alpha == 1 ? y : away_from_zero(alpha, y / alpha);
+    }
     case hard_sigmoid: return naive::hard_sigmoid(x, alpha, {unary.beta});
-    case hard_swish: return x * naive::hard_sigmoid(x, constant(1.0 / 6), kHalf);
+    case hard_swish: return x * naive::hard_sigmoid(x, ramp_slope(unary), {unary.beta});
     case clip: return min(max(x, {unary.min.value_or(-kInfinity)}), {unary.max.value_or(kInfinity)});
     case abs: return naive::abs(x);
     case neg: return -x;
@@ -244,6 +264,9 @@ Real apply(const Unary& unary, Real x, const Functions& functions) {
     case is_inf:
       return is_of_kind(x,
                         std::isinf(x.value) && (x.value < 0 ? unary.detect_negative : unary.detect_positive));
+    case square: return x * x;
+    case affine: return times_alpha(unary, x) + Real{unary.beta};
+    case Unary::Op::power: return times_alpha(unary, naive::power(x, {unary.beta}));
   }
   __builtin_unreachable();
 }
@@ -265,6 +288,7 @@ Real apply(const Binary& binary, Real a, Real b, const Functions& functions) {
     case less_or_equal: return compared(a, b, a.value <= b.value);
     case greater: return compared(a, b, a.value > b.value);
     case greater_or_equal: return compared(a, b, a.value >= b.value);
+    case not_equal: return compared(a, b, a.value != b.value);
     case logical_and: return naive::min(is_nonzero(a), is_nonzero(b));
     case logical_or: return naive::max(is_nonzero(a), is_nonzero(b));
     case logical_xor: return compared(is_nonzero(a), is_nonzero(b), (a.value != 0) != (b.value != 0));

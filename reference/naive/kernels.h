@@ -93,6 +93,7 @@ Arrays evaluate(const Attention& attention, const Context& context);
 Arrays evaluate(const Where& where, const Context& context);
 Arrays evaluate(const Cast& cast, const Context& context);
 Arrays evaluate(const Tile& tile, const Context& context);
+Arrays evaluate(const Shuffle& shuffle, const Context& context);
 Arrays evaluate(const Trilu& trilu, const Context& context);
 Arrays evaluate(const Gather& gather, const Context& context);
 Arrays evaluate(const GatherElements& gather, const Context& context);

@@ -106,6 +106,16 @@ Arrays evaluate(const Tile& /*tile*/, const Context& context) {
   });
 }
 
+Arrays evaluate(const Shuffle& shuffle, const Context& context) {
+  const Input& x = context.input(0);
+  const Dim axis = resolve_axis(shuffle.axis, rank(x.shape));
+  const Dim groups = x.shape[axis] / shuffle.group_size;
+  return by_index(context, [&](Index index) {
+    index[axis] = index[axis] % groups * shuffle.group_size + index[axis] / groups;
+    return x[position_of(index, x.shape)];
+  });
+}
+
 Arrays evaluate(const Trilu& trilu, const Context& context) {
   const Input& x = context.input(0);
   return by_index(context, [&](const Index& index) {

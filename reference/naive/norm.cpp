@@ -260,12 +260,15 @@ Arrays evaluate(const Softmax& softmax, const Context& context) {
   const Dim length = x.shape[axis];
   const Dim stride = element_count(sub_shape(x.shape, axis + 1, rank(x.shape)));
   Array y(x.shape);
+  // The exponentials may then wait in the output for their divisor.
+  const MayRound kept =
+      context.may_round_like(context.arithmetic.is_relaxed() ? context.output_type : DType::f32);
   parallel_for(y.size() / std::max<Dim>(length, 1), 3 * kElementCost * length, [&](Dim line) {
     const Dim first = line / stride * length * stride + line % stride;
     std::vector<Real> row(length);
     for (Dim i = 0; i < length; ++i) row[i] = x[first + i * stride];
     softmax_row(row, softmax.log, context);
-    for (Dim i = 0; i < length; ++i) y[first + i * stride] = row[i];
+    for (Dim i = 0; i < length; ++i) y[first + i * stride] = kept(row[i]);
   });
   return only(std::move(y));
 }

@@ -47,6 +47,10 @@ Arrays evaluate_parts(const Composition& composition, const Context& context) {
     for (const Composition::Value input : part.inputs) own.inputs.push_back(values[input]);
     results.push_back(part.layer ? std::move(evaluate_layer(*part.layer, own)[0])
                                  : tabulate({}, 0, [&](Dim) { return Real{part.constant}; }));
+    if (part.kept_like) {
+      const MayRound kept = context.may_round_like(context.input(*part.kept_like).dtype);
+      update(results.back(), [&](Real x, Dim) { return kept(x); });
+    }
     values.emplace_back(std::in_place, results.back());
   }
   Arrays outputs;

@@ -80,7 +80,7 @@ BOOST_AUTO_TEST_CASE(the_shipped_suites_cover_every_layer_and_survive_the_trip_t
   std::set<std::string_view> layers;
   for (const Case& test : load_cases({{shipped_suites_folder()}})) {
     for (const GraphNode& node : test.graph.nodes) {
-      layers.insert(name_of(node.problem.layer));
+      layers.insert(name_of(forward_of(node.problem.layer)));
       const std::string text = problem_text(node.problem);
       BOOST_REQUIRE_EQUAL(problem_text(parse_case(text).problem()), text);
     }

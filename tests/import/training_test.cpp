@@ -68,7 +68,7 @@ BOOST_AUTO_TEST_CASE(so_does_one_of_version_2) {
       {{"inner_product,gemm,backward_weights,src_f32::blocked:ab:f0 wei_f32::blocked:ba:f0 "
         "bia_f32::blocked:a:f0 "
         "dst_f32::blocked:ab:f0,,,mb2ic3oc4",
-        R"({"layer": "gemm", "params": {"transB": 1}, "inputs": [{"shape": [2, 3]}, {"shape": [4, 3], "layout": "ba"}, {"shape": [4]}],
+        R"({"layer": "gemm", "binding": "inner_product", "params": {"transB": 1}, "inputs": [{"shape": [2, 3]}, {"shape": [4, 3], "layout": "ba"}, {"shape": [4]}],
             "backward": {"input_gradients": [null, {"layout": "ba"}, {}]}})"},
        {"pooling_v2,jit,backward_data,src_f32::blocked:acb:f0 dst_f32::blocked:abc:f0 ws_u8::blocked:acb:f0,,"
         "alg:pooling_max,mb2ic3_iw6ow3kw2sw2dw0pw0",
@@ -87,9 +87,9 @@ BOOST_AUTO_TEST_CASE(benchdnns_direction_chooses_the_gradients) {
   check_each(
       "{}\n",
       {{"--ip --dir=BWD_D --bia-dt=f32 --stag=ab --dtag=ab mb2ic3oc4",
-        R"({"layer": "gemm", "params": {"transB": 1}, "inputs": [{"shape": [2, 3]}, {"shape": [4, 3], "layout": "any"}], "backward": {"input_gradients": [{}]}})"},
+        R"({"layer": "gemm", "binding": "inner_product", "params": {"transB": 1}, "inputs": [{"shape": [2, 3]}, {"shape": [4, 3], "layout": "any"}], "backward": {"input_gradients": [{}]}})"},
        {"--ip --dir=BWD_W --stag=ab --dtag=ab mb2ic3oc4",
-        R"({"layer": "gemm", "params": {"transB": 1}, "inputs": [{"shape": [2, 3]}, {"shape": [4, 3], "layout": "any"}],
+        R"({"layer": "gemm", "binding": "inner_product", "params": {"transB": 1}, "inputs": [{"shape": [2, 3]}, {"shape": [4, 3], "layout": "any"}],
             "backward": {"input_gradients": [null, {"layout": "any"}]}})"},
        {"--conv --dir=bwd_wb --alg=auto --stag=axb --wtag=abx --dtag=abx mb2ic3iw5oc4kw1",
         R"({"layer": "conv", "inputs": [{"shape": [2, 3, 5], "layout": "acb"}, {"shape": [4, 3, 1]}, {"shape": [4]}], "backward": {"input_gradients": [null, {}, {}]}})"},
@@ -101,7 +101,7 @@ BOOST_AUTO_TEST_CASE(benchdnns_direction_chooses_the_gradients) {
         R"({"layer": "group_norm", "params": {"num_groups": 2, "epsilon": 0.5}, "inputs": [{"shape": [2, 4, 3]}, {"shape": [4]}, {"shape": [4]}],
             "backward": {"input_gradients": [{}, null, {}]}})"},
        {"--eltwise --dir=BWD_D --alg=linear --alpha=2 --beta=3 --inplace=true 2x3",
-        R"({"layer": "mul", "inputs": [{"shape": [2, 3]}, {"shape": [1]}], "backward": {"input_gradients": [{}]}})"},
+        R"({"layer": "affine", "params": {"alpha": 2, "beta": 3}, "inputs": [{"shape": [2, 3]}], "backward": {}})"},
        {"--prelu --dir=BWD_D 2x3:1x3",
         R"({"layer": "prelu", "inputs": [{"shape": [2, 3]}, {"shape": [1, 3]}], "backward": {}})"},
        {"--resampling --dir=BWD_D --alg=linear --tag=axb --ddt=bf16 mb1ic2iw3ow5",
@@ -117,7 +117,7 @@ BOOST_AUTO_TEST_CASE(the_passes_of_one_layer_are_named_apart) {
   BOOST_REQUIRE_EQUAL(import("--conv --dir=FWD_D,BWD_D,BWD_W ic1oc1iw1kw1 --lrn --dir=BWD_D ic1iw1").status,
                       0);
   std::vector<std::string> names;
-  for (const Case& test : cases()) names.push_back(test.name);
+  for (const Case& test : cases()) names.push_back(test.name.substr(0, test.name.find('#')));
   BOOST_TEST(names == (std::vector<std::string>{"conv-ic1oc1iw1kw1", "conv_backward_data-ic1oc1iw1kw1",
                                                 "conv_backward_weights-ic1oc1iw1kw1", "lrn_backward-ic1iw1"}),
              boost::test_tools::per_element());

@@ -24,8 +24,8 @@ constexpr std::string_view kOldConvolution =
     "wei_s8::blocked:ABcd2b8a4b:f0 bia_f32::blocked:a:f0 dst_u8::blocked:acdb:f0,attr-oscale:0:0.250000 "
     "attr-post-ops:eltwise_relu "
     ",alg:convolution_direct,mb1_ic16oc32_ih28oh28kh3sh1dh0ph1_iw28ow28kw3sw1dw0pw1,0.0668945\n";
-constexpr std::string_view kShuffle =
-    "onednn_verbose,v1,primitive,exec,cpu,shuffle,ref:any,forward_training,data:f32::blocked:ab::f0,,axis:1 "
+constexpr std::string_view kZeroPad =
+    "onednn_verbose,v1,primitive,exec,cpu,zero_pad,ref:any,forward_training,data:f32::blocked:ab::f0,,axis:1 "
     "group:2,2x4,0.01\n";
 
 struct Logs : Sandbox {
@@ -62,10 +62,11 @@ BOOST_AUTO_TEST_CASE(layouts_types_and_attributes_are_kept) {
 BOOST_AUTO_TEST_CASE(a_log_as_programs_print_it_gives_the_same_suite) {
   write("clean.log", fmt::format("{0}{1}{0}", kDeconvolution, kOldConvolution));
   BOOST_TEST(shell("ulpbench import - --out clean.json <clean.log").status == 0);
-  for (const char* filter : {"sed 's/$/\\r/'", "sed 's/verbose,\\(v1,\\)\\?/&1693533460193.346924,/'",
-                             "sed 's/^/epoch 1, loss 0.3\\n[rank 0] /'", "tr -d '\\n'",
-                             "sed '1s/^/\\xef\\xbb\\xbf--- start ---\\n/'",
-                             "(head -c 5000000 /dev/zero; cat)", "sed 'p; s/,exec,/,create:cache_hit,/'"}) {
+  for (const char* filter :
+       {"sed 's/$/\\r/'", "sed 's/verbose,\\(v1,\\)\\?/&1693533460193.346924,/'",
+        "sed 's/^/epoch 1, loss 0.3\\n[rank 0] /'", "tr -d '\\n'",
+        "sed '1s/^/\\xef\\xbb\\xbf--- start ---\\n/'", "(head -c 5000000 /dev/zero; cat)",
+        "grep --color=always -e onednn -e exec", "sed 'p; s/,exec,/,create:cache_hit,/'"}) {
     BOOST_TEST(
         shell(fmt::format("cat clean.log | {} | ulpbench import - --out s.json && cmp s.json clean.json",
                           filter))
@@ -89,19 +90,21 @@ BOOST_AUTO_TEST_CASE(calls_weigh_the_total_time) {
 }
 
 BOOST_AUTO_TEST_CASE(nothing_is_dropped_silently) {
-  write("v.log", fmt::format("{0}{0}{1}{2}", kShuffle, kDeconvolution,
+  write("v.log", fmt::format("{0}{0}{1}{2}", kZeroPad, kDeconvolution,
                              kQuantizedMatmul.substr(0, kQuantizedMatmul.size() - 9)));
   const Outcome outcome = shell("ulpbench import v.log --out s.json");
   BOOST_TEST(outcome.status == 0);
-  BOOST_TEST(contains(outcome.out, "skipped 2 (first at line 1): shuffle: there is no such layer"));
+  BOOST_TEST(contains(outcome.out, "skipped 2 (first at line 1): zero_pad: there is no such layer"));
   BOOST_TEST(contains(outcome.out, "skipped 1 (first at line 4): the line is cut short"));
-  BOOST_TEST(contains(read("s.json"), "skipped 2: shuffle: there is no such layer"));
+  // 0.529 of 0.549 ms.
+  BOOST_TEST(contains(outcome.out, "took 1 of 4 problem(s), 25.0%, with 96.3% of the logged time"));
+  BOOST_TEST(contains(read("s.json"), "skipped 2: zero_pad: there is no such layer"));
 }
 
 BOOST_AUTO_TEST_CASE(a_source_with_nothing_usable_exits_2_and_keeps_the_old_suite) {
   write("s.json", "earlier");
   for (const auto& [log, message] :
-       {std::pair<std::string_view, const char*>{kShuffle, "nothing in it is usable"},
+       {std::pair<std::string_view, const char*>{kZeroPad, "nothing in it is usable"},
         {"", "holds neither"},
         {"hello\n", "holds neither"}}) {
     write("v.log", log);
@@ -137,6 +140,20 @@ BOOST_AUTO_TEST_CASE(what_onednn_prints_for_a_suite_imports_as_the_layers_that_r
     };
     BOOST_TEST(std::ranges::any_of(again, same), test.name);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_line_of_another_version_or_engine_imports_or_says_why_not) {
+  const auto said = [&](std::string_view lead, std::string_view attributes) {
+    write(
+        "v.log",
+        fmt::format("{},eltwise,jit,forward_inference,data_f32::blocked:ab:f0,{},alg:eltwise_relu,2x3,0.1\n",
+                    lead, attributes));
+    return shell("ulpbench import v.log --out s.json").out;
+  };
+  BOOST_TEST(contains(said("dnnl_verbose,exec,cpu", "scratchpad_mode:user;"), "took 1 of 1"));
+  BOOST_TEST(contains(said("dnnl_verbose,exec,cpu", "post_ops:'sum;';"), "oneDNN 1.x"));
+  BOOST_TEST(contains(said("mkldnn_verbose,exec", ""), "oneDNN 1.0 or older"));
+  BOOST_TEST(contains(said("onednn_verbose,exec,gpu:0", ""), "now runs on the CPU"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

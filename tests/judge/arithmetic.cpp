@@ -154,9 +154,9 @@ float apply(const Unary& unary, float x) {
     case sigmoid: return 1 / (1 + exponential(-x));
     case swish: return x * (1 / (1 + exponential(-unary.alpha * x)));
     case mish: return x * std::tanh(planted::softplus(x));
-    case softplus: return planted::softplus(x);
+    case softplus: return planted::softplus(unary.alpha * x) / unary.alpha;
     case hard_sigmoid: return clamped(unary.alpha * x + unary.beta, 0, 1);
-    case hard_swish: return x * clamped(x / 6 + 0.5F, 0, 1);
+    case hard_swish: return x * clamped(unary.alpha * x + unary.beta, 0, 1);
     case clip: return clamped(x, unary.min.value_or(-INFINITY), unary.max.value_or(INFINITY));
     case abs: return std::abs(x);
     case neg: return -x;
@@ -174,6 +174,9 @@ float apply(const Unary& unary, float x) {
     case trunc: return std::trunc(x);
     case sign: return as_number(on("sign of zero is 1") ? x >= 0 : x > 0) - as_number(x < 0);
     case logical_not: return as_number(x == 0);
+    case square: return x * x;
+    case affine: return unary.alpha * x + unary.beta;
+    case power: return unary.alpha * std::pow(x, unary.beta);
     case is_nan: return as_number(std::isnan(x));
     case is_inf:
       return as_number(std::isinf(x) && (x < 0 && !on("is_inf ignores the sign") ? unary.detect_negative
@@ -202,6 +205,7 @@ float apply(const Binary& binary, float a, float b) {
     case less_or_equal: return as_number(a <= b);
     case greater: return as_number(a > b);
     case greater_or_equal: return as_number(on("greater_or_equal as not less") ? !(a < b) : a >= b);
+    case not_equal: return as_number(a != b);
     case logical_and: return as_number(a != 0 && b != 0);
     case logical_or: return as_number(a != 0 || b != 0);
     case logical_xor: return as_number(on("xor as or") ? a != 0 || b != 0 : (a != 0) != (b != 0));

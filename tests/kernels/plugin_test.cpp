@@ -113,10 +113,12 @@ BOOST_AUTO_TEST_CASE(a_plugin_of_the_first_header_is_asked_nothing_that_it_canno
       {"matrix": {"quant": [{"scale": {"shape": [1, 1], "dtype": "e8m0"}}, {"scale": {}, "block": [1, 3]}, {"scale": 2, "tensor_scale": 3}]},
        "inputs": [{"shape": [2, 4], "quant": "$quant"}, {"shape": [4, 2]}]},
       {"inputs": [{"shape": [2, 4]}, {"shape": [4, 2]}], "post_ops": [{"layer": "floor"}]},
+      {"inputs": [{"shape": [2, 4]}, {"shape": [4, 2]}], "post_ops": [{"layer": "softplus", "params": {"alpha": 2}}]},
+      {"layer": "tanh", "inputs": [{"shape": [2]}], "post_ops": [{"layer": "relu"}]},
       {"layer": "attention", "params": {"left_window_size": "$left"}, "matrix": {"left": [1, -1]},
        "inputs": [{"shape": [1, 1, 2, 2]}, {"shape": [1, 1, 2, 2]}, {"shape": [1, 1, 2, 2]}]}]})");
   const auto questions = [&](std::string_view version) {
-    build(fmt::format(R"(s/"conv"/"matmul attention"/; s/{{ULPBENCH_PLUGIN_VERSION/{{{}/)", version),
+    build(fmt::format(R"(s/"conv"/"matmul attention tanh"/; s/{{ULPBENCH_PLUGIN_VERSION/{{{}/)", version),
           "echo.c");
     return shell("ulpbench run s.json --plugin p.so --backend echo --no-save").err;
   };
@@ -126,8 +128,8 @@ BOOST_AUTO_TEST_CASE(a_plugin_of_the_first_header_is_asked_nothing_that_it_canno
   BOOST_TEST(std::ranges::count(of_first, ';') == 1);
   BOOST_TEST(contains(of_first, "[0 abcd 4 0] none;"));
   const std::string of_second = questions("2");
-  for (const char* part :
-       {"matmul [10 ", "matmul [11 ", "matmul [12 ", "matmul [14 ", "floor;", "left_window_size=1"})
+  for (const char* part : {"matmul [10 ", "matmul [11 ", "matmul [12 ", "matmul [14 ", "floor;",
+                           "softplus alpha=2;", ";relu;", "left_window_size=1"})
     BOOST_TEST(contains(of_second, part));
 }
 

@@ -137,6 +137,12 @@ Examples pools_and_reductions() {
       {"reduce_l2", R"("axes": [1])", matrix, {5, 13}},
       {"reduce_prod", R"("axes": [1])", matrix, {12, -60}},
       {"reduce_l1", R"("axes": [1])", matrix, {7, 17}},
+      {"reduce_lp", R"("epsilon": 11)", {t({3, -4})}, {6}},
+      {"reduce_lp", R"("p": 3, "root": false)", {t({1, -2})}, {9}},
+      {"reduce_lp",
+       R"("p": 1, "axes": [1], "epsilon": 2, "epsilon_is_floor": true)",
+       {t({2, 1}, {1, -3})},
+       {2, 3}},
       {"reduce_sum_square", R"("axes": [1])", matrix, {25, 169}},
       {"reduce_log_sum", "", {t({1, 2})}, {kLn3}},
       {"reduce_log_sum_exp",
@@ -173,6 +179,10 @@ Examples normalizations() {
        R"("size": 3, "alpha": 3, "beta": 0.5, "bias": 0)",
        {t({1, 3}, {3, 4, 12})},
        {0.6, 4.0 / 13, 12 / std::sqrt(160)}},
+      {"lrn",
+       R"("size": 3, "alpha": 9, "beta": 1, "within_channel": true)",
+       {t({1, 1, 1, 3}, {1, 2, 3})},
+       {1.0 / 6, 2.0 / 15, 3.0 / 14}},
       {"lrn", R"("size": 2, "alpha": 2, "beta": 1)", {t({1, 2}, {1, 2})}, {1.0 / 6, 2.0 / 5}},
   };
 }
@@ -196,6 +206,11 @@ Examples elementwise() {
       {"mish", "", {t({kLn2})}, {0.8 * kLn2}},
       {"softplus", "", {t({kLn2, -20, 1000})}, {kLn3, 2.061153620e-9, 1000}},
       {"hard_sigmoid", "", {t({-3, 1, 3})}, {0, 0.7, 1}},
+      {"softplus", R"("alpha": -2)", {t({-kLn2 / 2})}, {-kLn3 / 2}},
+      {"hard_swish", R"("alpha": -2, "beta": 3)", {t({0.5, 1.25, 2})}, {0.5, 0.625, 0}},
+      {"square", "", {t({-3})}, {9}},
+      {"affine", R"("alpha": 2, "beta": -1)", {t({4})}, {7}},
+      {"power", R"("alpha": 3, "beta": 1.5)", {t({4})}, {24}},
       {"hard_swish", "", {t({-4, 1.5, 4})}, {0, 1.125, 4}},
       {"clip", R"("min": 0, "max": 1.5)", x, {0, 1.5}},
       {"clip", R"("min": 5, "max": 1)", x, {1, 1}},
@@ -231,6 +246,7 @@ Examples elementwise() {
       {"less", "", around_two, {1, 0, 0, 0}},
       {"less_or_equal", "", around_two, {1, 1, 0, 0}},
       {"greater", "", around_two, {0, 0, 1, 0}},
+      {"not_equal", "", {t({1, 2, NAN}), t({2})}, {1, 0, 1}},
       {"greater_or_equal", "", around_two, {0, 1, 1, 0}},
       {"not", "", {truths[0]}, {1, 1, 0, 0}},
       {"and", "", truths, {0, 0, 0, 1}},
@@ -308,6 +324,7 @@ Examples with_indices() {
       {"cast", "", {t({2}, {-1, 300}, R"("dtype": "s64")")}, {255, 44}, R"(, "outputs": [{"dtype": "u8"}])"},
       {"cast", "", {t({-0.25, 0})}, {1, 0}, R"(, "outputs": [{"dtype": "bool"}])"},
       {"tile", R"("repeats": [2, 2])", {t({1, 2}, {1, 2})}, {1, 2, 1, 2, 1, 2, 1, 2}},
+      {"shuffle", R"("axis": 0, "group_size": 3)", {t({1, 2, 3, 4, 5, 6})}, {1, 4, 2, 5, 3, 6}},
       {"trilu", R"("k": 1)", {matrix}, {0, 2, 3, 0, 0, 6}},
       {"trilu", R"("upper": 0)", {matrix}, {1, 0, 0, 4, 5, 0}},
       {"gather", "", {matrix, t({-1, 0})}, {4, 5, 6, 1, 2, 3}},
@@ -413,6 +430,50 @@ Examples sequences() {
   };
 }
 
+// The sigmoid of ln 3 is 3/4, the tanh of ln 2 is 3/5, and that of ln 3 is 4/5.
+Examples stacked_cells() {
+  const auto gates = [](const std::vector<double>& values) {
+    return t({1, 1, 1, std::ssize(values), 1}, values);
+  };
+  const auto biases = [](const std::vector<double>& values) {
+    return t({1, 1, std::ssize(values), 1}, values);
+  };
+  const auto state = [](double value) { return t({1, 1, 1, 1}, {value}); };
+  const std::string one = t({1, 1, 1}, {1});
+  const std::string digits = t({2, 1, 1}, {1, 2});
+  const std::vector both_ways = {digits, t({1, 2, 1, 1, 1}, {1, 1}), t({1, 2, 1, 1, 1}, {10, 10})};
+  return {
+      {"recurrent", "", {one, gates({kLn2}), gates({0})}, {0.6}},
+      {"recurrent", R"("cell": "sigmoid")", {one, gates({kLn3}), gates({0})}, {0.75}},
+      {"recurrent", R"("cell": "relu", "alpha": 0.5)", {one, gates({-4}), gates({0})}, {-2}},
+      {"recurrent", R"("cell": "relu", "direction": "reverse")", {digits, gates({1}), gates({10})}, {21, 2}},
+      {"recurrent", R"("cell": "relu", "direction": "concat")", both_ways, {1, 21, 12, 2}},
+      {"recurrent",
+       R"("cell": "relu", "direction": "sum")",
+       both_ways,
+       {22, 14, 12, 21},
+       R"(, "outputs": [{}, {}])"},
+      {"recurrent",
+       R"("cell": "relu")",
+       {digits, t({2, 1, 1, 1, 1}, {1, 2}), t({2, 1, 1, 1, 1}, {10, 100})},
+       {2, 224}},
+      {"recurrent",
+       R"("cell": "gru")",
+       {one, gates({kLn3, 0, 0}), gates({0, 0, kLn2}), "null", state(2)},
+       {1.65}},
+      {"recurrent",
+       R"("cell": "lbr_gru")",
+       {one, gates({kLn3, 0, 0}), gates({0, 0, kLn2 / 2}), biases({0, 0, 0, kLn2}), state(2)},
+       {1.65}},
+      {"recurrent",
+       R"("cell": "lstm")",
+       {one, gates({0, kLn3, kLn2, -kLn3}), gates({0, 0, 0, 0}), "null", state(0), state((kLn3 - 0.3) / 0.75),
+        "null", state(10)},
+       {2, 2, kLn3},
+       R"(, "outputs": [{}, {}, {}])"},
+  };
+}
+
 void check(const Example& example) {
   const std::string json =
       fmt::format(R"({{"layer": "{}", "params": {{{}}}, "inputs": [{}]{}}})", example.layer, example.params,
@@ -434,7 +495,7 @@ BOOST_AUTO_TEST_SUITE(examples_test)
 BOOST_AUTO_TEST_CASE(every_layer_gives_its_known_answers) {
   std::set<std::string_view> covered;
   for (const auto family : {convolutions, products, pools_and_reductions, normalizations, elementwise,
-                            movements, with_indices, sequences}) {
+                            movements, with_indices, sequences, stacked_cells}) {
     for (const Example& example : family()) {
       check(example);
       covered.insert(example.layer);

@@ -1,6 +1,7 @@
 
 #include <set>
 
+#include "harness/fuzz/prospects.h"
 #include "harness/fuzz/random_case.h"
 #include "harness/suite/runnable.h"
 #include "harness/suite/suite.h"
@@ -48,6 +49,54 @@ BOOST_AUTO_TEST_CASE(known_issues_are_skipped_on_request) {
   BOOST_TEST(outcome.status == 0);
   BOOST_TEST(contains(outcome.out, "xfail"));
   BOOST_TEST(shell("ls o").out == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_known_issue_may_go_by_a_cases_features) {
+  const auto outcome_with = [&](std::string_view features) {
+    write("known.json",
+          fmt::format(R"({{"issues": [{{"reason": "planted", "features": [{}]}}]}})", features));
+    return shell(
+        "ulpbench_judge run s.json --backend 'reflection repeats the edge' --no-timing --no-save "
+        "--known-issues known.json");
+  };
+  write("s.json", R"({"layer": "pad", "params": {"mode": "reflect", "pads": [0, 1, 0, 1]},
+                      "inputs": [{"shape": [1, 3], "dtype": "bf16", "values": [1, 2, 1000]}]})");
+  for (const char* features :
+       {R"("params.mode=reflect", "input_0.shape=1x*")", R"("*.dtype=s8|*.dtype=bf16", "!*.scale=*")",
+        R"("input_0.data=large", "types=mixed", "output_0.order=row_major")"})
+    BOOST_TEST(outcome_with(features).status == 0, features);
+  for (const char* features :
+       {R"("params.mode=reflect", "input_0.rank=3")", R"("!input_0.dtype=bf16")", R"("*.data=nan")"})
+    BOOST_TEST(outcome_with(features).status == 1, features);
+  BOOST_TEST(contains(outcome_with(R"("input_0.dtyp=bf16")").err, "dtype"));
+  for (const char* features : {R"("x.dtype=bf16")", R"("bf16")", R"("")"})
+    BOOST_TEST(outcome_with(features).status == 2, features);
+}
+
+BOOST_AUTO_TEST_CASE(a_fault_that_the_folder_holds_is_not_saved_again_but_still_fails) {
+  const std::string fuzz =
+      "ulpbench_judge fuzz --backend 'reflection repeats the edge' --cases 300 --out o --seed ";
+  BOOST_TEST(shell(fuzz + "4").status == 1);
+  const Outcome second = shell(fuzz + "5");
+  BOOST_TEST(second.status == 1);
+  BOOST_TEST(contains(second.out, "which was there already"));
+  BOOST_TEST(shell("ls o").out == "pad-wrong_value-plain\n");
+}
+
+BOOST_AUTO_TEST_CASE(it_learns_what_a_back_end_declines) {
+  Prospects prospects;
+  const auto problem = [](uint64_t number) {
+    Dice dice(0, number);
+    return draw_case({find_layer("relu"), find_layer("softmax")}, dice).problem();
+  };
+  const auto is_supported = [](const Problem& each) {
+    return each.input(0).dtype == DType::f32 && !each.in_place;
+  };
+  for (uint64_t i = 0; i < 600; ++i) prospects.learn(problem(i), is_supported(problem(i)));
+  int wrong = 0;
+  for (uint64_t i = 600; i < 800; ++i)
+    wrong += prospects.is_promising(problem(i)) != is_supported(problem(i)) ? 1 : 0;
+  BOOST_TEST(wrong <= 6);
 }
 
 BOOST_AUTO_TEST_CASE(a_run_that_verifies_nothing_fails) {

@@ -164,7 +164,7 @@ class OnnxImport {
       problem.inputs[0]->layout.any = problem.outputs[0].layout.any = true;
     if (is_scaled(problem) && !options_.real_weights) {
       std::erase_if(test.sources, [](const auto& source) { return source.first.ends_with("_scale"); });
-      calibrate(test);
+      calibrate(test, Range::full);
       collection_.note_change("scales are chosen to suit the seeded data; --weights keeps the real ones",
                               place);
     }

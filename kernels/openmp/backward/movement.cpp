@@ -66,6 +66,11 @@ void add_gradients(const Cast& /*cast*/, const Pass& pass) { add_gradients(Reord
 void add_gradients(const Expand& /*expand*/, const Pass& pass) { pass.add_sums(pass.dy(), pass.gradient(0)); }
 void add_gradients(const Trilu& trilu, const Pass& pass) { pass.give_by_layer(trilu); }
 
+void add_gradients(const Shuffle& shuffle, const Pass& pass) {
+  const Dim size = pass.shape(0)[resolve_axis(shuffle.axis, rank(pass.shape(0)))];
+  pass.give_by_layer(Shuffle{{}, shuffle.axis, size / shuffle.group_size});
+}
+
 void add_gradients(const Reshape& /*reshape*/, const Pass& pass) {
   pass.plan.add(View::dense(pass.plan.dense(pass.dy()), pass.shape(0)), {}, pass.gradient(0));
 }

@@ -88,6 +88,7 @@ void add_gradients(const Expand& expand, const Pass& pass);
 void add_gradients(const Concat& concat, const Pass& pass);
 void add_gradients(const Slice& slice, const Pass& pass);
 void add_gradients(const Trilu& trilu, const Pass& pass);
+void add_gradients(const Shuffle& shuffle, const Pass& pass);
 void add_gradients(const Pad& pad, const Pass& pass);
 void add_gradients(const Tile& tile, const Pass& pass);
 void add_gradients(const Resize& resize, const Pass& pass);

@@ -65,9 +65,11 @@ void unary(const Unary& layer, const T* x, T* y, Dim count) {
     case Op::sigmoid: return apply([](V v) HWY_ATTR { return sigmoid(v); });
     case Op::swish: return apply([=](V v) HWY_ATTR { return v * sigmoid(v * splat(v, alpha)); });
     case Op::mish: return apply([](V v) HWY_ATTR { return mish(v); });
-    case Op::softplus: return apply([](V v) HWY_ATTR { return softplus(v); });
+    case Op::softplus:
+      if (alpha == 1) return apply([](V v) HWY_ATTR { return softplus(v); });
+      return apply([=](V v) HWY_ATTR { return softplus(v * splat(v, alpha)) / splat(v, alpha); });
     case Op::hard_sigmoid: return apply([=](V v) HWY_ATTR { return hard_sigmoid(v, alpha, beta); });
-    case Op::hard_swish: return apply([](V v) HWY_ATTR { return v * hard_sigmoid(v, 1.0 / 6, 0.5); });
+    case Op::hard_swish: return apply([=](V v) HWY_ATTR { return v * hard_sigmoid(v, alpha, beta); });
     case Op::clip: return apply([=](V v) HWY_ATTR { return at_most(at_least(v, least), most); });
     case Op::abs: return apply([](V v) HWY_ATTR { return hn::Abs(v); });
     case Op::neg: return apply([](V v) HWY_ATTR { return hn::Neg(v); });
@@ -90,6 +92,10 @@ void unary(const Unary& layer, const T* x, T* y, Dim count) {
       });
     case Op::logical_not: return apply([](V v) HWY_ATTR { return one_if(v, v == splat(v, 0)); });
     case Op::is_nan: return apply([](V v) HWY_ATTR { return one_if(v, hn::IsNaN(v)); });
+    case Op::square: return apply([](V v) HWY_ATTR { return v * v; });
+    case Op::affine: return apply([=](V v) HWY_ATTR { return v * splat(v, alpha) + splat(v, beta); });
+    case Op::power:
+      return void(std::transform(x, x + count, y, [=](T at) { return alpha * std::pow(at, T{beta}); }));
     case Op::is_inf:
       return apply([low = layer.detect_negative ? -kInfinity : NAN,
                     high = layer.detect_positive ? kInfinity : NAN](V v)
@@ -129,6 +135,7 @@ void combine(Binary binary, const T* a, Second<T> second, Clamp limits, T* y, Di
     case Op::less_or_equal: return apply([](V u, V v) HWY_ATTR { return one_if(u, u <= v); });
     case Op::greater: return apply([](V u, V v) HWY_ATTR { return one_if(u, u > v); });
     case Op::greater_or_equal: return apply([](V u, V v) HWY_ATTR { return one_if(u, u >= v); });
+    case Op::not_equal: return apply([](V u, V v) HWY_ATTR { return one_if(u, hn::Not(u == v)); });
     case Op::logical_and:
       return apply([](V u, V v) HWY_ATTR { return one_if(u, hn::And(is_true(u), is_true(v))); });
     case Op::logical_or:

@@ -37,6 +37,7 @@ HWY_INLINE Floats gelu_tanh_slope(Floats unlimited) {
 void slope(const Unary& layer, const float* x, const float* dy, float* dx, Dim count) {
   using Op = Unary::Op;
   const float alpha = layer.alpha;
+  const float beta = layer.beta;
   const auto apply = [&](const auto& gradient) HWY_ATTR {
     for_each_vector<float>(0, count,
                            [=](auto at) HWY_ATTR { at.store(gradient(at.load(x), at.load(dy)), dx); });
@@ -69,15 +70,17 @@ void slope(const Unary& layer, const float* x, const float* dy, float* dx, Dim c
         const Floats t = tanh(softplus(v));
         return hn::MulAdd(v * sigmoid(v), hn::NegMulAdd(t, t, number(1)), t);
       });
-    case Op::softplus: return times([](Floats v) HWY_ATTR { return sigmoid(v); });
+    case Op::softplus: return times([=](Floats v) HWY_ATTR { return sigmoid(v * number(alpha)); });
     case Op::hard_sigmoid:
-      return apply([=, beta = layer.beta](Floats v, Floats g) HWY_ATTR {
+      return apply([=](Floats v, Floats g) HWY_ATTR {
         return if_between(v * number(alpha) + number(beta), 0, 1, g * number(alpha));
       });
     case Op::hard_swish:
-      return times([](Floats v) HWY_ATTR {
-        return hn::IfThenElse(v < number(3),
-                              if_between(v, -3, 3, hn::MulAdd(v, number(1.0 / 3), number(0.5))), number(1));
+      return times([=](Floats v) HWY_ATTR {
+        const Floats ramp = v * number(alpha) + number(beta);
+        return hn::IfThenElse(ramp < number(1),
+                              if_between(ramp, 0, 1, hn::MulAdd(v, number(2 * alpha), number(beta))),
+                              number(1));
       });
     case Op::clip:
       return apply([low = layer.min.value_or(Clamp{}.low), high = layer.max.value_or(Clamp{}.high)](
@@ -100,6 +103,12 @@ void slope(const Unary& layer, const float* x, const float* dy, float* dx, Dim c
       return times([](Floats v) HWY_ATTR { return each_lane(v, [](float at) { return std::cos(at); }); });
     case Op::cos:
       return times([](Floats v) HWY_ATTR { return each_lane(v, [](float at) { return -std::sin(at); }); });
+    case Op::square: return times([](Floats v) HWY_ATTR { return v + v; });
+    case Op::affine: return times([=](Floats) HWY_ATTR { return number(alpha); });
+    case Op::power:
+      return times([=](Floats v) HWY_ATTR {
+        return number(alpha) * each_lane(v, [=](float at) { return beta * std::pow(at, beta - 1); });
+      });
     default: __builtin_unreachable();  // The rest have no gradient.
   }
 }

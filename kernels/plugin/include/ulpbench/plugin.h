@@ -44,8 +44,9 @@ extern "C" {
 #define ULPBENCH_TAKES_IN_PLACE 32U
 #define ULPBENCH_TAKES_MORE_TYPES 64U
 #define ULPBENCH_TAKES_BLOCK_SCALES 128U  // A short last block, and a second scale.
-// attention's past and present keys and values and its windows, batch_norm in training, and as post-ops the
-// unary layers after erf and the binary ones after prelu in `ulpbench list`.
+// attention's past and present keys and values and its windows; batch_norm in training; lrn's within_channel;
+// alpha and beta of softplus and hard_swish; post-ops on other layers than products, pools and binary ones;
+// and as post-ops the unary layers after erf and the binary ones after prelu in `ulpbench list`.
 #define ULPBENCH_TAKES_EXTENSIONS 256U
 
 struct ulpbench_tensor {
