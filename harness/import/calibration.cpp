@@ -44,6 +44,29 @@ class Calibration {
       limit(weights, 64, problem_.input(0).dtype == DType::s8 ? 2 : 1);
   }
 
+  /// Wide integers would leave a softmax one 1, and a quotient only zeros.
+  void keep_results_apart() {
+    constexpr double kMost = 4;
+    const bool divides = name_of(problem_.layer) == "div" && is_integer(problem_.output().dtype);
+    const Operand& operand = problem_.input(divides ? 1 : 0);
+    if ((divides || std::holds_alternative<Softmax>(problem_.layer)) && is_integer(operand.dtype) &&
+        !operand.scale)
+      limit(operand, kMost, 1);
+  }
+
+  /// A long product stays in range only if few of its factors are far from 1.
+  void tame_factors() {
+    const Operand& x = problem_.input(0);
+    if (problem_.port_of(x).domain != Domain::near_one) return;
+    Fill fill = std::get<Fill>(data_.at(x.name));
+    const double factors = padded_count(x.shape) / padded_count(problem_.output().shape);
+    // An integer is 2 from 1.5 on.
+    fill.max =
+        std::min(fill.max, is_integer(x.dtype) ? 1.5 * std::exp(2 / factors) : std::exp(100 / factors));
+    if (!is_integer(x.dtype)) fill.min = 1 / fill.max;
+    choose(x, fill);
+  }
+
   /// An addend that is far larger than the layer's result would hide it.
   void balance_addends() {
     const double most = 2 * layer_span(problem_, data_).reach();
@@ -63,36 +86,40 @@ class Calibration {
     const Operand& output = problem_.output();
     const double wanted = std::min(traits(output.dtype).highest, 127.0) / 2;
     if (is_open(output.scale)) return set_scale(*output.scale, result_span(problem_, data_).reach() / wanted);
-    if (!is_integer(output.dtype) || is_wide_integer(output.dtype) || overshoot() == 0) return;
+    if (!is_integer(output.dtype) || is_wide_integer(output.dtype) || overshoot(data_) == 0) return;
     for (const Operand* input : problem_.input_operands()) {
       if (is_open(input->scale))
-        return set_scale(*input->scale, stored_span(*input->scale, data_).middle() / overshoot());
+        return set_scale(*input->scale, stored_span(*input->scale, data_).middle() / overshoot(data_));
     }
   }
 
-  /// Halves whichever input helps most, the widest among equals, until the output fits.
+  /// Halves whichever input helps most, the widest among equals, until the output fits. If none helps alone,
+  /// as in a concat, it halves all.
   void narrow_inputs() {
     constexpr int kMostSteps = 100;
     constexpr double kWorthwhile = 0.95;
     std::vector<const Operand*> inputs = problem_.input_operands();
-    for (int step = 0; step < kMostSteps && overshoot() > 1; ++step) {
+    for (int step = 0; step < kMostSteps && overshoot(data_) > 1; ++step) {
       std::ranges::stable_sort(inputs, std::greater(),
                                [&](const Operand* input) { return stored_span(*input, data_).reach(); });
-      double least = overshoot();
-      std::optional<std::pair<const Operand*, Source>> best;
-      for (const Operand* input : inputs) {
-        std::optional<Source> narrower = halved(*input);
-        if (!narrower) continue;
-        std::swap(data_.at(input->name), *narrower);
-        const double after = overshoot();
-        std::swap(data_.at(input->name), *narrower);
+      double least = overshoot(data_);
+      std::vector<const Operand*> best;
+      const auto consider = [&](const std::vector<const Operand*>& some) {
+        Sources narrower = data_;
+        for (const Operand* input : some)
+          narrower[input->name] = halved(*input).value_or(data_.at(input->name));
+        const double after = overshoot(narrower);
         // Past the range of f32, as after exp, the estimate no longer moves.
-        if (after >= kWorthwhile * least && (best || after < naive::kLargestF32)) continue;
+        if (after >= kWorthwhile * least && (!best.empty() || after < naive::kLargestF32)) return;
         least = after;
-        best.emplace(input, *narrower);
+        best = some;
+      };
+      for (const Operand* input : inputs) consider({input});
+      if (best.empty()) consider(inputs);
+      if (best.empty()) return;
+      for (const Operand* input : best) {
+        if (const std::optional<Source> narrower = halved(*input)) choose(*input, *narrower);
       }
-      if (!best) return;
-      choose(*best->first, best->second);
     }
   }
 
@@ -139,7 +166,6 @@ class Calibration {
                  ? std::optional(fill)
                  : std::nullopt;
     }
-    if (fill.max - fill.min <= 2 * fill.step) return std::nullopt;
     const double zero =
         std::clamp(input.zero_point ? stored_span(*input.zero_point, data_).middle() : 0, fill.min, fill.max);
     const double centre = std::trunc(zero / fill.step) * fill.step;
@@ -147,21 +173,22 @@ class Calibration {
       return centre +
              std::copysign(std::ceil(std::abs(end - centre) / fill.step / 2) * fill.step, end - centre);
     };
+    if (nearer(fill.max) - nearer(fill.min) >= fill.max - fill.min) return std::nullopt;
     fill.min = nearer(fill.min);
     fill.max = nearer(fill.max);
     return fill;
   }
 
   /// How many times too large the result is for the output. Below 0 an unsigned output acts as a relu.
-  [[nodiscard]] double overshoot() const {
+  [[nodiscard]] double overshoot(const Sources& data) const {
     const Operand& output = problem_.output();
-    const double zero = output.zero_point ? stored_span(*output.zero_point, data_).middle() : 0;
-    const Span result = result_span(problem_, data_);
+    const double zero = output.zero_point ? stored_span(*output.zero_point, data).middle() : 0;
+    const Span result = result_span(problem_, data);
     const DTypeTraits& type = traits(output.dtype);
     const double room =
         output.dtype == DType::s32 ? kExactInF32 : std::max(1.0, type.highest - std::abs(zero));
     return (type.lowest < 0 ? result.reach() : std::max(0.0, result.high)) / room /
-           (output.scale ? std::abs(stored_span(*output.scale, data_).low) : 1);
+           (output.scale ? std::abs(stored_span(*output.scale, data).low) : 1);
   }
 
   Sources stated_;
@@ -174,7 +201,11 @@ class Calibration {
 
 void calibrate(Case& draft, Range range) {
   Calibration calibration(draft);
-  if (range == Range::narrowed) calibration.avoid_documented_losses();
+  if (range == Range::narrowed) {
+    calibration.avoid_documented_losses();
+    calibration.keep_results_apart();
+    calibration.tame_factors();
+  }
   calibration.set_open_parameters();
   if (range == Range::narrowed) calibration.balance_addends();
   calibration.scale_to_output();

@@ -203,8 +203,8 @@ void Draft::add_bias(const Shape& shape) {
   add_input(memory, shape);
 }
 
-void Draft::add_constant(const Shape& shape, double value) {
-  test.sources[add_input({}, shape).name] = Fill{.kind = Fill::Kind::constant, .value = value};
+void Draft::add_constant(const Memory& memory, const Shape& shape, double value) {
+  test.sources[add_input(memory, shape).name] = Fill{.kind = Fill::Kind::constant, .value = value};
 }
 
 void Draft::add_output(const std::optional<Shape>& shape) {

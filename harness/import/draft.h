@@ -30,8 +30,8 @@ class Draft {
                    Dim swapped_axis = -1);
   void add_bias(const Shape& shape);
   void add_absent_input() { test.problem().inputs.emplace_back(); }
-  /// An f32 input that holds one value throughout.
-  void add_constant(const Shape& shape, double value);
+  /// An input that holds one value throughout.
+  void add_constant(const Memory& memory, const Shape& shape, double value);
   /// Once the inputs are there. The shape is checked against the layer's.
   void add_output(const std::optional<Shape>& shape = std::nullopt);
   /// One after the first.

@@ -185,13 +185,14 @@ void add_scale_and_shift(Draft& draft, Dim channels, bool needs_shift, std::stri
             "the flag {} is not supported",
             static_cast<char>(std::toupper(static_cast<unsigned char>(flag))));
   }
+  const Memory vector{draft.primitive.setting("ss_dt", "f32")};
   for (const char* letters : {"cs", "hs"}) {
     const bool is_scale = letters[0] == 'c';
     if (flags.find_first_of(letters) != std::string::npos) {
-      draft.add_input({.dtype = draft.primitive.setting("ss_dt", "f32")}, {channels});
+      draft.add_input(vector, {channels});
     } else if (is_scale || needs_shift) {
       draft.changes.insert("a normalization without a scale or shift gets ones or zeros for it");
-      draft.add_constant({channels}, is_scale ? 1 : 0);
+      draft.add_constant(vector, {channels}, is_scale ? 1 : 0);
     }
   }
 }

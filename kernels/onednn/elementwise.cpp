@@ -105,8 +105,7 @@ void build(const Where& /*where*/, Program& program) {
   const auto input = [&](size_t index) { return program.input(index).with_rank(rank(y.dims())); };
   const Operand& stated = program.problem.input(0);
   need(stated.dtype == DType::boolean, "oneDNN selects only by a bool tensor");
-  need(input(0).dims() == y.dims() && input(1).dims() == y.dims(),
-       "oneDNN's select broadcasts only its last input");
+  need(input(0).dims() == input(1).dims(), "oneDNN's select takes a condition of the shape of X");
   const Memory condition = Memory::of({stated.name, stated.shape, DType::s8, stated.layout, stated.data})
                                .with_rank(rank(y.dims()));
   program.add(describe<dnnl::binary>(Attributes(program).get(), dnnl::algorithm::binary_select, input(1).desc,

@@ -62,6 +62,13 @@ void Contraction::gather(const Input& input, std::span<const Dim> positions, Row
   }
 }
 
+Contraction::Row Contraction::computed_row(const Input& input, Dim first,
+                                           std::span<const Dim> offsets) const {
+  Row row;
+  for (const Dim offset : offsets) row.factors.push(may_round_(input[first + offset]));
+  return row;
+}
+
 /// For each run of terms that share their scales and zero points, s * (sum x q - z * sum x).
 Sum Contraction::sum_by_groups(const Row& a, const Row& b) const {
   Sum groups(bound_);

@@ -32,6 +32,8 @@ class Contraction {
   void gather(const Input& input, std::span<const Dim> positions, Row& row) const;
   /// The same, where `row.factors.values` already has what is stored there.
   void interpret(const Input& input, std::span<const Dim> positions, Row& row) const;
+  /// For an input that has nothing stored.
+  [[nodiscard]] Row computed_row(const Input& input, Dim first, std::span<const Dim> offsets) const;
 
   /// alpha * (a . b) + bias. The bias counts as a term of the sum, since many kernels start from it.
   [[nodiscard]] Real dot(const Row& a, const Row& b, std::optional<Real> bias, double alpha = 1) const;

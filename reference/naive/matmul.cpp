@@ -31,6 +31,11 @@ struct Matrix {
     std::vector<Code> band(depth * most_at_once);
     Dims positions(depth);
     Contraction::Row row;
+    if (input.stored.codes.empty()) {
+      for (Dim line = begin; line < end; ++line)
+        visit(line, contraction.computed_row(input, lines[line], terms));
+      return;
+    }
     for (Dim line = begin; line < end; line += most_at_once) {
       const Dim width = std::min(most_at_once, end - line);
       for (Dim k = 0; k < depth; ++k) {

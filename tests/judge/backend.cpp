@@ -111,6 +111,10 @@ Values quantized(const Operand& output, const Floats& y) {
   return values;
 }
 
+template <class Struct>
+constexpr bool kIsWritten =
+    requires(const Struct& layer, const Inputs& inputs) { compute(layer, inputs, Shape()); };
+
 class PlainKernel final : public Kernel {
  public:
   PlainKernel(const Problem& problem, Arena& arena)
@@ -123,8 +127,7 @@ class PlainKernel final : public Kernel {
       inputs.push_back(input ? std::optional(load(*input)) : std::nullopt);
     Floats y = std::visit(
         [&]<class Struct>(const Struct& layer) -> Floats {
-          if constexpr (!std::same_as<Struct, Fused> && !std::same_as<Struct, Backward>)
-            return compute(layer, inputs, output.shape);
+          if constexpr (kIsWritten<Struct>) return compute(layer, inputs, output.shape);
           throw std::logic_error("a formula comes node by node");
         },
         problem_.layer);
@@ -174,6 +177,10 @@ std::optional<std::string> why_not(const Problem& problem) {
   const auto* norm = std::get_if<BatchNorm>(&problem.layer);
   if (std::holds_alternative<Backward>(problem.layer) || (norm != nullptr && norm->training_mode))
     return "only inference";
+  const auto* lrn = std::get_if<Lrn>(&problem.layer);
+  if (!std::visit([]<class Struct>(const Struct&) { return kIsWritten<Struct>; }, problem.layer) ||
+      (lrn != nullptr && lrn->within_channel))
+    return "not this layer";
   const auto* resize = std::get_if<Resize>(&problem.layer);
   if (resize != nullptr &&
       (resize->mode != Resize::Mode::linear || resize->coordinates != Resize::Coordinates::half_pixel))

@@ -164,6 +164,13 @@ Floats compute(const Reduce& reduce, const Inputs& inputs, const Shape& y) {
       case Reduce::Op::prod: return std::accumulate(row.begin(), row.end(), 1.0F, std::multiplies());
       case Reduce::Op::l1: return sum(tabulate({std::ssize(row)}, [&](Dim k) { return std::abs(row[k]); }));
       case Reduce::Op::sum_square: return sum(squares_about(row, 0));
+      case Reduce::Op::lp: {
+        const float powers =
+            sum(tabulate({std::ssize(row)}, [&](Dim k) { return std::pow(std::abs(row[k]), reduce.p); }));
+        const float total =
+            reduce.epsilon_is_floor ? std::max(powers, reduce.epsilon) : powers + reduce.epsilon;
+        return reduce.root ? std::pow(total, 1 / reduce.p) : total;
+      }
       case Reduce::Op::log_sum: return std::log(sum(row));
       case Reduce::Op::log_sum_exp: {
         const float peak = on("log_sum_exp without the maximum") ? 0 : peak_of(row);
