@@ -36,7 +36,9 @@ int Prospects::score(const std::vector<std::string>& clues) const {
 }
 
 bool Prospects::is_promising(const Problem& problem) const {
-  return weights_.empty() || score(clues_in(problem)) >= 0;
+  if (weights_.empty()) return true;
+  const std::vector<std::string> clues = clues_in(problem);
+  return 4 * score(clues) >= std::ssize(clues);
 }
 
 void Prospects::learn(const Problem& problem, bool is_supported) {

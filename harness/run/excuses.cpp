@@ -44,7 +44,11 @@ const KnownIssue* find_issue(const Excuses& excuses, const Case& test, const Bac
     return nullptr;
   for (const KnownIssues* issues : {&stated, test.known_issues.get()}) {
     if (issues == nullptr) continue;
+    const bool is_named = std::ranges::any_of(*issues, [&](const KnownIssue& issue) {
+      return !issue.cases.empty() && issue.concerns(test, occurrence);
+    });
     for (const KnownIssue& issue : *issues) {
+      if (is_named && issue.cases.empty() && !issue.features.empty()) continue;
       const bool is_about_it =
           row.verdict.status == Status::pass
               ? issue.expects_failure(test, occurrence)

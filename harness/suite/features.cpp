@@ -43,6 +43,7 @@ void add_data_features(const Case& test, std::vector<std::string>& features) {
     std::set<std::string_view> kinds;
     for (Dim i = 0; i < values.size(); ++i) {
       const double size = std::abs(values[i]);
+      if (std::fmod(size, 2) == 1) kinds.insert("odd");
       if (!std::isfinite(size)) {
         kinds.insert(std::isnan(size) ? "nan" : "infinite");
       } else if (size > kOverflowsExp) {

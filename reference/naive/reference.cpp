@@ -39,6 +39,15 @@ void quantize(const Operand& output, const ValuesByName& values, Array& y) {
   if (output.dtype == DType::boolean) update(y, [](Real x, Dim) { return is_nonzero(x); });
 }
 
+/// The next part may get any of an element's alternatives, as at a kink.
+void span_alternatives(Array& y) {
+  for (Dim i = 0; !y.alternatives.empty() && i < y.size(); ++i) {
+    for (const Real alternative : y.alternatives.at(i)) {
+      if (!std::isnan(alternative.value)) y[i] = either(y[i], alternative);
+    }
+  }
+}
+
 Arrays evaluate_parts(const Composition& composition, const Context& context) {
   std::deque<Array> results;
   std::vector<std::optional<Input>> values = context.inputs;
@@ -47,6 +56,7 @@ Arrays evaluate_parts(const Composition& composition, const Context& context) {
     for (const Composition::Value input : part.inputs) own.inputs.push_back(values[input]);
     results.push_back(part.layer ? std::move(evaluate_layer(*part.layer, own)[0])
                                  : tabulate({}, 0, [&](Dim) { return Real{part.constant}; }));
+    if (std::ranges::count(composition.outputs, values.size()) == 0) span_alternatives(results.back());
     if (part.kept_like) {
       const MayRound kept = context.may_round_like(context.input(*part.kept_like).dtype);
       update(results.back(), [&](Real x, Dim) { return kept(x); });

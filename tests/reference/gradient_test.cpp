@@ -244,6 +244,17 @@ BOOST_AUTO_TEST_CASE(a_norms_folded_factor_may_be_flushed_and_no_more) {
   BOOST_TEST((passes(1e-20, 1) && !passes(1e-20, 0)));
 }
 
+BOOST_AUTO_TEST_CASE(a_kink_inside_a_composition_may_take_either_slope) {
+  const auto passes = [](double dx) {
+    return !verdict_on(R"({"layer": "recurrent", "params": {"cell": "relu"},
+        "inputs": [{"shape": [1, 1, 1], "values": [0]}, {"shape": [1, 1, 1, 1, 1], "values": [2]}, {"shape": [1, 1, 1, 1, 1]}],
+        "backward": {"output_gradients": [{"values": [3]}], "input_gradients": [{}]}})",
+                       std::vector{dx})
+                .fault;
+  };
+  BOOST_TEST((passes(0) && passes(6) && !passes(12)));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

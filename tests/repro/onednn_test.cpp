@@ -2,6 +2,7 @@
 #include <set>
 
 #include "harness/results/text.h"
+#include "harness/suite/suite.h"
 #include "kernels/isa.h"
 #include "tests/support.h"
 
@@ -34,9 +35,16 @@ struct OneDnn : Sandbox {
         {"matmul-padded-batch", version.starts_with("3.11.") || version.starts_with("3.12.")},
         {"conv-post-op-offset", version.starts_with("2.6.")},
         {"deconv-stride-gap", version.starts_with("2.6.")}};
-    BOOST_TEST(results.root().at("results").size() == 20);
+    std::set<std::string> tried_on_one_version;
+    for (const Case& test : load_cases({.suites = {"onednn-faults"}, .tags = {"3.13"}}))
+      tried_on_one_version.insert(test.name);
+    BOOST_TEST(results.root().at("results").size() == 20 + 2 * tried_on_one_version.size());
     for (const Node& row : results.root().at("results").items()) {
       const std::string name = row.at("case").text();
+      if (tried_on_one_version.contains(name) && row.at("backend").text() == "onednn") {
+        BOOST_TEST((row.find("kind") || !version.starts_with("3.13.")), name);
+        continue;
+      }
       const bool faulty =
           row.at("backend").text() == "onednn" && (!only_in.contains(name) || only_in.at(name));
       // Its garbage comes from past the end of the scratchpad, where the harness has a guard page.
