@@ -33,10 +33,9 @@ std::vector<std::filesystem::path> read_source(const Arguments& arguments,
     return importing::read_benchdnn(source, {}, arguments.driver, collection);
   }
   importing::Lines lines(source);
-  if (importing::holds_verbose_line(lines.head()) ||
+  if (importing::holds_execution(lines.head()) ||
       (arguments.driver.empty() && !importing::looks_like_benchdnn(lines.head()))) {
-    importing::read_verbose_log(lines, collection);
-    return {};
+    return importing::read_benchdnn(importing::read_verbose_log(lines, collection), {}, "", collection);
   }
   std::string text;
   lines.for_each([&](std::string_view line, size_t) {
@@ -102,7 +101,7 @@ int import_suite(const Arguments& arguments) {
   require(!collection.cases().empty(), "{}: {}", shown,
           remarks.empty() && !importing::is_onnx_source(arguments.source)
               ? "it holds neither a primitive's execution under ONEDNN_VERBOSE=1 nor a problem "
-                "of benchdnn, as uncompressed UTF-8 text"
+                "of benchdnn that any --match admits, as uncompressed UTF-8 text"
               : "nothing in it is usable");
 
   FileSet files;

@@ -282,15 +282,15 @@ InputShapes draw(Lstm& lstm, Dice& dice) {
 }
 
 InputShapes draw(Recurrent& layer, Dice& dice) {
-  layer = {static_cast<Recurrent::Cell>(dice.below(6)), static_cast<Recurrent::Direction>(dice.below(4)),
-           dice.pick({0.0F, 0.5F})};
+  layer = {dice.percent(35) ? Recurrent::Cell::lstm : static_cast<Recurrent::Cell>(dice.below(6)),
+           static_cast<Recurrent::Direction>(dice.below(4)), dice.pick({0.0F, 0.5F})};
   const auto [steps, levels, batch, hidden] =
       std::array{dice.between(1, 3), dice.pick<Dim>({1, 1, 2}), small(dice),
                  dice.percent(50) ? wide(dice) : small(dice)};
   const bool is_lstm = layer.cell == Recurrent::Cell::lstm;
-  const bool projects = is_lstm && dice.percent(30);
-  const Dim result = projects ? wide(dice) : hidden;
-  const Dim features = levels == 1 ? wide(dice) : result;
+  const bool projects = is_lstm && dice.percent(50);
+  const Dim result = projects ? small(dice) : hidden;
+  const Dim features = levels > 1 ? result : (dice.percent(50) ? wide(dice) : small(dice));
   const auto stacked = [&](const Shape& shape) { return joined({levels, layer.directions()}, shape); };
   const auto of_lstm = [&](const Shape& shape) {
     return is_lstm ? maybe(dice, stacked(shape)) : std::nullopt;

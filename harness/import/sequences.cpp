@@ -22,6 +22,8 @@ Recurrent cells_of(const Primitive& primitive) {
     layer.cell = algorithm == "vanilla_lstm" ? lstm : (algorithm == "lbr_gru" ? lbr_gru : gru);
   }
   const std::string direction = primitive.setting("direction", "left2right");
+  require(is_among(direction.substr(direction.find('_') + 1), "left2right right2left concat sum"),
+          "the direction {:.40} is not supported", direction);
   if (direction.ends_with("right2left")) layer.direction = Recurrent::Direction::reverse;
   if (direction.ends_with("concat")) layer.direction = Recurrent::Direction::concat;
   if (direction.ends_with("sum")) layer.direction = Recurrent::Direction::sum;
@@ -102,6 +104,8 @@ void translate_cells(Draft& draft) {
                               .state = state,
                               .hidden = hidden,
                               .result = stated.size("dic", hidden)};
+  if (layer.cell == Recurrent::Cell::relu && !primitive.settings.contains("rnn_alpha"))
+    draft.changes.insert("the log lacks the slope of a cell's relu, so it is 0");
   const bool projects = primitive.flag("with-projection");
   require(projects || size.result == hidden,
           "without a projection dic must be dhc, so benchdnn skips it too");

@@ -15,6 +15,9 @@ namespace {
 Shapes shapes_of(const Draft& draft, size_t least) {
   Shapes shapes = to_shapes(draft.primitive.descriptor);
   require(shapes.size() >= least, "it needs {} shapes", least);
+  // A log may add a condition's shape, or an output's.
+  require(shapes.size() == 1 || least > 1 || is_among(draft.primitive.kind, "concat sum"),
+          "it takes one shape");
   for (Shape& shape : shapes) shape.resize(std::max(shape.size(), shapes[0].size()), 1);
   return shapes;
 }
@@ -228,11 +231,14 @@ void channel_norm(Draft& draft) {
 }
 
 void lrn(Draft& draft) {
+  const std::string algorithm = draft.primitive.setting("alg", "across");
+  require(is_among(algorithm, "across within lrn_across_channels lrn_within_channel"),
+          "the algorithm {:.30} is not supported", algorithm);
   const Descriptor sizes(draft.primitive.descriptor);
   const auto alpha = static_cast<float>(draft.primitive.number("lrn_alpha", Lrn().alpha));
   draft.test.problem().layer =
       Lrn{sizes.size("ls", 5), sizes.number("alpha", alpha), sizes.number("beta", Lrn().beta),
-          sizes.number("k", 1), draft.primitive.setting("alg").find("within") != std::string::npos};
+          sizes.number("k", 1), algorithm.find("within") != std::string::npos};
   draft.add_input(draft.source(), sizes.image());
   draft.add_output();
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <span>
 
+#include "harness/import/benchdnn_batch.h"
 #include "harness/import/pasted.h"
 #include "reference/support/error.h"
 
@@ -194,18 +195,24 @@ double milliseconds_in(std::string_view time) {
 
 }  // namespace
 
-bool holds_verbose_line(std::string_view text) {
-  return find_prefix(without_colours(text)) != std::string_view::npos;
+bool holds_execution(std::string_view text) {
+  const std::string plain = without_colours(text);
+  return plain.find(",exec,", find_prefix(plain)) != std::string::npos;
 }
 
-void read_verbose_log(Lines& lines, Collection& collection) {
+std::string read_verbose_log(Lines& lines, Collection& collection) {
   /// Room for the format's version, a timestamp and the component.
   constexpr size_t kLongestLead = 64;
   constexpr size_t kLongestEntry = 1 << 16;
   std::string key;
+  std::string problems;
   lines.for_each([&](std::string_view printed, size_t number) {
     const std::string plain = without_colours(printed);
     std::string_view line = plain;
+    if (line.find("__REPRO:") != std::string_view::npos) {
+      problems.append(line).append("\n");
+      require(std::ssize(problems) <= kLongestBatch, "benchdnn's lines are past the limit of 64 MiB");
+    }
     // Two threads may print on one line.
     for (size_t at = find_prefix(line); at != std::string_view::npos; at = find_prefix(line)) {
       const bool is_mkldnn = line.substr(0, at).ends_with("mkldnn");
@@ -240,6 +247,7 @@ void read_verbose_log(Lines& lines, Collection& collection) {
                      [&] { return fmt::format("line {}", number); });
     }
   });
+  return problems;
 }
 
 }  // namespace ulpbench::importing

@@ -6,9 +6,10 @@
 
 namespace ulpbench::importing {
 
-bool holds_verbose_line(std::string_view text);
+bool holds_execution(std::string_view text);
 
 /// Takes each execution, and passes over the program's other output.
-void read_verbose_log(Lines& lines, Collection& collection);
+/// Returns the lines in which benchdnn, if that was the workload, named its problems.
+std::string read_verbose_log(Lines& lines, Collection& collection);
 
 }  // namespace ulpbench::importing

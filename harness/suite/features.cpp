@@ -10,11 +10,6 @@
 namespace ulpbench {
 namespace {
 
-const std::vector<std::string_view> kOfTensors = {"dtype", "rank",  "shape",      "size", "layout",
-                                                  "order", "scale", "zero_point", "data"};
-const std::vector<std::string_view> kOfCases = {"in_place", "layouts",  "types",  "math",
-                                                "binding",  "post_ops", "post_op"};
-
 std::string_view order_of(const Operand& operand) {
   const Layout& layout = operand.layout;
   if (layout.any) return "any";
@@ -55,6 +50,64 @@ void add_data_features(const Case& test, std::vector<std::string>& features) {
     for (const std::string_view kind : kinds)
       features.push_back(fmt::format("{}.data={}", tensor->name, kind));
   }
+}
+
+using Names = std::vector<std::string_view>;
+
+/// The values of each feature, where they can be listed. Those of a tensor have a dot in front.
+std::map<std::string, Names> known_features() {
+  std::map<std::string, Names> known = {
+      {".rank", {}},
+      {".shape", {}},
+      {".size", {}},
+      {".layout", {}},
+      {".scale", {}},
+      {".zero_point", {}},
+      {"post_ops", {}},
+      {".order", {"row_major", "permuted", "blocked", "gaps", "any"}},
+      {".data", {"nan", "infinite", "huge", "large", "tiny", "subnormal", "odd"}},
+      {"in_place", {"true", "false"}},
+      {"layouts", {"same", "mixed"}},
+      {"types", {"same", "mixed"}},
+      {"math", {kMathNames.begin(), kMathNames.end()}},
+      {"binding", {kBindingNames.begin(), kBindingNames.end()}},
+      {"post_op", {kBindingNames.begin(), kBindingNames.end()}}};
+  for (const DTypeTraits& type : kDTypes) known[".dtype"].push_back(type.name);
+  for (Layer layer : all_layers()) {
+    if (signature_of(layer).family == Family::elementwise) known["post_op"].push_back(name_of(layer));
+    for (const Field& field : fields_of(layer)) known.try_emplace(fmt::format("params.{}", field.name));
+  }
+  return known;
+}
+
+/// A misspelt feature would match nothing, and so with a ! everything.
+void require_known(const std::string& glob) {
+  static const std::map<std::string, Names> known = known_features();
+  const size_t equals = glob.find('=');
+  require(equals != std::string::npos, R"("{}" is no feature, which is written as "input_0.dtype=u8" is)",
+          glob);
+  std::string name = glob.substr(0, equals);
+  if (const size_t dot = name.find('.'); dot != std::string::npos && !name.starts_with("params.")) {
+    // With its number, or the star for that, as #.
+    std::string tensor = name.substr(0, dot);
+    std::ranges::replace_if(tensor, [](unsigned char c) { return std::isdigit(c) != 0 || c == '*'; }, '#');
+    tensor.erase(
+        std::unique(tensor.begin(), tensor.end(), [](char a, char b) { return a == '#' && b == '#'; }),
+        tensor.end());
+    require(std::ranges::count(Names{"#", "input_#", "output_#", "output_gradient_#", "post_op_#_input"},
+                               tensor) > 0,
+            R"("{}" names no tensor, such as input_0, output_0 or post_op_0_input)", glob);
+    name.erase(0, dot);
+  }
+  Names names;
+  for (const auto& [each, values] : known) names.emplace_back(each);
+  if (!known.contains(name)) reject_unknown("feature", name, names);
+  const Names& values = known.at(name);
+  const std::string value = glob.substr(equals + 1);
+  if (!values.empty() && std::ranges::none_of(values, [&](std::string_view each) {
+        return matches_glob(value, std::string(each));
+      }))
+    reject_unknown("value", value, values);
 }
 
 }  // namespace
@@ -106,18 +159,8 @@ std::vector<std::string> features_of(const Problem& problem) {
 FeaturePattern::FeaturePattern(std::string_view text) : is_negated_(text.starts_with('!')) {
   std::istringstream list(std::string(text.substr(is_negated_ ? 1 : 0)));
   for (std::string glob; std::getline(list, glob, '|');) {
-    const std::string name = glob.substr(0, glob.find('='));
-    const size_t dot = name.find('.');
-    const std::string key = name.substr(dot + 1);
-    const std::vector<std::string_view>& keys = dot == std::string::npos ? kOfCases : kOfTensors;
-    require(name != glob, R"("{}" is no feature, which is written as "input_0.dtype=u8" is)", glob);
-    if (!name.starts_with("params.") && std::ranges::count(keys, key) == 0)
-      reject_unknown("feature", key, keys);
-    const auto opens = [&](const char* role) { return name.starts_with(role); };
-    require(dot == std::string::npos ||
-                std::ranges::any_of(std::array{"params.", "input_", "output_", "post_op_", "*"}, opens),
-            R"("{}" names no tensor, such as input_0, output_0 or post_op_0_input)", glob);
-    is_about_data_ = is_about_data_ || key == "data";
+    require_known(glob);
+    is_about_data_ = is_about_data_ || glob.find(".data=") != std::string::npos;
     globs_.push_back(glob);
   }
   require(!globs_.empty(), "a feature is empty");

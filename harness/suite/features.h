@@ -14,6 +14,7 @@ class FeaturePattern {
   /// Takes globs with | between them. Throws InvalidInput for one that names no feature.
   explicit FeaturePattern(std::string_view text);
 
+  [[nodiscard]] bool is_negated() const { return is_negated_; }
   /// A graph has no features; its nodes do.
   [[nodiscard]] bool holds_for(const Case& test) const;
 

@@ -80,8 +80,9 @@ KnownIssue read_issue(const Node& entry) {
   issue.text = json_text(entry.json());
   entry.require(!issue.reason.empty(), R"("reason" must say what is wrong)");
   entry.require(
-      !issue.cases.empty() || !issue.layers.empty() || !issue.post_ops.empty() || !issue.features.empty(),
-      R"(needs "case", "layer", "post_op" or "features", or it would excuse every failure)");
+      !issue.cases.empty() || !issue.layers.empty() || !issue.post_ops.empty() ||
+          !std::ranges::all_of(issue.features, &FeaturePattern::is_negated),
+      R"(needs "case", "layer", "post_op" or a feature without "!", or it would excuse every failure)");
   return issue;
 }
 

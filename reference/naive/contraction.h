@@ -32,7 +32,7 @@ class Contraction {
   void gather(const Input& input, std::span<const Dim> positions, Row& row) const;
   /// The same, where `row.factors.values` already has what is stored there.
   void interpret(const Input& input, std::span<const Dim> positions, Row& row) const;
-  /// For an input that has nothing stored.
+  /// For what one part of a composition gives to the next.
   [[nodiscard]] Row computed_row(const Input& input, Dim first, std::span<const Dim> offsets) const;
 
   /// alpha * (a . b) + bias. The bias counts as a term of the sum, since many kernels start from it.

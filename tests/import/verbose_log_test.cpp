@@ -156,6 +156,12 @@ BOOST_AUTO_TEST_CASE(a_line_of_another_version_or_engine_imports_or_says_why_not
   BOOST_TEST(contains(said("onednn_verbose,exec,gpu:0", ""), "now runs on the CPU"));
 }
 
+BOOST_AUTO_TEST_CASE(benchdnns_own_lines_among_a_log_are_taken_too) {
+  constexpr std::string_view kFailure = "0:FAILED __REPRO: --matmul 2x3:3x4\n";
+  BOOST_TEST(imported(fmt::format("{}{}", kDeconvolution, kFailure)).size() == 2);
+  BOOST_TEST(imported(fmt::format("onednn_verbose,v1,info,oneDNN v3.13.4\n{}", kFailure)).size() == 1);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing

@@ -113,6 +113,7 @@ Values quantized(const Operand& output, const Floats& y) {
 
 template <class Struct>
 constexpr bool kIsWritten =
+    !std::same_as<Struct, Shuffle> &&
     requires(const Struct& layer, const Inputs& inputs) { compute(layer, inputs, Shape()); };
 
 class PlainKernel final : public Kernel {

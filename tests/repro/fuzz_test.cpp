@@ -65,14 +65,16 @@ BOOST_AUTO_TEST_CASE(a_known_issue_may_go_by_a_cases_features) {
        {R"("params.mode=reflect", "input_0.shape=1x*")", R"("*.dtype=s8|*.dtype=bf16", "!*.scale=*")",
         R"("input_0.data=large", "types=mixed", "output_0.order=row_major")"})
     BOOST_TEST(outcome_with(features).status == 0, features);
-  for (const char* features :
-       {R"("params.mode=reflect", "input_0.rank=3")", R"("!input_0.dtype=bf16")", R"("*.data=nan")"})
+  for (const char* features : {R"("params.mode=reflect", "input_0.rank=3")",
+                               R"("*.rank=2", "!input_0.dtype=bf16")", R"("*.data=nan")"})
     BOOST_TEST(outcome_with(features).status == 1, features);
   // An entry that names the case keeps its bound.
   BOOST_TEST(outcome_with(R"("*.rank=2"]}, {"reason": "small", "max_absolute_error": 0.001, "case": ["pad*")")
                  .status == 1);
   BOOST_TEST(contains(outcome_with(R"("input_0.dtyp=bf16")").err, "dtype"));
-  for (const char* features : {R"("x.dtype=bf16")", R"("bf16")", R"("")"})
+  for (const char* features :
+       {R"("x.dtype=bf16")", R"("bf16")", R"("")", R"("!input_0.dtype=u8")",
+        R"("*.rank=2", "!input_0.dtype=uint8")", R"("input_O.rank=2")", R"("params.axs=1")"})
     BOOST_TEST(outcome_with(features).status == 2, features);
 }
 

@@ -96,6 +96,9 @@ BOOST_AUTO_TEST_CASE(each_listed_fault_shows_and_its_program_shows_it_too, *prec
   }
   BOOST_TEST(contains(read("bugs/int8-pair-saturates/report.md"),
                       "benchdnn --matmul --dt=u8:s8:s32 --stag=abx --wtag=abx --dtag=abx 1x2:2x1\n"));
+  const std::string report = read("bugs/int8-pair-saturates/report.md");
+  BOOST_TEST(
+      (contains(report, "- Commit: ") && contains(report, ",cpu,matmul,") && !contains(report, "Warning")));
   BOOST_TEST(contains(shell("ulpbench run bugs/reorder-drops-zero-point --backend onednn --isa avx2 "
                             "--no-timing --no-save --diagnose")
                           .out,
@@ -107,6 +110,16 @@ BOOST_AUTO_TEST_CASE(a_program_passes_where_the_library_is_right, *precondition(
       "inputs": [{"shape": [1, 2, 3, 8]}, {"shape": [1, 1, 5, 8], "layout": "abdc"}, {"shape": [1, 1, 5, 300], "strides": [2000, 2000, 301, 1]}]})");
   const Outcome outcome = run_program("bugs/n");
   BOOST_TEST(outcome.status == 0, outcome.out);
+}
+
+BOOST_AUTO_TEST_CASE(a_program_repeats_a_sum_post_op_and_a_report_warns_of_a_restriction) {
+  save_sound_cases(R"(
+      {"name": "sum", "layer": "conv", "inputs": [{"shape": [1, 8, 9], "layout": "any"}, {"shape": [8, 8, 3], "layout": "any"}], "outputs": [{"layout": "any"}],
+       "post_ops": [{"layer": "add", "binding": "sum", "input": {"shape": [1, 8, 7], "quant": {"scale": 0.75}}}]},
+      {"name": "columns", "layer": "matmul", "inputs": [{"shape": [9, 8]}, {"shape": [8, 4]}], "outputs": [{"layout": "ba"}]})");
+  const Outcome outcome = run_program("bugs/sum");
+  BOOST_TEST(outcome.status == 0, outcome.out);
+  BOOST_TEST(contains(read("bugs/columns/report.md"), "should be plain"));
 }
 
 BOOST_AUTO_TEST_CASE(a_backward_program_gets_its_workspace_statistics_and_layouts) {
