@@ -148,7 +148,7 @@ using ErrorsByName = std::map<std::string, std::span<const Real>, std::less<>>;
 class Input {
  public:
   Input(const Operand& operand, const ValuesByName& values, const ErrorsByName& inherited);
-  /// What one part of a composition gives to the next. It has nothing stored, so no product can read it.
+  /// What one part of a composition gives to the next. It has nothing stored.
   explicit Input(const Array& computed);
 
   const Shape& shape;

@@ -39,24 +39,32 @@ void quantize(const Operand& output, const ValuesByName& values, Array& y) {
   if (output.dtype == DType::boolean) update(y, [](Real x, Dim) { return is_nonzero(x); });
 }
 
-/// The next part may get any of an element's alternatives, as at a kink.
-void span_alternatives(Array& y) {
+/// The next part may get any of an element's alternatives, as at a kink. Returns whether there were any.
+bool span_alternatives(Array& y) {
+  bool had_any = false;
   for (Dim i = 0; !y.alternatives.empty() && i < y.size(); ++i) {
     for (const Real alternative : y.alternatives.at(i)) {
-      if (!std::isnan(alternative.value)) y[i] = either(y[i], alternative);
+      if (std::isnan(alternative.value)) continue;
+      y[i] = either(y[i], alternative);
+      had_any = true;
     }
   }
+  return had_any;
 }
 
 Arrays evaluate_parts(const Composition& composition, const Context& context) {
   std::deque<Array> results;
   std::vector<std::optional<Input>> values = context.inputs;
+  bool has_choices = false;
   for (const Composition::Part& part : composition.parts) {
     Context own = context.for_part({}, {part.shape});
+    // Choices move together, so their errors do not average out.
+    if (has_choices) own.evaluation.bound = Bound::worst_case;
     for (const Composition::Value input : part.inputs) own.inputs.push_back(values[input]);
     results.push_back(part.layer ? std::move(evaluate_layer(*part.layer, own)[0])
                                  : tabulate({}, 0, [&](Dim) { return Real{part.constant}; }));
-    if (std::ranges::count(composition.outputs, values.size()) == 0) span_alternatives(results.back());
+    if (std::ranges::count(composition.outputs, values.size()) == 0 && span_alternatives(results.back()))
+      has_choices = true;
     if (part.kept_like) {
       const MayRound kept = context.may_round_like(context.input(*part.kept_like).dtype);
       update(results.back(), [&](Real x, Dim) { return kept(x); });
