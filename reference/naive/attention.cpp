@@ -241,13 +241,18 @@ void differentiate_head(const Head& head, const BackwardContext& context, CacheG
       dy.push(head.factor(context.dy()[head.position(context.output_shape(), i) + std::ssize(y.values)]));
       y.push(context.saved(result));
     }
-    const Real mean_slope = with_shared_divisor(context.sum().add_products(dy, y).total(), weights);
+    Real mean_slope = with_shared_divisor(context.sum().add_products(dy, y).total(), weights);
+    std::vector<Real> slopes(size.keys);
+    for (Dim j = 0; j < size.keys; ++j) {
+      slopes[j] = context.sum().add_products(dy, values[j]).total(head.weighting);
+      // The textbook takes the mean from the slopes, so one that overflows reaches every key.
+      if (mean_slope.bounded() && slopes[j].error == kUnbounded) mean_slope.error = kUnbounded;
+    }
     Factors as_factors;
     Factors of_scores;
     Factors pulls;  // How each of those moves with the mean slope, whose error they share.
     for (Dim j = 0; j < size.keys; ++j) {
-      const Real slope = context.sum().add_products(dy, values[j]).total(head.weighting);
-      const Real of_score = weights[j] * held_in_f32(slope - mean_slope);
+      const Real of_score = weights[j] * held_in_f32(slopes[j] - mean_slope);
       totals.add_broadcast(kMask, (head.at * size.queries + i) * size.keys + j, scores_shape, of_score);
       as_factors.push(head.as_factor(weights[j]));
       const Real capped = chain(of_score, cap_slopes[j]).value;

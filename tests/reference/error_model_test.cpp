@@ -139,6 +139,17 @@ BOOST_AUTO_TEST_CASE(the_folded_terms_of_a_norms_gradient_may_overflow_before_th
   BOOST_TEST(dx("2e30").bounded());
 }
 
+BOOST_AUTO_TEST_CASE(the_slope_of_a_key_with_next_to_no_weight_may_overflow_and_reach_the_others) {
+  const auto dk = [](std::string_view value) {
+    return reference_of(fmt::format(
+        R"({{"layer": "attention", "inputs": [{{"shape": [1, 1, 1, 1], "values": [1]}}, {{"shape": [1, 1, 2, 1], "values": [101, 1]}},
+            {{"shape": [1, 1, 2, 1], "values": [1, {}]}}], "backward": {{"output_gradients": [{{"values": [8e21]}}]}}}})",
+        value))[1][0];
+  };
+  BOOST_TEST(!dk("2e20").bounded());
+  BOOST_TEST(dk("2e10").bounded());
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing
