@@ -72,10 +72,10 @@ build_wheel() {
   (
     local pip=("$root/build/python-env/bin/python" -m pip --quiet --disable-pip-version-check) pinned=$root/build/env
     unset CPPFLAGS CXXFLAGS LDFLAGS
-    export PATH=$pinned/bin:$PATH CXX=$pinned/bin/g++ CMAKE_PREFIX_PATH=$pinned CMAKE_CXX_COMPILER_LAUNCHER=ccache
+    export CXX=$pinned/bin/g++ CMAKE_PREFIX_PATH=$pinned CMAKE_CXX_COMPILER_LAUNCHER=ccache
     say "building the wheel"
     rm -rf "$root/build/python/wheel"
-    CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) "${pip[@]}" wheel "$root" --no-build-isolation --no-deps --no-index \
+    PATH=$pinned/bin:$PATH CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) "${pip[@]}" wheel "$root" --no-build-isolation --no-deps --no-index \
       --wheel-dir "$root/build/python/wheel" -C build-dir="$root/build/python/cmake" \
       -C cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR="${ULPBENCH_WERROR:-OFF}" >&2 || die "the wheel's build failed"
     "${pip[@]}" install --root-user-action ignore --no-deps --no-index --force-reinstall "$root"/build/python/wheel/*.whl >&2

@@ -250,11 +250,11 @@ Reduce reduction_layer(const Primitive& primitive) {
     return std::get<Reduce>(find_layer("reduce_" + (name == "mul" ? "prod" : name)));
   require(is_among(name, "norm_lp_sum norm_lp_max norm_lp_power_p_sum norm_lp_power_p_max"),
           "the algorithm {:.30} is not supported", name);
-  const Reduce norm{.op = Reduce::Op::lp,
-                    .p = static_cast<float>(primitive.number("p", 1)),
-                    .epsilon = static_cast<float>(primitive.number("eps", 0)),
-                    .epsilon_is_floor = name.ends_with("max"),
-                    .root = name.find("power") == std::string::npos};
+  Reduce norm{.op = Reduce::Op::lp,
+              .p = static_cast<float>(primitive.number("p", 1)),
+              .epsilon = static_cast<float>(primitive.number("eps", 0)),
+              .epsilon_is_floor = name.ends_with("max"),
+              .root = name.find("power") == std::string::npos};
   if (norm.epsilon != 0 || norm.epsilon_is_floor) return norm;
   if (norm.p == 2) return {norm.root ? Reduce::Op::l2 : Reduce::Op::sum_square};
   return norm.p == 1 && !norm.root ? Reduce{Reduce::Op::l1} : norm;
