@@ -156,18 +156,17 @@ BOOST_AUTO_TEST_CASE(a_command_as_people_paste_it_gives_the_same_problem) {
   BOOST_REQUIRE(!wanted.empty());
   for (const char* pasted :
        {"me@box:~/build$ ./benchdnn --matmul --stag=ba 5x12:12x7",
-        "root@box:/b# cd tests/benchdnn && numactl -C 0-3 --membind=0 ./benchdnn --matmul --stag=ba "
-        "5x12:12x7 2>&1 | tee log",
+        "root@box:/b# cd t/benchdnn && numactl -m 0 ./benchdnn --matmul --stag=ba 5x12:12x7 2>&1 | tee l",
         "PS C:\\b> .\\benchdnn.exe --matmul --stag=ba 5x12:12x7\r\n",
         "# ./benchdnn --matmul \\\n  --stag=ba \\\n  5x12:12x7; echo done",
         "It fails for me:\n```sh\n$ benchdnn --matmul --stag=ba 5x12:12x7\n```\nwith 3.13, which is new.",
         "$ \"./benchdnn\" --matmul \\\n> --stag=ba \\\n> 5x12:12x7>log.txt",
         "--matmul --stag=ba\n5x12:12x7\n# ./benchdnn --softmax --batch=this_file\n",
         "Run `benchdnn --matmul --stag=ba 5x12:12x7`", "```\n--matmul --stag=ba 5x12:12x7\n```",
-        "$ ./benchdnn --matmul --batch=inputs/absent\n[   0][DST][0:0] exp_f32: 1 got: 2\n"
-        "4:\x1b[31mFAILED\x1b[0m (errors:2 total:35) (3 ms) \x1b[01;31m\x1b[K__REPRO\x1b[m\x1b[K: --matmul "
-        "--stag=ba 5x12:12x7\n"
-        "tests:5 passed:4 skipped:0\ntotal: 0.01s; fill: 0.00s (3%);"}) {
+        ("$ ./benchdnn --matmul --batch=inputs/absent\n[   0][DST][0:0] exp_f32: 1 got: 2\n"
+         "4:\x1b[31mFAILED\x1b[0m (errors:2 total:35) (3 ms) \x1b[01;31m\x1b[K__REPRO\x1b[m\x1b[K: --matmul "
+         "--stag=ba 5x12:12x7\n"
+         "tests:5 passed:4 skipped:0\ntotal: 0.01s; fill: 0.00s (3%);")}) {
     BOOST_TEST(importing::looks_like_benchdnn(pasted), pasted);
     BOOST_TEST(problems_in(pasted) == wanted);
   }
