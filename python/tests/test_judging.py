@@ -193,7 +193,10 @@ def test_threads_get_their_own_verdicts():
         assert list(found) == ["pass", "fail"] * 8
 
 
-def test_ctrl_c_ends_a_long_check():
+def test_ctrl_c_ends_a_long_check(request):
+    # A job in the background starts with the signal ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     # Its reference takes hours, and the signal can only be sent while the GIL is free.
     x = np.ones((1, 1, 2000, 2000), np.float32)
     w = np.ones((1, 1, 1000, 1000), np.float32)
