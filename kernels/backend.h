@@ -31,9 +31,10 @@ class Kernel {
   /// Not timed. It is called before run() whenever the inputs are new, and cannot see the outputs' gradients.
   virtual void run_forward() {}
 
-  /// Where a post-op is bound as a sum: may put its operand into the output. Called before each run(),
-  /// untimed.
-  virtual void load_addend() {}
+  /// Puts back what run() uses up, such as the addend of a post-op that is bound as a sum. Not timed.
+  virtual void reload() {}
+  /// Whether reload() must precede every run() although the problem has no such post-op.
+  [[nodiscard]] virtual bool needs_reloading() const { return false; }
 
   /// The timed region.
   virtual void run() = 0;

@@ -48,19 +48,10 @@ void add_plain_lstm(const Recurrent& cells, const Recurrent::Sizes& size, Draft&
   if (primitive.flag("with-peephole")) draft.add_input({}, {size.directions, 3 * size.hidden});
   draft.primitive.destination = {primitive.destination.dtype};
   draft.add_output();
-  if (!primitive.is_backward()) return;
-  if (primitive.setting("flags").find('o') == std::string::npos)
-    draft.changes.insert("an LSTM's weight gradients are stored, and not added to earlier ones");
-  // In oneDNN every gradient of a cell is f32.
-  draft.primitive.output_gradient.emplace();
-  const Memory weights{.tag = "any"};
-  draft.primitive.input_gradients = {
-      {Lstm::kX, {}}, {Lstm::kW, weights}, {Lstm::kR, weights}, {Lstm::kInitialH, {}}};
 }
 
 void add_stack(const Recurrent& layer, const Recurrent::Sizes& size, Draft& draft) {
   const Primitive& primitive = draft.primitive;
-  require(!primitive.is_backward(), "a backward pass is supported only for one plain LSTM layer");
   draft.test.problem().layer = layer;
   const auto add = [&](bool is_present, const Memory& memory, Shape shape) {
     shape.insert(shape.begin(), {size.layers, size.directions});
@@ -84,6 +75,19 @@ void add_stack(const Recurrent& layer, const Recurrent::Sizes& size, Draft& draf
   draft.add_output();
   draft.add_further_output(state);
   if (is_lstm) draft.add_further_output({});
+}
+
+/// In oneDNN every gradient of a cell is f32.
+void state_gradients(Draft& draft) {
+  Primitive& primitive = draft.primitive;
+  if (primitive.setting("flags").find('o') == std::string::npos)
+    draft.changes.insert("the gradients of a cell's weights are stored, and not added to earlier ones");
+  draft.changes.insert("the last states of a cell have no gradient");
+  primitive.output_gradient.emplace();
+  const auto& inputs = draft.test.problem().inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i]) primitive.input_gradients[i] = inputs[i]->layout.any ? Memory{.tag = "any"} : Memory{};
+  }
 }
 
 }  // namespace
@@ -116,6 +120,7 @@ void translate_cells(Draft& draft) {
   const bool is_plain = is_lstm && size.layers == 1 && !projects && state == hidden &&
                         layer.direction != Recurrent::Direction::sum;
   is_plain ? add_plain_lstm(layer, size, draft) : add_stack(layer, size, draft);
+  if (primitive.is_backward()) state_gradients(draft);
 }
 
 void translate_attention(Draft& draft) {

@@ -99,7 +99,7 @@ void PlacedProblem::set_up(const Call& call, Kernel& kernel) {
     alter(call.altered);
     run_forward(kernel);
   }
-  kernel.load_addend();
+  kernel.reload();
 }
 
 Digest PlacedProblem::digest_of_outputs() const {

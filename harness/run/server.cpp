@@ -183,10 +183,11 @@ void Server::choose() {
 
 std::function<void()> Server::reset_for(bool cold) const {
   const Loaded& first = chain_.front();
-  if (!first.problem.in_place && !first.problem.accumulates() && !cold) return nullptr;
+  if (!first.problem.in_place && !first.problem.accumulates() && !first.kernel->needs_reloading() && !cold)
+    return nullptr;
   return [&first, cold] {
     if (first.problem.in_place) first.placed->restore_first_input();
-    first.kernel->load_addend();
+    first.kernel->reload();
     if (cold) evict_caches();
   };
 }

@@ -55,6 +55,12 @@ float single_number(const Tensor& tensor) {
 
 }  // namespace
 
+int mask_of(const Shape& shape) {
+  int mask = 0;
+  for (Dim axis = 0; axis < rank(shape); ++axis) mask |= shape[axis] != 1 ? 1 << axis : 0;
+  return mask;
+}
+
 std::optional<Eltwise> eltwise_for(const Unary& unary) {
   using Op = Unary::Op;
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
@@ -392,10 +398,8 @@ void Attributes::append_prelu(const Operand& slopes, const Shape& shape) {
        "oneDNN's prelu post-op takes only dense f32 slopes, with the channels last");
   arguments_[DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops_.len()) | DNNL_ARG_WEIGHTS] =
       stored.reshaped({element_count(shape)});
-  int mask = 0;
-  for (Dim axis = 0; axis < rank(shape); ++axis) mask |= shape[axis] != 1 ? 1 << axis : 0;
-  post_ops_.append_prelu(mask);
-  note("append_prelu", mask);
+  post_ops_.append_prelu(mask_of(shape));
+  note("append_prelu", mask_of(shape));
 }
 
 void Attributes::append_post_ops(const std::function<Shape(const Shape&)>& in_primitive_axes) {

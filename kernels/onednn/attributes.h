@@ -18,6 +18,8 @@ struct Reduction {
   float epsilon = 0;
 };
 
+/// A bit for each axis along which a tensor of this shape varies.
+int mask_of(const Shape& shape);
 std::optional<Reduction> reduction_for(const Reduce& reduce);
 std::optional<Eltwise> eltwise_for(const Unary& unary);
 Eltwise required_eltwise(const Unary& unary);

@@ -22,7 +22,8 @@ BackwardPass::BackwardPass(Program& to_build)
     : program(to_build), layer_(std::get<Backward>(to_build.problem.layer)) {
   for (const Operand* operand : program.problem.operands()) {
     const bool is_taken = !is_integer(operand->dtype) && traits(operand->dtype).bits >= 8;
-    need(is_taken || program.problem.port_of(*operand).is_unread,
+    const Port port = program.problem.port_of(*operand);
+    need(is_taken || port.is_unread || port.role == Port::Role::lengths,
          "oneDNN's backward passes take no integers or 4-bit floats");
   }
 }
@@ -33,6 +34,12 @@ const Operand& BackwardPass::gradient(size_t input) const {
 
 const Operand& BackwardPass::output_gradient() const {
   return program.problem.input(layer_.forward_inputs());
+}
+
+std::optional<Memory> BackwardPass::output_gradient(size_t output) const {
+  const size_t index = layer_.forward_inputs() + output;
+  if (index >= program.problem.inputs.size() || !program.problem.inputs[index]) return std::nullopt;
+  return program.input(index);
 }
 
 BackwardPass::Flow BackwardPass::flow() const {

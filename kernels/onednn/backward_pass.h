@@ -16,6 +16,8 @@ class BackwardPass {
   /// Of an input that is wanted.
   [[nodiscard]] const Operand& gradient(size_t input) const;
   [[nodiscard]] const Operand& output_gradient() const;
+  /// Of a layer with several outputs, whose gradients may be absent.
+  [[nodiscard]] std::optional<Memory> output_gradient(size_t output) const;
 
   /// The first input, the output's gradient and the input's.
   struct Flow {

@@ -59,12 +59,6 @@ std::string tags_or_strides(std::string_view letters, const Operands& operands,
          });
 }
 
-int mask_of(const Shape& shape) {
-  int mask = 0;
-  for (Dim axis = 0; axis < rank(shape); ++axis) mask |= shape[axis] != 1 ? 1 << axis : 0;
-  return mask;
-}
-
 /// Without oneDNN's prefix for the kind of primitive.
 std::string_view short_name(dnnl::algorithm algorithm) {
   const std::string_view name = dnnl_alg_kind2str(dnnl::convert_to_c(algorithm));

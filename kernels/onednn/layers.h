@@ -53,6 +53,8 @@ void build_backward(const BatchNorm& norm, const BackwardPass& pass);
 void build_backward(const Lrn& lrn, const BackwardPass& pass);
 void build_backward(const Shuffle& shuffle, const BackwardPass& pass);
 void build_backward(const Resize& resize, const BackwardPass& pass);
+void build_backward(const Lstm& lstm, const BackwardPass& pass);
+void build_backward(const Recurrent& layer, const BackwardPass& pass);
 
 /// Whether a gemm's backward pass is that of oneDNN's inner product.
 bool is_inner_product(const Gemm& gemm, const Problem& backward);
@@ -71,6 +73,10 @@ inline void need_image(const Memory& x) {
 void add_eltwise(const Eltwise& eltwise, const Memory& x, const Memory& y, Program& program,
                  Program::Role role = Program::Role::main);
 Memory zeros(const Shape& shape, Type type, Program& program);
+/// The cells' tensors go by their DNNL_ARG_ numbers, and so do their gradients. Optional ones may be absent.
+void add_cells(const Recurrent& layer, Arguments inputs, Arguments outputs, Program& program);
+void add_cells_backward(const Recurrent& layer, Arguments inputs, const Arguments& gradients,
+                        Program& program);
 void add_softmax(dnnl::algorithm algorithm, Dim axis, const Memory& x, const Memory& y,
                  Attributes& attributes, Program& program);
 void add_matmul(const Memory& a, const Memory& b, const std::optional<Memory>& bias, const Memory& y,

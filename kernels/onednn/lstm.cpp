@@ -1,5 +1,5 @@
-// oneDNN orders the gates input, forget, cell, output and has one bias, so reorders translate ONNX's weights.
-// They are timed, unless the weights' layout is `any`.
+// oneDNN orders the gates input, forget, cell, output and has one bias, so reorders translate ONNX's weights
+// and their gradients. They are timed, unless the layout is `any` or they belong to the pass before.
 #include "kernels/onednn/layers.h"
 
 namespace ulpbench::onednn {
@@ -10,109 +10,161 @@ using Role = Program::Role;
 const Dims kGateOrder = {Lstm::kInputGate, Lstm::kForgetGate, Lstm::kCellGate, Lstm::kOutputGate};
 const Dims kPeepholeOrder = {Lstm::kInputGate, Lstm::kForgetGate, Lstm::kOutputGate};
 
-/// A row-major copy whose last axis but one has the gates in `order`.
-Memory with_gates_in(const Dims& order, const Memory& source, Program& program) {
-  const Dim axis = rank(source.dims()) - 2;
-  Memory arranged = program.scratch(source.dims(), type_of(source.desc));
-  for (Dim gate = 0; gate < rank(order); ++gate) {
-    program.add_copy(source.sliced(axis, order[gate], 1), arranged.sliced(axis, gate, 1),
-                     source.any ? Role::preparing : Role::helper);
+constexpr std::pair<Lstm::Input, int> kGatedInputs[] = {{Lstm::kW, DNNL_ARG_WEIGHTS_LAYER},
+                                                        {Lstm::kR, DNNL_ARG_WEIGHTS_ITER},
+                                                        {Lstm::kPeepholes, DNNL_ARG_WEIGHTS_PEEPHOLE}};
+constexpr std::pair<Lstm::Input, int> kFirstStates[] = {{Lstm::kInitialH, DNNL_ARG_SRC_ITER},
+                                                        {Lstm::kInitialC, DNNL_ARG_SRC_ITER_C}};
+constexpr std::pair<size_t, int> kLastStates[] = {{1, DNNL_ARG_DST_ITER}, {2, DNNL_ARG_DST_ITER_C}};
+
+class LstmBinding {
+ public:
+  LstmBinding(const Lstm& lstm, Program& program)
+      : program_(program),
+        size_(lstm.sizes(program.problem.input(Lstm::kX).shape, program.problem.input(Lstm::kR).shape)),
+        cells_{.cell = Recurrent::Cell::lstm,
+               .direction = static_cast<Recurrent::Direction>(lstm.direction)} {
+    need(element_count(program.problem.input(Lstm::kX).shape) > 0 && size_.hidden > 0,
+         "oneDNN's LSTM takes no empty tensors");
+    need_full_sequences();
   }
-  arranged.any = source.any;
-  return arranged;
-}
 
-Memory weights(Lstm::Input input, const Lstm::Sizes& size, Program& program) {
-  const Memory stated = program.input(input);
-  const Shape by_gate = {1, size.directions, Lstm::kGates, size.hidden, stated.dims().back()};
-  return with_gates_in(kGateOrder, stated.reshaped(by_gate).permuted({0, 1, 4, 2, 3}), program);
-}
-
-Memory summed_bias(const Lstm::Sizes& size, Program& program) {
-  const Shape shape = {1, size.directions, Lstm::kGates, size.hidden};
-  if (!program.problem.inputs[Lstm::kB]) return zeros(shape, Type::f32, program);
-  const Memory both = program.input(Lstm::kB).reshaped({size.directions, 2, Lstm::kGates * size.hidden});
-  const Memory sum = program.scratch({size.directions, 1, Lstm::kGates * size.hidden});
-  const Memory second = program.scratch(sum.dims());
-  program.add_copy(both.sliced(1, 0, 1), sum, Role::helper);
-  program.add_copy(both.sliced(1, 1, 1), second, Role::helper);
-  program.add(describe<dnnl::binary>(Attributes(program).get(), dnnl::algorithm::binary_add, sum.desc,
-                                     second.desc, sum.desc),
-              {{DNNL_ARG_SRC_0, sum}, {DNNL_ARG_SRC_1, second}}, {{DNNL_ARG_DST, sum}}, Role::helper);
-  return with_gates_in(kGateOrder, sum.reshaped(shape), program);
-}
-
-void need_full_sequences(Dim steps, Program& program) {
-  if (!program.problem.inputs[Lstm::kSequenceLens]) return;
-  const Memory stated = program.input(Lstm::kSequenceLens);
-  const Memory lengths = program.scratch(stated.dims(), Type::s32);
-  program.add_copy(stated, lengths, Role::preparing);
-  for (Dim i = 0; i < stated.dims()[0]; ++i) {
-    need(reinterpret_cast<const int32_t*>(lengths.data)[i] == steps, "oneDNN's LSTM has no sequence lengths");
+  void add_forward() {
+    const Arguments inputs = translate_inputs(Role::helper);
+    const Memory y = by_step(program_.output());
+    Arguments outputs = {{DNNL_ARG_DST_LAYER, side_by_side(y)}};
+    for (const auto& [output, argument] : kLastStates) {
+      if (output < program_.problem.outputs.size()) outputs[argument] = as_state(program_.output(output));
+    }
+    add_cells(cells_, inputs, outputs, program_);
+    if (size_.directions == 2)
+      program_.add_copy(outputs.at(DNNL_ARG_DST_LAYER).reshaped(y.dims()), y, Role::helper);
   }
-}
 
-dnnl::rnn_direction direction_of(const Lstm& lstm) {
-  if (lstm.direction == Lstm::Direction::bidirectional) return dnnl::rnn_direction::bidirectional_concat;
-  return lstm.direction == Lstm::Direction::reverse ? dnnl::rnn_direction::unidirectional_right2left
-                                                    : dnnl::rnn_direction::unidirectional_left2right;
-}
+  void add_backward(const BackwardPass& pass) {
+    const Arguments inputs = translate_inputs(Role::forward);
+    Arguments gradients;
+    if (const auto given = pass.output_gradient(0)) {
+      const Memory dy = by_step(*given);
+      const Memory& joined = gradients[DNNL_ARG_DST_LAYER] = side_by_side(dy);
+      if (size_.directions == 2) program_.add_copy(dy, joined.reshaped(dy.dims()), Role::helper);
+    }
+    for (const auto& [output, argument] : kLastStates) {
+      if (const auto given = pass.output_gradient(output)) gradients[argument] = as_state(*given);
+    }
+    const auto wanted = [&](size_t input) { return Memory::of(pass.gradient(input)); };
+    if (pass.wants(Lstm::kX)) gradients[DNNL_ARG_SRC_LAYER] = wanted(Lstm::kX);
+    for (const auto& [input, argument] : kFirstStates) {
+      if (pass.wants(input)) gradients[argument] = as_state(wanted(input));
+    }
+    for (const auto& [input, argument] : kGatedInputs) {
+      if (pass.wants(input)) gradients[argument] = program_.scratch(inputs.at(argument).dims());
+    }
+    if (pass.wants(Lstm::kB)) gradients[DNNL_ARG_BIAS] = program_.scratch(bias_shape());
+    add_cells_backward(cells_, inputs, gradients, program_);
+
+    const auto give = [&](size_t input, int argument, const Memory& view) {
+      for (const auto& [ours, theirs] : matching_gates(view, gradients.at(argument)))
+        program_.add_copy(theirs, ours, wanted(input).any ? Role::exporting : Role::helper);
+    };
+    for (const auto& [input, argument] : kGatedInputs) {
+      if (pass.wants(input)) give(input, argument, by_gate(wanted(input)));
+    }
+    for (Dim half = 0; half < 2 && pass.wants(Lstm::kB); ++half)
+      give(Lstm::kB, DNNL_ARG_BIAS, half_of_bias(wanted(Lstm::kB), half));
+  }
+
+ private:
+  void need_full_sequences() {
+    if (!program_.problem.inputs[Lstm::kSequenceLens]) return;
+    const Memory stated = program_.input(Lstm::kSequenceLens);
+    const Memory lengths = program_.scratch(stated.dims(), Type::s32);
+    program_.add_copy(stated, lengths, Role::preparing);
+    for (Dim i = 0; i < stated.dims()[0]; ++i) {
+      need(reinterpret_cast<const int32_t*>(lengths.data)[i] == size_.steps,
+           "oneDNN's LSTM has no sequence lengths");
+    }
+  }
+
+  [[nodiscard]] Shape bias_shape() const { return {1, size_.directions, Lstm::kGates, size_.hidden}; }
+  [[nodiscard]] Memory as_state(const Memory& state) const {
+    return state.reshaped({1, size_.directions, size_.batch, size_.hidden});
+  }
+  static Memory by_step(const Memory& y) { return y.permuted({0, 2, 1, 3}); }
+
+  /// oneDNN puts the two directions side by side in the last axis, which takes a copy.
+  Memory side_by_side(const Memory& y) {
+    const Shape shape = {size_.steps, size_.batch, size_.directions * size_.hidden};
+    return size_.directions == 1 ? y.reshaped(shape) : program_.scratch(shape, type_of(y.desc));
+  }
+
+  /// A matrix or the peepholes, with oneDNN's axes.
+  [[nodiscard]] Memory by_gate(const Memory& stated) const {
+    if (rank(stated.dims()) == 2) return stated.reshaped({1, size_.directions, 3, size_.hidden});
+    return stated.reshaped({1, size_.directions, Lstm::kGates, size_.hidden, stated.dims().back()})
+        .permuted({0, 1, 4, 2, 3});
+  }
+
+  [[nodiscard]] Memory half_of_bias(const Memory& both, Dim half) const {
+    return both.reshaped({size_.directions, 2, Lstm::kGates, size_.hidden})
+        .sliced(1, half, 1)
+        .permuted({1, 0, 2, 3});
+  }
+
+  /// Each gate of a tensor in ONNX's order, with the same gate of one in oneDNN's.
+  static std::vector<std::pair<Memory, Memory>> matching_gates(const Memory& ours, const Memory& theirs) {
+    const Dim axis = rank(ours.dims()) - 2;
+    const Dims& order = ours.dims()[axis] == Lstm::kGates ? kGateOrder : kPeepholeOrder;
+    std::vector<std::pair<Memory, Memory>> gates;
+    gates.reserve(order.size());
+    for (Dim gate = 0; gate < rank(order); ++gate)
+      gates.emplace_back(ours.sliced(axis, order[gate], 1), theirs.sliced(axis, gate, 1));
+    return gates;
+  }
+
+  Memory rearranged(const Memory& source, Role role) {
+    Memory copy = program_.scratch(source.dims(), type_of(source.desc));
+    for (const auto& [ours, theirs] : matching_gates(source, copy))
+      program_.add_copy(ours, theirs, source.any ? Role::preparing : role);
+    copy.any = source.any;
+    return copy;
+  }
+
+  Memory summed_bias(Role role) {
+    const Memory sum = program_.scratch(bias_shape());
+    const Memory second = program_.scratch(bias_shape());
+    program_.add_copy(half_of_bias(program_.input(Lstm::kB), 0), sum, role);
+    program_.add_copy(half_of_bias(program_.input(Lstm::kB), 1), second, role);
+    program_.add(describe<dnnl::binary>(Attributes(program_).get(), dnnl::algorithm::binary_add, sum.desc,
+                                        second.desc, sum.desc),
+                 {{DNNL_ARG_SRC_0, sum}, {DNNL_ARG_SRC_1, second}}, {{DNNL_ARG_DST, sum}}, role);
+    return rearranged(sum, role);
+  }
+
+  Arguments translate_inputs(Role role) {
+    const auto& stated = program_.problem.inputs;
+    Arguments inputs = {{DNNL_ARG_SRC_LAYER, program_.input(Lstm::kX)}};
+    for (const auto& [input, argument] : kFirstStates) {
+      if (stated[input]) inputs[argument] = as_state(program_.input(input));
+    }
+    for (const auto& [input, argument] : kGatedInputs) {
+      if (stated[input]) inputs[argument] = rearranged(by_gate(program_.input(input)), role);
+    }
+    if (stated[Lstm::kB]) inputs[DNNL_ARG_BIAS] = summed_bias(role);
+    return inputs;
+  }
+
+  Program& program_;
+  Lstm::Sizes size_;
+  Recurrent cells_;
+};
 
 }  // namespace
 
-void build(const Lstm& lstm, Program& program) {
-  const Problem& problem = program.problem;
-  const Lstm::Sizes size = lstm.sizes(problem.input(Lstm::kX).shape, problem.input(Lstm::kR).shape);
-  need(element_count(problem.input(Lstm::kX).shape) > 0 && size.hidden > 0,
-       "oneDNN's LSTM takes no empty tensors");
-  need_full_sequences(size.steps, program);
+void build(const Lstm& lstm, Program& program) { LstmBinding(lstm, program).add_forward(); }
 
-  const Memory x = program.input(Lstm::kX);
-  const Shape state = {1, size.directions, size.batch, size.hidden};
-  const auto initial = [&](Lstm::Input input, Type type) {
-    return problem.inputs[input] ? program.input(input).reshaped(state) : zeros(state, type, program);
-  };
-  const auto last = [&](size_t output, Type type) {
-    return output < problem.outputs.size() ? program.output(output).reshaped(state)
-                                           : program.scratch(state, type);
-  };
-  Arguments inputs = {{DNNL_ARG_SRC_LAYER, x},
-                      {DNNL_ARG_SRC_ITER, initial(Lstm::kInitialH, type_of(x.desc))},
-                      {DNNL_ARG_SRC_ITER_C, initial(Lstm::kInitialC, Type::f32)},
-                      {DNNL_ARG_WEIGHTS_LAYER, weights(Lstm::kW, size, program)},
-                      {DNNL_ARG_WEIGHTS_ITER, weights(Lstm::kR, size, program)},
-                      {DNNL_ARG_BIAS, summed_bias(size, program)}};
-  // oneDNN accepts a packed matrix beside a plain one, but then cannot run; so it chooses for both or for
-  // neither.
-  bool& layer_any = inputs.at(DNNL_ARG_WEIGHTS_LAYER).any;
-  bool& iter_any = inputs.at(DNNL_ARG_WEIGHTS_ITER).any;
-  layer_any = iter_any = layer_any && iter_any;
-  Desc peepholes;
-  if (problem.inputs[Lstm::kPeepholes]) {
-    const Memory stated = program.input(Lstm::kPeepholes).reshaped({1, size.directions, 3, size.hidden});
-    peepholes = (inputs[DNNL_ARG_WEIGHTS_PEEPHOLE] = with_gates_in(kPeepholeOrder, stated, program)).desc;
-  }
-
-  // oneDNN puts the two directions side by side in the last axis.
-  const Memory y = program.output().permuted({0, 2, 1, 3});
-  const Shape side_by_side = {size.steps, size.batch, size.directions * size.hidden};
-  const Arguments outputs = {
-      {DNNL_ARG_DST_LAYER,
-       size.directions == 1 ? y.reshaped(side_by_side) : program.scratch(side_by_side, type_of(y.desc))},
-      {DNNL_ARG_DST_ITER, last(1, type_of(y.desc))},
-      {DNNL_ARG_DST_ITER_C, last(2, Type::f32)}};
-
-  Attributes attributes(program);
-  attributes.bind_math_mode();
-  program.add(describe<dnnl::lstm_forward>(
-                  attributes.get(), kInference, direction_of(lstm), x.desc, inputs.at(DNNL_ARG_SRC_ITER).desc,
-                  inputs.at(DNNL_ARG_SRC_ITER_C).desc, inputs.at(DNNL_ARG_WEIGHTS_LAYER).requested(),
-                  inputs.at(DNNL_ARG_WEIGHTS_ITER).requested(), peepholes, inputs.at(DNNL_ARG_BIAS).desc,
-                  outputs.at(DNNL_ARG_DST_LAYER).desc, outputs.at(DNNL_ARG_DST_ITER).desc,
-                  outputs.at(DNNL_ARG_DST_ITER_C).desc),
-              inputs, outputs);
-  if (size.directions == 2)
-    program.add_copy(outputs.at(DNNL_ARG_DST_LAYER).reshaped(y.dims()), y, Role::helper);
+void build_backward(const Lstm& lstm, const BackwardPass& pass) {
+  LstmBinding(lstm, pass.program).add_backward(pass);
 }
 
 }  // namespace ulpbench::onednn

@@ -88,9 +88,10 @@ std::string why_unimplemented(const Problem& problem) {
   const Operand& y = problem.output();
   const bool relaid = signature_of(forward_of(problem.layer)).runs_in_place && x.shape == y.shape &&
                       (x.dtype != y.dtype || x.layout.strides != y.layout.strides);
-  return relaid ? "oneDNN has no implementation on this CPU; note that the output's type or layout is not "
-                  "the input's"
-                : "oneDNN has no implementation for these types, layouts and attributes on this CPU";
+  if (!relaid) return "oneDNN has no implementation for these types, layouts and attributes on this CPU";
+  return fmt::format(
+      "oneDNN has no implementation on this CPU; note that the {} type or layout is not the input's",
+      std::holds_alternative<Backward>(problem.layer) ? "input gradient's" : "output's");
 }
 
 class OneDnnBackend final : public Backend {

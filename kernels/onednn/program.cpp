@@ -10,8 +10,17 @@ void Program::execute(const std::vector<Call>& calls) {
   stream_.wait();
 }
 
+std::vector<Program::Call>& Program::calls_for(Role role) {
+  switch (role) {
+    case Role::forward: return forward_calls_;
+    case Role::reloading: return reloads_;
+    case Role::exporting: return exports_;
+    default: return calls_;
+  }
+}
+
 void Program::run_forward() { execute(forward_calls_); }
-void Program::load_addend() { execute(addend_calls_); }
+void Program::reload() { execute(reloads_); }
 void Program::run() { execute(calls_); }
 void Program::export_outputs() { execute(exports_); }
 
@@ -63,7 +72,7 @@ void Program::add(const Description& description, Arguments inputs, const Argume
   if (addend) {
     const dnnl::memory from(addend->desc, engine_, addend->data);
     const dnnl::memory& to = call.arguments.at(DNNL_ARG_DST);
-    addend_calls_.push_back({dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}});
+    reloads_.push_back({dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}});
   }
   if (const Desc pad = primitive.scratchpad_desc(); pad.get_size() > 0) {
     call.arguments[DNNL_ARG_SCRATCHPAD] = {pad, engine_, arena_.allocate(static_cast<Dim>(pad.get_size()))};
@@ -75,7 +84,7 @@ void Program::add(const Description& description, Arguments inputs, const Argume
   }
   if (role == Role::main) names_.emplace_back(primitive.impl_info_str());
   if (role == Role::preparing) return execute({call});
-  (role == Role::forward ? forward_calls_ : calls_).push_back(std::move(call));
+  calls_for(role).push_back(std::move(call));
 }
 
 void Program::add_copy(const Memory& from, const Memory& to, Role role) {

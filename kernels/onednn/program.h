@@ -15,6 +15,8 @@ class Program final : public Kernel {
     helper,     ///< Timed.
     preparing,  ///< Run once, now.
     forward,    ///< Not timed: it leaves a result, statistics or a workspace for the backward pass.
+    reloading,  ///< Before each run, not timed.
+    exporting,  ///< After a run, not timed: it fills an output whose layout is `any`.
   };
 
   /// With a script, the primitives are written down in place of being created.
@@ -25,7 +27,8 @@ class Program final : public Kernel {
   Script* const script;
 
   void run_forward() override;
-  void load_addend() override;
+  void reload() override;
+  [[nodiscard]] bool needs_reloading() const override { return !reloads_.empty(); }
   void run() override;
   void export_outputs() override;
   [[nodiscard]] LayoutTags chosen_layouts() const override { return chosen_; }
@@ -58,13 +61,14 @@ class Program final : public Kernel {
   };
 
   dnnl::memory bind(const Memory& stated, const Desc& wanted, bool is_output);
+  std::vector<Call>& calls_for(Role role);
   void execute(const std::vector<Call>& calls);
 
   dnnl::engine engine_;
   Arena& arena_;
   dnnl::stream stream_{engine_};
   std::vector<Call> forward_calls_;
-  std::vector<Call> addend_calls_;
+  std::vector<Call> reloads_;
   std::vector<Call> calls_;
   std::vector<Call> exports_;
   std::vector<Description> descriptions_;

@@ -40,7 +40,7 @@ void run(const dnnl::primitive_desc_base& pd, const std::vector<Argument>& input
   // A forward pass leaves it for the backward one.
   static unsigned char* workspace;
   if (const desc space = pd.workspace_desc(); !space.is_zero()) {
-    if (stated.count(DNNL_ARG_DST)) workspace = scratch(space.get_size());
+    if (!stated.count(DNNL_ARG_DIFF_DST)) workspace = scratch(space.get_size());
     bound[DNNL_ARG_WORKSPACE] = dnnl::memory(space, engine, workspace);
   }
   const auto copy = [&](dnnl::memory& from, dnnl::memory& to) {
@@ -54,18 +54,34 @@ void run(const dnnl::primitive_desc_base& pd, const std::vector<Argument>& input
 )code";
 
 #define ULPBENCH_NAMED(macro) {macro, #macro}
-constexpr std::pair<int, std::string_view> kArgumentNames[] = {
-    ULPBENCH_NAMED(DNNL_ARG_SRC),       ULPBENCH_NAMED(DNNL_ARG_SRC_1),
-    ULPBENCH_NAMED(DNNL_ARG_SRC_2),     ULPBENCH_NAMED(DNNL_ARG_DST),
-    ULPBENCH_NAMED(DNNL_ARG_DST_1),     ULPBENCH_NAMED(DNNL_ARG_DST_2),
-    ULPBENCH_NAMED(DNNL_ARG_WEIGHTS),   ULPBENCH_NAMED(DNNL_ARG_WEIGHTS_1),
-    ULPBENCH_NAMED(DNNL_ARG_WEIGHTS_2), ULPBENCH_NAMED(DNNL_ARG_WEIGHTS_3),
-    ULPBENCH_NAMED(DNNL_ARG_BIAS),      ULPBENCH_NAMED(DNNL_ARG_MEAN),
-    ULPBENCH_NAMED(DNNL_ARG_VARIANCE),  ULPBENCH_NAMED(DNNL_ARG_SCALE),
-    ULPBENCH_NAMED(DNNL_ARG_SHIFT),     ULPBENCH_NAMED(DNNL_ARG_DIFF_SRC),
-    ULPBENCH_NAMED(DNNL_ARG_DIFF_DST),  ULPBENCH_NAMED(DNNL_ARG_DIFF_WEIGHTS),
-    ULPBENCH_NAMED(DNNL_ARG_DIFF_BIAS), ULPBENCH_NAMED(DNNL_ARG_DIFF_SCALE),
-    ULPBENCH_NAMED(DNNL_ARG_DIFF_SHIFT)};
+constexpr std::pair<int, std::string_view> kArgumentNames[] = {ULPBENCH_NAMED(DNNL_ARG_SRC),
+                                                               ULPBENCH_NAMED(DNNL_ARG_SRC_1),
+                                                               ULPBENCH_NAMED(DNNL_ARG_SRC_2),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DST),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DST_1),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DST_2),
+                                                               ULPBENCH_NAMED(DNNL_ARG_WEIGHTS),
+                                                               ULPBENCH_NAMED(DNNL_ARG_WEIGHTS_1),
+                                                               ULPBENCH_NAMED(DNNL_ARG_WEIGHTS_2),
+                                                               ULPBENCH_NAMED(DNNL_ARG_WEIGHTS_3),
+                                                               ULPBENCH_NAMED(DNNL_ARG_BIAS),
+                                                               ULPBENCH_NAMED(DNNL_ARG_MEAN),
+                                                               ULPBENCH_NAMED(DNNL_ARG_VARIANCE),
+                                                               ULPBENCH_NAMED(DNNL_ARG_SCALE),
+                                                               ULPBENCH_NAMED(DNNL_ARG_SHIFT),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_SRC),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_DST),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_WEIGHTS),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_BIAS),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_SCALE),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_SHIFT),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_SRC_1),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_SRC_2),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_DST_1),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_DST_2),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_WEIGHTS_1),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_WEIGHTS_2),
+                                                               ULPBENCH_NAMED(DNNL_ARG_DIFF_WEIGHTS_3)};
 
 }  // namespace
 
