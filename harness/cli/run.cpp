@@ -14,6 +14,7 @@
 #include "harness/suite/runnable.h"
 #include "harness/support/clock.h"
 #include "harness/support/files.h"
+#include "reference/layers/gradients.h"
 
 namespace ulpbench::cli {
 namespace {
@@ -90,8 +91,10 @@ int check(const Arguments& arguments) {
   Suites suites = load_one_case(arguments.selection);
   Case& test = suites.cases.front();
   const std::vector<Operand>& outputs = test.problem().outputs;
-  require(arguments.output_files.size() == outputs.size(), "{}: has {} output(s), but {} file(s) are given",
-          test.place(), outputs.size(), arguments.output_files.size());
+  require(arguments.output_files.size() == outputs.size(), "{}: has {} output(s), but {} file(s) are given{}",
+          test.place(), outputs.size(), arguments.output_files.size(),
+          backward_in(test.problem()) != nullptr ? "; give the wanted gradients in the order of their inputs"
+                                                 : "");
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::filesystem::path file = arguments.output_files[i];
     // A pipe can be read only once.

@@ -39,42 +39,71 @@ void quantize(const Operand& output, const ValuesByName& values, Array& y) {
   if (output.dtype == DType::boolean) update(y, [](Real x, Dim) { return is_nonzero(x); });
 }
 
-/// The next part may get any of an element's alternatives, as at a kink. Returns whether there were any.
-bool span_alternatives(Array& y) {
-  bool had_any = false;
-  for (Dim i = 0; !y.alternatives.empty() && i < y.size(); ++i) {
-    for (const Real alternative : y.alternatives.at(i)) {
-      if (std::isnan(alternative.value)) continue;
-      y[i] = either(y[i], alternative);
-      had_any = true;
-    }
+/// The middle of an element's alternatives, with an error that reaches them all if `spans`.
+Real among_alternatives(const Array& y, Dim i, bool spans) {
+  const std::span<const Real> others = y.alternatives.at(i);
+  Real result = y[i];
+  if (y.alternatives.are_ends && std::isfinite(others[0].value + others[1].value))
+    result.value = (others[0].value + others[1].value) / 2;
+  for (const Real other : others) {
+    if (!std::isnan(other.value)) result = either(result, spans ? other : other.with_value(result.value));
   }
-  return had_any;
+  return result;
 }
 
-Arrays evaluate_parts(const Composition& composition, const Context& context) {
-  std::deque<Array> results;
-  std::vector<std::optional<Input>> values = context.inputs;
-  bool has_choices = false;
-  for (const Composition::Part& part : composition.parts) {
-    Context own = context.for_part({}, {part.shape});
-    // Choices move together, so their errors do not average out.
-    if (has_choices) own.evaluation.bound = Bound::worst_case;
-    for (const Composition::Value input : part.inputs) own.inputs.push_back(values[input]);
-    results.push_back(part.layer ? std::move(evaluate_layer(*part.layer, own)[0])
-                                 : tabulate({}, 0, [&](Dim) { return Real{part.constant}; }));
-    if (std::ranges::count(composition.outputs, values.size()) == 0 && span_alternatives(results.back()))
-      has_choices = true;
-    if (part.kept_like) {
-      const MayRound kept = context.may_round_like(context.input(*part.kept_like).dtype);
-      update(results.back(), [&](Real x, Dim) { return kept(x); });
+/// One evaluation of a composition. Where a part leaves a choice, as at a kink, the next may get any.
+class PartByPart {
+ public:
+  PartByPart(const Composition& composition, const Context& context, Bound after_a_choice, bool spans) {
+    std::deque<Array> results;
+    std::vector<std::optional<Input>> values = context.inputs;
+    for (const Composition::Part& part : composition.parts) {
+      Context own = context.for_part({}, {part.shape});
+      if (had_choice) own.evaluation.bound = after_a_choice;
+      for (const Composition::Value input : part.inputs) own.inputs.push_back(values[input]);
+      Array& y = results.emplace_back(part.layer ? std::move(evaluate_layer(*part.layer, own)[0])
+                                                 : tabulate({}, 0, [&](Dim) { return Real{part.constant}; }));
+      if (std::ranges::count(composition.outputs, values.size()) == 0) settle_choices(y, spans);
+      if (part.kept_like) {
+        const MayRound kept = context.may_round_like(context.input(*part.kept_like).dtype);
+        update(y, [&](Real x, Dim) { return kept(x); });
+      }
+      values.emplace_back(std::in_place, y);
     }
-    values.emplace_back(std::in_place, results.back());
+    for (const Composition::Value output : composition.outputs)
+      outputs.push_back(std::move(results[output - context.inputs.size()]));
   }
+
   Arrays outputs;
-  for (const Composition::Value output : composition.outputs)
-    outputs.push_back(std::move(results[output - context.inputs.size()]));
-  return outputs;
+  bool had_choice = false;
+
+ private:
+  void settle_choices(Array& y, bool spans) {
+    for (Dim i = 0; !y.alternatives.empty() && i < y.size(); ++i) {
+      if (std::ranges::all_of(y.alternatives.at(i), [](Real each) { return std::isnan(each.value); }))
+        continue;
+      y[i] = among_alternatives(y, i, spans);
+      had_choice = true;
+    }
+  }
+};
+
+/// Choices move together, so they add up in full, while roundings keep the stated bound. What the choices
+/// bring to an element is the difference that they make to its worst case.
+Arrays evaluate_parts(const Composition& composition, const Context& context) {
+  PartByPart rounded(composition, context, context.evaluation.bound, false);
+  if (!rounded.had_choice) return std::move(rounded.outputs);
+  const Arrays without = PartByPart(composition, context, Bound::worst_case, false).outputs;
+  Arrays with = PartByPart(composition, context, Bound::worst_case, true).outputs;
+  for (size_t output = 0; output < with.size(); ++output) {
+    update(with[output], [&](Real x, Dim i) {
+      const Real stated = rounded.outputs[output][i];
+      const Real worst = without[output][i];
+      if (!x.bounded() || !worst.bounded() || !stated.bounded()) return x;
+      return stated.with_value(x.value).with_more_error(std::max(0.0, x.error - worst.error));
+    });
+  }
+  return with;
 }
 
 }  // namespace

@@ -252,7 +252,27 @@ BOOST_AUTO_TEST_CASE(a_kink_inside_a_composition_may_take_either_slope) {
                        std::vector{dx})
                 .fault;
   };
-  BOOST_TEST((passes(0) && passes(6) && !passes(12)));
+  BOOST_TEST((passes(0) && passes(6) && !passes(6.1) && !passes(-0.1)));
+}
+
+BOOST_AUTO_TEST_CASE(a_kink_loosens_only_what_it_reaches) {
+  // The first of two items is all 0 or not. With zeros it is at the kink, but adds nothing to the weights.
+  const auto gradients = [](double first_item) {
+    std::vector<double> x;
+    for (int i = 0; i < 8 * 2 * 16; ++i) x.push_back(std::sin(i) * (i / 16 % 2 == 0 ? first_item : 1));
+    return reference_of(fmt::format(R"({{"layer": "recurrent", "params": {{"cell": "relu"}}, "backward": {{}},
+        "inputs": [{{"shape": [8, 2, 16], "values": [{}]}}, {{"shape": [1, 1, 16, 1, 16]}}, {{"shape": [1, 1, 16, 1, 16]}}]}})",
+                                    fmt::join(x, ",")));
+  };
+  const naive::Arrays plain = gradients(1);
+  const naive::Arrays padded = gradients(0);
+  for (Dim i = 16; i < 32; ++i) BOOST_TEST(padded[0][i].error == plain[0][i].error);
+  BOOST_TEST(padded[0][0].error > 1e-3);
+  const auto largest_error = [](const naive::Array& array) {
+    return std::ranges::max(array.data, {}, &naive::Real::error).error;
+  };
+  for (const size_t weights : {1, 2})
+    BOOST_TEST(largest_error(padded[weights]) < 2 * largest_error(plain[weights]));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
