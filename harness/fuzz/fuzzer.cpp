@@ -19,7 +19,7 @@ constexpr int kStreams = 4;
 /// It keeps the layer, so that a fussy one gets its share. Some cases are tried against the odds.
 Case draw_promising_case(const std::vector<Layer>& layers, Dice& dice, std::optional<DType> dtype,
                          const Prospects& prospects) {
-  constexpr int kMostDraws = 20;
+  constexpr int kMostDraws = 40;
   Case test = draw_case(layers, dice, dtype);
   if (dice.percent(4)) return test;
   const std::vector layer = {find_layer(test.layer_name())};

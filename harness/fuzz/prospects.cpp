@@ -8,11 +8,15 @@ namespace {
 /// Each feature alone, for what a library lacks everywhere, and with the kind of layer.
 std::vector<std::string> clues_in(const Problem& problem) {
   const size_t kind = forward_of(problem.layer).index();
+  std::vector<std::string> clues;
   std::string types;
   for (const Operand* operand : problem.operands()) {
     if (problem.port_of(*operand).is_main()) types += name_of(operand->dtype);
+    // A library knows only some blocked layouts.
+    if (!operand->layout.blocks.empty()) clues.push_back(operand->layout.tag);
   }
-  std::vector<std::string> clues = {fmt::format("{} {}", kind, types), std::string(name_of(problem.layer))};
+  clues.push_back(fmt::format("{} {}", kind, types));
+  clues.emplace_back(name_of(problem.layer));
   for (std::string& feature : features_of(problem)) {
     const auto is_about = [&](const char* key) { return feature.find(key) != std::string::npos; };
     if (is_about(".shape=") || is_about(".layout=") || (is_about(".size=") && !feature.ends_with("=0")))
@@ -38,7 +42,7 @@ int Prospects::score(const std::vector<std::string>& clues) const {
 bool Prospects::is_promising(const Problem& problem) const {
   if (weights_.empty()) return true;
   const std::vector<std::string> clues = clues_in(problem);
-  return 4 * score(clues) >= std::ssize(clues);
+  return 3 * score(clues) >= std::ssize(clues);
 }
 
 void Prospects::learn(const Problem& problem, bool is_supported) {
