@@ -92,6 +92,25 @@ bool allows(const std::vector<std::string>& globs, std::string_view name) {
          });
 }
 
+/// A file that is included again adds nothing.
+void read_manifest(const std::filesystem::path& file, std::set<std::filesystem::path>& seen,
+                   KnownIssues& issues) {
+  if (std::error_code unresolved; !seen.insert(weakly_canonical(file, unresolved)).second) return;
+  within(shown_path(file), [&] {
+    const Document document = Document::from_file(file);
+    require_known_version(document.root());
+    document.root().allow_keys({"version", "include", "issues"});
+    for (const std::string& name : read_list(document.root(), "include"))
+      read_manifest(find_manifest(file.parent_path(), name), seen, issues);
+    size_t index = 0;
+    for (const Node& entry : document.root().at("issues").items()) {
+      KnownIssue& issue = issues.emplace_back(read_issue(entry));
+      issue.file = file;
+      issue.index = index++;
+    }
+  });
+}
+
 }  // namespace
 
 bool KnownIssue::concerns(const Case& test, const Occurrence& occurrence) const {
@@ -169,18 +188,10 @@ std::filesystem::path find_manifest(const std::filesystem::path& folder, const s
 }
 
 KnownIssues read_known_issues(const std::filesystem::path& file) {
-  return within(shown_path(file), [&] {
-    const Document document = Document::from_file(file);
-    require_known_version(document.root());
-    document.root().allow_keys({"version", "issues"});
-    KnownIssues issues;
-    for (const Node& entry : document.root().at("issues").items()) {
-      KnownIssue& issue = issues.emplace_back(read_issue(entry));
-      issue.file = file;
-      issue.index = issues.size() - 1;
-    }
-    return issues;
-  });
+  KnownIssues issues;
+  std::set<std::filesystem::path> seen;
+  read_manifest(file, seen, issues);
+  return issues;
 }
 
 }  // namespace ulpbench

@@ -124,14 +124,29 @@ BOOST_AUTO_TEST_CASE(the_shipped_manifest_has_a_short_name) {
   BOOST_TEST(shell("ulpbench run s.json --backend openmp --no-timing --known-issues other").status == 2);
 }
 
+BOOST_AUTO_TEST_CASE(a_manifest_takes_in_others_once_each) {
+  write("a.json",
+        R"({"include": ["b.json", "onednn-bounded"], "issues": [{"reason": "of a", "layer": "relu"}]})");
+  write("b.json",
+        R"({"include": ["a.json", "onednn-bounded"], "issues": [{"reason": "of b", "layer": "exp"}]})");
+  const KnownIssues issues = read_known_issues(path("a.json"));
+  BOOST_REQUIRE_EQUAL(issues.size(), read_known_issues(find_manifest("", "onednn-bounded")).size() + 2);
+  BOOST_TEST(
+      (issues.end()[-2].reason == "of b" && issues.back().reason == "of a" && issues.back().index == 0));
+  write("c.json", R"({"include": "absent.json", "issues": []})");
+  const Outcome refused = shell("ulpbench run smoke --known-issues c.json");
+  BOOST_TEST((refused.status == 2 && refused.err.find("absent.json") != std::string::npos), refused.err);
+}
+
 BOOST_AUTO_TEST_CASE(the_shipped_manifest_names_real_cases_and_bounds_what_it_excuses) {
-  KnownIssues issues = read_known_issues(find_manifest("", "onednn"));
+  KnownIssues issues = read_known_issues(find_manifest("", "onednn-bounded"));
   for (KnownIssue& issue : issues) {
     BOOST_TEST_CONTEXT(issue.reason) {
       const auto is_miss = [](Fault fault) {
         return fault == Fault::wrong_value || fault == Fault::precision;
       };
-      const bool reads_astray = std::ranges::count(issue.faults, Fault::out_of_bounds) > 0;
+      const bool reads_astray =
+          !issue.cases.empty() && std::ranges::count(issue.faults, Fault::out_of_bounds) > 0;
       BOOST_TEST(!issue.faults.empty());
       BOOST_TEST((issue.limit != Extent{} || std::ranges::none_of(issue.faults, is_miss) || reads_astray));
       BOOST_TEST(std::ranges::count(issue.isas, "avx512_bf16") == std::ranges::count(issue.isas, "amx"));
