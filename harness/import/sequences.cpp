@@ -83,10 +83,13 @@ void state_gradients(Draft& draft) {
   if (primitive.setting("flags").find('o') == std::string::npos)
     draft.changes.insert("the gradients of a cell's weights are stored, and not added to earlier ones");
   draft.changes.insert("the last states of a cell have no gradient");
-  primitive.output_gradient.emplace();
+  const auto like = [](const Operand& tensor) {
+    return Memory{.tag = tensor.layout.any ? "any" : tensor.layout.tag};
+  };
+  primitive.output_gradient = like(draft.test.problem().output());
   const auto& inputs = draft.test.problem().inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i]) primitive.input_gradients[i] = inputs[i]->layout.any ? Memory{.tag = "any"} : Memory{};
+    if (inputs[i]) primitive.input_gradients[i] = like(*inputs[i]);
   }
 }
 

@@ -17,6 +17,15 @@ static_assert(DNNL_ARG_DST_ITER_C + kToGradient == DNNL_ARG_DIFF_DST_ITER_C &&
 
 bool is_matrix(int argument) { return std::ranges::count(kMatrices, argument) > 0; }
 
+const Dims kBatchFirst = {1, 0, 2};
+
+bool is_dense(const Memory& memory) {
+  return memory.desc == row_major_desc(memory.dims(), type_of(memory.desc));
+}
+bool is_batch_first(const Memory& memory) {
+  return rank(memory.dims()) == 3 && is_dense(memory.permuted(kBatchFirst));
+}
+
 struct CellPasses {
   Description forward;
   Description backward;
@@ -95,7 +104,10 @@ Arguments complete(const Recurrent& layer, Arguments& inputs, Arguments& outputs
   or_zeros(inputs, DNNL_ARG_BIAS, layer.biases(), hidden, Type::f32);
   if (all_outputs) {
     const Dim columns = layer.direction == Recurrent::Direction::concat ? 2 * result : result;
-    outputs[DNNL_ARG_DST_LAYER] = program.scratch({x[0], batch, columns}, data);
+    // oneDNN takes the order of the result for that of the input too.
+    outputs[DNNL_ARG_DST_LAYER] = is_batch_first(inputs.at(DNNL_ARG_SRC_LAYER))
+                                      ? program.scratch({batch, x[0], columns}, data).permuted(kBatchFirst)
+                                      : program.scratch({x[0], batch, columns}, data);
     or_zeros(outputs, DNNL_ARG_DST_ITER, batch, result, data);
   }
   // An LSTM takes its two states together.
@@ -159,7 +171,8 @@ void add_cells_backward(const Recurrent& layer, Arguments inputs, const Argument
     // Every gradient is f32 to oneDNN.
     const auto stated = gradients.find(argument);
     const bool is_stated = stated != gradients.end();
-    const bool fits = is_stated && stated->second.desc == row_major_desc(tensor.dims(), Type::f32);
+    const bool fits = is_stated && type_of(stated->second.desc) == Type::f32 &&
+                      (is_dense(stated->second) || is_batch_first(stated->second));
     Memory gradient = fits ? stated->second : zeros(tensor.dims(), Type::f32, program);
     gradient.any = false;
     if (results.contains(argument)) {

@@ -26,7 +26,7 @@ class Composer {
 
   /// Says that a kernel may keep a part in the type of an input, if that has 16 bits.
   void may_round_like(Value part, size_t input) {
-    if (inputs[input]) parts_[part - inputs.size()].kept_like = input;
+    if (inputs[input] && part >= inputs.size()) parts_[part - inputs.size()].kept_like = input;
   }
 
   /// A part that was made for the same inputs.
@@ -36,7 +36,9 @@ class Composer {
     return shapes_.size() - 1;
   }
 
-  Composition giving(std::vector<Value> outputs) { return {std::move(parts_), std::move(outputs)}; }
+  Composition giving(std::vector<Value> outputs, std::optional<size_t> saved_like = {}) {
+    return {std::move(parts_), std::move(outputs), saved_like};
+  }
 
  private:
   InputShapes shapes_;

@@ -136,10 +136,14 @@ std::optional<Composition> compose(const Backward& backward, Composer& make) {
   const auto renumbered = [&](Value value) {
     return value < inputs ? value : value + make.inputs.size() - inputs;
   };
+  const auto is_saved = [&]<class Struct>(const Composition::Part& part, const Struct&) {
+    return forward->saved_like && part.layer && std::holds_alternative<Struct>(*part.layer);
+  };
   std::set<Value> varying(backward.wanted().begin(), backward.wanted().end());
   for (Composition::Part& part : forward->parts) {
     std::ranges::transform(part.inputs, part.inputs.begin(), renumbered);
     const Value value = make.add(part);
+    if (is_saved(part, Unary{}) || is_saved(part, MatMul{})) make.may_round_like(value, *forward->saved_like);
     if (std::ranges::any_of(part.inputs, [&](Value input) { return varying.contains(input); }))
       varying.insert(value);
   }
@@ -152,6 +156,7 @@ std::optional<Composition> compose(const Backward& backward, Composer& make) {
     if (!gradients.contains(--result)) continue;
     std::vector<Value> operands = part.inputs;
     operands.push_back(gradients.at(result));
+    if (is_saved(part, MatMul{})) make.may_round_like(operands.back(), *forward->saved_like);
     for (size_t i = 0; i < part.inputs.size(); ++i) {
       if (!varying.contains(part.inputs[i])) continue;
       const Value term = make(Backward({part.layer.value()}, part.inputs.size(), {i}), operands);
@@ -164,7 +169,7 @@ std::optional<Composition> compose(const Backward& backward, Composer& make) {
     outputs.push_back(gradients.contains(input) ? gradients.at(input)
                                                 : make(Expand{{}, make.shape(input)}, {make.constant(0)}));
   }
-  return make.giving(std::move(outputs));
+  return make.giving(std::move(outputs), forward->saved_like);
 }
 
 }  // namespace

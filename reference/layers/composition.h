@@ -20,6 +20,9 @@ struct Composition {
 
   std::vector<Part> parts;  ///< Each after those that it reads.
   std::vector<Value> outputs;
+  /// An input, in whose type a backward pass may have the results of functions and products, and the
+  /// products' gradients.
+  std::optional<size_t> saved_like;
 };
 
 /// Empty for a layer with a formula of its own. The inputs must be valid.

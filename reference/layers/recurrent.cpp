@@ -196,7 +196,7 @@ Composition compose(const Recurrent& layer, Composer& make) {
   std::vector outputs = {make.reshaped(y, shapes[0])};
   for (size_t i = 1; i < shapes.size(); ++i)
     outputs.push_back(make.reshaped(make(Concat{{}, 0}, last[i - 1]), shapes[i]));
-  return make.giving(std::move(outputs));
+  return make.giving(std::move(outputs), Recurrent::kX);
 }
 
 }  // namespace ulpbench

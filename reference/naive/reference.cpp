@@ -59,6 +59,8 @@ class PartByPart {
     std::vector<std::optional<Input>> values = context.inputs;
     for (const Composition::Part& part : composition.parts) {
       Context own = context.for_part({}, {part.shape});
+      if (composition.saved_like && traits(context.input(*composition.saved_like).dtype).bits == 16)
+        own.saved_type = context.input(*composition.saved_like).dtype;
       if (had_choice) own.evaluation.bound = after_a_choice;
       for (const Composition::Value input : part.inputs) own.inputs.push_back(values[input]);
       Array& y = results.emplace_back(part.layer ? std::move(evaluate_layer(*part.layer, own)[0])

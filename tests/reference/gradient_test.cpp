@@ -255,6 +255,24 @@ BOOST_AUTO_TEST_CASE(a_kink_inside_a_composition_may_take_either_slope) {
   BOOST_TEST((passes(0) && passes(6) && !passes(6.1) && !passes(-0.1)));
 }
 
+BOOST_AUTO_TEST_CASE(a_16_bit_cell_may_round_its_gate_and_that_gates_gradient) {
+  // dW = x dy (1 - tanh(w x)^2), where x w = 0.5.
+  const auto passes = [](const char* dtype, double dw) {
+    return !verdict_on(
+                fmt::format(
+                    R"({{"layer": "recurrent", "backward": {{"output_gradients": [{{"values": [3]}}], "input_gradients": [null, {{}}]}},
+        "inputs": [{{"shape": [1, 1, 1], "dtype": "{}", "values": [1]}}, {{"shape": [1, 1, 1, 1, 1], "values": [0.5]}}, {{"shape": [1, 1, 1, 1, 1]}}]}})",
+                    dtype),
+                std::vector{dw})
+                .fault;
+  };
+  const auto stored = [](double value) { return decode(DType::bf16, encode(DType::bf16, value)); };
+  const double exact = 3 * (1 - std::pow(std::tanh(0.5), 2));
+  const double rounded = stored(3 * (1 - std::pow(stored(std::tanh(0.5)), 2)));
+  BOOST_TEST((passes("bf16", exact) && passes("bf16", rounded) && !passes("bf16", 1.03 * exact)));
+  BOOST_TEST((passes("f32", exact) && !passes("f32", exact * 1.0001)));
+}
+
 BOOST_AUTO_TEST_CASE(a_kink_loosens_only_what_it_reaches) {
   // The first of two items is all 0 or not. With zeros it is at the kink, but adds nothing to the weights.
   const auto gradients = [](double first_item) {

@@ -130,8 +130,10 @@ BOOST_AUTO_TEST_CASE(a_backward_program_gets_its_workspace_statistics_and_layout
        "inputs": [{"shape": [2, 9, 3]}, {"shape": [9]}, {"shape": [9]}],
        "backward": {"input_gradients": [{}, null, {}]}},
       {"name": "conv", "layer": "conv", "inputs": [{"shape": [1, 8, 5]}, {"shape": [8, 8, 3], "layout": "any"}, {"shape": [8]}],
-       "backward": {"output_gradients": [{"layout": "any"}], "input_gradients": [{"layout": "any"}, {"layout": "any"}, {}]}})");
-  for (const char* name : {"pool", "norm", "conv"}) {
+       "backward": {"output_gradients": [{"layout": "any"}], "input_gradients": [{"layout": "any"}, {"layout": "any"}, {}]}},
+      {"name": "lstm", "layer": "lstm", "inputs": [{"shape": [2, 2, 3]}, {"shape": [1, 8, 3]}, {"shape": [1, 8, 2]}, {"shape": [1, 16]}],
+       "backward": {}})");
+  for (const char* name : {"pool", "norm", "conv", "lstm"}) {
     const Outcome outcome = run_program(fmt::format("bugs/{}", name));
     BOOST_TEST(outcome.status == 0, name << ": " << outcome.out);
   }
