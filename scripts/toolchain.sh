@@ -21,13 +21,17 @@ conda_program() { type -P micromamba || type -P mamba || type -P conda; }
 # create_environment FILE FOLDER: does nothing if FOLDER was made from this FILE.
 create_environment() {
   local file=$1 folder=$2 program
-  [[ -f $folder/made-from.yml && $(<"$file") == "$(<"$folder/made-from.yml")" ]] && return
-  program=$(conda_program) || die "${file#"$root"/} needs micromamba, mamba or conda on PATH"
-  say "creating ${folder#"$root"/} from ${file#"$root"/} with ${program##*/}"
-  rm -rf "$folder"
-  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$program" env create --quiet --prefix "$folder" --file "$file" >&2 ||
-    die "could not create the environment; ULPBENCH_TOOLCHAIN=system uses Debian's packages instead"
-  cp "$file" "$folder/made-from.yml"
+  mkdir -p "$root/build"
+  (
+    flock 8 # Several commands may want the same one.
+    [[ -f $folder/made-from.yml && $(<"$file") == "$(<"$folder/made-from.yml")" ]] && exit
+    program=$(conda_program) || die "${file#"$root"/} needs micromamba, mamba or conda on PATH"
+    say "creating ${folder#"$root"/} from ${file#"$root"/} with ${program##*/}"
+    rm -rf "$folder"
+    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$program" env create --quiet --prefix "$folder" --file "$file" >&2 ||
+      die "could not create the environment; ULPBENCH_TOOLCHAIN=system uses Debian's packages instead"
+    cp "$file" "$folder/made-from.yml"
+  ) 8>"$root/build/environment-lock" || exit
 }
 
 install_packages() {
