@@ -183,11 +183,13 @@ void Server::choose() {
 
 std::function<void()> Server::reset_for(bool cold) const {
   const Loaded& first = chain_.front();
-  if (!first.problem.in_place && !first.problem.accumulates() && !first.kernel->needs_reloading() && !cold)
+  const auto needs_reloading = [](const Loaded& step) { return step.kernel->needs_reloading(); };
+  if (!first.problem.in_place && !first.problem.accumulates() && !cold &&
+      std::ranges::none_of(chain_, needs_reloading))
     return nullptr;
-  return [&first, cold] {
+  return [this, &first, cold] {
     if (first.problem.in_place) first.placed->restore_first_input();
-    first.kernel->reload();
+    for (const Loaded& step : chain_) step.kernel->reload();
     if (cold) evict_caches();
   };
 }
@@ -204,8 +206,8 @@ void Server::sample(message::TakeSample request) {
 
 void Server::profile(message::Profile request) {
   const int64_t runs = request.runs;
-  const std::function<void()> reset = reset_for(request.cold);
   if (!prepare_once()) return;
+  const std::function<void()> reset = reset_for(request.cold);
   std::vector<double> means(chain_.size());
   for (int64_t run = 0; run < runs; ++run) {
     if (reset) reset();
