@@ -68,10 +68,13 @@ add_library(ulpbench_naive STATIC
   naive/resize.cpp
   naive/rounding.cpp
   naive/sum.cpp
+  naive/tile.cpp
   naive/window.cpp)
 target_compile_options(ulpbench_naive PRIVATE -fopenmp-simd)
 target_link_libraries(ulpbench_naive PUBLIC ulpbench_layers Threads::Threads)
 compile_by_folder(ulpbench_naive)
+# The product of two f32 is exact in f64, so fusing it with the addition changes no sum of them.
+set_property(SOURCE naive/tile.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
 
 add_library(ulpbench_reference STATIC
   judge/advice.cpp

@@ -160,6 +160,7 @@ class Input {
 
   /// Whether each element is exactly what is stored.
   [[nodiscard]] bool is_plain() const { return !scale && !zero_point && errors == nullptr; }
+  [[nodiscard]] bool is_computed() const { return computed_ != nullptr; }
   /// `value`, with the error of the element there.
   [[nodiscard]] Real with_error(double value, Dim position) const {
     return errors != nullptr ? errors[position].with_value(value) : Real{value};

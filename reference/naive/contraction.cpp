@@ -105,10 +105,29 @@ double Contraction::lost_in_pairs(const Row& a, const Row& b) const {
   return lost;
 }
 
-[[gnu::flatten]] Real Contraction::dot(const Row& a, const Row& b, std::optional<Real> bias,
-                                       double alpha) const {
+bool Contraction::needs_magnitudes() const {
+  return bound_ != Bound::typical || accumulator_ || unscaled_ != std::array<double, 2>{1, 1};
+}
+
+std::optional<ProductTile> Contraction::tile_of(std::span<const Row> a, std::span<const Row> b) const {
+  if (std::min(a.size(), b.size()) < ProductTile::kFewestLines) return std::nullopt;
+  const auto lines = [](std::span<const Row> rows) {
+    std::vector<const double*> starts(rows.size());
+    std::ranges::transform(rows, starts.begin(), [](const Row& row) { return row.factors.values.data(); });
+    return starts;
+  };
+  return ProductTile(lines(a), lines(b), a.front().factors.values.size(), needs_magnitudes());
+}
+
+[[gnu::flatten]] Real Contraction::dot(const Meeting& meeting, std::optional<Real> bias, double alpha) const {
+  const Row& a = meeting.a;
+  const Row& b = meeting.b;
+  // A tile may only bound the magnitudes, and must not make an overflow of that.
+  constexpr double kFarFromOverflow = kLargestF32 * 0x1p-30;
+  const bool is_known =
+      meeting.terms && meeting.terms->magnitudes * std::max(1.0, std::abs(alpha)) < kFarFromOverflow;
   Sum products(bound_);
-  products.add_products(a.factors, b.factors);
+  products.add_products(a.factors, b.factors, is_known ? meeting.terms : std::nullopt);
   if (exact_) {
     Real y = products.exact_total();
     if (pairs_ != Pairs::exact) y.value -= lost_in_pairs(a, b);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reference/naive/kernels.h"
+#include "reference/naive/tile.h"
 
 namespace ulpbench::naive {
 
@@ -35,10 +36,36 @@ class Contraction {
   /// For what one part of a composition gives to the next.
   [[nodiscard]] Row computed_row(const Input& input, Dim first, std::span<const Dim> offsets) const;
 
+  /// Two rows that meet, and what is known of their products.
+  struct Meeting {
+    const Row& a;
+    const Row& b;
+    std::optional<Moments> terms;
+  };
+
+  /// Calls `visit(i, j, meeting)` for each row i of `a` and each row j of `b`.
+  template <class Visit>
+  void for_each_meeting(std::span<const Row> a, std::span<const Row> b, const Visit& visit) const {
+    constexpr size_t kMostRows = 1020;
+    for (size_t first = 0; first < a.size(); first += kMostRows) {
+      const std::span<const Row> some = a.subspan(first, std::min(kMostRows, a.size() - first));
+      const std::optional<ProductTile> tile = tile_of(some, b);
+      for (size_t i = 0; i < some.size(); ++i) {
+        for (size_t j = 0; j < b.size(); ++j) {
+          visit(static_cast<Dim>(first + i), static_cast<Dim>(j),
+                Meeting{some[i], b[j], tile ? std::optional(tile->at(i, j)) : std::nullopt});
+        }
+      }
+    }
+  }
+
   /// alpha * (a . b) + bias. The bias counts as a term of the sum, since many kernels start from it.
-  [[nodiscard]] Real dot(const Row& a, const Row& b, std::optional<Real> bias, double alpha = 1) const;
+  [[nodiscard]] Real dot(const Meeting& meeting, std::optional<Real> bias, double alpha = 1) const;
 
  private:
+  /// Whether a sum's magnitudes count for more than to tell that it cannot overflow.
+  [[nodiscard]] bool needs_magnitudes() const;
+  [[nodiscard]] std::optional<ProductTile> tile_of(std::span<const Row> a, std::span<const Row> b) const;
   [[nodiscard]] Sum sum_by_groups(const Row& a, const Row& b) const;
 
   [[nodiscard]] double lost_in_pairs(const Row& a, const Row& b) const;

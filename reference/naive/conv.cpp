@@ -45,6 +45,47 @@ std::optional<Real> bias_of(const Context& context, Dim channel) {
   return context.inputs[2] ? std::optional(context.input(2)[channel]) : std::nullopt;
 }
 
+/// Sets the elements of `y` at `pixels` in all items. `window_of(pixel)` lists the `taps` pixels of x that it
+/// reads.
+template <class WindowOf>
+void apply_filters(std::span<const Contraction::Row> filters, const Dims& pixels, Dim taps,
+                   const WindowOf& window_of, const Contraction& contraction, const Context& context,
+                   Dim groups, Array& y) {
+  const Sizes size(context, groups);
+  const Dim count = y.shape[0] * std::ssize(pixels);
+  constexpr Dim kMostPixels = 192;
+  const Dim tasks = ceil_div(count, kMostPixels / (count > kMostPixels ? 1 : 4));
+  const Dim depth = size.inputs_per_group * taps;
+  const Dim cost = groups * depth * 4 + y.shape[1] * (depth / 8 + kElementCost);
+  parallel_for(tasks, cost * count / std::max<Dim>(tasks, 1), [&](Dim task) {
+    std::vector<Dims> windows;
+    Dims items;
+    Dims places;
+    for (Dim at = count * task / tasks; at < count * (task + 1) / tasks; ++at) {
+      const Dim pixel = pixels[at % std::ssize(pixels)];
+      windows.push_back(window_of(pixel));
+      items.push_back(at / std::ssize(pixels));
+      places.push_back(items.back() * y.shape[1] * size.output_pixels + pixel);
+    }
+    Dims positions;
+    std::vector patches(windows.size(), Contraction::Row{.channel_step = static_cast<size_t>(taps)});
+    for (Dim group = 0; group < groups; ++group) {
+      for (size_t i = 0; i < patches.size(); ++i) {
+        const Dim first_plane = (items[i] * groups + group) * size.inputs_per_group;
+        across_planes(windows[i], first_plane * size.input_pixels, size.inputs_per_group, size.input_pixels,
+                      positions);
+        contraction.gather(context.input(0), positions, patches[i]);
+      }
+      const Dim first = group * size.outputs_per_group;
+      contraction.for_each_meeting(patches, filters.subspan(first, size.outputs_per_group),
+                                   [&](Dim i, Dim m, const auto& meeting) {
+                                     y[places[i] + (first + m) * size.output_pixels] =
+                                         contraction.dot(meeting, bias_of(context, first + m));
+                                   });
+    }
+  });
+}
+
 Array convolve(const WindowAxes& axes, Dim groups, const Context& context) {
   const Input& x = context.input(0);
   const Input& w = context.input(1);
@@ -61,29 +102,10 @@ Array convolve(const WindowAxes& axes, Dim groups, const Context& context) {
   });
 
   Array y(context.output_shape());
-  const auto convolve_pixels = [&](Dim begin, Dim end) {
-    Dims positions;
-    Contraction::Row patch{.channel_step = static_cast<size_t>(size.taps)};
-    for (Dim at = begin; at < end; ++at) {
-      const Dim item = at / size.output_pixels;
-      const Dim pixel = at % size.output_pixels;
-      const Dims window = pixels_under_window(axes, pixel);
-      for (Dim group = 0; group < groups; ++group) {
-        const Dim first_plane = (item * groups + group) * size.inputs_per_group;
-        across_planes(window, first_plane * size.input_pixels, size.inputs_per_group, size.input_pixels,
-                      positions);
-        contraction.gather(x, positions, patch);
-        for (Dim m = group * size.outputs_per_group; m < (group + 1) * size.outputs_per_group; ++m) {
-          y[(item * y.shape[1] + m) * size.output_pixels + pixel] =
-              contraction.dot(patch, filters[m], bias_of(context, m));
-        }
-      }
-    }
-  };
-  if (y.size() > 0) {
-    parallel_ranges(y.shape[0] * size.output_pixels, y.shape[1] * (depth / 2 + kElementCost),
-                    convolve_pixels);
-  }
+  Dims pixels(y.size() > 0 ? size.output_pixels : 0);
+  std::iota(pixels.begin(), pixels.end(), 0);
+  const auto window_of = [&](Dim pixel) { return pixels_under_window(axes, pixel); };
+  apply_filters(filters, pixels, size.taps, window_of, contraction, context, groups, y);
   return y;
 }
 
@@ -118,23 +140,12 @@ Array convolve_transposed(const WindowAxes& axes, Dim groups, const Context& con
       across_planes(taps, first, size.inputs_per_group, filter_stride, positions);
       contraction.gather(w, positions, filters[channel]);
     });
-    parallel_for(y.shape[0] * std::ssize(pixels), y.shape[1] * (depth / 2 + kElementCost), [&](Dim at) {
-      const Dim item = at / std::ssize(pixels);
-      const Dim pixel = pixels[at % std::ssize(pixels)];
+    const auto sources_of = [&](Dim pixel) {
       Dims sources = pixels_reaching(axes, pixel);
       std::erase(sources, kInPadding);
-      Dims positions;
-      Contraction::Row patch{.channel_step = taps.size()};
-      for (Dim group = 0; group < groups; ++group) {
-        const Dim first_plane = (item * groups + group) * size.inputs_per_group;
-        across_planes(sources, first_plane * size.input_pixels, size.inputs_per_group, size.input_pixels,
-                      positions);
-        contraction.gather(x, positions, patch);
-        for (Dim m = group * size.outputs_per_group; m < (group + 1) * size.outputs_per_group; ++m)
-          y[(item * y.shape[1] + m) * size.output_pixels + pixel] =
-              contraction.dot(patch, filters[m], bias_of(context, m));
-      }
-    });
+      return sources;
+    };
+    apply_filters(filters, pixels, std::ssize(taps), sources_of, contraction, context, groups, y);
   }
   return y;
 }
@@ -164,19 +175,28 @@ Array correlate(const Input& image, const Input& windows, const WindowAxes& axes
     contraction.gather(windows, positions, rows[m]);
   });
   const Dim rows_per_group = dw.shape[0] / groups;
-  parallel_for(image.shape[1] * taps,
-               items * count * (4 + rows_per_group / 2) + rows_per_group * kElementCost, [&](Dim at) {
-                 const Dim channel = at / taps;
-                 Dims positions;
-                 Contraction::Row column;
-                 across_planes(under[at % taps], channel * image_pixels, items, image.shape[1] * image_pixels,
-                               positions);
-                 contraction.gather(image, positions, column);
-                 const Dim first = channel / dw.shape[1] * rows_per_group;
-                 for (Dim m = first; m < first + rows_per_group; ++m)
-                   dw[(m * dw.shape[1] + channel % dw.shape[1]) * taps + at % taps] =
-                       contraction.dot(rows[m], column, std::nullopt);
-               });
+  // The columns of a task are held at once, and a sum over all windows is long.
+  constexpr Dim kMostColumns = 32;
+  const Dim columns_per_group = dw.shape[1] * taps;
+  const Dim parts = ceil_div(columns_per_group, kMostColumns);
+  const Dim cost = items * count * (4 + rows_per_group / 8) + rows_per_group * kElementCost;
+  parallel_for(groups * parts, cost * std::min(kMostColumns, columns_per_group), [&](Dim task) {
+    const Dim group = task / parts;
+    const Dim left = task % parts * kMostColumns;
+    std::vector<Contraction::Row> columns(std::min(kMostColumns, columns_per_group - left));
+    Dims positions;
+    for (Dim j = 0; j < std::ssize(columns); ++j) {
+      const Dim channel = group * dw.shape[1] + (left + j) / taps;
+      across_planes(under[(left + j) % taps], channel * image_pixels, items, image.shape[1] * image_pixels,
+                    positions);
+      contraction.gather(image, positions, columns[j]);
+    }
+    const Dim top = group * rows_per_group;
+    contraction.for_each_meeting(
+        std::span(rows).subspan(top, rows_per_group), columns, [&](Dim m, Dim j, const auto& meeting) {
+          dw[(top + m) * columns_per_group + left + j] = contraction.dot(meeting, std::nullopt);
+        });
+  });
   return dw;
 }
 

@@ -4,6 +4,8 @@
 namespace ulpbench::naive {
 namespace {
 
+constexpr Dim kColumnsInCacheLine = 16;
+
 /// `count` offsets that lie `stride` apart, from each of `firsts`.
 Dims strided(const Dims& firsts, Dim count, Dim stride) {
   Dims offsets;
@@ -22,33 +24,32 @@ struct Matrix {
 
   [[nodiscard]] Matrix transposed() const { return {input, terms, lines}; }
 
-  /// Calls `visit(line, its elements)` for each line from `begin` until `end`.
-  template <class Visit>
-  void for_each(const Contraction& contraction, Dim begin, Dim end, const Visit& visit) const {
+  /// Fills `rows` with the lines from `first` on.
+  void read(const Contraction& contraction, Dim first, std::span<Contraction::Row> rows) const {
     const Dim depth = std::ssize(terms);
-    // Neighbouring columns share their cache lines, so they are read together.
-    const Dim most_at_once = lines.size() > 1 && lines[1] == lines[0] + 1 ? 16 : 1;
-    std::vector<Code> band(depth * most_at_once);
-    Dims positions(depth);
-    Contraction::Row row;
-    if (input.stored.codes.empty()) {
-      for (Dim line = begin; line < end; ++line)
-        visit(line, contraction.computed_row(input, lines[line], terms));
+    const Dim count = std::ssize(rows);
+    if (input.is_computed()) {
+      for (Dim i = 0; i < count; ++i) rows[i] = contraction.computed_row(input, lines[first + i], terms);
       return;
     }
-    for (Dim line = begin; line < end; line += most_at_once) {
-      const Dim width = std::min(most_at_once, end - line);
+    // Neighbouring columns share their cache lines, so they are read together.
+    const Dim most_at_once = lines.size() > 1 && lines[1] == lines[0] + 1 ? kColumnsInCacheLine : 1;
+    std::vector<Code> band(depth * most_at_once);
+    Dims positions(depth);
+    for (Dim done = 0; done < count; done += most_at_once) {
+      const Dim width = std::min(most_at_once, count - done);
+      const Dim line = first + done;
       for (Dim k = 0; k < depth; ++k) {
         for (Dim i = 0; i < width; ++i) band[k * width + i] = input.stored.codes[lines[line + i] + terms[k]];
       }
       for (Dim i = 0; i < width; ++i) {
+        Contraction::Row& row = rows[done + i];
         row.factors.values.resize(depth);
         for (Dim k = 0; k < depth; ++k) {
           positions[k] = lines[line + i] + terms[k];
           row.factors.values[k] = decode(input.stored.dtype, band[k * width + i]);
         }
         contraction.interpret(input, positions, row);
-        visit(line + i, row);
       }
     }
   }
@@ -58,21 +59,36 @@ Matrix rows_of(const Input& input, Dim first, Dim rows, Dim columns) {
   return {input, strided({first}, rows, columns), strided({0}, columns, 1)};
 }
 
-/// Calls `store(m, n, row m of a, column n of b)` for each element of the product.
+/// Calls `store(m, n, the meeting of row m of a and column n of b)` for each element of the product.
 template <class Store>
 void multiply(const Contraction& contraction, const Matrix& a, const Matrix& b, const Store& store) {
   const Dim count = std::ssize(a.lines);
   const Dim depth = std::ssize(a.terms);
   std::vector<Contraction::Row> rows(count);
   parallel_ranges(count, depth * 4, [&](Dim begin, Dim end) {
-    a.for_each(contraction, begin, end, [&](Dim m, const Contraction::Row& row) { rows[m] = row; });
+    a.read(contraction, begin, std::span(rows).subspan(begin, end - begin));
   });
-  parallel_ranges(std::ssize(b.lines), depth * 4 + count * (depth / 2 + kElementCost),
-                  [&](Dim begin, Dim end) {
-                    b.for_each(contraction, begin, end, [&](Dim n, const Contraction::Row& column) {
-                      for (Dim m = 0; m < count; ++m) store(m, n, rows[m], column);
-                    });
-                  });
+  // A task is a block of columns, or where those are few, some rows of one.
+  constexpr Dim kWideBlock = 128;
+  constexpr Dim kFewestTasks = 8;
+  const Dim width = count < Dim{ProductTile::kFewestLines} ? kColumnsInCacheLine : kWideBlock;
+  const Dim blocks = ceil_div(std::ssize(b.lines), width);
+  const Dim parts = std::max<Dim>(1, std::min(kFewestTasks / std::max<Dim>(blocks, 1), count / kWideBlock));
+  const Dim cost =
+      std::min(width, std::ssize(b.lines)) * (depth * 4 + count / parts * (depth / 8 + kElementCost));
+  parallel_ranges(blocks * parts, cost, [&](Dim begin, Dim end) {
+    std::vector<Contraction::Row> columns;
+    for (Dim task = begin; task < end; ++task) {
+      const Dim left = task / parts * width;
+      const Dim top = count * (task % parts) / parts;
+      const Dim bottom = count * (task % parts + 1) / parts;
+      columns.resize(std::min(width, std::ssize(b.lines) - left));
+      b.read(contraction, left, columns);
+      contraction.for_each_meeting(
+          std::span(rows).subspan(top, bottom - top), columns,
+          [&](Dim m, Dim n, const auto& meeting) { store(top + m, left + n, meeting); });
+    }
+  });
 }
 
 /// Sets the elements of `gradient` that lie where `operand`'s do. The others' lines match its lines and its
@@ -80,8 +96,8 @@ void multiply(const Contraction& contraction, const Matrix& a, const Matrix& b, 
 void multiply_into(Array& gradient, const Matrix& operand, const Matrix& dy, const Matrix& other,
                    const Context& context, double alpha = 1) {
   const Contraction contraction(dy.input, other.input, false, context);
-  multiply(contraction, dy, other, [&](Dim line, Dim k, const auto& row, const auto& column) {
-    gradient[operand.lines[line] + operand.terms[k]] = contraction.dot(row, column, std::nullopt, alpha);
+  multiply(contraction, dy, other, [&](Dim line, Dim k, const auto& meeting) {
+    gradient[operand.lines[line] + operand.terms[k]] = contraction.dot(meeting, std::nullopt, alpha);
   });
 }
 
@@ -146,10 +162,10 @@ Arrays evaluate(const MatMul& /*matmul*/, const Context& context) {
   const auto multiply_item = [&](Dim item) {
     multiply(contraction, rows_of(a, batch.first(item, batch.shapes.a), batch.rows, batch.depth),
              rows_of(b, batch.first(item, batch.shapes.b), batch.depth, batch.columns).transposed(),
-             [&](Dim m, Dim n, const auto& row, const auto& column) {
+             [&](Dim m, Dim n, const auto& meeting) {
                const Dim position = (item * batch.rows + m) * batch.columns + n;
                y[position] = contraction.dot(
-                   row, column, bias ? std::optional(bias->broadcast(position, y.shape)) : std::nullopt);
+                   meeting, bias ? std::optional(bias->broadcast(position, y.shape)) : std::nullopt);
              });
   };
   parallel_for(y.size() > 0 ? element_count(batch.items) : 0,
@@ -198,12 +214,12 @@ Arrays evaluate(const Gemm& gemm, const Context& context) {
       a.scale.count_along(gemm.trans_a ? 0 : 1) == 1 && b.scale.count_along(gemm.trans_b ? 1 : 0) == 1;
   const Contraction contraction(a, b, scales_factor_out, context);
   const auto [rows, columns] = operands_of(gemm, context);
-  multiply(contraction, rows, columns, [&](Dim m, Dim n, const auto& row, const auto& column) {
+  multiply(contraction, rows, columns, [&](Dim m, Dim n, const auto& meeting) {
     const Dim position = m * y.shape[1] + n;
     std::optional<Real> bias;
     if (c && gemm.beta != 0) bias = c->broadcast(position, y.shape);
     if (bias && gemm.beta != 1) bias = Real{gemm.beta} * *bias;
-    y[position] = contraction.dot(row, column, bias, gemm.alpha);
+    y[position] = contraction.dot(meeting, bias, gemm.alpha);
   });
   return only(std::move(y));
 }
@@ -233,9 +249,9 @@ Arrays evaluate(const GroupedMatMul& /*matmul*/, const Context& context) {
     const Dim group = entry.first;
     const Dims& rows = entry.second;
     multiply(contraction, chosen_rows(a, rows), columns_of_group(b, group),
-             [&](Dim m, Dim n, const auto& row, const auto& column) {
+             [&](Dim m, Dim n, const auto& meeting) {
                Real& result = y[rows[m] * columns + n] = contraction.dot(
-                   row, column, bias ? std::optional((*bias)[group * columns + n]) : std::nullopt);
+                   meeting, bias ? std::optional((*bias)[group * columns + n]) : std::nullopt);
                if (groups[rows[m]].error != 0) result.error = kNotJudged;
              });
   }

@@ -9,13 +9,6 @@
 namespace ulpbench::naive {
 namespace {
 
-struct Moments {
-  double sum = 0;
-  double magnitudes = 0;
-  double squares = 0;
-};
-
-/// The one tight loop of the reference.
 ULPBENCH_ALSO_FOR_WIDE_VECTORS Moments moments_of_products(const double* a, const double* b, size_t count) {
   // Both halves at once, so that no addition waits for the one before it.
   const size_t half = count / 2;
@@ -88,9 +81,9 @@ Sum& Sum::add(Real term) {
   return *this;
 }
 
-Sum& Sum::add_products(const Factors& a, const Factors& b) {
+Sum& Sum::add_products(const Factors& a, const Factors& b, const std::optional<Moments>& known) {
   const size_t count = a.values.size();
-  const Moments terms = moments_of_products(a.values.data(), b.values.data(), count);
+  const Moments terms = known ? *known : moments_of_products(a.values.data(), b.values.data(), count);
   const Moments errors = moments_of_errors(a, b);
   const Moments narrow = moments_of_narrow_errors(a, b);
   if (!std::isfinite(terms.magnitudes + errors.magnitudes + narrow.magnitudes)) {

@@ -45,6 +45,13 @@ struct Factors {
   }
 };
 
+/// Of the terms of a sum.
+struct Moments {
+  double sum = 0;
+  double magnitudes = 0;
+  double squares = 0;
+};
+
 /// A sum whose error holds for any order of adding.
 class Sum {
  public:
@@ -53,7 +60,7 @@ class Sum {
   Sum& add(Real term);
 
   /// Adds a[i] * b[i] for each i. A product's own rounding is part of the sum's.
-  Sum& add_products(const Factors& a, const Factors& b);
+  Sum& add_products(const Factors& a, const Factors& b, const std::optional<Moments>& known = {});
 
   /// Multiplies the terms so far by `factor`, as a kernel may before or after adding them.
   Sum& scale(Real factor);

@@ -150,6 +150,40 @@ BOOST_AUTO_TEST_CASE(the_slope_of_a_key_with_next_to_no_weight_may_overflow_and_
   BOOST_TEST(dk("2e10").bounded());
 }
 
+BOOST_AUTO_TEST_CASE(a_tile_of_products_has_the_values_and_errors_of_single_ones) {
+  // Past one block in depth and in width, with a tail on every axis.
+  constexpr Dim kRows = 13;
+  constexpr Dim kDepth = 259;
+  constexpr Dim kColumns = 141;
+  for (const double size : {1.0, 6e35}) {
+    const auto rows = [&](Dim first, Dim count, naive::Bound bound) {
+      std::vector<double> values;
+      for (Dim i = first * kDepth; i < (first + count) * kDepth; ++i)
+        values.push_back(size * 4 * std::sin(i * i));
+      return std::move(
+          reference_of(fmt::format(R"({{"layer": "matmul", "inputs": [{{"shape": [{}, {}], "values": [{}]}},
+                                                   {{"shape": [{}, {}]}}, {{"shape": [{}]}}]}})",
+                                   count, kDepth, fmt::join(values, ","), kDepth, kColumns, kColumns),
+                       bound)[0]);
+    };
+    for (const naive::Bound bound : {naive::Bound::typical, naive::Bound::worst_case}) {
+      const naive::Array all = rows(0, kRows, bound);
+      for (const Dim row : {Dim{0}, kRows - 1}) {
+        const naive::Array one = rows(row, 1, bound);
+        Dim unlike = 0;
+        for (Dim i = 0; i < kColumns; ++i) {
+          const naive::Real tiled = all[row * kColumns + i];
+          const bool is_alike =
+              std::abs(tiled.value - one[i].value) < 1e-11 * size &&
+              (tiled.error == one[i].error || std::abs(tiled.error / one[i].error - 1) < 1e-9);
+          unlike += is_alike ? 0 : 1;
+        }
+        BOOST_TEST(unlike == 0);
+      }
+    }
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing
