@@ -19,7 +19,10 @@ constexpr int kAttempts = 7;
 
 /// The bytes of the cache that the threads have between them.
 double capacity_of(const Cache& cache) {
-  return static_cast<double>(cache.bytes * ceil_div(omp_get_max_threads(), std::max(cache.sharers, 1)));
+  // The threads are pinned one to a core, as long as there are cores.
+  const int cores = omp_get_num_places() > 0 ? omp_get_num_places() : omp_get_num_procs();
+  return static_cast<double>(
+      cache.bytes_for(std::min(omp_get_max_threads(), cores), detect_threads_per_core()));
 }
 
 /// Memory that each thread has touched its own share of.

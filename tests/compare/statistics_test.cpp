@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "harness/timing/caches.h"
 #include "harness/timing/roofline.h"
 
 namespace ulpbench::testing {
@@ -55,6 +56,15 @@ BOOST_AUTO_TEST_CASE(noise_with_outliers_seldom_alarms_and_seldom_hides_a_doubli
   }
   BOOST_TEST(alarms <= 5);  // One is due.
   BOOST_TEST(caught >= 950);
+}
+
+BOOST_AUTO_TEST_CASE(cores_with_two_hardware_threads_still_have_a_cache_each) {
+  // As on Zen 3: 512 KiB for each core, and 32 MiB for eight.
+  const Cache own{2, 512 << 10, 2};
+  const Cache shared{3, 32 << 20, 16};
+  BOOST_TEST((own.bytes_for(1, 2) == 512 << 10 && own.bytes_for(2, 2) == 1 << 20));
+  BOOST_TEST((shared.bytes_for(8, 2) == 32 << 20 && shared.bytes_for(16, 2) == 64 << 20));
+  BOOST_TEST(shared.bytes_for(16, 1) == 32 << 20);
 }
 
 BOOST_AUTO_TEST_CASE(the_roofline_is_the_slower_of_arithmetic_and_memory) {
