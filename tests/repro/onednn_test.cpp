@@ -35,14 +35,18 @@ struct OneDnn : Sandbox {
         {"matmul-padded-batch", version.starts_with("3.11.") || version.starts_with("3.12.")},
         {"conv-post-op-offset", version.starts_with("2.6.")},
         {"deconv-stride-gap", version.starts_with("2.6.")}};
-    std::set<std::string> tried_on_one_version;
-    for (const Case& test : load_cases({.suites = {"onednn-faults"}, .tags = {"3.13"}}))
-      tried_on_one_version.insert(test.name);
+    // Whether each shows with AVX2.
+    std::map<std::string, bool> tried_on_one_version;
+    for (const std::string tag : {"3.13", "3.13-avx512"}) {
+      for (const Case& test : load_cases({.suites = {"onednn-faults"}, .tags = {tag}}))
+        tried_on_one_version[test.name] = tag == "3.13";
+    }
     BOOST_TEST(results.root().at("results").size() == 20 + 2 * tried_on_one_version.size());
     for (const Node& row : results.root().at("results").items()) {
       const std::string name = row.at("case").text();
       if (tried_on_one_version.contains(name) && row.at("backend").text() == "onednn") {
-        BOOST_TEST((row.find("kind") || !version.starts_with("3.13.")), name);
+        BOOST_TEST((row.find("kind") || !tried_on_one_version.at(name) || !version.starts_with("3.13.")),
+                   name);
         continue;
       }
       const bool faulty =
