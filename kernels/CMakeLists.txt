@@ -20,6 +20,7 @@ add_library(ulpbench_openmp STATIC
   openmp/gemm.cpp
   openmp/grouped_matmul.cpp
   openmp/indexing.cpp
+  openmp/lanes.cpp
   openmp/language.cpp
   openmp/lines.cpp
   openmp/lstm.cpp
@@ -27,12 +28,12 @@ add_library(ulpbench_openmp STATIC
   openmp/movement.cpp
   openmp/norm.cpp
   openmp/openmp.cpp
-  openmp/operands.cpp
   openmp/parts.cpp
   openmp/pipeline.cpp
   openmp/plan.cpp
   openmp/pool.cpp
   openmp/reduce.cpp
+  openmp/rescale.cpp
   openmp/resize.cpp
   openmp/sources.cpp
   openmp/view.cpp
@@ -47,7 +48,7 @@ add_library(ulpbench_openmp STATIC
   openmp/simd/rows.cpp
   openmp/simd/target.cpp
   openmp/simd/window.cpp)
-target_link_libraries(ulpbench_openmp PUBLIC ulpbench_layers PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(ulpbench_openmp PUBLIC ulpbench_isa PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 compile_by_folder(ulpbench_openmp)
 # Without it, a loop that clamps or selects does not vectorize. No result changes.
 set_property(SOURCE openmp/simd/convert.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math)

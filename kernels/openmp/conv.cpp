@@ -24,15 +24,6 @@ struct Operands {
   }
 };
 
-/// Whether a scale has one value over the taps and channels of a sum; its `channel_axis` spans `groups` sums.
-bool factors_out(const Operand& operand, Dim channel_axis, Dim groups) {
-  const std::optional<Tensor>& scale = operand.scale;
-  if (!scale) return true;
-  if (element_count(spatial_shape(scale->shape)) != 1) return false;
-  return scale->shape[channel_axis] == 1 ||
-         operand.block_extent(*scale, channel_axis) % (operand.shape[channel_axis] / groups) == 0;
-}
-
 /// A scale of the output's rank that varies by `batch` and by `term_of_channel`.
 Stage scaling_stage(Plane scale, const Shape& y, Offsets batch,
                     const std::function<Dim(Dim)>& term_of_channel) {
@@ -45,10 +36,7 @@ Stage scaling_stage(Plane scale, const Shape& y, Offsets batch,
 /// Sums of integers are exact only if the scales wait until after them. Moves them into stages where they
 /// can.
 Stages postpone_scales(const Problem& problem, Dim groups, bool transposed, View& x, View& w) {
-  if (!multiplies_integers(problem) || !factors_out(problem.input(0), 1, groups) ||
-      !factors_out(problem.input(1), transposed ? 0 : 1, transposed ? groups : 1)) {
-    return {};
-  }
+  if (!postpones_scales(problem)) return {};
   const Shape& y = problem.output().shape;
   const Dim outputs = y[1] / groups;
   const auto first_input = [&](Dim channel) { return channel / outputs * (x.shape[1] / groups); };
@@ -87,7 +75,7 @@ Operands<T> operands_of(Plan<T>& plan, Dim groups, bool transposed, const Dims& 
 /// Makes the padding part of the image, and changes `axes` to match. Where windows skip most of the padded
 /// axis, the image holds them side by side instead. Returns its elements, and leaves their shape in `shape`.
 template <class U, class T>
-const U* padded_image(View x, WindowAxes& axes, Shape& shape, Plan<T>& plan) {
+const simd::ElementOf<U>* padded_image(View x, WindowAxes& axes, Shape& shape, Dim run, Plan<T>& plan) {
   shape = x.shape;
   Dims origin(shape.size());
   for (Dim i = 1; i <= std::ssize(axes); ++i) {
@@ -107,9 +95,7 @@ const U* padded_image(View x, WindowAxes& axes, Shape& shape, Plan<T>& plan) {
     axes[i - 1].stride = axis.kernel;
     axes[i - 1].dilation = 1;
   }
-  const U* image = embedded<U>(plan, x, shape, origin);
-  shape.back() = ceil_div(shape.back(), kElementsIn<U>);
-  return image;
+  return embedded<U>(plan, x, shape, origin, run);
 }
 
 /// Each offset followed by `count` steps of `stride`.
@@ -122,16 +108,23 @@ Dims crossed(const Dims& offsets, Dim count, Dim stride) {
   return result;
 }
 
+/// How many taps, side by side, meet contiguous elements of the image.
+Dim taps_in_run(const Conv& conv, const WindowAxes& axes) {
+  return conv.group == 1 && axes.back().dilation == 1 ? axes.back().kernel : 1;
+}
+
 /// `first` has the weights, in the order of `operands.w`, and the bias.
 template <class U, class T>
 void add_direct(const Conv& conv, const WindowAxes& axes, const Operands<T>& operands, Product<U> first,
-                Packing packing, const Result<U>& result, Plan<T>& plan) {
-  auto [x, windows, taps, all_channels] = patches_of<U>(operands.x, axes, plan);
-  const Dim channels = all_channels / conv.group;
+                Packing packing, const Result<simd::SumOf<U>>& result, Plan<T>& plan) {
+  const Dim channels = operands.w.shape.back();
   const Dim filters = operands.w.shape[0] / conv.group;
-  const Dim depth = std::ssize(taps) * channels;
+  const Dim joined = taps_in_run(conv, axes);
+  auto [x, windows, taps, all_channels] = patches_of<U>(operands.x, axes, plan, joined * channels);
+  const Dim run = ceil_div(joined * channels, simd::kElementsIn<U>);
+  const Dim depth = std::ssize(taps) / joined * run;
   ProductShape shape{std::move(windows), {}, filters, 1, depth, filters * conv.group};
-  for (const Dim tap : taps) shape.segments.push_back({tap, channels});
+  for (Dim tap = 0; tap < std::ssize(taps); tap += joined) shape.segments.push_back({taps[tap], run});
   std::vector<Product<U>> batch;
   for (Dim group = 0; group < conv.group; ++group) {
     batch.push_back({x + group * channels, first.b + group * filters * depth, result.data + group * filters,
@@ -168,9 +161,9 @@ void add_overlaps(const Window3d& axes, const Shape& y, Dim groups, const T* pro
 }  // namespace
 
 template <class U, class T>
-Patches<U> patches_of(const View& x, WindowAxes axes, Plan<T>& plan) {
+Patches<U> patches_of(const View& x, WindowAxes axes, Plan<T>& plan, Dim run) {
   Shape padded;
-  const U* image = padded_image<U>(x, axes, padded, plan);
+  const auto* image = padded_image<U>(x, axes, padded, run, plan);
   const std::vector<Offsets> strides = View::dense(image, padded).stored.axes;
   Patches<U> patches{image, evenly_spaced(padded[0], strides[0].stride), {0}, padded.back()};
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -187,7 +180,7 @@ void add_conv(const Conv& conv, const WindowAxes& axes, Plan<T>& plan) {
   const Shape& x = plan.problem.input(0).shape;
   const Shape& w = plan.problem.input(1).shape;
 
-  if (conv.group > 1 && w[0] == conv.group && w[1] == 1) {
+  if (is_depthwise(conv.group, w)) {
     plan.core = "direct_depthwise";
     const Operands<T> operands = operands_of(plan, conv.group, false, moved_last(0, rank(w)));
     return add_channelwise_window<T>(plan,
@@ -196,17 +189,13 @@ void add_conv(const Conv& conv, const WindowAxes& axes, Plan<T>& plan) {
                                      operands.template result<T>(plan));
   }
   const Operands<T> operands = operands_of(plan, conv.group, false, channels_last(rank(w)));
-  if constexpr (std::is_same_v<T, double>) {
-    // A pair cannot span two groups.
-    if (!operands.x.scale && !operands.w.scale && (conv.group == 1 || w[1] % 2 == 0) &&
-        sums_fit_pairs(plan.problem, element_count(w) / w[0])) {
-      plan.core = "direct_gemm_s16";
-      const bool prepacks = plan.problem.input(1).layout.any;
-      return add_direct<simd::Pair>(
-          conv, axes, operands, {.b = embedded<simd::Pair>(plan, operands.w, operands.w.shape, {}, prepacks)},
-          prepacks ? Packing::ahead : Packing::by_block, operands.template result<simd::Pair>(plan), plan);
-    }
-  }
+  const auto in_lanes = [&]<class U>(U) {
+    const Columns<U> b = columns_of<U>(plan, operands.w, rank(w) - 1, taps_in_run(conv, axes) > 1 ? 2 : 1);
+    add_direct<U>(conv, axes, operands, {.b = b.lanes, .bias = b.starts},
+                  b.is_constant ? Packing::ahead : Packing::by_block,
+                  operands.template result<simd::SumOf<U>>(plan), plan);
+  };
+  if (add_in_narrow_lanes(plan, in_lanes)) return;
   const T* weights = plan.dense(operands.w);
   const Result<T> result = operands.template result<T>(plan);
   const auto direct = [&] {
@@ -253,7 +242,7 @@ void build(const ConvTranspose& conv, Plan<T>& plan) {
   add_conv_transpose(conv.group, conv.axes(plan.problem.input(0).shape, plan.problem.input(1).shape), plan);
 }
 
-template Patches<float> patches_of(const View&, WindowAxes, Plan<float>&);
+template Patches<float> patches_of(const View&, WindowAxes, Plan<float>&, Dim);
 template void add_conv(const Conv&, const WindowAxes&, Plan<float>&);
 template void add_conv_transpose(Dim, const WindowAxes&, Plan<float>&);
 ULPBENCH_INSTANTIATE_BUILD(Conv);

@@ -8,15 +8,15 @@ namespace ulpbench::openmp {
 /// An image with its padding in it.
 template <class U>
 struct Patches {
-  const U* image;
+  const simd::ElementOf<U>* image;
   Dims windows;  ///< Where each begins, over all items.
   Dims taps;     ///< From there.
-  Dim channels;  ///< Of a pixel, in U.
+  Dim channels;
 };
 
-/// `x` has its channels last.
+/// `x` has its channels last, and is read `run` elements at a time.
 template <class U, class T>
-Patches<U> patches_of(const View& x, WindowAxes axes, Plan<T>& plan);
+Patches<U> patches_of(const View& x, WindowAxes axes, Plan<T>& plan, Dim run = 1);
 
 /// These take the plan's operands, but not its layer's window.
 template <class T>

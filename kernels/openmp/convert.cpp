@@ -9,9 +9,8 @@ namespace {
 
 /// Whether the run is consecutive whole bytes.
 bool is_packed(const Plane& plane, Run run) {
-  const Offsets& axis = plane.axes.back();
-  return axis.linear() && axis.stride == 1 && run.row >= 0 &&
-         (!has_nibbles(plane) || ((run.row + run.first) % 2 == 0 && run.count % 2 == 0));
+  return is_consecutive(plane, run) &&
+         (!has_nibbles(plane) || ((run.row + run.first) % 2 == 0 && run.size() % 2 == 0));
 }
 
 template <class Format, class T>
@@ -68,7 +67,13 @@ template <class T>
 const T* load(const Plane& plane, Run run, T* buffer) {
   if (const T* in_place = contiguous<T>(plane, run)) return in_place;
   if (is_packed(plane, run)) {
-    simd::conversions<T>().decode(plane.type, plane.data, run.row + run.first, run.count, buffer);
+    simd::conversions<T>().decode(plane.type, plane.data, run.row + run.first, run.size(), buffer);
+  } else if (run.rows > 1) {
+    for (Dim i = 0; i < run.rows; ++i) {
+      T* const row = buffer + i * run.count;
+      if (const T* values = load(plane, run.one_row(i), row); values != row)
+        std::copy_n(values, run.count, row);
+    }
   } else {
     simd::with_format(plane.type, [&]<class Format>(Format) { gather<Format>(plane, run, buffer); });
   }
@@ -78,7 +83,11 @@ const T* load(const Plane& plane, Run run, T* buffer) {
 template <class T>
 void store(const T* values, const Plane& plane, Run run) {
   if (is_packed(plane, run))
-    return simd::conversions<T>().encode(values, plane.type, plane.data, run.row + run.first, run.count);
+    return simd::conversions<T>().encode(values, plane.type, plane.data, run.row + run.first, run.size());
+  if (run.rows > 1) {
+    for (Dim i = 0; i < run.rows; ++i) store(values + i * run.count, plane, run.one_row(i));
+    return;
+  }
   simd::with_format(plane.type, [&]<class Format>(Format) { scatter<Format>(values, plane, run); });
 }
 
@@ -87,8 +96,16 @@ void combine(Binary op, const T* values, const Plane& plane, Run run, T* y, simd
   const Offsets& axis = plane.axes.back();
   const bool repeats = axis.linear() && axis.stride == 0;
   alignas(64) RunBuffer<T> buffer;
-  const T* operand = load(plane, {run.row, run.first, repeats ? 1 : run.count}, buffer.data());
-  simd::elementwise<T>().combine(op, values, {operand, repeats}, clamp, y, run.count);
+  // Only the distinct values are loaded.
+  const Run distinct{run.row, run.first, repeats ? 1 : run.count, run.row_step == 0 ? 1 : run.rows,
+                     run.row_step};
+  simd::Second<T> second{contiguous<T>(plane, distinct.one_row(0)), repeats, run.rows, run.row_step};
+  if (second.values == nullptr) {
+    second.values = load(plane, distinct, buffer.data());
+    second.row_step = distinct.rows > 1 ? distinct.count : 0;
+  }
+  if (second.row_step == (repeats ? 0 : run.count)) second.rows = 1;
+  simd::elementwise<T>().combine(op, values, second, clamp, y, run.size() / second.rows);
 }
 
 template const float* load(const Plane&, Run, float*);

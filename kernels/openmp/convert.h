@@ -13,12 +13,24 @@ constexpr Dim kLongestRun = 2048;
 template <class T>
 using RunBuffer = std::array<T, kLongestRun>;
 
-/// The coordinates [first, first + count) of a plane's last axis, in the row at offset `row`.
+/// The coordinates [first, first + count) of a plane's last axis, in the row at offset `row` and in any that
+/// follow it.
 struct Run {
   Dim row;
   Dim first;
   Dim count;
+  Dim rows = 1;
+  Dim row_step = 0;
+
+  [[nodiscard]] Dim size() const { return rows * count; }
+  [[nodiscard]] Run one_row(Dim index) const { return {row + index * row_step, first, count}; }
 };
+
+/// Whether the run's elements follow each other in the plane.
+inline bool is_consecutive(const Plane& plane, Run run) {
+  const Offsets& axis = plane.axes.back();
+  return axis.linear() && axis.stride == 1 && run.row >= 0 && (run.rows == 1 || run.row_step == run.count);
+}
 
 inline bool has_nibbles(const Plane& plane) {
   const auto* dtype = std::get_if<DType>(&plane.type);
@@ -40,8 +52,7 @@ void combine(Binary op, const T* values, const Plane& plane, Run run, T* y, simd
 /// The run's address if it is contiguous and of type T, and otherwise null.
 template <class T>
 T* contiguous(const Plane& plane, Run run) {
-  const Offsets& axis = plane.axes.back();
-  if (!plane.holds<T>() || !axis.linear() || axis.stride != 1 || run.row < 0) return nullptr;
+  if (!plane.holds<T>() || !is_consecutive(plane, run)) return nullptr;
   return reinterpret_cast<T*>(plane.data) + run.row + run.first;
 }
 

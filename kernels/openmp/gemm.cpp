@@ -53,8 +53,8 @@ Dims evenly_spaced(Dim count, Dim stride) {
   return offsets;
 }
 
-template <class T>
-Products<T>::Products(ProductShape shape, std::vector<Product<T>> batch, Packing packing, Arena& arena)
+template <class U>
+Products<U>::Products(ProductShape shape, std::vector<Product<U>> batch, Packing packing, Arena& arena)
     : shape_(std::move(shape)),
       batch_(std::move(batch)),
       rows_(std::ssize(shape_.row_offsets)),
@@ -78,8 +78,8 @@ Products<T>::Products(ProductShape shape, std::vector<Product<T>> batch, Packing
     block_buffers_.push_back(allocate_in<T>(arena, size));
 }
 
-template <class T>
-void Products<T>::list_tasks(Dim row_parts) {
+template <class U>
+void Products<U>::list_tasks(Dim row_parts) {
   // The small groups of a convolution share the cache lines of their pixels, so all take a few rows in turn.
   const bool are_small_groups =
       supply_ == Supply::packed_ahead && shape_.c_row_stride > shape_.columns &&
@@ -95,19 +95,19 @@ void Products<T>::list_tasks(Dim row_parts) {
   if (are_small_groups) std::ranges::stable_sort(tasks_, {}, &Part::first_row);
 }
 
-template <class T>
-void Products<T>::allocate_packed(Arena& arena) {
+template <class U>
+void Products<U>::allocate_packed(Arena& arena) {
   std::map<const T*, Dim> distinct;
   for (Dim item = 0; item < std::ssize(batch_); ++item) {
     if (distinct.emplace(batch_[item].b, distinct.size()).second) distinct_items_.push_back(item);
   }
   const Dim size = depth_ * panels_ * kernel_.panel_width;
   T* const all = allocate_in<T>(arena, std::ssize(distinct) * size);
-  for (const Product<T>& product : batch_) packed_b_.push_back(all + distinct[product.b] * size);
+  for (const Product<U>& product : batch_) packed_b_.push_back(all + distinct[product.b] * size);
 }
 
-template <class T>
-void Products<T>::cut_depth_blocks(Dim limit) {
+template <class U>
+void Products<U>::cut_depth_blocks(Dim limit) {
   for (const simd::Segment& segment : shape_.segments) depth_ += segment.length;
   const Dim deepest = ceil_div(depth_, std::max<Dim>(1, ceil_div(depth_, limit)));
   blocks_.emplace_back();
@@ -117,20 +117,20 @@ void Products<T>::cut_depth_blocks(Dim limit) {
       DepthBlock& block = blocks_.back();
       const Dim length = std::min(rest.length, deepest - block.depth);
       if (!block.segments.empty() &&
-          block.segments.back().offset + block.segments.back().length == rest.offset) {
+          block.segments.back().offset + block.segments.back().length * simd::kElementsIn<U> == rest.offset) {
         block.segments.back().length += length;
       } else {
         block.segments.push_back({rest.offset, length});
       }
       block.depth += length;
-      rest = {rest.offset + length, rest.length - length};
+      rest = {rest.offset + length * simd::kElementsIn<U>, rest.length - length};
     }
   }
 }
 
 /// Splits C into tasks so that the busiest thread finishes soonest.
-template <class T>
-Dim Products<T>::choose_parts() {
+template <class U>
+Dim Products<U>::choose_parts() {
   const Dim panel_bytes = std::max<Dim>(1, blocks_.front().depth) * kernel_.panel_width * Dim{sizeof(T)};
   const Dim strips = ceil_div(rows_, kernel_.strip_height);
   // A block that only one strip reads need not stay in the cache.
@@ -160,8 +160,8 @@ Dim Products<T>::choose_parts() {
   return row_parts;
 }
 
-template <class T>
-void Products<T>::pack() const {
+template <class U>
+void Products<U>::pack() const {
   const Dim blocks = std::ssize(blocks_);
   const Dim pieces = blocks * column_parts_;
   for_each_item(std::ssize(distinct_items_) * pieces, depth_ * shape_.columns / std::max<Dim>(pieces, 1),
@@ -174,28 +174,28 @@ void Products<T>::pack() const {
                 });
 }
 
-template <class T>
-const T* Products<T>::stored_block(const Part& part, const DepthBlock& block) const {
+template <class U>
+auto Products<U>::stored_block(const Part& part, const DepthBlock& block) const -> const T* {
   return batch_[part.item].b + block.first * shape_.b_row_stride + part.first_column * shape_.b_column_stride;
 }
 
 /// The blocks lie in the order of their use, so that the next one can be prefetched.
-template <class T>
-T* Products<T>::packed_block(const Part& part, const DepthBlock& block) const {
+template <class U>
+auto Products<U>::packed_block(const Part& part, const DepthBlock& block) const -> T* {
   return packed_b_[part.item] + part.first_column * depth_ +
          block.first * ceil_div(part.columns, kernel_.panel_width) * kernel_.panel_width;
 }
 
-template <class T>
-typename Products<T>::Part Products<T>::with_columns(Part part, Dim column_part) const {
+template <class U>
+typename Products<U>::Part Products<U>::with_columns(Part part, Dim column_part) const {
   part.first_column = panels_ * column_part / column_parts_ * kernel_.panel_width;
   part.columns = std::min(shape_.columns, panels_ * (column_part + 1) / column_parts_ * kernel_.panel_width) -
                  part.first_column;
   return part;
 }
 
-template <class T>
-void Products<T>::run(const Result<T>& result) const {
+template <class U>
+void Products<U>::run(const Result<T>& result) const {
   if (tasks_.empty()) return;
   const Part& first = tasks_.front();
   // A multiply-add in the microkernel is several times cheaper than an element of any other loop.
@@ -206,14 +206,14 @@ void Products<T>::run(const Result<T>& result) const {
   });
 }
 
-template <class T>
-void Products<T>::run_rows(Dim item, const T* a, Dim first_row, Dim rows, T* c) const {
+template <class U>
+void Products<U>::run_rows(Dim item, const Element* a, Dim first_row, Dim rows, T* c) const {
   for (Dim part = 0; part < column_parts_ && !batch_.empty(); ++part)
     run_part(with_columns({item, a, first_row, rows, c}, part), {});
 }
 
-template <class T>
-void Products<T>::run_part(const Part& part, const Result<T>& result) const {
+template <class U>
+void Products<U>::run_part(const Part& part, const Result<T>& result) const {
   // The microkernel reads whole panels, so a last partial one cannot be read where it lies.
   const Dim rest = supply_ == Supply::streamed && part.columns > kernel_.panel_width
                        ? part.columns % kernel_.panel_width
@@ -229,12 +229,12 @@ void Products<T>::run_part(const Part& part, const Result<T>& result) const {
   }
 }
 
-template <class T>
-simd::Panels<T> Products<T>::panels_for(const Part& part, const DepthBlock& block) const {
+template <class U>
+auto Products<U>::panels_for(const Part& part, const DepthBlock& block) const -> simd::Panels<T> {
   const Dim width = kernel_.panel_width;
   if (supply_ == Supply::packed_ahead) return {packed_block(part, block), width, width * block.depth};
   T* const buffer = block_buffers_[thread_index()];
-  if constexpr (std::is_floating_point_v<T>) {
+  if constexpr (std::is_floating_point_v<U>) {
     if (supply_ == Supply::decoded) {
       const Dim stride = ceil_div(part.columns, width) * width;
       for (Dim k = 0; k < block.depth; ++k) {
@@ -257,11 +257,11 @@ simd::Panels<T> Products<T>::panels_for(const Part& part, const DepthBlock& bloc
   return {buffer, width, width * block.depth};
 }
 
-template <class T>
-void Products<T>::multiply_block(const Part& part, const DepthBlock& block, const Result<T>& result) const {
+template <class U>
+void Products<U>::multiply_block(const Part& part, const DepthBlock& block, const Result<T>& result) const {
   const T* const bias = batch_[part.item].bias;
   const bool is_last = &block == &blocks_.back();
-  simd::Strip<T> strip{.a = part.a,
+  simd::Strip<U> strip{.a = part.a,
                        .segments = block.segments,
                        .b = panels_for(part, block),
                        .columns = part.columns,
@@ -270,6 +270,12 @@ void Products<T>::multiply_block(const Part& part, const DepthBlock& block, cons
                        .accumulate = block.first > 0,
                        .clamp = is_last ? result.clamp.value_or(simd::Clamp{}) : simd::Clamp{},
                        .depth = block.depth};
+  if (is_last && result.rescale) {
+    const Dim place = part.c + part.first_column - result.data;
+    strip.rescale = &*result.rescale;
+    strip.first_row = place / shape_.c_row_stride;
+    strip.first_column = place % shape_.c_row_stride;
+  }
   const Dim strips = ceil_div(part.rows, kernel_.strip_height);
   // The last strips each prefetch a share of the next packed block, a cache line at each step.
   const Dim steps = ceil_div(part.columns, kernel_.panel_width) * block.depth;
@@ -290,7 +296,8 @@ void Products<T>::multiply_block(const Part& part, const DepthBlock& block, cons
     strip.next_row_offsets = next_is_whole && block.depth > 0 ? strip.row_offsets + strip.rows : nullptr;
     strip.c = part.c + row * shape_.c_row_stride + part.first_column;
     kernel_.multiply(strip);
-    if (!is_last || !result.epilogue || result.clamp) continue;
+    strip.first_row += strip.rows;
+    if (!is_last || !result.epilogue || result.clamp || result.rescale) continue;
     if (part.columns == shape_.c_row_stride) {
       result.finish(strip.c, strip.rows * part.columns);
     } else {
@@ -302,5 +309,6 @@ void Products<T>::multiply_block(const Part& part, const DepthBlock& block, cons
 template class Products<float>;
 template class Products<double>;
 template class Products<simd::Pair>;
+template class Products<simd::Quad>;
 
 }  // namespace ulpbench::openmp

@@ -35,9 +35,9 @@ Dims evenly_spaced(Dim count, Dim stride);
 Dim block_bytes();
 
 /// C = A B + bias
-template <class T>
+template <class U, class T = simd::SumOf<U>>
 struct Product {
-  const T* a;
+  const simd::ElementOf<U>* a;
   const T* b;
   T* c;
   const T* bias = nullptr;  ///< One value for each column.
@@ -49,11 +49,14 @@ enum class Packing : uint8_t {
   ahead,     ///< By pack(), which the owner calls whenever B has changed.
 };
 
-/// T is float, double or simd::Pair.
-template <class T>
+/// U is what a lane of the operands holds. B's strides, and every depth, count lanes.
+template <class U>
 class Products {
  public:
-  Products(ProductShape shape, std::vector<Product<T>> batch, Packing packing, Arena& arena);
+  using Element = simd::ElementOf<U>;
+  using T = simd::SumOf<U>;
+
+  Products(ProductShape shape, std::vector<Product<U>> batch, Packing packing, Arena& arena);
 
   void pack() const;
 
@@ -61,7 +64,7 @@ class Products {
   void run(const Result<T>& result = {}) const;
 
   /// On this thread: some rows of one product, with `a` for its A. The first of them goes to `c`.
-  void run_rows(Dim item, const T* a, Dim first_row, Dim rows, T* c) const;
+  void run_rows(Dim item, const Element* a, Dim first_row, Dim rows, T* c) const;
 
  private:
   /// How the microkernel gets B.
@@ -82,7 +85,7 @@ class Products {
   /// Some rows and columns of one product.
   struct Part {
     Dim item;
-    const T* a;
+    const Element* a;
     Dim first_row;
     Dim rows;
     T* c;  ///< At its first row.
@@ -102,9 +105,9 @@ class Products {
   void multiply_block(const Part& part, const DepthBlock& block, const Result<T>& result) const;
   void run_part(const Part& part, const Result<T>& result) const;
 
-  const simd::GemmRoutines<T>& kernel_ = simd::gemm<T>();
+  const simd::GemmRoutines<U>& kernel_ = simd::gemm<U>();
   ProductShape shape_;
-  std::vector<Product<T>> batch_;
+  std::vector<Product<U>> batch_;
   Dim rows_;
   Dim panels_;
   Supply supply_ = Supply::packed_ahead;
@@ -120,7 +123,7 @@ class Products {
 /// Adds a step that runs the products. With Packing::ahead, B is packed now.
 template <class U, class T>
 void add_products(Plan<T>& plan, ProductShape shape, std::vector<Product<U>> batch, Packing packing,
-                  const Result<U>& result) {
+                  const Result<simd::SumOf<U>>& result) {
   Products<U> products(std::move(shape), std::move(batch), packing, plan.arena);
   if (packing == Packing::ahead) products.pack();
   plan.add([products = std::move(products), result] { products.run(result); });

@@ -73,9 +73,4 @@ Prepared prepare_kernel(const Problem& problem, Arena& arena);
   template void build(const LayerType&, Plan<float>&); \
   template void build(const LayerType&, Plan<double>&)
 
-/// Whether a conv's or matmul's two operands are both integers, so that their sums must be exact.
-inline bool multiplies_integers(const Problem& problem) {
-  return is_integer(problem.input(0).dtype) && is_integer(problem.input(1).dtype);
-}
-
 }  // namespace ulpbench::openmp

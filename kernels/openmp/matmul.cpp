@@ -22,19 +22,13 @@ struct Matrices {
   [[nodiscard]] Dim items() const { return element_count(y.shape) / rows() / columns(); }
 };
 
-bool is_constant_along(const std::optional<Plane>& plane, Dim axis) {
-  return !plane || (plane->axes[axis].linear() && plane->axes[axis].stride == 0);
-}
-
 bool is_contiguous_along(const View& view, Dim axis) {
   return view.shape[axis] <= 1 || (view.stored.axes[axis].linear() && view.stored.axes[axis].stride == 1);
 }
 
-/// Sums of integers are exact only if the scales wait until after them. Moves them into stages where they
-/// can.
+/// Sums of integers are exact only if the scales wait until after them. Moves them into stages.
 Stages postpone_scales(Matrices& m) {
   const Dim rows = m.row_axis();
-  if (!is_constant_along(m.a.scale, rows + 1) || !is_constant_along(m.b.scale, rows)) return {};
   Stages stages;
   for (auto [scale, summed_axis] :
        {std::pair{m.a.take_scale(), rows + 1}, std::pair{m.b.take_scale(), rows}}) {
@@ -55,19 +49,19 @@ const T* matrix_in_batch(const View& view, const Shape& y, Dim item) {
   return matrix;
 }
 
-/// `m` has views of U.
-template <class U, class T>
-void add_batch(Plan<T>& plan, const Matrices& m, const U* bias, Packing packing, const Result<U>& result,
-               const std::optional<View>& coded_b = {}) {
+/// `m` has views of U's elements and lanes. `bias_for` gives the bias that goes with a matrix of B.
+template <class U, class T, class BiasFor>
+void add_batch(Plan<T>& plan, const Matrices& m, const BiasFor& bias_for, Packing packing,
+               const Result<simd::SumOf<U>>& result, const std::optional<View>& coded_b = {}) {
   std::vector<Product<U>> batch;
   for (Dim item = 0; item < m.items(); ++item) {
-    batch.push_back({matrix_in_batch<U>(m.a, m.y.shape, item),
-                     coded_b ? nullptr : matrix_in_batch<U>(m.b, m.y.shape, item),
-                     result.data + item * m.rows() * m.columns(), bias});
+    const auto* b = coded_b ? nullptr : matrix_in_batch<simd::SumOf<U>>(m.b, m.y.shape, item);
+    batch.push_back({matrix_in_batch<simd::ElementOf<U>>(m.a, m.y.shape, item), b,
+                     result.data + item * m.rows() * m.columns(), bias_for(b)});
   }
   add_products(plan,
                {.row_offsets = evenly_spaced(m.rows(), m.a.stored.axes[m.row_axis()].stride),
-                .segments = {{0, m.depth()}},
+                .segments = {{0, ceil_div(m.depth(), simd::kElementsIn<U>)}},
                 .columns = m.columns(),
                 .b_row_stride = m.b.stored.axes[m.row_axis()].stride,
                 .b_column_stride = m.b.stored.axes.back().stride,
@@ -76,19 +70,17 @@ void add_batch(Plan<T>& plan, const Matrices& m, const U* bias, Packing packing,
                std::move(batch), packing, result);
 }
 
-template <class T>
-void add_pair_products(Plan<T>& plan, Matrices m, Stages stages) {
-  plan.core = "gemm_s16";
-  const auto in_pairs = [&](const View& view, bool now) {
-    Shape shape = view.shape;
-    shape.back() = ceil_div(shape.back(), 2);
-    return View::dense(embedded<simd::Pair>(plan, view, view.shape, {}, now), shape);
+template <class U, class T>
+void add_narrow_batch(Plan<T>& plan, Matrices m, const Result<simd::SumOf<U>>& result) {
+  m.a = View::dense(embedded<U>(plan, m.a, m.a.shape, {}, m.depth()), m.a.shape);
+  const Columns<U> b = columns_of<U>(plan, transposed(m.b), 1, 1);
+  Shape shape = transposed(m.b).shape;
+  shape.back() = b.depth;
+  m.b = transposed(View::dense(b.lanes, shape));
+  const auto starts_for = [&](const simd::SumOf<U>* matrix) {
+    return b.starts != nullptr ? b.starts + (matrix - b.lanes) / b.depth : nullptr;
   };
-  const bool prepacks = plan.problem.input(1).layout.any;
-  m.a = in_pairs(m.a, false);
-  m.b = transposed(in_pairs(transposed(m.b), prepacks));
-  add_batch<simd::Pair>(plan, m, nullptr, prepacks ? Packing::ahead : Packing::by_block,
-                        plan.template finished_result<simd::Pair>(m.y, std::move(stages)));
+  add_batch<U>(plan, m, starts_for, b.is_constant ? Packing::ahead : Packing::by_block, result);
 }
 
 template <class T>
@@ -99,9 +91,8 @@ void add_matrices(Plan<T>& plan, Matrices m) {
   plan.core = "gemm";
   if (element_count(m.y.shape) == 0) return;
   const bool integers = multiplies_integers(plan.problem);
-  Stages stages = integers ? postpone_scales(m) : Stages{};
-  const bool in_pairs = !m.a.scale && !m.b.scale && m.depth() > 0 && sums_fit_pairs(plan.problem, m.depth());
-  const bool may_be_dots = !in_pairs && m.items() == 1 && m.depth() >= kShallowestDot;
+  Stages stages = postpones_scales(plan.problem) ? postpone_scales(m) : Stages{};
+  const bool may_be_dots = m.items() == 1 && m.depth() >= kShallowestDot;
   const bool dots_with_b =
       may_be_dots && m.rows() <= kFewRows && !plan.may_prepack(1) && is_contiguous_along(m.b, m.row_axis());
   const bool dots_with_a = may_be_dots && m.columns() == 1 && is_contiguous_along(m.a, m.row_axis() + 1);
@@ -123,9 +114,10 @@ void add_matrices(Plan<T>& plan, Matrices m) {
     stages.push_back(binary_stage(Binary::Op::add, *m.bias));
   }
   stages.insert(stages.end(), m.post_ops.begin(), m.post_ops.end());
-  if constexpr (std::is_same_v<T, double>) {
-    if (in_pairs) return add_pair_products(plan, std::move(m), std::move(stages));
-  }
+  const auto in_lanes = [&]<class U>(U) {
+    add_narrow_batch<U>(plan, m, plan.template finished_result<simd::SumOf<U>>(m.y, stages));
+  };
+  if (add_in_narrow_lanes(plan, in_lanes)) return;
 
   const Result<T> result = plan.template finished_result<T>(m.y, std::move(stages));
   if (dots_with_a) return add_dots(plan, m.b, m.a, result);
@@ -134,12 +126,13 @@ void add_matrices(Plan<T>& plan, Matrices m) {
     if (sums_rows) return add_row_sums(plan, m.a, m.b, result);
   }
   if (!m.a.is_strided<T>() || !is_contiguous_along(m.a, m.row_axis() + 1)) m.a = plan.copy(m.a);
+  const auto bias_for = [&](const T*) { return column_bias; };
   if (decodes) {
     plan.core = "gemm_decoding";
-    return add_batch(plan, m, column_bias, Packing::by_block, result, m.b);
+    return add_batch<T>(plan, m, bias_for, Packing::by_block, result, m.b);
   }
   if (!m.b.is_strided<T>()) m.b = plan.copy(m.b);
-  add_batch(plan, m, column_bias, plan.may_prepack(1) ? Packing::ahead : Packing::by_block, result);
+  add_batch<T>(plan, m, bias_for, plan.may_prepack(1) ? Packing::ahead : Packing::by_block, result);
 }
 
 }  // namespace

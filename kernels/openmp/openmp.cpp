@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/openmp/lanes.h"
 #include "kernels/openmp/layers.h"
 #include "kernels/openmp/simd/target.h"
 
@@ -12,7 +13,8 @@ namespace {
 bool needs_f64(const Problem& problem) {
   if (const auto* norm = std::get_if<BatchNorm>(&problem.layer); norm != nullptr && norm->training_mode)
     return false;
-  if (signature_of(problem.layer).port(1).role == Port::Role::weights && multiplies_integers(problem))
+  if (signature_of(problem.layer).port(1).role == Port::Role::weights && multiplies_integers(problem) &&
+      !sums_exactly_without_f64(problem))
     return true;
   return std::ranges::any_of(problem.operands(), [&](const Operand* each) {
     if (!is_wide_integer(each->dtype)) return false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "kernels/openmp/simd/routines.h"
 #include "kernels/openmp/threads.h"
@@ -54,10 +55,20 @@ struct Pipeline<T>::Cursor {
   [[nodiscard]] Run run_in(const Plane& plane) const {
     Dim row = plane.origin;
     for (Dim axis = 0; axis < last(); ++axis) row += plane.axes[axis][index[axis]];
-    return {row, index[last()], count};
+    return {row, index[last()], count, rows, rows > 1 ? plane.axes[last() - 1].stride : 0};
   }
 
+  /// Makes the run as long as it can be, with at most `limit` elements.
+  void extend(Dim limit, bool over_rows) {
+    count = std::min(limit, shape.back() - index[last()]);
+    rows = over_rows && count == shape.back() ? std::min(limit / count, shape[last() - 1] - index[last() - 1])
+                                              : 1;
+  }
+
+  [[nodiscard]] Dim size() const { return rows * count; }
+
   void advance() {
+    if (rows > 1) index[last() - 1] += rows - 1;
     index[last()] += count;
     for (Dim axis = last(); axis > 0 && index[axis] == shape[axis]; --axis) {
       index[axis] = 0;
@@ -68,6 +79,7 @@ struct Pipeline<T>::Cursor {
   const Shape& shape;
   std::array<Dim, kMaxRank + 1> index{};
   Dim count = 0;
+  Dim rows = 1;
 };
 
 template <class T>
@@ -79,6 +91,11 @@ Pipeline<T>::Pipeline(const View& source, Stages stages, View destination)
   // The leading axis gives a scalar a row too.
   for (View* view : views()) *view = view->broadcast_to(shape).permuted(order).unsqueezed(0);
   simplify_axes();
+  const Dim rows = rank(destination_.shape) - 2;
+  has_even_rows_ = rows >= 0 && std::ranges::all_of(views(), [&](View* view) {
+                     return std::ranges::all_of(
+                         view->planes(), [&](const Plane* plane) { return plane->axes[rows].linear(); });
+                   });
 }
 
 template <class T>
@@ -170,8 +187,9 @@ void Pipeline<T>::run(Dim begin, Dim end) const {
   alignas(64) RunBuffer<T> current;
   alignas(64) RunBuffer<T> other;
   const bool quantizes = destination_.scale || destination_.zero_point;
-  for (Cursor at(destination_.shape, begin); begin < end; begin += at.count, at.advance()) {
-    at.count = std::min({kLongestRun, end - begin, at.shape.back() - at.index[at.last()]});
+  for (Cursor at(destination_.shape, begin); begin < end; begin += at.size(), at.advance()) {
+    at.extend(std::min(kLongestRun, end - begin), has_even_rows_);
+    if (copy_bits(at)) continue;
     T* const direct =
         quantizes ? nullptr : contiguous<T>(destination_.stored, at.run_in(destination_.stored));
     const auto run_in = [&](const Plane& plane) { return at.run_in(plane); };
@@ -180,14 +198,14 @@ void Pipeline<T>::run(Dim begin, Dim end) const {
     for (const Stage& stage : stages_) {
       T* const result = direct != nullptr && &stage == &stages_.back() ? direct : current.data();
       if (const auto* unary = std::get_if<Unary>(&stage.layer); unary != nullptr && !stage.operand) {
-        math.unary(*unary, values, result, at.count);
+        math.unary(*unary, values, result, at.size());
       } else if (unary != nullptr) {
         if constexpr (std::is_same_v<T, float>)
           simd::gradients().slope(*unary, load_real(*stage.operand, run_in, other.data()), values, result,
-                                  at.count);
+                                  at.size());
       } else if (const View& operand = *stage.operand; operand.scale || operand.zero_point) {
         math.combine(std::get<Binary>(stage.layer), values, {load_real(operand, run_in, other.data()), false},
-                     stage.clamp, result, at.count);
+                     stage.clamp, result, at.size());
       } else {
         combine(std::get<Binary>(stage.layer), values, operand.stored, run_in(operand.stored), result,
                 stage.clamp);
@@ -197,9 +215,29 @@ void Pipeline<T>::run(Dim begin, Dim end) const {
     if (direct == nullptr) {
       write(values, at, current.data());
     } else if (values != direct) {
-      std::copy_n(values, at.count, direct);
+      std::copy_n(values, at.size(), direct);
     }
   }
+}
+
+/// Does the run, if it needs no arithmetic at all.
+template <class T>
+bool Pipeline<T>::copy_bits(const Cursor& at) const {
+  const Plane& from = source_.stored;
+  const Plane& to = destination_.stored;
+  const auto* type = std::get_if<DType>(&from.type);
+  if (!stages_.empty() || type == nullptr || from.type != to.type || has_nibbles(from) || source_.scale ||
+      source_.zero_point || destination_.scale || destination_.zero_point)
+    return false;
+  const Run read = at.run_in(from);
+  const Run written = at.run_in(to);
+  if (!is_consecutive(from, read.one_row(0)) || !is_consecutive(to, written.one_row(0))) return false;
+  const Dim bytes = traits(*type).bits / 8;
+  for (Dim i = 0; i < at.rows; ++i) {
+    std::memmove(to.data + (written.one_row(i).row + written.first) * bytes,
+                 from.data + (read.one_row(i).row + read.first) * bytes, at.count * bytes);
+  }
+  return true;
 }
 
 template <class T>

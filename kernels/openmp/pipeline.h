@@ -44,11 +44,13 @@ class Pipeline {
   [[nodiscard]] std::optional<Dim> transposed_axis() const;
   void transpose(Dim axis) const;
 
+  [[nodiscard]] bool copy_bits(const Cursor& at) const;
   void write(const T* values, const Cursor& at, T* buffer) const;
 
   View source_;
   Stages stages_;
   View destination_;
+  bool has_even_rows_ = false;  ///< A run may then take several.
 };
 
 }  // namespace ulpbench::openmp

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "kernels/openmp/rescale.h"
 #include "kernels/openmp/simd/target.h"
 
 namespace ulpbench::openmp {
@@ -198,6 +199,9 @@ Result<U> Plan<T>::finished_result(const View& destination, Stages stages) {
     if (stages.empty()) return result;
     if (stages.size() == 1 && std::is_same_v<U, T>) result.clamp = as_clamp(stages[0]);
   }
+  if constexpr (std::is_same_v<T, float>) {
+    if (!is_direct) result.rescale = as_rescale(stages, destination, *this);
+  }
   result.epilogue = [pipeline = std::make_shared<const Pipeline<T>>(array, std::move(stages), finished)](
                         Dim begin, Dim end) { pipeline->run(begin, end); };
   return result;
@@ -216,9 +220,11 @@ template class Plan<float>;
 template class Plan<double>;
 template Result<float> Plan<float>::finished_result(const View&, Stages);
 template Result<double> Plan<double>::finished_result(const View&, Stages);
-template Result<simd::Pair> Plan<double>::finished_result(const View&, Stages);
+template Result<int32_t> Plan<float>::finished_result(const View&, Stages);
+template Result<int32_t> Plan<double>::finished_result(const View&, Stages);
 template Result<float> Plan<float>::result_in_order(const Dims&, Stages);
 template Result<double> Plan<double>::result_in_order(const Dims&, Stages);
-template Result<simd::Pair> Plan<double>::result_in_order(const Dims&, Stages);
+template Result<int32_t> Plan<float>::result_in_order(const Dims&, Stages);
+template Result<int32_t> Plan<double>::result_in_order(const Dims&, Stages);
 
 }  // namespace ulpbench::openmp

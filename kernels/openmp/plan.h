@@ -18,6 +18,8 @@ struct Result {
   std::function<void(Dim, Dim)> epilogue;
   /// Set if that is all that the epilogue does. A core may then apply it in registers, and not call finish.
   std::optional<simd::Clamp> clamp;
+  /// Likewise. A core that applies it need not write to `data` at all.
+  std::optional<simd::Rescale> rescale;
 
   /// The core calls this on each piece as it completes it, while the piece is still in cache.
   void finish(const T* first, Dim count) const {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "kernels/openmp/gemm.h"
-#include "kernels/openmp/layers.h"
+#include "kernels/openmp/lanes.h"
 #include "kernels/openmp/threads.h"
 
 namespace ulpbench::openmp {

@@ -107,17 +107,25 @@ template <class T>
 void combine(Binary binary, const T* a, Second<T> second, Clamp limits, T* y, Dim count) {
   using V = Vector<T>;
   using Op = Binary::Op;
-  const T* const b = second.values;
   const Clamper<T> clamp(limits);
+  const auto for_each_row = [&](const auto& visit) HWY_ATTR {
+    const T* b = second.values;
+    for (Dim row = 0; row < second.rows; ++row, a += count, b += second.row_step, y += count) visit(b);
+  };
   const auto apply = [&](const auto& function) HWY_ATTR {
-    if (second.repeats)
-      return map(a, y, count, [=, v = hn::Set(Tag<T>(), *b)](V u) HWY_ATTR { return clamp(function(u, v)); });
-    for_each_vector<T>(0, count,
-                       [=](auto at) HWY_ATTR { at.store(clamp(function(at.load(a), at.load(b))), y); });
+    for_each_row([&](const T* b) HWY_ATTR {
+      if (second.repeats)
+        return map(a, y, count,
+                   [=, v = hn::Set(Tag<T>(), *b)](V u) HWY_ATTR { return clamp(function(u, v)); });
+      for_each_vector<T>(0, count,
+                         [=](auto at) HWY_ATTR { at.store(clamp(function(at.load(a), at.load(b))), y); });
+    });
   };
   const auto one_by_one = [&](const auto& function) HWY_ATTR {
-    for (Dim i = 0; i < count; ++i) y[i] = function(a[i], b[second.repeats ? 0 : i]);
-    map(y, y, count, clamp);
+    for_each_row([&](const T* b) HWY_ATTR {
+      for (Dim i = 0; i < count; ++i) y[i] = function(a[i], b[second.repeats ? 0 : i]);
+      map(y, y, count, clamp);
+    });
   };
   switch (binary.op) {
     case Op::add: return apply([](V u, V v) HWY_ATTR { return u + v; });

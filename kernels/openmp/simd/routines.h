@@ -30,8 +30,38 @@ constexpr Dim kLine = 64 / sizeof(T);
 enum class OwnType : uint8_t { f64, s16 };
 using ElementType = std::variant<DType, OwnType>;
 
-/// Two s16 that are neighbours along a sum; in a result, their sum of products as s32.
-using Pair = int32_t;
+/// Narrow operands that are neighbours along a sum share a 32-bit lane, whose products one instruction adds
+/// up.
+struct Pair {};
+struct Quad {};
+
+/// The types of a product whose lanes hold U.
+template <class U>
+struct Lane {
+  using A = U;
+  using B = U;
+  using Sum = U;
+};
+template <>
+struct Lane<Pair> {
+  using A = int16_t;
+  using B = int16_t;
+  using Sum = int32_t;
+};
+template <>
+struct Lane<Quad> {
+  using A = uint8_t;
+  using B = int8_t;
+  using Sum = int32_t;
+};
+
+template <class U>
+using ElementOf = typename Lane<U>::A;
+/// It also stands for the bits of a whole lane of B.
+template <class U>
+using SumOf = typename Lane<U>::Sum;
+template <class U>
+constexpr Dim kElementsIn = sizeof(SumOf<U>) / sizeof(ElementOf<U>);
 
 /// Some rows of a matrix that stands for (stored - zero_points) * scales. Each row starts on a whole byte.
 struct CodedRows {
@@ -60,10 +90,33 @@ struct Clamp {
   float high = std::numeric_limits<float>::infinity();
 };
 
+/// From sums to a row-major output: y = clamp(sum * factor + offset), rounded to f32, bf16, s8 or u8.
+struct Rescale {
+  const float* factors;  ///< For each column, like the offsets.
+  const float* offsets;
+  Clamp clamp;  ///< Within an integer type's range.
+  DType type;
+  std::byte* y;
+  Dim columns;
+};
+
+/// Some sums, and where in an output they belong.
+template <class Sum>
+struct Block {
+  const Sum* sums;
+  Dim row_stride;
+  Dim rows;
+  Dim columns;
+  Dim first_row;
+  Dim first_column;
+};
+
 template <class T>
 struct Second {
   const T* values;
-  bool repeats;  ///< There is one value for all.
+  bool repeats;  ///< There is one value for each row.
+  Dim rows = 1;  ///< Those of the first operand follow each other.
+  Dim row_step = 0;
 };
 
 /// `y` may be an input.
@@ -111,7 +164,7 @@ struct RowRoutines {
 /// Contiguous elements of a row of A.
 struct Segment {
   Dim offset;
-  Dim length;
+  Dim length;  ///< In lanes.
 };
 
 /// B as panels of panel_width columns, which are read in whole vectors.
@@ -123,9 +176,9 @@ struct Panels {
 };
 
 /// The microkernel's contract: C = clamp((accumulate ? C : bias) + A B), for 1 to strip_height rows.
-template <class T>
+template <class U, class T = SumOf<U>>
 struct Strip {
-  const T* a;
+  const ElementOf<U>* a;
   const Dim* row_offsets;
   Dim rows;
   const Dim* next_row_offsets;  ///< Of a whole strip to prefetch. May be null.
@@ -141,6 +194,10 @@ struct Strip {
   /// A part of the next block of B to prefetch: one step further for each row of each panel.
   const T* upcoming;
   Dim upcoming_step;
+  /// If not null, the sums go through it, and not to C, which lies at this row and column of its output.
+  const Rescale* rescale;
+  Dim first_row;
+  Dim first_column;
 };
 
 constexpr Dim kDotsAtOnce = 4;
@@ -153,12 +210,13 @@ struct Dots {
   bool accumulate;
 };
 
-template <class T>
+template <class U, class T = SumOf<U>>
 struct GemmRoutines {
   Dim strip_height;
   Dim panel_width;
-  void (*multiply)(const Strip<T>& strip);
-  /// y[i] = rows[i] . x; not for pairs.
+  void (*multiply)(const Strip<U>& strip);  ///< Null if the CPU cannot.
+  void (*rescale)(const Rescale& rescale, const Block<T>& block);
+  /// y[i] = rows[i] . x; only for float and double.
   void (*dots)(const Dots<T>& dots, const T* x, T* y);
   /// Writes [panels, depth, panel_width], with zeros to the end of the last column's vector.
   void (*pack)(const T* b, Dim row_stride, Dim column_stride, Dim depth, Dim columns, T* panels);
@@ -270,7 +328,8 @@ const ProbeRoutines& probes();
 const ForBothTypes<ElementwiseRoutines>& elementwise_tables();
 const ForBothTypes<RowRoutines>& row_tables();
 const ForBothTypes<ConversionRoutines>& conversion_tables();
-using GemmTables = std::tuple<GemmRoutines<float>, GemmRoutines<double>, GemmRoutines<Pair>>;
+using GemmTables =
+    std::tuple<GemmRoutines<float>, GemmRoutines<double>, GemmRoutines<Pair>, GemmRoutines<Quad>>;
 const GemmTables& gemm_tables();
 const ForBothTypes<WindowRoutines>& window_tables();
 

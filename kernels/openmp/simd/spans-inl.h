@@ -42,7 +42,10 @@ struct Whole {
   Dim first;
 
   HWY_INLINE Vector<T> load(const T* span) const { return hn::LoadU(Tag<T>(), span + first); }
-  HWY_INLINE void store(Vector<T> v, T* span) const { hn::StoreU(v, Tag<T>(), span + first); }
+  template <class V>
+  HWY_INLINE void store(V v, hn::TFromV<V>* span) const {
+    hn::StoreU(v, hn::DFromV<V>(), span + first);
+  }
   HWY_INLINE Vector<T> or_else(Vector<T> v, Vector<T> /*filler*/) const { return v; }
 };
 
@@ -55,7 +58,10 @@ struct Tail {
 
 #if HWY_MAJOR * 100 + HWY_MINOR >= 101
   HWY_INLINE Vector<T> load(const T* span) const { return hn::LoadN(Tag<T>(), span + first, count); }
-  HWY_INLINE void store(Vector<T> v, T* span) const { hn::StoreN(v, Tag<T>(), span + first, count); }
+  template <class V>
+  HWY_INLINE void store(V v, hn::TFromV<V>* span) const {
+    hn::StoreN(v, hn::DFromV<V>(), span + first, count);
+  }
 #else
   HWY_INLINE Vector<T> load(const T* span) const {
     HWY_ALIGN T lanes[kLanes<T>] = {};
@@ -64,9 +70,10 @@ struct Tail {
     }
     return hn::Load(Tag<T>(), lanes);
   }
-  HWY_INLINE void store(Vector<T> v, T* span) const {
-    HWY_ALIGN T lanes[kLanes<T>];
-    hn::Store(v, Tag<T>(), lanes);
+  template <class V>
+  HWY_INLINE void store(V v, hn::TFromV<V>* span) const {
+    HWY_ALIGN hn::TFromV<V> lanes[kLanes<T>];
+    hn::Store(v, hn::DFromV<V>(), lanes);
     for (Dim i = 0; i < kLanes<T>; ++i) {
       if (i < count) span[first + i] = lanes[i];
     }

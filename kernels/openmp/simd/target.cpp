@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <optional>
+
 #include "kernels/openmp/simd/compiled_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -23,7 +26,17 @@ namespace ulpbench::openmp::simd {
 
 HWY_EXPORT(this_target);
 
+namespace {
+std::optional<Isa> stated_cap;
+}
+
+bool may_use(Isa isa) {
+  const std::vector<Isa> available = available_isas();
+  return isa <= stated_cap.value_or(isa) && std::ranges::find(available, isa) != available.end();
+}
+
 void cap_targets(Isa cap) {
+  stated_cap = cap;
   int64_t allowed = hwy::SupportedTargets();
   if (cap < Isa::avx512) allowed &= ~HWY_AVX3;
   if (cap < Isa::avx2) allowed &= ~HWY_AVX2;

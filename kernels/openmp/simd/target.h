@@ -10,6 +10,9 @@ namespace ulpbench::openmp::simd {
 /// Must come before the first use of any routine.
 void cap_targets(Isa cap);
 
+/// Whether the CPU has those instructions, and the cap allows them.
+bool may_use(Isa isa);
+
 /// The target in use, by its --isa name.
 std::string_view target_name();
 

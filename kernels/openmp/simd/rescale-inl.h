@@ -1,0 +1,83 @@
+// The last step of a product in a narrow type. Highway includes this file once for each target.
+#if defined(ULPBENCH_SIMD_RESCALE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef ULPBENCH_SIMD_RESCALE_INL_H
+#undef ULPBENCH_SIMD_RESCALE_INL_H
+#else
+#define ULPBENCH_SIMD_RESCALE_INL_H
+#endif
+
+#include "kernels/openmp/simd/spans-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ulpbench::openmp::simd::HWY_NAMESPACE {
+
+template <class Narrow>
+HWY_INLINE auto low_bits(Vector<uint32_t> words) {
+#if HWY_TARGET == HWY_AVX3
+  // Highway takes several shuffles.
+  if constexpr (sizeof(Narrow) == 1) {
+    return hn::Vec128<uint8_t>{_mm512_maskz_cvtepi32_epi8(0xffff, words.raw)};
+  } else {
+    return hn::Vec256<uint16_t>{_mm512_maskz_cvtepi32_epi16(0xffff, words.raw)};
+  }
+#else
+  return hn::TruncateTo(hn::Rebind<Narrow, Tag<uint32_t> >(), words);
+#endif
+}
+
+/// To nearest even, for numbers within the range of s8 or u8.
+HWY_INLINE auto to_bytes(Vector<float> whole_range) {
+  constexpr float kRounder = 3 << 22;
+  return low_bits<uint8_t>(hn::BitCast(Tag<uint32_t>(), whole_range + hn::Set(Tag<float>(), kRounder)));
+}
+
+/// To nearest even.
+HWY_INLINE auto to_brain_floats(Vector<float> values) {
+  const Tag<uint32_t> d;
+  const Vector<uint32_t> bits = hn::BitCast(d, values);
+  const Vector<uint32_t> rounded = bits + hn::Set(d, 0x7fff) + (hn::ShiftRight<16>(bits) & hn::Set(d, 1));
+  const auto is_nan = hn::RebindMask(d, hn::IsNaN(values));
+  return low_bits<uint16_t>(
+      hn::ShiftRight<16>(hn::IfThenElse(is_nan, bits | hn::Set(d, 0x7fff0000), rounded)));
+}
+
+template <class Unit, class Sum, class Encode>
+HWY_INLINE void rescale_as(const Rescale& how, const Block<Sum> block, const Encode& encode) {
+  const float* const factors = how.factors + block.first_column;
+  const float* const offsets = how.offsets + block.first_column;
+  const Dim stride = how.columns;
+  Unit* const y = reinterpret_cast<Unit*>(how.y) + block.first_row * stride + block.first_column;
+  const auto rescale_column = [&](auto at, auto at_sums) HWY_ATTR {
+    const Vector<float> factor = at.load(factors);
+    const Vector<float> offset = at.load(offsets);
+#pragma GCC unroll 2
+    for (Dim r = 0; r < block.rows; ++r) {
+      const Vector<Sum> sum = at_sums.load(block.sums + r * block.row_stride);
+      if constexpr (std::is_integral_v<Sum>) {
+        at.store(encode(hn::MulAdd(hn::ConvertTo(Tag<float>(), sum), factor, offset)), y + r * stride);
+      } else {
+        at.store(encode(hn::MulAdd(sum, factor, offset)), y + r * stride);
+      }
+    }
+  };
+  Dim first = 0;
+  for (; first + kLanes<float> <= block.columns; first += kLanes<float>)
+    rescale_column(Whole<float>{first}, Whole<Sum>{first});
+  if (const Dim rest = block.columns - first; rest > 0)
+    rescale_column(Tail<float>{first, rest}, Tail<Sum>{first, rest});
+}
+
+template <class Sum>
+HWY_NOINLINE void rescale(const Rescale& how, const Block<Sum>& block) {
+  using V = Vector<float>;
+  const Clamper<float> clamp(how.clamp);
+  if (how.type == DType::f32) return rescale_as<float>(how, block, clamp);
+  if (how.type == DType::bf16)
+    return rescale_as<uint16_t>(how, block, [=](V v) HWY_ATTR { return to_brain_floats(clamp(v)); });
+  rescale_as<uint8_t>(how, block, [=](V v) HWY_ATTR { return to_bytes(clamp(v)); });
+}
+
+}  // namespace ulpbench::openmp::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
