@@ -12,6 +12,7 @@ add_library(ulpbench_openmp STATIC
   openmp/backward/pool.cpp
   openmp/backward/reduce.cpp
   openmp/backward/transposed_products.cpp
+  openmp/borders.cpp
   openmp/channel_statistics.cpp
   openmp/conv.cpp
   openmp/convert.cpp

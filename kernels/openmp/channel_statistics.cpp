@@ -105,27 +105,39 @@ void ChannelStatistics::blend(const float* x, const float* g, const float* means
   });
 }
 
-void add_batch_statistics_norm(const BatchNorm& norm, Plan<float>& plan) {
-  using Op = Binary::Op;
+namespace {
+
+/// Both norms have the scale and the shift as their next inputs. Returns the means and the variances.
+std::array<const float*, 2> add_normalization(Dim groups, float epsilon, Plan<float>& plan) {
   plan.core = "channel_statistics";
-  const Dim channels = plan.problem.input(0).shape[1];
-  const ChannelStatistics statistics(plan.input(0), 0, plan.arena);
-  const Dim slots = std::max(statistics.slots(), channels);
+  const ChannelStatistics statistics(plan.input(0), groups, plan.arena);
+  const Dim slots = std::max(statistics.slots(), plan.problem.input(0).shape[1]);
   std::array<float*, 4> arrays{};
   for (float*& each : arrays)
     std::fill_n(each = plan.allocate(slots), slots, NAN);  // What an empty batch has.
-  plan.add([=, x = plan.dense(plan.input(0).permuted(statistics.order())),
-            scale = plan.dense(plan.input(BatchNorm::kScale)),
-            shift = plan.dense(plan.input(BatchNorm::kShift)),
-            y = plan.result(plan.output().permuted(statistics.order()))] {
+  plan.add([=, x = plan.dense(plan.input(0).permuted(statistics.order())), scale = plan.dense(plan.input(1)),
+            shift = plan.dense(plan.input(2)), y = plan.result(plan.output().permuted(statistics.order()))] {
     const auto [means, variances, factors, shifts] = arrays;
     statistics.measure(x, means, variances);
     for (Dim slot = 0; slot < statistics.slots(); ++slot) {
-      factors[slot] = scale[statistics.channel_of(slot)] / std::sqrt(variances[slot] + norm.epsilon);
+      factors[slot] = scale[statistics.channel_of(slot)] / std::sqrt(variances[slot] + epsilon);
       shifts[slot] = shift[statistics.channel_of(slot)];
     }
     statistics.blend(x, nullptr, means, nullptr, factors, shifts, y);
   });
+  return {arrays[0], arrays[1]};
+}
+
+}  // namespace
+
+void add_group_norm(const GroupNorm& norm, Plan<float>& plan) {
+  add_normalization(norm.groups(plan.problem.input(0).shape), norm.epsilon, plan);
+}
+
+void add_batch_statistics_norm(const BatchNorm& norm, Plan<float>& plan) {
+  using Op = Binary::Op;
+  const Dim channels = plan.problem.input(0).shape[1];
+  const std::array arrays = add_normalization(0, norm.epsilon, plan);
   for (size_t i = 1; i < plan.problem.outputs.size(); ++i) {
     const View kept = plan.scratch({channels});
     plan.add(plan.input(BatchNorm::kMean + i - 1), {binary_stage(Op::mul, plan.scalar(norm.momentum))}, kept);

@@ -65,6 +65,9 @@ class ChannelStatistics {
   float* products_ = nullptr;
 };
 
+/// For channels last, where a group is not one row.
+void add_group_norm(const GroupNorm& norm, Plan<float>& plan);
+
 /// batch_norm with the batch's own statistics.
 void add_batch_statistics_norm(const BatchNorm& norm, Plan<float>& plan);
 

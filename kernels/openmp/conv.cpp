@@ -1,6 +1,6 @@
 #include "kernels/openmp/conv.h"
 
-#include "kernels/openmp/gemm.h"
+#include "kernels/openmp/borders.h"
 #include "kernels/openmp/layers.h"
 #include "kernels/openmp/operands.h"
 #include "kernels/openmp/threads.h"
@@ -113,6 +113,17 @@ Dim taps_in_run(const Conv& conv, const WindowAxes& axes) {
   return conv.group == 1 && axes.back().dilation == 1 ? axes.back().kernel : 1;
 }
 
+/// Whether the padding's products are known to be 0, which they are not with an infinite weight.
+template <class U>
+bool may_skip_padding(const Problem& problem, std::span<const simd::SumOf<U>> weights, Packing packing) {
+  if constexpr (std::is_floating_point_v<U>) {
+    return packing == Packing::ahead &&
+           std::ranges::all_of(weights, [](U each) { return std::isfinite(each); });
+  } else {
+    return zero_of_a<U>(problem) == 0;
+  }
+}
+
 /// `first` has the weights, in the order of `operands.w`, and the bias.
 template <class U, class T>
 void add_direct(const Conv& conv, const WindowAxes& axes, const Operands<T>& operands, Product<U> first,
@@ -120,17 +131,54 @@ void add_direct(const Conv& conv, const WindowAxes& axes, const Operands<T>& ope
   const Dim channels = operands.w.shape.back();
   const Dim filters = operands.w.shape[0] / conv.group;
   const Dim joined = taps_in_run(conv, axes);
-  auto [x, windows, taps, all_channels] = patches_of<U>(operands.x, axes, plan, joined * channels);
   const Dim run = ceil_div(joined * channels, simd::kElementsIn<U>);
-  const Dim depth = std::ssize(taps) / joined * run;
-  ProductShape shape{std::move(windows), {}, filters, 1, depth, filters * conv.group};
-  for (Dim tap = 0; tap < std::ssize(taps); tap += joined) shape.segments.push_back({taps[tap], run});
+  const Dim depth = element_count(sub_shape(operands.w.shape, 1, rank(operands.w.shape) - 1)) / joined * run;
+  const Convolution whole{as_3d(axes), operands.x.shape[0], operands.x.shape.back(), run / joined,
+                          filters,     filters * conv.group};
+  const simd::ElementOf<U>* x = nullptr;
+  ProductShape shape{{}, {}, filters, 1, depth, whole.outputs};
+  if (channels % simd::kElementsIn<U> == 0 && gains_without_padding(whole) &&
+      may_skip_padding<U>(plan.problem, {first.b, static_cast<size_t>(whole.outputs * depth)}, packing)) {
+    x = embedded<U>(plan, operands.x, operands.x.shape, {}, channels);
+    shape = shape_without_padding(whole);
+  } else {
+    Patches<U> patches = patches_of<U>(operands.x, axes, plan, joined * channels);
+    x = patches.image;
+    shape.row_offsets = std::move(patches.windows);
+    for (Dim tap = 0; tap < std::ssize(patches.taps); tap += joined)
+      shape.segments.push_back({patches.taps[tap], run});
+  }
   std::vector<Product<U>> batch;
   for (Dim group = 0; group < conv.group; ++group) {
     batch.push_back({x + group * channels, first.b + group * filters * depth, result.data + group * filters,
                      first.bias != nullptr ? first.bias + group * filters : nullptr});
   }
   add_products(plan, std::move(shape), std::move(batch), packing, result);
+}
+
+template <class T>
+void add_depthwise(const Window3d& axes, const Operands<T>& operands, Plan<T>& plan) {
+  plan.core = "direct_depthwise";
+  const View& x = operands.x;
+  ChannelwiseWindow<T> window{.op = simd::WindowOp::weighted_sum,
+                              .axes = axes,
+                              .batch = x.shape[0],
+                              .channels = x.shape.back(),
+                              .bias = operands.bias};
+  if (multiplies_integers(plan.problem) && plan.problem.input(1).layout.any) {
+    const View weights = plan.scratch(operands.w.shape);
+    Pipeline<T>(operands.w, {}, weights).run();
+    window.weights = weights.stored.first<T>();
+  } else {
+    window.weights = plan.dense(operands.w);
+  }
+  if (fits_quads(plan.problem) && takes_bytes(window)) {
+    window.bytes = embedded<simd::Quad>(plan, x, x.shape, {}, simd::kElementsIn<simd::Quad>);
+    window.zero = static_cast<uint8_t>(zero_of_a<simd::Quad>(plan.problem));
+  } else {
+    window.x = plan.dense(x);
+  }
+  add_channelwise_window(plan, window, operands.template result<T>(plan));
 }
 
 /// Adds up `products` [batch, input pixels, groups, taps, filters] into the output pixels that they reach.
@@ -181,12 +229,7 @@ void add_conv(const Conv& conv, const WindowAxes& axes, Plan<T>& plan) {
   const Shape& w = plan.problem.input(1).shape;
 
   if (is_depthwise(conv.group, w)) {
-    plan.core = "direct_depthwise";
-    const Operands<T> operands = operands_of(plan, conv.group, false, moved_last(0, rank(w)));
-    return add_channelwise_window<T>(plan,
-                                     {simd::WindowOp::weighted_sum, as_3d(axes), x[0], x[1],
-                                      plan.dense(operands.x), plan.dense(operands.w), operands.bias},
-                                     operands.template result<T>(plan));
+    return add_depthwise(as_3d(axes), operands_of(plan, conv.group, false, moved_last(0, rank(w))), plan);
   }
   const Operands<T> operands = operands_of(plan, conv.group, false, channels_last(rank(w)));
   const auto in_lanes = [&]<class U>(U) {

@@ -24,7 +24,10 @@ constexpr Dim kStripsPerBlockFetch = 3;
 constexpr Dim kPanelsPerStripFetch = 1;
 
 /// Enough to repay a task, and few enough for their pixels to stay in L1.
-constexpr Dim kStripsOfSmallGroups = 2;
+constexpr Dim kStripsOfSmallGroups = 8;
+
+/// Short rows go to the microkernel many strips at a time, as long as their part of A and C stays in L1.
+constexpr Dim kBytesPerCall = 16384;
 
 /// A page of each row of a B that is streamed.
 constexpr Dim kStreamedColumns = 1024;
@@ -61,13 +64,17 @@ Products<U>::Products(ProductShape shape, std::vector<Product<U>> batch, Packing
       panels_(ceil_div(shape_.columns, kernel_.panel_width)) {
   if (rows_ == 0 || panels_ == 0) batch_.clear();
   if (batch_.empty()) return;
+  for (const simd::Segment& segment : shape_.segments) depth_ += segment.length;
+  if (shape_.kinds.empty()) shape_.kinds = {{rows_, shape_.segments}};
+  if (shape_.c_offsets.empty()) shape_.c_offsets = evenly_spaced(rows_, shape_.c_row_stride);
   const bool streams = packing == Packing::by_block && rows_ <= kFewRows && shape_.b_column_stride == 1;
   if (packing == Packing::by_block) supply_ = streams ? Supply::streamed : Supply::packed_by_block;
   if (shape_.coded_b) supply_ = Supply::decoded;
+  if (supply_ == Supply::packed_ahead || supply_ == Supply::packed_by_block) fold_ = choose_fold();
   // More rows of A need deeper blocks to repay loading their sums, and a narrow B's rows make one stream.
-  cut_depth_blocks(streams
-                       ? std::max(kStreamedRows * ceil_div(rows_, 2), 2 * kStreamedColumns / shape_.columns)
-                       : kDepthBytes / Dim{sizeof(T)});
+  cut_depth_blocks(
+      streams ? std::max(kStreamedRows * ceil_div(rows_, 2), 2 * kStreamedColumns / shape_.columns)
+              : kDepthBytes / Dim{sizeof(T)} * (kernel_.panel_width / kernel_.row_step(shape_.columns)));
   list_tasks(choose_parts());
   if (supply_ == Supply::packed_ahead) {
     allocate_packed(arena);
@@ -85,10 +92,12 @@ void Products<U>::list_tasks(Dim row_parts) {
       supply_ == Supply::packed_ahead && shape_.c_row_stride > shape_.columns &&
       std::ssize(batch_) * depth_ * shape_.columns * Dim{sizeof(T)} <= block_bytes();
   if (are_small_groups) row_parts = ceil_div(rows_, kStripsOfSmallGroups * kernel_.strip_height);
+  Dims bounds;
+  for (Dim down = 0; down <= row_parts; ++down) bounds.push_back(row_after(down, row_parts));
   for (Dim item = 0; item < std::ssize(batch_); ++item) {
     for (Dim down = 0; down < row_parts; ++down) {
-      const Dim first = rows_ * down / row_parts;
-      const Part rows{item, batch_[item].a, first, rows_ * (down + 1) / row_parts - first, batch_[item].c};
+      const Dim first = bounds[down];
+      const Part rows{item, batch_[item].a, first, bounds[down + 1] - first, batch_[item].c, first};
       for (Dim across = 0; across < column_parts_; ++across) tasks_.push_back(with_columns(rows, across));
     }
   }
@@ -107,25 +116,78 @@ void Products<U>::allocate_packed(Arena& arena) {
 }
 
 template <class U>
-void Products<U>::cut_depth_blocks(Dim limit) {
-  for (const simd::Segment& segment : shape_.segments) depth_ += segment.length;
-  const Dim deepest = ceil_div(depth_, std::max<Dim>(1, ceil_div(depth_, limit)));
-  blocks_.emplace_back();
-  for (simd::Segment rest : shape_.segments) {
-    while (rest.length > 0) {
-      if (blocks_.back().depth == deepest) blocks_.push_back({blocks_.back().first + deepest});
-      DepthBlock& block = blocks_.back();
-      const Dim length = std::min(rest.length, deepest - block.depth);
-      if (!block.segments.empty() &&
-          block.segments.back().offset + block.segments.back().length * simd::kElementsIn<U> == rest.offset) {
-        block.segments.back().length += length;
-      } else {
-        block.segments.push_back({rest.offset, length});
-      }
-      block.depth += length;
-      rest = {rest.offset + length * simd::kElementsIn<U>, rest.length - length};
-    }
+Dim Products<U>::choose_fold() const {
+  if (!simd::folds_with(kernel_.lanes, sizeof(T))) return 1;
+  // For a whole strip, in multiply-adds. A step takes at least as long as its loads and as one's latency.
+  const auto cost = [&](Dim fold) {
+    constexpr Dim kLatency = 8;
+    constexpr Dim kToFinish = 96;
+    constexpr Dim kToPack = 4;
+    const Dim sums = kernel_.strip_height * ceil_div(shape_.columns * fold, kernel_.lanes);
+    const Dim steps = std::max(sums, kLatency) * depth_ / fold;
+    if (fold == 1) return steps;
+    return steps + 2 * sums + kToFinish + kToPack * depth_ * shape_.columns * kernel_.strip_height / rows_;
+  };
+  Dim best = 1;
+  for (const Dim fold : {2, 4}) {
+    const auto is_whole = [fold](const simd::Segment& each) {
+      return each.length % fold + each.skipped % fold == 0;
+    };
+    const auto are_whole = [&](const RowKind& kind) { return std::ranges::all_of(kind.segments, is_whole); };
+    if (shape_.columns * fold <= kernel_.panel_width && depth_ % fold == 0 && cost(fold) < cost(best) &&
+        std::ranges::all_of(shape_.kinds, are_whole))
+      best = fold;
   }
+  return best;
+}
+
+template <class U>
+void Products<U>::cut_depth_blocks(Dim limit) {
+  const Dim count = std::max<Dim>(1, ceil_div(depth_, limit));
+  const Dim deepest = std::max<Dim>(1, ceil_div(depth_, count * fold_)) * fold_;
+  for (Dim first = 0; first < std::max<Dim>(depth_, 1); first += deepest) {
+    blocks_.push_back({first, std::min(deepest, depth_ - first)});
+    blocks_.back().segments.resize(shape_.kinds.size());
+  }
+  for (const RowKind& stated : shape_.kinds) {
+    const Dim first_row = kinds_.empty() ? 0 : kinds_.back().end_row;
+    Kind kind{first_row, first_row + stated.rows};
+    Dim row = 0;  // Of B, like the end of the last piece.
+    Dim reached = 0;
+    for (simd::Segment rest : stated.segments) {
+      for (row += rest.skipped; rest.length > 0; reached = row) {
+        kind.last_block = row / deepest;
+        if (kind.depth == 0) kind.first_block = kind.last_block;
+        DepthBlock& block = blocks_[kind.last_block];
+        std::vector<simd::Segment>& pieces = block.segments[kinds_.size()];
+        const Dim length = std::min(rest.length, block.first + block.depth - row);
+        if (!pieces.empty() && reached == row &&
+            pieces.back().offset + pieces.back().length * simd::kElementsIn<U> == rest.offset) {
+          pieces.back().length += length;
+        } else {
+          pieces.push_back({rest.offset, length, row - std::max(reached, block.first)});
+        }
+        kind.depth += length;
+        row += length;
+        rest = {rest.offset + length * simd::kElementsIn<U>, rest.length - length};
+      }
+    }
+    kinds_.push_back(kind);
+  }
+}
+
+template <class U>
+Dim Products<U>::row_after(Dim parts, Dim of) const {
+  if (parts == of) return rows_;
+  const auto work_of = [](const Kind& kind) { return (kind.end_row - kind.first_row) * (kind.depth + 1); };
+  double work = 0;
+  for (const Kind& kind : kinds_) work += static_cast<double>(work_of(kind));
+  auto left = static_cast<Dim>(work * static_cast<double>(parts) / static_cast<double>(of));
+  for (const Kind& kind : kinds_) {
+    if (left < work_of(kind)) return kind.first_row + left / (kind.depth + 1);
+    left -= work_of(kind);
+  }
+  return rows_;
 }
 
 /// Splits C into tasks so that the busiest thread finishes soonest.
@@ -169,9 +231,22 @@ void Products<U>::pack() const {
                   const Part part =
                       with_columns({.item = distinct_items_[task / pieces]}, task / blocks % column_parts_);
                   const DepthBlock& block = blocks_[task % blocks];
-                  kernel_.pack(stored_block(part, block), shape_.b_row_stride, shape_.b_column_stride,
-                               block.depth, part.columns, packed_block(part, block));
+                  pack_block(part, block, packed_block(part, block));
                 });
+}
+
+template <class U>
+void Products<U>::pack_block(const Part& part, const DepthBlock& block, T* panels) const {
+  const T* const b = stored_block(part, block);
+  if (fold_ == 1)
+    return kernel_.pack(b, shape_.b_row_stride, shape_.b_column_stride, block.depth, part.columns, panels);
+  const Dim step = kernel_.row_step(part.columns * fold_);
+  std::fill_n(panels, block.depth / fold_ * step, T{0});
+  for (Dim k = 0; k < block.depth; ++k) {
+    T* const row = panels + k / fold_ * step + k % fold_;
+    for (Dim j = 0; j < part.columns; ++j)
+      row[j * fold_] = b[k * shape_.b_row_stride + j * shape_.b_column_stride];
+  }
 }
 
 template <class U>
@@ -199,17 +274,15 @@ void Products<U>::run(const Result<T>& result) const {
   if (tasks_.empty()) return;
   const Part& first = tasks_.front();
   // A multiply-add in the microkernel is several times cheaper than an element of any other loop.
-  for_each_item(std::ssize(tasks_), first.columns * (first.rows * (depth_ / 8 + 1) + depth_), [&](Dim task) {
-    Part part = tasks_[task];
-    part.c += part.first_row * shape_.c_row_stride;
-    run_part(part, result);
-  });
+  const Dim rows = ceil_div(rows_ * column_parts_ * std::ssize(batch_), std::ssize(tasks_));
+  for_each_item(std::ssize(tasks_), first.columns * (rows * (depth_ / 8 + 1) + depth_),
+                [&](Dim task) { run_part(tasks_[task], result); });
 }
 
 template <class U>
 void Products<U>::run_rows(Dim item, const Element* a, Dim first_row, Dim rows, T* c) const {
   for (Dim part = 0; part < column_parts_ && !batch_.empty(); ++part)
-    run_part(with_columns({item, a, first_row, rows, c}, part), {});
+    run_part(with_columns({item, a, first_row, rows, c, 0}, part), {});
 }
 
 template <class U>
@@ -223,7 +296,7 @@ void Products<U>::run_part(const Part& part, const Result<T>& result) const {
   whole_panels.columns -= rest;
   last_panel.first_column += whole_panels.columns;
   last_panel.columns = rest;
-  for (const DepthBlock& block : blocks_) {
+  for (Dim block = 0; block < std::ssize(blocks_); ++block) {
     multiply_block(whole_panels, block, result);
     if (rest > 0) multiply_block(last_panel, block, result);
   }
@@ -232,7 +305,8 @@ void Products<U>::run_part(const Part& part, const Result<T>& result) const {
 template <class U>
 auto Products<U>::panels_for(const Part& part, const DepthBlock& block) const -> simd::Panels<T> {
   const Dim width = kernel_.panel_width;
-  if (supply_ == Supply::packed_ahead) return {packed_block(part, block), width, width * block.depth};
+  const Dim step = kernel_.row_step(part.columns * fold_);
+  if (supply_ == Supply::packed_ahead) return {packed_block(part, block), step, width * block.depth};
   T* const buffer = block_buffers_[thread_index()];
   if constexpr (std::is_floating_point_v<U>) {
     if (supply_ == Supply::decoded) {
@@ -251,58 +325,77 @@ auto Products<U>::panels_for(const Part& part, const DepthBlock& block) const ->
   const T* const b = stored_block(part, block);
   const bool lies_in_l1 =
       shape_.b_column_stride == 1 && block.depth * shape_.b_row_stride * Dim{sizeof(T)} <= kL1Bytes;
-  if ((supply_ == Supply::streamed || lies_in_l1) && part.columns % width == 0)
+  if ((supply_ == Supply::streamed || lies_in_l1) && part.columns % kernel_.lanes == 0 && fold_ == 1)
     return {b, shape_.b_row_stride, width};
-  kernel_.pack(b, shape_.b_row_stride, shape_.b_column_stride, block.depth, part.columns, buffer);
-  return {buffer, width, width * block.depth};
+  pack_block(part, block, buffer);
+  return {buffer, step, width * block.depth};
 }
 
 template <class U>
-void Products<U>::multiply_block(const Part& part, const DepthBlock& block, const Result<T>& result) const {
+void Products<U>::multiply_block(const Part& part, Dim block, const Result<T>& result) const {
   const T* const bias = batch_[part.item].bias;
-  const bool is_last = &block == &blocks_.back();
-  simd::Strip<U> strip{.a = part.a,
-                       .segments = block.segments,
-                       .b = panels_for(part, block),
-                       .columns = part.columns,
-                       .c_row_stride = shape_.c_row_stride,
-                       .bias = bias != nullptr && block.first == 0 ? bias + part.first_column : nullptr,
-                       .accumulate = block.first > 0,
-                       .clamp = is_last ? result.clamp.value_or(simd::Clamp{}) : simd::Clamp{},
-                       .depth = block.depth};
-  if (is_last && result.rescale) {
-    const Dim place = part.c + part.first_column - result.data;
-    strip.rescale = &*result.rescale;
-    strip.first_row = place / shape_.c_row_stride;
-    strip.first_column = place % shape_.c_row_stride;
+  simd::Strips<U> strips{.a = part.a,
+                         .b = panels_for(part, blocks_[block]),
+                         .columns = part.columns,
+                         .c = part.c + part.first_column,
+                         .depth = blocks_[block].depth,
+                         .fold = fold_};
+  const simd::Rescale rescale =
+      result.rescale ? result.rescale->from(strips.c - result.data) : simd::Rescale{};
+  const bool is_fused = !result.epilogue || result.clamp || result.rescale;
+  const Dim end = part.first_row + part.rows;
+  for (auto kind = std::ranges::upper_bound(kinds_, part.first_row, {}, &Kind::end_row);
+       kind != kinds_.end() && kind->first_row < end; ++kind) {
+    const bool is_first = block == kind->first_block;
+    const bool is_last = block == kind->last_block;
+    strips.segments = blocks_[block].segments[kind - kinds_.begin()];
+    if (strips.segments.empty() && !is_first) continue;
+    const Dim first = std::max(kind->first_row, part.first_row);
+    strips.rows = std::min(kind->end_row, end) - first;
+    strips.rows_in_sight = strips.segments.empty() ? 0 : strips.rows;
+    strips.row_offsets = shape_.row_offsets.data() + first;
+    strips.c_offsets = shape_.c_offsets.data() + (first - part.first_row + part.first_c_row);
+    strips.bias = bias != nullptr && is_first ? bias + part.first_column : nullptr;
+    strips.accumulate = !is_first;
+    strips.clamp = is_last ? result.clamp.value_or(simd::Clamp{}) : simd::Clamp{};
+    strips.rescale = is_last && result.rescale ? &rescale : nullptr;
+    const bool prefetches = supply_ == Supply::packed_ahead && kind->end_row >= end;
+    multiply_rows(strips, prefetches, is_last && !is_fused ? &result : nullptr);
   }
-  const Dim strips = ceil_div(part.rows, kernel_.strip_height);
-  // The last strips each prefetch a share of the next packed block, a cache line at each step.
-  const Dim steps = ceil_div(part.columns, kernel_.panel_width) * block.depth;
-  const Dim first_to_prefetch =
-      supply_ != Supply::packed_ahead
-          ? strips
-          : std::max<Dim>(0, strips - ceil_div(kernel_.panel_width, simd::kLine<T>));
+}
+
+template <class U>
+void Products<U>::multiply_rows(simd::Strips<U> strips, bool prefetches, const Result<T>* unfinished) const {
   // Strips of even height: a last strip of one or two rows could not hide the latency of its sums.
-  for (Dim i = 0, row = 0; i < strips; ++i, row += strip.rows) {
-    strip.rows = part.rows / strips + (i < part.rows % strips ? 1 : 0);
-    strip.upcoming = strip.b.first;
+  const Dim count = ceil_div(strips.rows, kernel_.strip_height);
+  if (count == 0) return;
+  const Dim height = strips.rows / count;
+  const Dim taller = strips.rows % count;
+  const Dim at_once = std::max<Dim>(
+      1, kBytesPerCall / (kernel_.strip_height * (strips.depth + strips.columns) * Dim{sizeof(T)}));
+  // The last strips each prefetch a share of the next packed block, a cache line at each step.
+  const Dim steps = ceil_div(strips.columns, kernel_.panel_width) * strips.depth;
+  const Dim first_to_prefetch =
+      prefetches ? std::max<Dim>(0, count - ceil_div(kernel_.panel_width, simd::kLine<T>)) : count;
+  for (Dim i = 0, taken = 0; i < count; i += taken) {
+    taken = std::max<Dim>(1, std::min({at_once, (i < taller ? taller : count) - i, first_to_prefetch - i}));
+    strips.height = height + (i < taller ? 1 : 0);
+    strips.rows = taken * strips.height;
+    strips.upcoming = strips.b.first;
     if (i >= first_to_prefetch) {
-      strip.upcoming += steps * (kernel_.panel_width + (i - first_to_prefetch) * simd::kLine<T>);
-      strip.upcoming_step = simd::kLine<T>;
+      strips.upcoming += steps * (kernel_.panel_width + (i - first_to_prefetch) * simd::kLine<T>);
+      strips.upcoming_step = simd::kLine<T>;
     }
-    strip.row_offsets = &shape_.row_offsets[part.first_row + row];
-    const bool next_is_whole = row + strip.rows + kernel_.strip_height <= part.rows;
-    strip.next_row_offsets = next_is_whole && block.depth > 0 ? strip.row_offsets + strip.rows : nullptr;
-    strip.c = part.c + row * shape_.c_row_stride + part.first_column;
-    kernel_.multiply(strip);
-    strip.first_row += strip.rows;
-    if (!is_last || !result.epilogue || result.clamp || result.rescale) continue;
-    if (part.columns == shape_.c_row_stride) {
-      result.finish(strip.c, strip.rows * part.columns);
-    } else {
-      for (Dim r = 0; r < strip.rows; ++r) result.finish(strip.c + r * shape_.c_row_stride, part.columns);
+    kernel_.multiply(strips);
+    for (Dim row = 0, next = 0; unfinished != nullptr && row < strips.rows; row = next) {
+      for (next = row + 1;
+           next < strips.rows && strips.c_offsets[next] == strips.c_offsets[next - 1] + strips.columns;)
+        ++next;
+      unfinished->finish(strips.c + strips.c_offsets[row], (next - row) * strips.columns);
     }
+    strips.row_offsets += strips.rows;
+    strips.c_offsets += strips.rows;
+    strips.rows_in_sight -= strips.rows;
   }
 }
 

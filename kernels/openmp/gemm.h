@@ -10,6 +10,12 @@
 
 namespace ulpbench::openmp {
 
+/// Consecutive rows of A that meet the same rows of B. They stand for zeros at the others.
+struct RowKind {
+  Dim rows;
+  std::vector<simd::Segment> segments;
+};
+
 /// What all the products of a batch have in common.
 struct ProductShape {
   Dims row_offsets;                     ///< Of each row of A.
@@ -20,6 +26,9 @@ struct ProductShape {
   Dim c_row_stride;
   /// In place of each product's B: one matrix of a narrow type, which is decoded a block at a time.
   std::optional<View> coded_b;
+  /// If not empty, the rows are of these kinds, and `segments` only gives the depth.
+  std::vector<RowKind> kinds;
+  Dims c_offsets;  ///< Of each row of C, if they are not in A's order.
 };
 
 /// With up to this many rows of A, packing B costs more than it saves.
@@ -75,11 +84,20 @@ class Products {
     decoded,   ///< From `coded_b`, a block at a time.
   };
 
-  /// Consecutive rows of B, and the segments of A that meet them.
+  /// Consecutive rows of B, and for each kind of row the segments that meet them.
   struct DepthBlock {
     Dim first = 0;
     Dim depth = 0;
-    std::vector<simd::Segment> segments;
+    std::vector<std::vector<simd::Segment>> segments;
+  };
+
+  /// Where a kind of row lies, and which blocks it starts and ends with.
+  struct Kind {
+    Dim first_row;
+    Dim end_row;
+    Dim depth = 0;
+    Dim first_block = 0;
+    Dim last_block = 0;
   };
 
   /// Some rows and columns of one product.
@@ -88,12 +106,16 @@ class Products {
     const Element* a;
     Dim first_row;
     Dim rows;
-    T* c;  ///< At its first row.
+    T* c;
+    Dim first_c_row;
     Dim first_column;
     Dim columns;
   };
 
+  [[nodiscard]] Dim choose_fold() const;
   void cut_depth_blocks(Dim limit);
+  /// The first row after that share of the work.
+  [[nodiscard]] Dim row_after(Dim parts, Dim of) const;
   /// Returns the parts that the rows are split into.
   Dim choose_parts();
   void list_tasks(Dim row_parts);
@@ -101,8 +123,10 @@ class Products {
   [[nodiscard]] Part with_columns(Part part, Dim column_part) const;
   [[nodiscard]] const T* stored_block(const Part& part, const DepthBlock& block) const;
   [[nodiscard]] T* packed_block(const Part& part, const DepthBlock& block) const;
+  void pack_block(const Part& part, const DepthBlock& block, T* panels) const;
   [[nodiscard]] simd::Panels<T> panels_for(const Part& part, const DepthBlock& block) const;
-  void multiply_block(const Part& part, const DepthBlock& block, const Result<T>& result) const;
+  void multiply_block(const Part& part, Dim block, const Result<T>& result) const;
+  void multiply_rows(simd::Strips<U> strips, bool prefetches, const Result<T>* unfinished) const;
   void run_part(const Part& part, const Result<T>& result) const;
 
   const simd::GemmRoutines<U>& kernel_ = simd::gemm<U>();
@@ -112,6 +136,8 @@ class Products {
   Dim panels_;
   Supply supply_ = Supply::packed_ahead;
   Dim depth_ = 0;
+  Dim fold_ = 1;
+  std::vector<Kind> kinds_;
   std::vector<DepthBlock> blocks_;
   std::vector<Part> tasks_;  ///< Each thread takes consecutive ones.
   Dim column_parts_ = 1;

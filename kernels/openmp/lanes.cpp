@@ -56,16 +56,6 @@ double largest_sum(const Problem& problem) {
          static_cast<double>(terms_per_sum(problem));
 }
 
-/// A keeps its zero point in it, and its padding holds that value too.
-bool fits_quads(const Operand& a, const Operand& b) {
-  if (a.zero_point && element_count(a.zero_point->shape) != 1) return false;
-  const IntegerRange left = range_of(a);
-  const IntegerRange right = range_of(b);
-  const DTypeTraits& type = traits(a.dtype);
-  return type.bits <= 8 && left.highest - left.lowest == type.highest - type.lowest &&
-         right.lowest >= INT8_MIN && right.highest <= INT8_MAX;
-}
-
 }  // namespace
 
 bool postpones_scales(const Problem& problem) {
@@ -82,6 +72,17 @@ bool postpones_scales(const Problem& problem) {
          is_constant_over_windows(b, 0, conv->group);
 }
 
+bool fits_quads(const Problem& problem) {
+  const Operand& a = problem.input(0);
+  if (!postpones_scales(problem) || (a.zero_point && element_count(a.zero_point->shape) != 1)) return false;
+  const IntegerRange left = range_of(a);
+  const IntegerRange right = range_of(problem.input(1));
+  const DTypeTraits& type = traits(a.dtype);
+  // A keeps its zero point, which its padding holds too, so that must be within its type.
+  return type.bits <= 8 && left.highest - left.lowest == type.highest - type.lowest &&
+         right.lowest >= INT8_MIN && right.highest <= INT8_MAX;
+}
+
 Lanes lanes_for(const Problem& problem) {
   const Operand& a = problem.input(0);
   const Operand& b = problem.input(1);
@@ -89,7 +90,7 @@ Lanes lanes_for(const Problem& problem) {
   if (terms_per_sum(problem) == 0 || (conv != nullptr && is_depthwise(conv->group, b.shape)))
     return Lanes::plain;
   if (!postpones_scales(problem) || largest_sum(problem) > INT32_MAX) return Lanes::plain;
-  if (simd::gemm<simd::Quad>().multiply != nullptr && fits_quads(a, b)) return Lanes::quads;
+  if (simd::gemm<simd::Quad>().multiply != nullptr && fits_quads(problem)) return Lanes::quads;
   return std::max(range_of(a).magnitude(), range_of(b).magnitude()) <= INT16_MAX ? Lanes::pairs
                                                                                  : Lanes::plain;
 }

@@ -21,6 +21,9 @@ inline bool is_depthwise(Dim groups, const Shape& weights) {
 /// Whether it multiplies integers whose scales have one value over each sum, and so can wait until after it.
 bool postpones_scales(const Problem& problem);
 
+/// Whether A can be u8 with one zero point, and B s8 with none.
+bool fits_quads(const Problem& problem);
+
 Lanes lanes_for(const Problem& problem);
 
 /// Whether a layer that multiplies integers can keep its sums exact without f64.

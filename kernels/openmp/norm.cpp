@@ -142,6 +142,10 @@ void build(const GroupNorm& norm, Plan<T>& plan) {
   plan.core = "rows";
   const Shape& shape = plan.problem.input(0).shape;
   if (element_count(shape) == 0) return;
+  if constexpr (std::is_same_v<T, float>) {
+    if (plan.input(0).memory_order().back() == 1 && !plan.input(0).is_in_order())
+      return add_group_norm(norm, plan);
+  }
   const Dim groups = norm.groups(shape);
   const Dim channels = shape[1] / groups;
   const Dim pixels = element_count(spatial_shape(shape));

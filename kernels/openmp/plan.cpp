@@ -201,6 +201,12 @@ Result<U> Plan<T>::finished_result(const View& destination, Stages stages) {
   }
   if constexpr (std::is_same_v<T, float>) {
     if (!is_direct) result.rescale = as_rescale(stages, destination, *this);
+    if (result.rescale) {
+      result.epilogue = [how = *result.rescale, sums = result.data](Dim begin, Dim end) {
+        rescale(how, sums, begin, end);
+      };
+      return result;
+    }
   }
   result.epilogue = [pipeline = std::make_shared<const Pipeline<T>>(array, std::move(stages), finished)](
                         Dim begin, Dim end) { pipeline->run(begin, end); };

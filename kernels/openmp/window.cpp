@@ -1,5 +1,6 @@
 #include "kernels/openmp/window.h"
 
+#include <cstring>
 #include <limits>
 
 #include "kernels/openmp/threads.h"
@@ -7,22 +8,10 @@
 namespace ulpbench::openmp {
 namespace {
 
-std::vector<Stretch> stretches_along(const WindowAxis& axis) {
-  std::vector<Stretch> stretches;
-  const auto taps_of = [](const Stretch& s) { return std::tie(s.first_tap, s.end_tap, s.taps_with_padding); };
-  for (Dim output = 0; output < axis.output; ++output) {
-    const Stretch next = stretch_at(axis, output);
-    if (!stretches.empty() && taps_of(stretches.back()) == taps_of(next)) {
-      ++stretches.back().outputs;
-    } else {
-      stretches.push_back(next);
-    }
-  }
-  return stretches;
-}
-
-Dim coordinate_of(const WindowAxis& axis, const Stretch& stretch, Dim tap) {
-  return stretch.first_output * axis.stride - axis.pad_begin + tap * axis.dilation;
+template <class T>
+Dim counted_taps(const ChannelwiseWindow<T>& window, const Stretch& stretch) {
+  return window.count_include_pad ? stretch.taps_with_padding
+                                  : std::max<Dim>(0, stretch.end_tap - stretch.first_tap);
 }
 
 /// Lists the input of each tap for the first window of the stretches. Pooling leaves out the taps in the
@@ -60,67 +49,102 @@ void slide_rows(const ChannelwiseWindow<T>& window, const std::vector<Stretch>& 
     for (const Stretch& stretch : stretches) {
       at[2] = stretch;
       list_taps<T>(window, window.x + row / rows_per_image * image_size, at, zeros, taps);
-      const Dim with_padding = at[0].taps_with_padding * at[1].taps_with_padding * at[2].taps_with_padding;
-      simd::window<T>().slide(
-          {.op = window.op,
-           .taps = taps,
-           .channels = window.channels,
-           .pixels = stretch.outputs,
-           .input_step = width.stride * window.channels,
-           .weights = window.weights,
-           .bias = window.bias,
-           .divisor = static_cast<T>(window.count_include_pad ? with_padding : std::ssize(taps)),
-           .clamp = result.clamp.value_or(simd::Clamp{}),
-           .y = y + stretch.first_output * window.channels});
+      const Dim counted =
+          counted_taps(window, at[0]) * counted_taps(window, at[1]) * counted_taps(window, at[2]);
+      simd::window<T>().slide({.op = window.op,
+                               .taps = taps,
+                               .channels = window.channels,
+                               .pixels = stretch.outputs,
+                               .input_step = width.stride * window.channels,
+                               .weights = window.weights,
+                               .bias = window.bias,
+                               .divisor = static_cast<T>(counted),
+                               .clamp = result.clamp.value_or(simd::Clamp{}),
+                               .y = y + stretch.first_output * window.channels});
     }
     if (!result.clamp) result.finish(y, row_size);
   }
 }
 
 template <class T>
-simd::Roll roll_of(const ChannelwiseWindow<T>& window) {
+simd::Roll roll_of(const ChannelwiseWindow<T>& window, DType type) {
   const auto& [depth, height, width] = window.axes;
-  const bool is_flat = depth.kernel == 1 && depth.input == 1 && depth.output == 1 && depth.pad_begin == 0;
-  const bool is_square = height.kernel == width.kernel && height.stride == width.stride &&
-                         height.dilation == 1 && width.dilation == 1;
-  if (!std::is_same_v<T, float> || !is_flat || !is_square) return nullptr;
-  return simd::roll_for(window.op, width.kernel, width.stride, window.channels);
+  const bool is_flat = depth.kernel == 1 && depth.input == depth.output && depth.pad_begin == 0 &&
+                       (depth.stride == 1 || depth.input == 1);
+  if (!std::is_same_v<T, float> || !is_flat || height.kernel != width.kernel ||
+      (width.stride > 1 && width.dilation > 1))
+    return nullptr;
+  return simd::roll_for(window.op, type, width.kernel, width.stride, window.channels);
 }
 
+/// For a mean, by the rows that a window counts: 1 over the count of each window along a row.
+template <class T>
+std::vector<std::vector<float>> shares_of(const ChannelwiseWindow<T>& window) {
+  const WindowAxis& width = window.axes[2];
+  std::vector<std::vector<float>> shares(window.op == simd::WindowOp::mean ? window.axes[1].kernel + 1 : 0);
+  for (Dim rows = 0; rows < std::ssize(shares); ++rows) {
+    for (Dim column = 0; column < width.output; ++column)
+      shares[rows].push_back(1 / static_cast<float>(rows * counted_taps(window, stretch_at(width, column))));
+  }
+  return shares;
+}
+
+struct Rolling {
+  simd::Roll roll;
+  const void* padding;  ///< A row of it.
+  std::vector<std::vector<float>> shares;
+};
+
 /// As slide_rows, in bands of rows. Returns the first row that it could not do.
-Dim roll_rows(const ChannelwiseWindow<float>& window, simd::Roll roll, const float* padding,
-              const Result<float>& result, Dim begin, Dim end) {
+Dim roll_rows(const ChannelwiseWindow<float>& window, const Rolling& rolling, const Result<float>& result,
+              Dim begin, Dim end) {
   // Each vector of channels passes over the whole band, which must stay in L2 beside the next one.
-  constexpr Dim kBandElements = 32768;
+  constexpr Dim kBandBytes = 131072;
   const auto& [depth, height, width] = window.axes;
-  const Dim input_row = width.input * window.channels;
+  const Dim element = window.bytes != nullptr ? 1 : sizeof(float);
+  const auto* const x = window.bytes != nullptr ? window.bytes : reinterpret_cast<const uint8_t*>(window.x);
+  const Dim input_row = width.input * window.channels * element;
   const Dim output_row = width.output * window.channels;
-  const Dim most_rows = std::max<Dim>(1, kBandElements / (input_row * height.stride + output_row));
-  std::vector<const float*> inputs;
+  const Dim most_rows = std::max<Dim>(1, kBandBytes / (input_row * height.stride + output_row * element));
+  const bool gives_bytes = window.bytes != nullptr && result.rescale && result.rescale->gives_bytes();
+  std::vector<const void*> inputs;
+  std::vector<const float*> shares;
   for (Dim rows = 0; begin < end; begin += rows) {
     const Dim first = begin % height.output;
     rows = std::min({most_rows, end - begin, height.output - first});
-    const float* const image = window.x + begin / height.output * height.input * input_row;
-    const Dim top = first * height.stride - height.pad_begin;
-    const Dim covered = (rows - 1) * height.stride + height.kernel;
-    inputs.resize(covered);
-    for (Dim i = 0; i < covered; ++i)
-      inputs[i] = top + i >= 0 && top + i < height.input ? image + (top + i) * input_row : padding;
+    const uint8_t* const image = x + begin / height.output * height.input * input_row;
+    inputs.resize(rows * height.kernel);
+    shares.clear();
+    Dim input = 0;
+    for (Dim row = 0; row < rows; ++row) {
+      for (Dim tap = 0; tap < height.kernel; ++tap) {
+        input = (first + row) * height.stride - height.pad_begin + tap * height.dilation;
+        inputs[row * height.kernel + tap] =
+            input >= 0 && input < height.input ? image + input * input_row : rolling.padding;
+      }
+      if (!rolling.shares.empty())
+        shares.push_back(rolling.shares[counted_taps(window, stretch_at(height, first + row))].data());
+    }
     float* const y = result.data + begin * output_row;
-    if (!roll({.inputs = inputs.data(),
-               .width = width.input,
-               .pad_left = width.pad_begin,
-               .channels = window.channels,
-               .rows = rows,
-               .columns = width.output,
-               .weights = window.weights,
-               .bias = window.bias,
-               .clamp = result.clamp.value_or(simd::Clamp{}),
-               .y = y,
-               .upcoming = image + std::clamp<Dim>(top + covered, 0, height.input) * input_row})) {
+    const simd::Rescale rescale = gives_bytes ? result.rescale->from(begin * output_row) : simd::Rescale{};
+    if (!rolling.roll({.inputs = inputs.data(),
+                       .zero = static_cast<float>(window.zero),
+                       .width = width.input,
+                       .pad_left = width.pad_begin,
+                       .dilation = width.dilation,
+                       .channels = window.channels,
+                       .rows = rows,
+                       .columns = width.output,
+                       .weights = window.weights,
+                       .bias = window.bias,
+                       .shares = shares.data(),
+                       .clamp = gives_bytes ? rescale.clamp : result.clamp.value_or(simd::Clamp{}),
+                       .y = y,
+                       .rescale = gives_bytes ? &rescale : nullptr,
+                       .upcoming = image + std::clamp<Dim>(input + 1, 0, height.input) * input_row})) {
       break;
     }
-    if (!result.clamp) result.finish(y, rows * output_row);
+    if (!result.clamp && !gives_bytes) result.finish(y, rows * output_row);
   }
   return begin;
 }
@@ -146,6 +170,20 @@ Stretch stretch_at(const WindowAxis& axis, Dim output) {
   return {output, 1, taps_before(0), taps_before(axis.input), taps_before(axis.input + axis.pad_end)};
 }
 
+std::vector<Stretch> stretches_along(const WindowAxis& axis) {
+  std::vector<Stretch> stretches;
+  const auto taps_of = [](const Stretch& s) { return std::tie(s.first_tap, s.end_tap, s.taps_with_padding); };
+  for (Dim output = 0; output < axis.output; ++output) {
+    const Stretch next = stretch_at(axis, output);
+    if (!stretches.empty() && taps_of(stretches.back()) == taps_of(next)) {
+      ++stretches.back().outputs;
+    } else {
+      stretches.push_back(next);
+    }
+  }
+  return stretches;
+}
+
 Window3d as_3d(const WindowAxes& axes) {
   Window3d result;
   std::ranges::copy(axes, result.end() - std::ssize(axes));
@@ -153,27 +191,36 @@ Window3d as_3d(const WindowAxes& axes) {
 }
 
 template <class T>
+bool takes_bytes(const ChannelwiseWindow<T>& window) {
+  return roll_of(window, DType::u8) != nullptr;
+}
+
+template <class T>
 void add_channelwise_window(Plan<T>& plan, const ChannelwiseWindow<T>& window, const Result<T>& result) {
   const auto& [depth, height, width] = window.axes;
   const Dim count = std::max(width.input, (width.output - 1) * width.stride + 1) * window.channels;
-  const simd::Roll roll = roll_of(window);
+  const simd::Roll roll = roll_of(window, window.bytes != nullptr ? DType::u8 : DType::f32);
   T* padding = nullptr;
   if (window.op == simd::WindowOp::weighted_sum || roll != nullptr) {
     padding = plan.allocate(count);
     std::fill_n(padding, count, window.op == simd::WindowOp::max ? -std::numeric_limits<T>::infinity() : 0);
+    if (window.bytes != nullptr) std::memset(padding, window.zero, count);
   }
+  const Rolling rolling{roll, padding, roll != nullptr ? shares_of(window) : decltype(Rolling::shares){}};
   const Dim rows = window.batch * depth.output * height.output;
   const Dim work = width.output * window.channels * height.kernel * width.kernel;
   plan.add([=, stretches = stretches_along(width)] {
     share_out(rows, work, [&](Dim begin, Dim end) {
       if constexpr (std::is_same_v<T, float>) {
-        if (roll != nullptr) begin = roll_rows(window, roll, padding, result, begin, end);
+        if (roll != nullptr) begin = roll_rows(window, rolling, result, begin, end);
       }
       slide_rows(window, stretches, padding, result, begin, end);
     });
   });
 }
 
+template bool takes_bytes(const ChannelwiseWindow<float>&);
+template bool takes_bytes(const ChannelwiseWindow<double>&);
 template void add_channelwise_window(Plan<float>&, const ChannelwiseWindow<float>&, const Result<float>&);
 template void add_channelwise_window(Plan<double>&, const ChannelwiseWindow<double>&, const Result<double>&);
 

@@ -24,6 +24,13 @@ struct Stretch {
 /// Of that output alone.
 Stretch stretch_at(const WindowAxis& axis, Dim output);
 
+std::vector<Stretch> stretches_along(const WindowAxis& axis);
+
+/// The input that a tap of the stretch's first window lies on.
+inline Dim coordinate_of(const WindowAxis& axis, const Stretch& stretch, Dim tap) {
+  return stretch.first_output * axis.stride - axis.pad_begin + tap * axis.dilation;
+}
+
 /// For each output coordinate of a transposed convolution, the input and tap of each product that reaches it.
 using Sources = std::vector<std::vector<std::pair<Dim, Dim>>>;
 
@@ -55,7 +62,12 @@ struct ChannelwiseWindow {
   const T* weights = nullptr;  ///< [taps, channels]
   const T* bias = nullptr;
   bool count_include_pad = false;
+  const uint8_t* bytes = nullptr;  ///< In place of `x`.
+  uint8_t zero = 0;                ///< Among the bytes.
 };
+
+template <class T>
+bool takes_bytes(const ChannelwiseWindow<T>& window);
 
 template <class T>
 void add_channelwise_window(Plan<T>& plan, const ChannelwiseWindow<T>& window, const Result<T>& result);

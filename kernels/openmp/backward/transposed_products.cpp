@@ -26,6 +26,7 @@ TransposedProducts::TransposedProducts(Dim rows, Dim a_stride, const std::vector
       transposed_rows_(evenly_spaced(std::min(rows, kTileRows), kTransposedStride)) {
   for (const simd::Segment& segment : segments) columns_ += segment.length;
   if (size() == 0) return;
+  c_offsets_ = evenly_spaced(kernel_.strip_height, columns_);
   const Dim width = kernel_.panel_width;
   const Dim panels = ceil_div(columns_, width);
   const Dim parts = ceil_div(columns_, kTileColumns);
@@ -75,16 +76,16 @@ void TransposedProducts::run_tile(Dim tile, const Product<float>& product, std::
     }
     simd::gradients().pack_pieces(product.b, b_rows.subspan(first, whole.length), part.pieces,
                                   kernel_.panel_width, b);
-    simd::Strip<float> strip{.a = a,
-                             .segments = {&whole, 1},
-                             .b = {b, kernel_.panel_width, kernel_.panel_width * kBlockDepth},
-                             .columns = part.count,
-                             .c_row_stride = columns_,
-                             .accumulate = accumulate || block > 0,
-                             .depth = whole.length,
-                             .upcoming = b};
+    simd::Strips<float> strip{.a = a,
+                              .segments = {&whole, 1},
+                              .b = {b, kernel_.panel_width, kernel_.panel_width * kBlockDepth},
+                              .columns = part.count,
+                              .c_offsets = c_offsets_.data(),
+                              .accumulate = accumulate || block > 0,
+                              .depth = whole.length,
+                              .upcoming = b};
     for (Dim i = 0, row = 0; i < strips; ++i, row += strip.rows) {
-      strip.rows = rows / strips + (i < rows % strips ? 1 : 0);
+      strip.rows = strip.height = rows / strips + (i < rows % strips ? 1 : 0);
       strip.row_offsets = &transposed_rows_[row];
       strip.c = product.c + (first_row + row) * columns_ + part.first;
       kernel_.multiply(strip);

@@ -33,6 +33,7 @@ class TransposedProducts {
   Dim row_parts_;
   std::vector<ColumnPart> column_parts_;
   Dims transposed_rows_;
+  Dims c_offsets_;  ///< Of a strip.
   Dim buffer_size_ = 0;
   float* buffers_ = nullptr;  ///< For each thread, a block of A and then one of B.
 };

@@ -45,8 +45,7 @@ template <class Unit, class Sum, class Encode>
 HWY_INLINE void rescale_as(const Rescale& how, const Block<Sum> block, const Encode& encode) {
   const float* const factors = how.factors + block.first_column;
   const float* const offsets = how.offsets + block.first_column;
-  const Dim stride = how.columns;
-  Unit* const y = reinterpret_cast<Unit*>(how.y) + block.first_row * stride + block.first_column;
+  Unit* const y = reinterpret_cast<Unit*>(how.y) + block.first_column;
   const auto rescale_column = [&](auto at, auto at_sums) HWY_ATTR {
     const Vector<float> factor = at.load(factors);
     const Vector<float> offset = at.load(offsets);
@@ -54,9 +53,10 @@ HWY_INLINE void rescale_as(const Rescale& how, const Block<Sum> block, const Enc
     for (Dim r = 0; r < block.rows; ++r) {
       const Vector<Sum> sum = at_sums.load(block.sums + r * block.row_stride);
       if constexpr (std::is_integral_v<Sum>) {
-        at.store(encode(hn::MulAdd(hn::ConvertTo(Tag<float>(), sum), factor, offset)), y + r * stride);
+        at.store(encode(hn::MulAdd(hn::ConvertTo(Tag<float>(), sum), factor, offset)),
+                 y + block.y_offsets[r]);
       } else {
-        at.store(encode(hn::MulAdd(sum, factor, offset)), y + r * stride);
+        at.store(encode(hn::MulAdd(sum, factor, offset)), y + block.y_offsets[r]);
       }
     }
   };

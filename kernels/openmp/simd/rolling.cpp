@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/openmp/simd/rolling.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/openmp/simd/spans-inl.h"
+#include "kernels/openmp/simd/rescale-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ulpbench::openmp::simd::HWY_NAMESPACE {
@@ -21,9 +21,12 @@ class OpenSums {
 
   HWY_INLINE OpenSums(const WindowBand& band, Whole<float> at)
       : start_(band.bias != nullptr ? at.load(band.bias) : hn::Zero(Tag<float>())) {
-#pragma GCC unroll 25
+#pragma GCC unroll 49
     for (int i = 0; i < kSize * kSize; ++i)
       weights_[i / kSize][i % kSize] = at.load(band.weights + i * band.channels);
+    for (int i = 0; i < kSize * kSize && band.zero != 0; ++i)
+      start_ =
+          hn::NegMulAdd(hn::Set(Tag<float>(), band.zero), at.load(band.weights + i * band.channels), start_);
   }
 
   [[nodiscard]] HWY_INLINE Vector<float> start() const { return start_; }
@@ -31,10 +34,10 @@ class OpenSums {
   /// `tap` is the column's place in the oldest window.
   template <class Load, size_t kOpen>
   HWY_INLINE void add_column(const Load& load, int tap, Vector<float> (&open)[kOpen]) {
-#pragma GCC unroll 5
+#pragma GCC unroll 7
     for (int row = 0; row < kSize; ++row) {
       const Vector<float> value = load(row);
-#pragma GCC unroll 5
+#pragma GCC unroll 7
       for (int i = 0; i * kStride <= tap; ++i)
         open[i] = hn::MulAdd(value, weights_[row][tap - i * kStride], open[i]);
     }
@@ -45,6 +48,27 @@ class OpenSums {
  private:
   Vector<float> start_;
   Vector<float> weights_[kSize][kSize];
+};
+
+template <int kSize, int kStride>
+class OpenMeans {
+ public:
+  static constexpr float kPadding = 0;
+
+  HWY_INLINE OpenMeans(const WindowBand& /*band*/, Whole<float> /*at*/) {}
+
+  [[nodiscard]] HWY_INLINE Vector<float> start() const { return hn::Zero(Tag<float>()); }
+
+  template <class Load, size_t kOpen>
+  HWY_INLINE void add_column(const Load& load, int tap, Vector<float> (&open)[kOpen]) {
+    Vector<float> sum = load(0);
+#pragma GCC unroll 7
+    for (int row = 1; row < kSize; ++row) sum = sum + load(row);
+#pragma GCC unroll 7
+    for (int i = 0; i * kStride <= tap; ++i) open[i] = open[i] + sum;
+  }
+
+  [[nodiscard]] HWY_INLINE bool is_sound() const { return true; }
 };
 
 template <int kSize, int kStride>
@@ -60,14 +84,14 @@ class OpenMaxima {
   HWY_INLINE void add_column(const Load& load, int tap, Vector<float> (&open)[kOpen]) {
     Vector<float> largest = load(0);
     Vector<float> sum = largest;
-#pragma GCC unroll 5
+#pragma GCC unroll 7
     for (int row = 1; row < kSize; ++row) {
       const Vector<float> value = load(row);
       largest = hn::Max(largest, value);
       sum = sum + value;
     }
     all_ = all_ + sum;
-#pragma GCC unroll 5
+#pragma GCC unroll 7
     for (int i = 0; i * kStride <= tap; ++i) open[i] = hn::Max(open[i], largest);
   }
 
@@ -78,69 +102,106 @@ class OpenMaxima {
   Vector<float> all_ = hn::Zero(Tag<float>());
 };
 
-template <template <int, int> class Windows, int kSize, int kStride>
-HWY_NOINLINE HWY_FLATTEN bool roll_channels(const WindowBand& band, Whole<float> at, const float*& upcoming) {
+HWY_INLINE Vector<float> load_floats(const float* x) { return hn::LoadU(Tag<float>(), x); }
+HWY_INLINE Vector<float> load_floats(const uint8_t* x) {
+  const auto bytes = hn::LoadU(hn::Rebind<uint8_t, Tag<float>>(), x);
+  return hn::ConvertTo(Tag<float>(), hn::PromoteTo(Tag<int32_t>(), bytes));
+}
+
+/// With a dilation, the windows that share columns make one run along the row.
+template <class Input, template <int, int> class Windows, int kSize, int kStride>
+HWY_NOINLINE HWY_FLATTEN bool roll_channels(const WindowBand& stated, Whole<float> at,
+                                            const Input*& upcoming) {
+  using Open = Windows<kSize, kStride>;
   constexpr int kOpen = (kSize + kStride - 1) / kStride;
   constexpr Dim kInputsPerOutput = kLanes<float> * kStride * kStride;
-  Windows<kSize, kStride> windows(band, at);
+  constexpr bool kBytes = std::is_integral_v<Input>;
+  const WindowBand band = stated;  // A store of bytes could change anything else.
+  Open windows(band, at);
   const Clamper<float> clamp(band.clamp);
-  const Vector<float> padding = hn::Set(Tag<float>(), Windows<kSize, kStride>::kPadding);
-  const Dim channels = band.channels;
-  const Dim row_size = band.width * channels;
-  const float* ahead = upcoming;
-  float* y = band.y;
+  const Vector<float> padding = hn::Set(Tag<float>(), kBytes ? band.zero : Open::kPadding);
+  uint8_t* const bytes =
+      kBytes && band.rescale != nullptr ? reinterpret_cast<uint8_t*>(band.rescale->y) : nullptr;
+  const Vector<float> factor = bytes != nullptr ? at.load(band.rescale->factors) : padding;
+  const Vector<float> offset = bytes != nullptr ? at.load(band.rescale->offsets) : padding;
+  const Dim step = band.channels * band.dilation;
+  const auto row_size = static_cast<size_t>(band.width * band.channels);
+  const Input* ahead = upcoming;
   for (Dim row = 0; row < band.rows; ++row) {
-    const float* rows[kSize];
-#pragma GCC unroll 5
-    for (int i = 0; i < kSize; ++i) rows[i] = band.inputs[row * kStride + i] + at.first;
-    Vector<float> open[kOpen];
-#pragma GCC unroll 5
-    for (int i = 0; i < kOpen; ++i) open[i] = windows.start();
-    Dim column = -band.pad_left * channels;
-    const auto add_column = [&](int tap) HWY_ATTR {
-      if (column >= 0 && column < row_size) [[likely]] {
-        windows.add_column([&](int i) HWY_ATTR { return hn::LoadU(Tag<float>(), rows[i] + column); }, tap,
-                           open);
-      } else {
-        windows.add_column([&](int) HWY_ATTR { return padding; }, tap, open);
-      }
-      column += channels;
-    };
-#pragma GCC unroll 5
-    for (int tap = 0; tap < kSize - kStride; ++tap) add_column(tap);
-    for (Dim left = band.columns; left > 0; --left, y += channels) {
-      prefetch(ahead, kInputsPerOutput);
-      ahead += kInputsPerOutput;
+    const Input* rows[kSize];
+#pragma GCC unroll 7
+    for (int i = 0; i < kSize; ++i)
+      rows[i] = static_cast<const Input*>(band.inputs[row * kSize + i]) + at.first;
+    const Dim end = (row + 1) * band.columns * band.channels;
+    for (Dim first = 0; first < std::min(band.dilation, band.columns); ++first) {
+      Vector<float> open[kOpen];
+#pragma GCC unroll 7
+      for (int i = 0; i < kOpen; ++i) open[i] = windows.start();
+      Dim column = (first - band.pad_left) * band.channels;
+      const auto add_column = [&](int tap) HWY_ATTR {
+        if (static_cast<size_t>(column) < row_size) [[likely]] {
+          windows.add_column([&](int i) HWY_ATTR { return load_floats(rows[i] + column); }, tap, open);
+        } else {
+          windows.add_column([&](int) HWY_ATTR { return padding; }, tap, open);
+        }
+        column += step;
+      };
+#pragma GCC unroll 7
+      for (int tap = 0; tap < kSize - kStride; ++tap) add_column(tap);
+      [[maybe_unused]] Dim window = first;
+      for (Dim y = (row * band.columns + first) * band.channels; y < end; y += step) {
+        prefetch(ahead, kInputsPerOutput);
+        ahead += kInputsPerOutput;
 #pragma GCC unroll 2
-      for (int tap = kSize - kStride; tap < kSize; ++tap) add_column(tap);
-      at.store(clamp(open[0]), y);
-#pragma GCC unroll 5
-      for (int i = 0; i < kOpen; ++i) open[i] = i + 1 < kOpen ? open[(i + 1) % kOpen] : windows.start();
+        for (int tap = kSize - kStride; tap < kSize; ++tap) add_column(tap);
+        if constexpr (std::is_same_v<Open, OpenMeans<kSize, kStride>>) {
+          open[0] = open[0] * hn::Set(Tag<float>(), band.shares[row][window]);
+          window += band.dilation;
+        }
+        bytes != nullptr ? at.store(to_bytes(clamp(hn::MulAdd(open[0], factor, offset))), bytes + y)
+                         : at.store(clamp(open[0]), band.y + y);
+#pragma GCC unroll 7
+        for (int i = 0; i < kOpen; ++i) open[i] = i + 1 < kOpen ? open[(i + 1) % kOpen] : windows.start();
+      }
     }
   }
   upcoming = ahead;
   return windows.is_sound();
 }
 
-template <template <int, int> class Windows, int kSize, int kStride>
+template <class Input, template <int, int> class Windows, int kSize, int kStride>
 bool roll(const WindowBand& band) {
-  const float* upcoming = band.upcoming;
+  const auto* upcoming = static_cast<const Input*>(band.upcoming);
   bool sound = true;
   // The last vector overlaps the one before it.
   for (Dim channel = 0; channel < band.channels && sound; channel += kLanes<float>) {
     const Whole<float> at{std::min(channel, band.channels - kLanes<float>)};
-    sound = roll_channels<Windows, kSize, kStride>(band, at, upcoming);
+    sound = roll_channels<Input, Windows, kSize, kStride>(band, at, upcoming);
   }
   return sound;
 }
 
-Roll find_roll(WindowOp op, Dim size, Dim stride, Dim channels) {
-  if (channels < kLanes<float> || stride > 2) return nullptr;
-  const bool sums = op == WindowOp::weighted_sum;
-  if (sums && size == 3) return stride == 1 ? roll<OpenSums, 3, 1> : roll<OpenSums, 3, 2>;
-  if (sums && size == 5) return stride == 1 ? roll<OpenSums, 5, 1> : roll<OpenSums, 5, 2>;
-  if (op == WindowOp::max && size == 3) return stride == 1 ? roll<OpenMaxima, 3, 1> : roll<OpenMaxima, 3, 2>;
+template <class Input, template <int, int> class Windows>
+Roll roll_of_size(Dim size, Dim stride) {
+  constexpr bool kWeighs = std::is_same_v<Windows<3, 1>, OpenSums<3, 1>>;
+  if (size == 3) return stride == 1 ? roll<Input, Windows, 3, 1> : roll<Input, Windows, 3, 2>;
+  if (size == 5 && stride == 1) return roll<Input, Windows, 5, 1>;
+  if constexpr (kWeighs) {
+    if (size == 5) return roll<Input, Windows, 5, 2>;
+    if (size == 7 && stride == 1) return roll<Input, Windows, 7, 1>;
+  }
   return nullptr;
+}
+
+Roll find_roll(WindowOp op, DType type, Dim size, Dim stride, Dim channels) {
+  if (channels < kLanes<float> || stride > 2) return nullptr;
+  if (type == DType::u8)
+    return op == WindowOp::weighted_sum ? roll_of_size<uint8_t, OpenSums>(size, stride) : nullptr;
+  switch (op) {
+    case WindowOp::max: return roll_of_size<float, OpenMaxima>(size, stride);
+    case WindowOp::mean: return roll_of_size<float, OpenMeans>(size, stride);
+    default: return roll_of_size<float, OpenSums>(size, stride);
+  }
 }
 
 }  // namespace ulpbench::openmp::simd::HWY_NAMESPACE
@@ -151,8 +212,8 @@ namespace ulpbench::openmp::simd {
 
 HWY_EXPORT(find_roll);
 
-Roll roll_for(WindowOp op, Dim size, Dim stride, Dim channels) {
-  return HWY_DYNAMIC_DISPATCH(find_roll)(op, size, stride, channels);
+Roll roll_for(WindowOp op, DType type, Dim size, Dim stride, Dim channels) {
+  return HWY_DYNAMIC_DISPATCH(find_roll)(op, type, size, stride, channels);
 }
 
 }  // namespace ulpbench::openmp::simd

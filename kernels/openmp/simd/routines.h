@@ -98,6 +98,16 @@ struct Rescale {
   DType type;
   std::byte* y;
   Dim columns;
+
+  [[nodiscard]] bool gives_bytes() const { return type == DType::s8 || type == DType::u8; }
+  /// For the sums from that element of the output on.
+  [[nodiscard]] Rescale from(Dim element) const {
+    Rescale rest = *this;
+    rest.factors += element % columns;
+    rest.offsets += element % columns;
+    rest.y += element * (gives_bytes() ? 1 : type == DType::bf16 ? 2 : 4);
+    return rest;
+  }
 };
 
 /// Some sums, and where in an output they belong.
@@ -107,7 +117,7 @@ struct Block {
   Dim row_stride;
   Dim rows;
   Dim columns;
-  Dim first_row;
+  const Dim* y_offsets;  ///< Of each row.
   Dim first_column;
 };
 
@@ -164,7 +174,8 @@ struct RowRoutines {
 /// Contiguous elements of a row of A.
 struct Segment {
   Dim offset;
-  Dim length;  ///< In lanes.
+  Dim length;       ///< In lanes.
+  Dim skipped = 0;  ///< The rows of B before those that it meets, and after the last segment's.
 };
 
 /// B as panels of panel_width columns, which are read in whole vectors.
@@ -175,18 +186,19 @@ struct Panels {
   Dim panel_step;
 };
 
-/// The microkernel's contract: C = clamp((accumulate ? C : bias) + A B), for 1 to strip_height rows.
+/// The microkernel's contract: C = clamp((accumulate ? C : bias) + A B), for some strips of one height.
 template <class U, class T = SumOf<U>>
-struct Strip {
+struct Strips {
   const ElementOf<U>* a;
   const Dim* row_offsets;
+  Dim height;  ///< From 1 to strip_height.
   Dim rows;
-  const Dim* next_row_offsets;  ///< Of a whole strip to prefetch. May be null.
+  Dim rows_in_sight;  ///< These, and any after them to prefetch.
   std::span<const Segment> segments;
   Panels<T> b;
   Dim columns;
   T* c;
-  Dim c_row_stride;
+  const Dim* c_offsets;
   const T* bias;  ///< May be null.
   bool accumulate;
   Clamp clamp;
@@ -194,11 +206,13 @@ struct Strip {
   /// A part of the next block of B to prefetch: one step further for each row of each panel.
   const T* upcoming;
   Dim upcoming_step;
-  /// If not null, the sums go through it, and not to C, which lies at this row and column of its output.
-  const Rescale* rescale;
-  Dim first_row;
-  Dim first_column;
+  const Rescale* rescale;  ///< If not null, the sums go through it and not to C.
+  /// With 2 or 4, a row of B holds that many rows of a narrow matrix, column by column, to fill its vectors.
+  Dim fold = 1;
 };
+
+/// Whether the microkernel takes a `fold`.
+constexpr bool folds_with(Dim lanes, size_t lane_bytes) { return lanes >= 8 && lane_bytes == 4; }
 
 constexpr Dim kDotsAtOnce = 4;
 
@@ -214,14 +228,19 @@ template <class U, class T = SumOf<U>>
 struct GemmRoutines {
   Dim strip_height;
   Dim panel_width;
-  void (*multiply)(const Strip<U>& strip);  ///< Null if the CPU cannot.
+  Dim lanes;
+  void (*multiply)(const Strips<U>& strips);  ///< Null if the CPU cannot.
   void (*rescale)(const Rescale& rescale, const Block<T>& block);
   /// y[i] = rows[i] . x; only for float and double.
   void (*dots)(const Dots<T>& dots, const T* x, T* y);
-  /// Writes [panels, depth, panel_width], with zeros to the end of the last column's vector.
+  /// Writes [panels, depth, row_step(columns)], with zeros to the end of the last column's vector.
   void (*pack)(const T* b, Dim row_stride, Dim column_stride, Dim depth, Dim columns, T* panels);
   /// y[j * y_stride + i] = x[i * x_stride + j]
   void (*transpose)(const T* x, Dim x_stride, Dim rows, Dim columns, T* y, Dim y_stride);
+
+  [[nodiscard]] Dim row_step(Dim columns) const {
+    return std::min(panel_width, ceil_div(columns, lanes) * lanes);
+  }
 };
 
 enum class WindowOp : uint8_t { max, mean, weighted_sum };
@@ -243,24 +262,28 @@ struct WindowRun {
 
 /// Consecutive whole output rows of a channels-last image.
 struct WindowBand {
-  const float* const* inputs;  ///< Each row that the windows cover, those of padding too.
+  const void* const* inputs;  ///< For each row in turn, those that its windows cover, of padding too.
+  float zero;                 ///< The byte that stands for 0, where they are bytes.
   Dim width;
   Dim pad_left;
+  Dim dilation;
   Dim channels;
   Dim rows;
   Dim columns;
-  const float* weights;  ///< [taps, channels]
-  const float* bias;     ///< May be null.
+  const float* weights;        ///< [taps, channels]
+  const float* bias;           ///< May be null.
+  const float* const* shares;  ///< For a mean: of each row, 1 over each window's count.
   Clamp clamp;
   float* y;
-  const float* upcoming;  ///< The next band's new inputs, to prefetch.
+  const Rescale* rescale;  ///< If not null, it gives bytes in place of `y`.
+  const void* upcoming;    ///< The next band's new inputs, to prefetch.
 };
 
 /// Returns false if a maximum may have lost a NaN.
 using Roll = bool (*)(const WindowBand& band);
 
-/// For square windows without dilation. Null unless they are of a common kind.
-Roll roll_for(WindowOp op, Dim size, Dim stride, Dim channels);
+/// For square windows over f32 or u8, with a stride along a row or a dilation. Null unless of a common kind.
+Roll roll_for(WindowOp op, DType type, Dim size, Dim stride, Dim channels);
 
 constexpr Dim kWinogradPoints = 16;
 
