@@ -4,7 +4,7 @@ namespace ulpbench::openmp {
 namespace {
 
 /// Beyond this, the lists of segments would outgrow the cache.
-constexpr Dim kMostSegments = 16384;
+constexpr Dim kMostSegments = 65536;
 
 /// The windows of one kind.
 struct Region {

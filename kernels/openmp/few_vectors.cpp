@@ -5,31 +5,65 @@
 
 namespace ulpbench::openmp {
 
+namespace {
+
+/// Rows [begin, end) of one matrix, times `count` vectors.
 template <class T>
-void add_dots(Plan<T>& plan, const View& vectors, const View& matrix, const Result<T>& result) {
-  static constexpr Dim kRowsPerTask = 64;
-  static constexpr Dim kRowsAtOnce = simd::kDotsAtOnce;
-  plan.core = "dots";
+void take_dots(const View& matrix, Dim begin, Dim end, const T* x, Dim count, T* y) {
+  constexpr Dim kRowsAtOnce = simd::kDotsAtOnce;
+  // Rows that need no decoding go many at a time, while they stay in L1 for the next vector.
+  constexpr Dim kElementsInL1 = 4096;
+  const Dim row_axis = rank(matrix.shape) - 2;
   const Dim depth = matrix.shape.back();
-  const Dim rows = matrix.shape[rank(matrix.shape) - 2];
-  const Dim count = element_count(vectors.shape) / depth;
+  const Dim most_times = matrix.is_strided<T>() ? kElementsInL1 / kRowsAtOnce / depth : 1;
+  alignas(64) std::array<RunBuffer<T>, kRowsAtOnce> buffers;
+  for (Dim row = begin; row < end;) {
+    simd::Dots<T> dots{.count = std::min(kRowsAtOnce, end - row),
+                       .times = std::max<Dim>(1, std::min(most_times, (end - row) / kRowsAtOnce)),
+                       .step = kRowsAtOnce * matrix.stored.axes[row_axis].stride};
+    for (Dim first = 0; first < depth; first += kLongestRun) {
+      dots.depth = std::min(kLongestRun, depth - first);
+      dots.accumulate = first > 0;
+      for (Dim i = 0; i < dots.count; ++i)
+        dots.rows[i] = load_matrix_row(matrix, row + i, first, dots.depth, buffers[i].data());
+      for (Dim v = 0; v < count; ++v)
+        simd::gemm<T>().dots(dots, x + v * depth + first, y + v * matrix.shape[row_axis] + row);
+    }
+    row += dots.count * dots.times;
+  }
+}
+
+std::vector<View> each_matrix_of(const View& batch) {
+  std::vector<View> matrices = {batch};
+  for (Dim axis = 0; axis < rank(batch.shape) - 2; ++axis) {
+    std::vector<View> slices;
+    for (const View& each : matrices) {
+      for (Dim i = 0; i < batch.shape[axis]; ++i) slices.push_back(each.sliced(axis, i, 1));
+    }
+    matrices = std::move(slices);
+  }
+  return matrices;
+}
+
+}  // namespace
+
+template <class T>
+void add_dots(Plan<T>& plan, const View& vectors, const View& batch, const Result<T>& result) {
+  static constexpr Dim kRowsPerTask = 64;
+  plan.core = "dots";
+  const std::vector<View> matrices = each_matrix_of(batch);
+  const Dim depth = batch.shape.back();
+  const Dim rows = batch.shape[rank(batch.shape) - 2];
+  const Dim count = element_count(vectors.shape) / depth / std::ssize(matrices);
+  const Dim parts = ceil_div(rows, kRowsPerTask);
   plan.add([=, x = plan.dense(vectors)] {
-    for_each_item(ceil_div(rows, kRowsPerTask), kRowsPerTask * depth * count / 4, [&](Dim task) {
-      const Dim begin = task * kRowsPerTask;
+    for_each_item(std::ssize(matrices) * parts, rows / parts * depth * count / 4, [&](Dim task) {
+      const Dim item = task / parts;
+      const Dim begin = task % parts * kRowsPerTask;
       const Dim end = std::min(rows, begin + kRowsPerTask);
-      alignas(64) std::array<RunBuffer<T>, kRowsAtOnce> buffers;
-      for (Dim row = begin; row < end; row += kRowsAtOnce) {
-        for (Dim first = 0; first < depth; first += kLongestRun) {
-          const Dim length = std::min(kLongestRun, depth - first);
-          simd::Dots<T> dots{
-              .count = std::min(kRowsAtOnce, end - row), .depth = length, .accumulate = first > 0};
-          for (Dim i = 0; i < dots.count; ++i)
-            dots.rows[i] = load_matrix_row(matrix, row + i, first, length, buffers[i].data());
-          for (Dim v = 0; v < count; ++v)
-            simd::gemm<T>().dots(dots, x + v * depth + first, result.data + v * rows + row);
-        }
-      }
-      for (Dim v = 0; v < count; ++v) result.finish(result.data + v * rows + begin, end - begin);
+      T* const y = result.data + item * count * rows;
+      take_dots(matrices[item], begin, end, x + item * count * depth, count, y);
+      for (Dim v = 0; v < count; ++v) result.finish(y + v * rows + begin, end - begin);
     });
   });
 }

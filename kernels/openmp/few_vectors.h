@@ -5,9 +5,9 @@
 
 namespace ulpbench::openmp {
 
-/// For a matrix whose rows run along the sum: y[v, r] = vectors[v] . matrix[r]
+/// For matrices whose rows run along the sum, each with vectors of its own: y[v, r] = vectors[v] . matrix[r]
 template <class T>
-void add_dots(Plan<T>& plan, const View& vectors, const View& matrix, const Result<T>& result);
+void add_dots(Plan<T>& plan, const View& vectors, const View& batch, const Result<T>& result);
 
 /// Whether `add_row_sums` can read the matrix.
 bool has_packed_rows(const View& matrix);

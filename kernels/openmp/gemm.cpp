@@ -24,7 +24,7 @@ constexpr Dim kStripsPerBlockFetch = 3;
 constexpr Dim kPanelsPerStripFetch = 1;
 
 /// Enough to repay a task, and few enough for their pixels to stay in L1.
-constexpr Dim kStripsOfSmallGroups = 8;
+constexpr Dim kStripsOfSmallGroups = 16;
 
 /// Short rows go to the microkernel many strips at a time, as long as their part of A and C stays in L1.
 constexpr Dim kBytesPerCall = 16384;
@@ -352,7 +352,7 @@ void Products<U>::multiply_block(const Part& part, Dim block, const Result<T>& r
     if (strips.segments.empty() && !is_first) continue;
     const Dim first = std::max(kind->first_row, part.first_row);
     strips.rows = std::min(kind->end_row, end) - first;
-    strips.rows_in_sight = strips.segments.empty() ? 0 : strips.rows;
+    strips.rows_in_sight = strips.rows;
     strips.row_offsets = shape_.row_offsets.data() + first;
     strips.c_offsets = shape_.c_offsets.data() + (first - part.first_row + part.first_c_row);
     strips.bias = bias != nullptr && is_first ? bias + part.first_column : nullptr;

@@ -88,14 +88,21 @@ void add_matrices(Plan<T>& plan, Matrices m) {
   // Below this depth, adding up a vector's lanes outweighs the products.
   constexpr Dim kShallowestDot = 64;
   constexpr Dim kMostRowSums = 3;
+  constexpr Dim kMostDotsInBatch = 4;
   plan.core = "gemm";
   if (element_count(m.y.shape) == 0) return;
   const bool integers = multiplies_integers(plan.problem);
   Stages stages = postpones_scales(plan.problem) ? postpone_scales(m) : Stages{};
-  const bool may_be_dots = m.items() == 1 && m.depth() >= kShallowestDot;
+  const bool is_deep = m.depth() >= kShallowestDot;
+  const bool are_few = m.items() == 1
+                           ? m.rows() <= kFewRows
+                           : m.rows() <= kMostDotsInBatch && m.columns() >= kShallowestDot &&
+                                 std::equal(m.y.shape.begin(), m.y.shape.end() - 2, m.a.shape.begin()) &&
+                                 std::equal(m.y.shape.begin(), m.y.shape.end() - 2, m.b.shape.begin());
   const bool dots_with_b =
-      may_be_dots && m.rows() <= kFewRows && !plan.may_prepack(1) && is_contiguous_along(m.b, m.row_axis());
-  const bool dots_with_a = may_be_dots && m.columns() == 1 && is_contiguous_along(m.a, m.row_axis() + 1);
+      is_deep && are_few && !plan.may_prepack(1) && is_contiguous_along(m.b, m.row_axis());
+  const bool dots_with_a =
+      is_deep && m.items() == 1 && m.columns() == 1 && is_contiguous_along(m.a, m.row_axis() + 1);
   const bool is_one_matrix = element_count(sub_shape(m.b.shape, 0, m.row_axis())) == 1;
   const bool decodes = !m.b.stored.holds<T>() && is_one_matrix && is_contiguous_along(m.b, m.row_axis() + 1);
   const bool sums_rows = std::is_same_v<T, float> && decodes && m.items() * m.rows() <= kMostRowSums &&

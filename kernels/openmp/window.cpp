@@ -72,7 +72,7 @@ simd::Roll roll_of(const ChannelwiseWindow<T>& window, DType type) {
   const bool is_flat = depth.kernel == 1 && depth.input == depth.output && depth.pad_begin == 0 &&
                        (depth.stride == 1 || depth.input == 1);
   if (!std::is_same_v<T, float> || !is_flat || height.kernel != width.kernel ||
-      (width.stride > 1 && width.dilation > 1))
+      (width.dilation > 1 && (width.stride > 1 || type != DType::u8)))
     return nullptr;
   return simd::roll_for(window.op, type, width.kernel, width.stride, window.channels);
 }

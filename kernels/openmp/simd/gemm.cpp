@@ -13,14 +13,47 @@
 HWY_BEFORE_NAMESPACE();
 namespace ulpbench::openmp::simd::HWY_NAMESPACE {
 
+/// Adds up the blocks of four lanes.
+template <class V>
+HWY_INLINE auto sum_of_quarters(V v) {
+  if constexpr (hn::MaxLanes(hn::DFromV<V>()) == 4) {
+    return v;
+  } else {
+#if HWY_TARGET != HWY_SCALAR
+    const hn::Half<hn::DFromV<V>> half;
+    return sum_of_quarters(hn::LowerHalf(half, v) + hn::UpperHalf(half, v));
+#endif
+  }
+}
+
 template <class T>
-void dots(const Dots<T>& of, const T* x, T* y) {
+HWY_INLINE void store_totals(const Vector<T> (&sums)[kDotsAtOnce], const Dots<T>& of, T* y) {
+  const Tag<T> d;
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (sizeof(T) == 4) {
+    if (of.count == kDotsAtOnce) {
+      const auto join = [d](Vector<T> a, Vector<T> b)
+                            HWY_ATTR { return hn::InterleaveLower(d, a, b) + hn::InterleaveUpper(d, a, b); };
+      const hn::Full128<T> four;
+      const auto totals = sum_of_quarters(join(join(sums[0], sums[2]), join(sums[1], sums[3])));
+      return hn::StoreU(of.accumulate ? totals + hn::LoadU(four, y) : totals, four, y);
+    }
+  }
+#endif
+#pragma GCC unroll 4
+  for (Dim i = 0; i < kDotsAtOnce; ++i) {
+    if (i < of.count) y[i] = hn::GetLane(hn::SumOfLanes(d, sums[i])) + (of.accumulate ? y[i] : 0);
+  }
+}
+
+template <class T>
+HWY_INLINE void dots_once(const Dots<T>& of, Dim offset, const T* x, T* y) {
   const Tag<T> d;
   const T* rows[kDotsAtOnce];
   Vector<T> sums[kDotsAtOnce][2];
 #pragma GCC unroll 4
   for (Dim i = 0; i < kDotsAtOnce; ++i) {
-    rows[i] = of.rows[std::min(i, of.count - 1)];
+    rows[i] = of.rows[std::min(i, of.count - 1)] + offset;
     sums[i][0] = sums[i][1] = hn::Zero(d);
   }
   const auto add = [&](auto at, int chain) HWY_ATTR {
@@ -35,11 +68,14 @@ void dots(const Dots<T>& of, const T* x, T* y) {
     add(Whole<T>{k + kLanes<T>}, 1);
   }
   for_each_vector<T>(k, of.depth, [&](auto at) HWY_ATTR { add(at, 0); });
-#pragma GCC unroll 4
-  for (Dim i = 0; i < kDotsAtOnce; ++i) {
-    if (i < of.count)
-      y[i] = hn::GetLane(hn::SumOfLanes(d, sums[i][0] + sums[i][1])) + (of.accumulate ? y[i] : 0);
-  }
+  store_totals<T>(
+      {sums[0][0] + sums[0][1], sums[1][0] + sums[1][1], sums[2][0] + sums[2][1], sums[3][0] + sums[3][1]},
+      of, y);
+}
+
+template <class T>
+void dots(const Dots<T>& of, const T* x, T* y) {
+  for (Dim time = 0; time < of.times; ++time) dots_once(of, time * of.step, x, y + time * of.count);
 }
 
 #if HWY_TARGET != HWY_SCALAR

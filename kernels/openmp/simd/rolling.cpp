@@ -4,6 +4,7 @@
 
 #include "kernels/openmp/simd/compiled_targets.h"
 #include "kernels/openmp/simd/routines.h"
+#include "kernels/openmp/simd/target.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/openmp/simd/rolling.cpp"
@@ -213,7 +214,13 @@ namespace ulpbench::openmp::simd {
 HWY_EXPORT(find_roll);
 
 Roll roll_for(WindowOp op, DType type, Dim size, Dim stride, Dim channels) {
-  return HWY_DYNAMIC_DISPATCH(find_roll)(op, type, size, stride, channels);
+  Roll roll = HWY_DYNAMIC_DISPATCH(find_roll)(op, type, size, stride, channels);
+#if HWY_TARGETS & HWY_AVX2
+  // Too few channels for a vector may fill a narrower one.
+  if (roll == nullptr && target_name() == "avx512")
+    roll = N_AVX2::find_roll(op, type, size, stride, channels);
+#endif
+  return roll;
 }
 
 }  // namespace ulpbench::openmp::simd

@@ -222,6 +222,8 @@ struct Dots {
   Dim count;
   Dim depth;
   bool accumulate;
+  Dim times = 1;  ///< Each time the rows lie `step` further, and their results follow the last ones.
+  Dim step = 0;
 };
 
 template <class U, class T = SumOf<U>>

@@ -112,17 +112,18 @@ HWY_INLINE Vector<T> repeated(const void* lanes) {
   }
 }
 
-/// A tile may span several panels of B.
-template <class U, int kRows, int kVectors, int kFold, class T = SumOf<U>>
+/// A tile may span several panels of B. One that `kFetches` prefetches the upcoming B, and A from `ahead`
+/// elements on. It does so a line at a time, since a burst would stall it.
+template <class U, int kRows, int kVectors, int kFold, bool kFetches, class T = SumOf<U>>
 HWY_INLINE void add_segments(const Strips<U>& strips, const ElementOf<U>* const (&rows)[kRows], Dim column,
-                             Tile<T, kRows, kVectors>& sums) {
+                             Dim ahead, Tile<T, kRows, kVectors>& sums) {
   Panels<T> b = strips.b;
   b.first += column / kPanelWidth<T> * b.panel_step;
   const Dim step = strips.upcoming_step;
   const T* upcoming = strips.upcoming + column / kPanelWidth<T> * strips.depth * step;
   const auto add_row = [&](Dim k) HWY_ATTR {
     // A narrow tile has no load to spare.
-    if constexpr (kFold == 1 && 2 * kVectors > kTileVectors) {
+    if constexpr (kFetches && kFold == 1 && 2 * kVectors > kTileVectors) {
       prefetch(upcoming, 1);
       upcoming += step;
     }
@@ -138,18 +139,53 @@ HWY_INLINE void add_segments(const Strips<U>& strips, const ElementOf<U>* const 
     }
     b.first += b.row_step;
   };
+  constexpr Dim kStep = kFold * kElementsIn<U>;
   for (const Segment& segment : strips.segments) {
     b.first += static_cast<Dim>(static_cast<size_t>(segment.skipped) / kFold) * b.row_step;
     const Dim end = segment.offset + segment.length * kElementsIn<U>;
-    if constexpr (std::is_floating_point_v<U> && kFold == 1) {
-#pragma GCC unroll 2
-      for (Dim k = segment.offset; k < end; ++k) add_row(k);
-    } else {
-      // Unrolled, g++ spills the sums of pairs.
-      for (Dim k = segment.offset; k < end; k += kFold * kElementsIn<U>) add_row(k);
+    Dim k = segment.offset;
+    // Unrolled, g++ spills the sums of pairs.
+    constexpr bool kUnrolls = !std::is_same_v<U, Pair>;
+    if constexpr (kFetches) {
+      for (; k + kLine<ElementOf<U>> <= end; k += kLine<ElementOf<U>>) {
+#pragma GCC unroll 6
+        for (const ElementOf<U>* row : rows) prefetch(row + k + ahead, 1);
+        if constexpr (kUnrolls) {
+#pragma GCC unroll 4
+          for (Dim i = 0; i < kLine<ElementOf<U>>; i += kStep) add_row(k + i);
+        } else {
+#pragma GCC unroll 1
+          for (Dim i = 0; i < kLine<ElementOf<U>>; i += kStep) add_row(k + i);
+        }
+      }
+    } else if constexpr (kUnrolls) {
+      for (; k + kStep < end; k += 2 * kStep) {
+        add_row(k);
+        add_row(k + kStep);
+      }
     }
+    for (; k < end; k += kStep) add_row(k);
   }
 }
+
+/// How far A is from the strip at `top` to one that is some hundred cycles away.
+template <class U>
+class Lead {
+ public:
+  explicit Lead(const Strips<U>& strips)
+      : strips_(strips), rows_(strips.height * (1 + kProductsOfARow / (strips.depth * strips.columns + 1))) {}
+
+  [[nodiscard]] Dim from(Dim top) const {
+    return top + rows_ < strips_.rows_in_sight ? strips_.row_offsets[top + rows_] - strips_.row_offsets[top]
+                                               : 0;
+  }
+
+ private:
+  static constexpr Dim kProductsOfARow = 2048;
+
+  const Strips<U>& strips_;
+  Dim rows_;
+};
 
 /// Calls `visit(sum, row, number in the row)` for each vector of the tile.
 template <class T, int kRows, int kVectors, class Visit>
@@ -210,6 +246,11 @@ template <class U, int kRows, int kVectors>
 HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strips<U>& strips, Dim begin, Dim end) {
   using T = SumOf<U>;
   constexpr Dim kWidth = kVectors * kLanes<T>;
+  // Quicker ways for the other tiles would take long to compile, for little gain.
+  constexpr bool kIsUsual = sizeof(T) == 4 && kRows >= kTileRows - 1 && kVectors == kTileVectors;
+  constexpr bool kMayUseRegisters =
+      std::is_same_v<T, float> || (std::is_integral_v<T> && kRows >= kTileRows - 1);
+  const Lead lead(strips);
   const bool suits_registers =
       strips.rescale == nullptr || (std::is_integral_v<T> && strips.rescale->gives_bytes());
   for (Dim top = 0; top < strips.rows; top += kRows) {
@@ -220,21 +261,20 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strips<U>& strips, Dim begin,
       Tile<T, kRows, kVectors> sums;
       const auto each = [&](const auto& visit) HWY_ATTR { for_each_sum<T, kRows, kVectors>(sums, visit); };
       each([&](Vector<T>& sum, int, int) HWY_ATTR { sum = hn::Zero(Tag<T>()); });
-      if (strips.rescale == nullptr || strips.accumulate) {
+      // The hardware sees a narrow C coming.
+      if (strips.columns > kPanelWidth<T> && (strips.rescale == nullptr || strips.accumulate)) {
         each([&](Vector<T>, int r, int v) HWY_ATTR {
           if (v * kLanes<T> % kLine<T> == 0)
             __builtin_prefetch(strips.c + strips.c_offsets[top + r] + column + v * kLanes<T>);
         });
       }
-      // Each of the last tiles fetches one row of the next strip, which otherwise starts by waiting for L3.
-      if (const Dim left = (end - column - 1) / kWidth;
-          left < kRows && top + kRows + left < strips.rows_in_sight) {
-        const Segment& segment = strips.segments.front();
-        prefetch(strips.a + strips.row_offsets[top + kRows + left] + segment.offset,
-                 segment.length * kElementsIn<U>);
+      if (!kIsUsual || column == 0 || strips.upcoming_step != 0) {
+        add_segments<U, kRows, kVectors, 1, true>(strips, rows, column, column == 0 ? lead.from(top) : 0,
+                                                  sums);
+      } else {
+        add_segments<U, kRows, kVectors, 1, false>(strips, rows, column, 0, sums);
       }
-      add_segments<U, kRows, kVectors, 1>(strips, rows, column, sums);
-      if (suits_registers && (kHasQuickTails || column + kWidth <= strips.columns)) {
+      if (kMayUseRegisters && suits_registers && (kHasQuickTails || column + kWidth <= strips.columns)) {
         finish_in_registers<U, kRows, kVectors>(strips, sums, {top, column});
         continue;
       }
@@ -268,6 +308,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_folded(const Strips<U>& strips) {
     if (strips.columns * kFold <= (kVectors - 1) * kLanes<T>)
       return multiply_folded<U, kFold, kVectors - 1>(strips);
   }
+  const Lead lead(strips);
   for (Dim top = 0; top < strips.rows; top += strips.height) {
     const ElementOf<U>* rows[kTileRows];
 #pragma GCC unroll 6
@@ -276,7 +317,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_folded(const Strips<U>& strips) {
     Tile<T, kTileRows, kVectors> sums;
     const auto each = [&](const auto& visit) HWY_ATTR { for_each_sum<T, kTileRows, kVectors>(sums, visit); };
     each([&](Vector<T>& sum, int, int) HWY_ATTR { sum = hn::Zero(Tag<T>()); });
-    add_segments<U, kTileRows, kVectors, kFold>(strips, rows, 0, sums);
+    add_segments<U, kTileRows, kVectors, kFold, true>(strips, rows, 0, lead.from(top), sums);
     Vector<T> in_line[kSums];
     each([&](Vector<T> sum, int r, int v) HWY_ATTR { in_line[r * kVectors + v] = sum; });
     add_neighbours(in_line, kSums);
