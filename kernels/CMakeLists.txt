@@ -37,6 +37,7 @@ add_library(ulpbench_openmp STATIC
   openmp/rescale.cpp
   openmp/resize.cpp
   openmp/sources.cpp
+  openmp/threads.cpp
   openmp/view.cpp
   openmp/window.cpp
   openmp/winograd.cpp

@@ -116,12 +116,14 @@ void add_row_sums(Plan<float>& plan, const View& vectors, const View& matrix, co
     for (Dim v = 0; v < count; ++v) result.finish(result.data + v * columns + first, width);
   };
   plan.add([=] {
-    share_out(ceil_div(columns, kColumnsPerItem), kColumnsPerItem * depth * count / 4,
-              [&](Dim begin, Dim end) {
-                const Dim last = std::min(columns, end * kColumnsPerItem);
-                for (Dim first = begin * kColumnsPerItem; first < last; first += kLongestRun)
-                  sum_columns(first, std::min(kLongestRun, last - first));
-              });
+    // Narrower parts would cut the rows into pieces too short to stream.
+    const Dim items = ceil_div(columns, kColumnsPerItem);
+    const Dim parts = std::min(items, thread_count());
+    for_each_item(parts, columns / parts * depth * count / 4, [&](Dim part) {
+      const Dim last = std::min(columns, items * (part + 1) / parts * kColumnsPerItem);
+      for (Dim first = items * part / parts * kColumnsPerItem; first < last; first += kLongestRun)
+        sum_columns(first, std::min(kLongestRun, last - first));
+    });
   });
 }
 

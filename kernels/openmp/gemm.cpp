@@ -4,6 +4,7 @@
 
 #include <limits>
 #include <map>
+#include <utility>
 
 #include "kernels/openmp/threads.h"
 
@@ -25,6 +26,9 @@ constexpr Dim kPanelsPerStripFetch = 1;
 
 /// Enough to repay a task, and few enough for their pixels to stay in L1.
 constexpr Dim kStripsOfSmallGroups = 16;
+
+/// Of a task whose B is packed and in the cache.
+constexpr Dim kFewestRowsOfTask = 36;
 
 /// Short rows go to the microkernel many strips at a time, as long as their part of A and C stays in L1.
 constexpr Dim kBytesPerCall = 16384;
@@ -91,14 +95,33 @@ void Products<U>::list_tasks(Dim row_parts) {
   const bool are_small_groups =
       supply_ == Supply::packed_ahead && shape_.c_row_stride > shape_.columns &&
       std::ssize(batch_) * depth_ * shape_.columns * Dim{sizeof(T)} <= block_bytes();
-  if (are_small_groups) row_parts = ceil_div(rows_, kStripsOfSmallGroups * kernel_.strip_height);
+  // Threads even out their work a task at a time, so there are several for each where B is cheap to get
+  // again.
+  const Dim wanted = thread_count() == 1 ? 1
+                                         : ceil_div(kPiecesPerThread * thread_count(),
+                                                    std::ssize(batch_) * row_parts * column_parts_);
+  const bool is_b_small = depth_ * shape_.columns * Dim{sizeof(T)} <= block_bytes();
+  const Dim fewest_rows = kFewestRowsOfTask * (supply_ != Supply::packed_ahead ? 8 : is_b_small ? 1 : 2);
+  Dim cuts = std::clamp<Dim>(rows_ / row_parts / fewest_rows, 1, wanted);
+  if (row_parts == 1 && cuts == 1 && supply_ == Supply::packed_ahead && !is_b_small)
+    column_parts_ = std::min(panels_, column_parts_ * wanted);
+  if (are_small_groups && std::ssize(batch_) > 1) {
+    row_parts = ceil_div(rows_, kStripsOfSmallGroups * kernel_.strip_height);
+    cuts = 1;
+  }
+  // Whichever of A and B is used again by the next task is still in the cache.
+  if (is_b_small) row_parts *= std::exchange(cuts, 1);
   Dims bounds;
-  for (Dim down = 0; down <= row_parts; ++down) bounds.push_back(row_after(down, row_parts));
+  for (Dim i = 0; i <= row_parts * cuts; ++i) bounds.push_back(row_after(i, row_parts * cuts));
   for (Dim item = 0; item < std::ssize(batch_); ++item) {
     for (Dim down = 0; down < row_parts; ++down) {
-      const Dim first = bounds[down];
-      const Part rows{item, batch_[item].a, first, bounds[down + 1] - first, batch_[item].c, first};
-      for (Dim across = 0; across < column_parts_; ++across) tasks_.push_back(with_columns(rows, across));
+      for (Dim across = 0; across < column_parts_; ++across) {
+        for (Dim i = down * cuts; i < (down + 1) * cuts; ++i) {
+          const Part rows{item,           batch_[item].a, bounds[i], bounds[i + 1] - bounds[i],
+                          batch_[item].c, bounds[i]};
+          tasks_.push_back(with_columns(rows, across));
+        }
+      }
     }
   }
   if (are_small_groups) std::ranges::stable_sort(tasks_, {}, &Part::first_row);
@@ -184,7 +207,13 @@ Dim Products<U>::row_after(Dim parts, Dim of) const {
   for (const Kind& kind : kinds_) work += static_cast<double>(work_of(kind));
   auto left = static_cast<Dim>(work * static_cast<double>(parts) / static_cast<double>(of));
   for (const Kind& kind : kinds_) {
-    if (left < work_of(kind)) return kind.first_row + left / (kind.depth + 1);
+    if (left < work_of(kind)) {
+      const Dim rows = left / (kind.depth + 1);
+      const Dim height = kernel_.strip_height;
+      return std::min(
+          kind.end_row,
+          kind.first_row + (rows_ / of < 4 * height ? rows : (rows + height / 2) / height * height));
+    }
     left -= work_of(kind);
   }
   return rows_;

@@ -139,7 +139,7 @@ class Products {
   Dim fold_ = 1;
   std::vector<Kind> kinds_;
   std::vector<DepthBlock> blocks_;
-  std::vector<Part> tasks_;  ///< Each thread takes consecutive ones.
+  std::vector<Part> tasks_;
   Dim column_parts_ = 1;
   std::vector<T*> packed_b_;       ///< For each product, when packed ahead.
   Dims distinct_items_;            ///< The first product with each B.
