@@ -81,41 +81,57 @@ void match(Side& before, Side& after, bool by_threads, bool by_name, bool by_def
   }
 }
 
+/// A time is divided by each calibration to this power.
+struct Unit {
+  double arithmetic = 0;
+  double traffic = 0;
+};
+
 /// Of one value for each pass, since only passes are independent: its least, since noise only adds time.
-/// If `calibrated`, it is in units of that pass's calibration kernel.
-Estimate log_mean(const Series& series, bool calibrated) {
+Estimate log_mean(const Series& series, Unit unit) {
+  const auto weighed = [](double power, double time) { return power > 0 ? power * std::log(time) : 0; };
   std::vector<std::vector<double>> runs;
   for (const auto& [run, row] : series.runs) {
     std::map<int, Sample> least;
     for (const Sample& sample : row->timing->samples) {
       Sample& entry = least.try_emplace(sample.pass, sample).first->second;
-      entry.wall_ns = std::min(entry.wall_ns, sample.wall_ns);
-      entry.calibration_ns = std::min(entry.calibration_ns, sample.calibration_ns);
+      for (const auto time : {&Sample::wall_ns, &Sample::calibration_ns, &Sample::traffic_ns})
+        entry.*time = std::min(entry.*time, sample.*time);
     }
     runs.emplace_back();
-    for (const auto& [pass, sample] : least)
-      runs.back().push_back(std::log(sample.wall_ns / (calibrated ? sample.calibration_ns : 1)));
+    for (const auto& [pass, sample] : least) {
+      runs.back().push_back(std::log(sample.wall_ns) - weighed(unit.arithmetic, sample.calibration_ns) -
+                            weighed(unit.traffic, sample.traffic_ns));
+    }
   }
   return trimmed_mean_of_runs(runs);
 }
 
-bool has_calibration(const Series& series) {
-  const auto is_usable = [](const Sample& sample) {
-    return std::isnormal(sample.calibration_ns) && sample.calibration_ns > 0;
+/// The calibrations are a fair unit only for the same code on as many threads of the same hardware. Traffic
+/// counts for the share of the old time that it takes.
+Unit unit_for(const Series& before, const Series& after) {
+  const auto both_have = [&](double Sample::* time) {
+    const auto is_usable = [&](const Sample& sample) {
+      return std::isnormal(sample.*time) && sample.*time > 0;
+    };
+    const auto has = [&](const auto& run) {
+      return std::ranges::all_of(run.second->timing->samples, is_usable);
+    };
+    return std::ranges::all_of(before.runs, has) && std::ranges::all_of(after.runs, has);
   };
-  return std::ranges::all_of(series.runs, [&](const auto& run) {
-    return std::ranges::all_of(run.second->timing->samples, is_usable);
-  });
+  if (before.runs.front().first->compiler != after.runs.front().first->compiler ||
+      before.row().threads != after.row().threads ||
+      !hardware_differences(before.machine(), after.machine()).empty() || !both_have(&Sample::calibration_ns))
+    return {};
+  if (!both_have(&Sample::traffic_ns)) return {.arithmetic = 1};
+  const double traffic = std::min(1.0, std::exp(-log_mean(before, {.traffic = 1}).value));
+  return {1 - traffic, traffic};
 }
 
-/// The calibration kernel is a fair unit only for the same code on as many threads of the same hardware.
 Ratio ratio_of(const Series& before, const Series& after, double threshold, double comparisons) {
-  const bool calibrates = before.runs.front().first->compiler == after.runs.front().first->compiler &&
-                          before.row().threads == after.row().threads &&
-                          hardware_differences(before.machine(), after.machine()).empty() &&
-                          has_calibration(before) && has_calibration(after);
-  Ratio ratio = judge_ratio(log_mean(after, calibrates) - log_mean(before, calibrates), threshold,
-                            comparisons, log_mean(after, false).value - log_mean(before, false).value);
+  const Unit unit = unit_for(before, after);
+  Ratio ratio = judge_ratio(log_mean(after, unit) - log_mean(before, unit), threshold, comparisons,
+                            log_mean(after, {}).value - log_mean(before, {}).value);
   settle_by_size(ratio, before.timing(), after.timing(), threshold);
   return ratio;
 }

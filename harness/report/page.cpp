@@ -24,7 +24,7 @@ Json run_for_page(const std::filesystem::path& file) {
       row["sweep"] = sweep->json();
     }
     if (!row.contains("timing")) continue;
-    for (const char* key : {"samples_ns", "iterations", "cpu_ns", "calibration_ns", "passes"})
+    for (const char* key : {"samples_ns", "iterations", "cpu_ns", "calibration_ns", "traffic_ns", "passes"})
       row["timing"].erase(key);
   }
   return run;

@@ -152,6 +152,7 @@ void read(const Node& node, Timing& timing) {
   read_each("iterations", &Sample::iterations);
   read_each("cpu_ns", &Sample::cpu_ns);
   read_each("calibration_ns", &Sample::calibration_ns);
+  read_each("traffic_ns", &Sample::traffic_ns);
   read_each("passes", &Sample::pass);
 }
 

@@ -154,6 +154,9 @@ Json timing_json(const Timing& timing) {
     json["cpu_ns"].push_back(json_figure(sample.cpu_ns));
     json["calibration_ns"].push_back(json_figure(sample.calibration_ns));
   }
+  if (std::ranges::all_of(timing.samples, [](const Sample& sample) { return sample.traffic_ns > 0; })) {
+    for (const Sample& sample : timing.samples) json["traffic_ns"].push_back(json_figure(sample.traffic_ns));
+  }
   return json;
 }
 

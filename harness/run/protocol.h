@@ -39,7 +39,8 @@ enum class Request : uint8_t {
   sweep,
   transcribe,
   measure,
-  drill
+  drill,
+  traffic
 };
 
 enum class Reply : uint8_t {
@@ -145,10 +146,24 @@ struct Measure : Bare<Request::measure> {
 
 struct TakeSample {
   static constexpr Request kTag = Request::sample;
-  using Answer = Only<Reply::sample, Sample>;
+  struct Times {
+    int64_t iterations;
+    double wall_ns;
+    double cpu_ns;
+    double calibration_ns;
+    int64_t unused;
+  };
+  using Answer = Only<Reply::sample, Times>;
   double duration_ns;
   bool cold;
   auto parts() { return std::tie(duration_ns, cold); }
+};
+
+/// Never put to another build.
+struct TimeTraffic {
+  static constexpr Request kTag = Request::traffic;
+  using Answer = Only<Reply::sample, double>;
+  double bytes;
 };
 
 struct Profile {

@@ -80,6 +80,11 @@ void add_sample(Worker& worker, double duration_ns, int pass, Row& row) {
   });
 }
 
+void add_traffic(Worker& worker, Row& row) {
+  in_timing_loop(row,
+                 [&] { row.timing->samples.back().traffic_ns = worker.time_traffic(row.timing->bytes); });
+}
+
 void warn_of_impossible_time(const Case& test, const Roofline& roofline, Row& row) {
   // Winograd's convolution saves up to 4 times, and the roofline is itself a measurement.
   constexpr double kFarBelow = 6;

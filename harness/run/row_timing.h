@@ -18,6 +18,8 @@ void load_for_timing(Worker& worker, const Trial& trial, Row& row);
 
 /// Adds a sample to the row's timing and to those of its nodes, likewise.
 void add_sample(Worker& worker, double duration_ns, int pass, Row& row);
+/// To the last sample.
+void add_traffic(Worker& worker, Row& row);
 
 /// Adds a warning if the row's time is too short for the case's work.
 void warn_of_impossible_time(const Case& test, const Roofline& roofline, Row& row);

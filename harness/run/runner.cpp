@@ -147,7 +147,9 @@ void Runner::time_pass(Trial& trial, std::vector<Outcome>& outcomes, int pass) c
   }
   for (int round = 0; round < options_.samples_in(pass); ++round) {
     for (const size_t i : timed) {
-      if (outcomes[i].row.timing) add_sample(*workers_[i], options_.sample_ms * 1e6, pass, outcomes[i].row);
+      Row& row = outcomes[i].row;
+      if (row.timing) add_sample(*workers_[i], options_.sample_ms * 1e6, pass, row);
+      if (row.timing) add_traffic(*workers_[i], row);
     }
   }
   for (const size_t i : timed) end_timing(trial, i, outcomes[i]);

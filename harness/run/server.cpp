@@ -49,6 +49,9 @@ void Server::serve(Request request) {
     case Request::drill: return drill(channel_.receive<message::RunDrill>().value);
     case Request::choose: return choose();
     case Request::sample: return sample(channel_.receive<message::TakeSample>());
+    case Request::traffic:
+      return post(channel_,
+                  message::TimeTraffic::Answer{time_traffic(channel_.receive<message::TimeTraffic>().bytes)});
     case Request::profile: return profile(channel_.receive<message::Profile>());
     case Request::sweep: return sweep(channel_.receive<message::Sweep>().value);
     case Request::transcribe: return transcribe();
@@ -199,9 +202,9 @@ void Server::sample(message::TakeSample request) {
   const auto run = [&] {
     for (const Loaded& step : chain_) step.kernel->run();
   };
-  Sample taken = take_sample(run, reset_for(request.cold), request.duration_ns);
-  taken.calibration_ns = time_calibration_kernel();
-  post(channel_, message::TakeSample::Answer{taken});
+  const Sample taken = take_sample(run, reset_for(request.cold), request.duration_ns);
+  post(channel_, message::TakeSample::Answer{
+                     {taken.iterations, taken.wall_ns, taken.cpu_ns, time_calibration_kernel(), 0}});
 }
 
 void Server::profile(message::Profile request) {

@@ -244,8 +244,13 @@ Drilled Worker::drill_first_version(const Drill& drill) {
 
 Sample Worker::sample(double duration_ns) {
   // The limit is for one call of the kernel; a sample makes two or more, and takes its own duration.
-  return ask(message::TakeSample{duration_ns, options_.cold_cache},
-             2 * (options_.timeout_seconds + duration_ns / 1e9));
+  const auto times = ask(message::TakeSample{duration_ns, options_.cold_cache},
+                         2 * (options_.timeout_seconds + duration_ns / 1e9));
+  return {times.iterations, times.wall_ns, times.cpu_ns, times.calibration_ns};
+}
+
+double Worker::time_traffic(double bytes) {
+  return ask(message::TimeTraffic{bytes}, options_.timeout_seconds);
 }
 
 Execution Worker::sweep(Code first, Code last) {

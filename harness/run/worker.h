@@ -94,6 +94,7 @@ class Worker {
   /// The kernels end with it.
   Drilled drill(const Drill& drill, const std::function<void()>& meanwhile = {});
   Sample sample(double duration_ns);
+  double time_traffic(double bytes);
   /// The mean time of each problem, over that many runs of them all.
   std::vector<double> profile(int64_t runs);
   Roofline measure_roofline();

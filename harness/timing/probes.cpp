@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <memory>
+#include <optional>
 
 #include "harness/support/clock.h"
 #include "harness/timing/caches.h"
@@ -100,6 +101,20 @@ double time_calibration_kernel() {
     total += stopwatch.nanoseconds();
   }
   return total / omp_get_max_threads();
+}
+
+double time_traffic(double bytes) {
+  constexpr double kLargestBuffer = 32 << 20;
+  constexpr double kLeastRead = 8 << 20;
+  const double size = std::clamp<double>(bytes, 1, kLargestBuffer);
+  // It is kept for a case's next samples, since new pages take longer than the reading.
+  static std::optional<std::pair<double, Stream>> kept;
+  if (!kept || kept->first != size) kept.emplace(size, size);
+  const Stream& stream = kept->second;
+  const double once = stream.read(1);
+  const Stopwatch stopwatch;
+  const double read = stream.read(static_cast<Dim>(std::ceil(kLeastRead / once)));
+  return stopwatch.nanoseconds() / read * bytes;
 }
 
 void evict_caches() {

@@ -9,6 +9,10 @@ namespace ulpbench {
 /// thread count, so it changes only with the speed that the machine gives each thread.
 double time_calibration_kernel();
 
+/// The time in ns to read that many bytes from wherever so many lie. Neighbours that use the shared cache or
+/// memory change it, as they do a kernel's.
+double time_traffic(double bytes);
+
 /// Reads enough memory to push everything else out of the caches.
 void evict_caches();
 

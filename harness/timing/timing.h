@@ -13,6 +13,7 @@ struct Sample {
   double cpu_ns = 0;          ///< Of the calling thread.
   double calibration_ns = 0;  ///< Of the fixed kernel that ran straight after.
   int pass = 0;               ///< Samples of one pass were taken back to back, on the same buffers.
+  double traffic_ns = 0;      ///< Of reading as many bytes as the case moves, straight after.
 };
 
 struct Timing {

@@ -1,5 +1,8 @@
 #include "kernels/openmp/conv.h"
 
+#include <bit>
+#include <cmath>
+
 #include "kernels/openmp/borders.h"
 #include "kernels/openmp/layers.h"
 #include "kernels/openmp/operands.h"
@@ -119,6 +122,11 @@ bool may_skip_padding(const Problem& problem, std::span<const simd::SumOf<U>> we
   if constexpr (std::is_floating_point_v<U>) {
     return packing == Packing::ahead &&
            std::ranges::all_of(weights, [](U each) { return std::isfinite(each); });
+  } else if constexpr (std::is_same_v<U, simd::BrainPair>) {
+    const auto are_finite = [](float lane) {
+      return std::isfinite(lane) && std::isfinite(std::bit_cast<float>(std::bit_cast<uint32_t>(lane) << 16));
+    };
+    return packing == Packing::ahead && std::ranges::all_of(weights, are_finite);
   } else {
     return zero_of_a<U>(problem) == 0;
   }
@@ -232,22 +240,33 @@ void add_conv(const Conv& conv, const WindowAxes& axes, Plan<T>& plan) {
     return add_depthwise(as_3d(axes), operands_of(plan, conv.group, false, moved_last(0, rank(w))), plan);
   }
   const Operands<T> operands = operands_of(plan, conv.group, false, channels_last(rank(w)));
-  const auto in_lanes = [&]<class U>(U) {
-    const Columns<U> b = columns_of<U>(plan, operands.w, rank(w) - 1, taps_in_run(conv, axes) > 1 ? 2 : 1);
-    add_direct<U>(conv, axes, operands, {.b = b.lanes, .bias = b.starts},
-                  b.is_constant ? Packing::ahead : Packing::by_block,
-                  operands.template result<simd::SumOf<U>>(plan), plan);
+  const Dim joined = taps_in_run(conv, axes);
+  const auto in_lanes = [&]<class U>(U, const simd::SumOf<U>* bias, const Result<simd::SumOf<U>>& result) {
+    const Columns<U> b = columns_of<U>(plan, operands.w, rank(w) - 1, joined > 1 ? 2 : 1);
+    add_direct<U>(conv, axes, operands, {.b = b.lanes, .bias = bias != nullptr ? bias : b.starts},
+                  b.is_constant ? Packing::ahead : Packing::by_block, result, plan);
   };
-  if (add_in_narrow_lanes(plan, in_lanes)) return;
-  const T* weights = plan.dense(operands.w);
+  if (add_in_integer_lanes(
+          plan, [&](auto lane) { in_lanes(lane, nullptr, operands.template result<int32_t>(plan)); }))
+    return;
   const Result<T> result = operands.template result<T>(plan);
-  const auto direct = [&] {
+  const auto direct = [&](const T* weights) {
     add_direct<T>(conv, axes, operands, {.b = weights, .bias = operands.bias},
                   plan.may_prepack(1) ? Packing::ahead : Packing::by_block, result, plan);
   };
-  if (!suits_winograd(conv, axes, plan.problem)) return direct();
-  add_winograd<T>({axes[0], axes[1], x[0], x[1], w[0], plan.dense(operands.x), weights, operands.bias},
-                  result, direct, plan);
+  if (suits_winograd(conv, axes, plan.problem)) {
+    const T* weights = plan.dense(operands.w);
+    return add_winograd<T>(
+        {axes[0], axes[1], x[0], x[1], w[0], plan.dense(operands.x), weights, operands.bias}, result,
+        [&] { direct(weights); }, plan);
+  }
+  const auto plain = [&] { direct(plan.dense(operands.w)); };
+  if constexpr (std::is_same_v<T, float>) {
+    // Half a pair would read a neighbour, and 0 times that may be NaN.
+    if (fits_brain_pairs(plan.problem) && w[1] > 0 && joined * w[1] % 2 == 0)
+      return add_brain_pairs([&] { in_lanes(simd::BrainPair{}, operands.bias, result); }, plain, plan);
+  }
+  plain();
 }
 
 template <class T>

@@ -28,7 +28,7 @@ constexpr Dim kPanelsPerStripFetch = 1;
 constexpr Dim kStripsOfSmallGroups = 16;
 
 /// Of a task whose B is packed and in the cache.
-constexpr Dim kFewestRowsOfTask = 36;
+constexpr Dim kFewestRowsOfTask = 48;
 
 /// Short rows go to the microkernel many strips at a time, as long as their part of A and C stays in L1.
 constexpr Dim kBytesPerCall = 16384;
@@ -432,5 +432,6 @@ template class Products<float>;
 template class Products<double>;
 template class Products<simd::Pair>;
 template class Products<simd::Quad>;
+template class Products<simd::BrainPair>;
 
 }  // namespace ulpbench::openmp

@@ -1,6 +1,9 @@
 #include "kernels/openmp/lanes.h"
 
+#include <atomic>
 #include <cmath>
+
+#include "kernels/openmp/threads.h"
 
 namespace ulpbench::openmp {
 namespace {
@@ -56,6 +59,18 @@ double largest_sum(const Problem& problem) {
          static_cast<double>(terms_per_sum(problem));
 }
 
+bool has_tiny_values(const Tensor& tensor) {
+  const auto* const values = reinterpret_cast<const uint16_t*>(tensor.data);
+  std::atomic<bool> found = false;
+  constexpr Dim kBlock = 64;
+  const Dim count = tensor.bytes() / Dim{sizeof(uint16_t)};
+  share_out(ceil_div(count, kBlock), kBlock / 4, [&](Dim begin, Dim end) {
+    if (simd::has_tiny_brain_floats(values + begin * kBlock, std::min(count, end * kBlock) - begin * kBlock))
+      found = true;
+  });
+  return found;
+}
+
 }  // namespace
 
 bool postpones_scales(const Problem& problem) {
@@ -99,6 +114,27 @@ bool sums_exactly_without_f64(const Problem& problem) {
   constexpr double kExactInF32 = 1 << 24;
   return lanes_for(problem) != Lanes::plain ||
          (terms_per_sum(problem) > 0 && postpones_scales(problem) && largest_sum(problem) <= kExactInF32);
+}
+
+bool fits_brain_pairs(const Problem& problem) {
+  const auto fits = [](const Operand& each) { return each.dtype == DType::bf16 && !each.quantized(); };
+  return simd::gemm<simd::BrainPair>().multiply != nullptr && fits(problem.input(0)) &&
+         fits(problem.input(1));
+}
+
+void add_brain_pairs(const std::function<void()>& in_pairs, const std::function<void()>& in_f32,
+                     Plan<float>& plan) {
+  const Tensor& a = plan.problem.input(0);
+  const Tensor& b = plan.problem.input(1);
+  if (b.layout.any && has_tiny_values(b)) return in_f32();
+  const std::string pair_core = plan.core + "_bf16";
+  const Plan<float>::Step quick = plan.set_aside(in_pairs);
+  const Plan<float>::Step careful = plan.set_aside(in_f32);
+  plan.add([=, &plan, &a, &b, f32_core = std::exchange(plan.core, pair_core)] {
+    const bool would_flush = has_tiny_values(a) || (!b.layout.any && has_tiny_values(b));
+    plan.core = would_flush ? f32_core : pair_core;
+    would_flush ? careful() : quick();
+  });
 }
 
 int32_t only_zero_point(const Operand& operand) {

@@ -29,6 +29,14 @@ Lanes lanes_for(const Problem& problem);
 /// Whether a layer that multiplies integers can keep its sums exact without f64.
 bool sums_exactly_without_f64(const Problem& problem);
 
+/// Whether both operands are bf16, and the CPU multiplies pairs of those.
+bool fits_brain_pairs(const Problem& problem);
+
+/// Those products flush subnormal numbers. This adds a step that looks at the data, and then runs the steps
+/// that one of the two adds.
+void add_brain_pairs(const std::function<void()>& in_pairs, const std::function<void()>& in_f32,
+                     Plan<float>& plan);
+
 /// The value of an operand's zero point, which has at most one.
 int32_t only_zero_point(const Operand& operand);
 

@@ -71,16 +71,31 @@ void add_batch(Plan<T>& plan, const Matrices& m, const BiasFor& bias_for, Packin
 }
 
 template <class U, class T>
-void add_narrow_batch(Plan<T>& plan, Matrices m, const Result<simd::SumOf<U>>& result) {
+void add_narrow_batch(Plan<T>& plan, Matrices m, const simd::SumOf<U>* bias,
+                      const Result<simd::SumOf<U>>& result) {
   m.a = View::dense(embedded<U>(plan, m.a, m.a.shape, {}, m.depth()), m.a.shape);
   const Columns<U> b = columns_of<U>(plan, transposed(m.b), 1, 1);
   Shape shape = transposed(m.b).shape;
   shape.back() = b.depth;
   m.b = transposed(View::dense(b.lanes, shape));
   const auto starts_for = [&](const simd::SumOf<U>* matrix) {
-    return b.starts != nullptr ? b.starts + (matrix - b.lanes) / b.depth : nullptr;
+    return b.starts != nullptr ? b.starts + (matrix - b.lanes) / b.depth : bias;
   };
   add_batch<U>(plan, m, starts_for, b.is_constant ? Packing::ahead : Packing::by_block, result);
+}
+
+template <class T>
+void add_plain_batch(Plan<T>& plan, Matrices m, const T* bias, bool decodes, const Result<T>& result) {
+  if (!m.a.is_strided<T>() || !is_contiguous_along(m.a, m.row_axis() + 1)) m.a = plan.copy(m.a);
+  const auto bias_for = [&](const T*) { return bias; };
+  if (decodes) {
+    plan.core = "gemm_decoding";
+    return add_batch<T>(plan, m, bias_for, Packing::by_block, result, m.b);
+  }
+  // A copy keeps the order that B has, since packing transposes more quickly.
+  if (!m.b.is_strided<T>())
+    m.b = is_contiguous_along(m.b, m.row_axis()) ? transposed(plan.copy(transposed(m.b))) : plan.copy(m.b);
+  add_batch<T>(plan, m, bias_for, plan.may_prepack(1) ? Packing::ahead : Packing::by_block, result);
 }
 
 template <class T>
@@ -122,24 +137,28 @@ void add_matrices(Plan<T>& plan, Matrices m) {
   }
   stages.insert(stages.end(), m.post_ops.begin(), m.post_ops.end());
   const auto in_lanes = [&]<class U>(U) {
-    add_narrow_batch<U>(plan, m, plan.template finished_result<simd::SumOf<U>>(m.y, stages));
+    add_narrow_batch<U>(plan, m, nullptr, plan.template finished_result<simd::SumOf<U>>(m.y, stages));
   };
-  if (add_in_narrow_lanes(plan, in_lanes)) return;
+  if (add_in_integer_lanes(plan, in_lanes)) return;
 
   const Result<T> result = plan.template finished_result<T>(m.y, std::move(stages));
-  if (dots_with_a) return add_dots(plan, m.b, m.a, result);
-  if (dots_with_b) return add_dots(plan, m.a, transposed(m.b), result);
+  const auto plain = [&] {
+    if (dots_with_a) return add_dots(plan, m.b, m.a, result);
+    if (dots_with_b) return add_dots(plan, m.a, transposed(m.b), result);
+    if constexpr (std::is_same_v<T, float>) {
+      if (sums_rows) return add_row_sums(plan, m.a, m.b, result);
+    }
+    add_plain_batch(plan, m, column_bias, decodes, result);
+  };
   if constexpr (std::is_same_v<T, float>) {
-    if (sums_rows) return add_row_sums(plan, m.a, m.b, result);
+    // Otherwise, bringing B into pairs in each call costs more than it saves.
+    const bool gains =
+        plan.problem.input(1).layout.any || (m.rows() > kFewRows && is_contiguous_along(m.b, m.row_axis()));
+    if (fits_brain_pairs(plan.problem) && gains && m.depth() > 0 && m.depth() % 2 == 0)
+      return add_brain_pairs([&] { add_narrow_batch<simd::BrainPair>(plan, m, column_bias, result); }, plain,
+                             plan);
   }
-  if (!m.a.is_strided<T>() || !is_contiguous_along(m.a, m.row_axis() + 1)) m.a = plan.copy(m.a);
-  const auto bias_for = [&](const T*) { return column_bias; };
-  if (decodes) {
-    plan.core = "gemm_decoding";
-    return add_batch<T>(plan, m, bias_for, Packing::by_block, result, m.b);
-  }
-  if (!m.b.is_strided<T>()) m.b = plan.copy(m.b);
-  add_batch<T>(plan, m, bias_for, plan.may_prepack(1) ? Packing::ahead : Packing::by_block, result);
+  plain();
 }
 
 }  // namespace

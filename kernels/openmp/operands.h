@@ -8,9 +8,9 @@
 
 namespace ulpbench::openmp {
 
-/// Calls `add` with the lane of a product whose operands are narrow, and says whether they are.
+/// Calls `add` with the lane of a product of narrow integers, and says whether it is one.
 template <class T, class Add>
-bool add_in_narrow_lanes(Plan<T>& plan, const Add& add) {
+bool add_in_integer_lanes(Plan<T>& plan, const Add& add) {
   const Lanes lanes = lanes_for(plan.problem);
   if (lanes == Lanes::plain) return false;
   plan.core += lanes == Lanes::quads ? "_s8" : "_s16";

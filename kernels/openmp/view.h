@@ -28,6 +28,7 @@ struct Offsets {
 template <class T>
 constexpr simd::ElementType element_type() {
   if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? simd::ElementType(DType::f32) : simd::OwnType::f64;
+  if (std::is_same_v<T, uint16_t>) return DType::bf16;
   if (sizeof(T) == 1) return std::is_signed_v<T> ? DType::s8 : DType::u8;
   return sizeof(T) == 4 ? simd::ElementType(DType::s32) : simd::OwnType::s16;
 }

@@ -16,13 +16,15 @@ struct MadeUp {
   std::string implementation = "jit";
   std::string passes = "[0, 1, 2, 3, 4, 5]";
   double cpu_share = 1;
+  double traffic = 0;
 
   [[nodiscard]] std::string json() const {
     std::vector<double> times;
     for (const double factor : {0.99, 1.01, 1.0, 0.995, 1.005, 1.0}) times.push_back(time * factor);
-    const std::string timing =
-        fmt::format(R"(, "timing": {{"samples_ns": {}, "passes": {}, "calibration_ns": {}, "cpu_ns": {}}})",
-                    times, passes, std::vector(6, calibration), std::vector(6, time * cpu_share));
+    const std::string timing = fmt::format(
+        R"(, "timing": {{"samples_ns": {}, "passes": {}, "calibration_ns": {}, "cpu_ns": {}, "traffic_ns": {}}})",
+        times, passes, std::vector(6, calibration), std::vector(6, time * cpu_share),
+        std::vector(6, traffic));
     return fmt::format(
         R"({{"case": {}, "definition": "{}", "backend": "b", "status": "{}", "threads": {}, "implementation": "{}", "accuracy": {{"tolerance_used": {}}}{}}})",
         json_string(name), definition, status, threads, implementation, used, status == "pass" ? timing : "");
@@ -73,6 +75,15 @@ BOOST_AUTO_TEST_CASE(samples_back_to_back_or_a_slower_machine_prove_nothing) {
   BOOST_TEST(compare({{}}, {{.calibration = 25}}).status == 0);
   BOOST_TEST(said(0, "verdict") == "too_noisy");
   BOOST_TEST(compare({{}}, {{.time = 400, .calibration = 100}}).status == 1);
+}
+
+BOOST_AUTO_TEST_CASE(slower_memory_excuses_only_a_case_that_waits_for_memory) {
+  BOOST_TEST(compare({{.traffic = 100}}, {{.time = 200, .traffic = 200}}).status == 0);
+  BOOST_TEST(said(0, "verdict") == "same");
+  BOOST_TEST(compare({{.traffic = 100}}, {{.time = 200, .traffic = 100}}).status == 1);
+  BOOST_TEST(compare({{.traffic = 2}}, {{.time = 200, .traffic = 4}}).status == 1);
+  // A run from before traffic was measured.
+  BOOST_TEST(compare({{}}, {{.time = 200, .traffic = 200}}).status == 1);
 }
 
 BOOST_AUTO_TEST_CASE(cases_match_by_what_they_compute) {

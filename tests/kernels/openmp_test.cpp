@@ -52,8 +52,9 @@ BOOST_AUTO_TEST_CASE(its_conversions_agree_with_the_harness_on_every_pattern_and
 BOOST_AUTO_TEST_CASE(it_passes_on_every_instruction_set_with_other_threads_and_seeds) {
   int seed = 0;
   for (const Isa isa : available_isas()) {
-    if (!std::set{Isa::sse4, Isa::avx2, Isa::avx512, Isa::neon}.contains(isa)) continue;
+    if (isa == Isa::avx || isa == Isa::amx) continue;
     for (const int threads : {1, 3}) {
+      if (threads == 1 && isa > Isa::avx512) continue;
       const Outcome outcome =
           shell(fmt::format("ulpbench run regression --backend openmp --isa {} --threads {} --seed {} "
                             "--strict --no-timing --no-save --quiet",
@@ -111,6 +112,43 @@ BOOST_AUTO_TEST_CASE(it_passes_across_the_edges_of_its_blocks) {
   for (const int threads : {1, 3}) {
     const Outcome outcome = shell(fmt::format(
         "ulpbench run s.json --backend openmp --threads {} --strict --no-timing --no-save --quiet", threads));
+    BOOST_TEST(outcome.status == 0, outcome.out << outcome.err);
+  }
+}
+
+// Each way of reading an image or of filling a vector, on each instruction set that has its own.
+BOOST_AUTO_TEST_CASE(it_passes_on_borders_narrow_products_and_narrow_types) {
+  write("s.json", R"({"defaults": {"layer": "conv", "outputs": [{"layout": "nhwc"}]}, "cases": [
+      {"matrix": {"c": [3, 8, 100], "m": [2, 8, 24, 70], "type": ["f32", "bf16"], "step": [1, 2], "then": ["relu", "tanh"]},
+       "params": {"pads": [1, 2, 4, 0], "strides": ["$step", 1], "dilations": [1, "$step"], "algorithm": "direct"}, "post_ops": [{"layer": "$then"}],
+       "inputs": [{"shape": [2, "$c", 13, 15], "layout": "nhwc", "dtype": "$type"}, {"shape": ["$m", "$c", 3, 3], "layout": "any", "dtype": "$type"}, {"shape": ["$m"]}],
+       "outputs": [{"layout": "nhwc", "dtype": "$type"}]},
+      {"matrix": {"c": [3, 8, 300], "m": [3, 70], "type": ["u8", "s8"], "zero": [0, 7], "layout": ["any", "oihw"], "to": ["u8", "f32"]},
+       "params": {"pads": [1, 1, 1, 1]}, "post_ops": [{"layer": "relu"}],
+       "inputs": [{"shape": [1, "$c", 9, 10], "layout": "nhwc", "dtype": "$type", "quant": {"scale": 0.01, "zero_point": "$zero"}},
+                  {"shape": ["$m", "$c", 3, 3], "layout": "$layout", "dtype": "s8", "quant": {"scale": {"shape": ["$m", 1, 1, 1]}}}, {"shape": ["$m"]}],
+       "outputs": [{"layout": "nhwc", "dtype": "$to", "quant": {"scale": 4, "zero_point": 9}}]},
+      {"matrix": {"c": [9, 35], "k": [3, 5, 7], "step": [[1, 1], [2, 1], [1, 2]], "dilation": [1, 3], "type": ["u8", "s8"], "to": ["s8", "f32"]},
+       "params": {"group": "$c", "pads": [3, 2, 1, 4], "strides": "$step", "dilations": ["$dilation", "$dilation"]},
+       "inputs": [{"shape": [1, "$c", 19, 20], "layout": "nhwc", "dtype": "$type", "quant": {"scale": 0.01, "zero_point": 5}},
+                  {"shape": ["$c", 1, "$k", "$k"], "layout": "any", "dtype": "s8", "quant": {"scale": 0.02}}],
+       "outputs": [{"layout": "nhwc", "dtype": "$to", "quant": {"scale": 0.25}}]},
+      {"matrix": {"type": ["f32", "bf16"]}, "params": {"pads": [1, 1, 1, 1]},
+       "inputs": [{"shape": [1, 8, 14, 14], "layout": "nhwc", "dtype": "$type", "fill": {"kind": "constant", "value": 1}},
+                  {"shape": [8, 8, 3, 3], "layout": "any", "dtype": "$type", "fill": {"kind": "constant", "value": "inf"}}]},
+      {"layer": "average_pool", "matrix": {"c": [9, 35], "k": [3, 5], "step": [1, 2], "counts": [0, 1]},
+       "params": {"kernel_shape": [1, "$k", "$k"], "strides": [1, "$step", "$step"], "pads": [0, 2, 1, 0, 0, 2], "count_include_pad": "$counts", "ceil_mode": 1},
+       "inputs": [{"shape": [1, "$c", 2, 12, 13], "layout": "ndhwc"}], "outputs": [{"layout": "ndhwc"}]},
+      {"layer": "matmul", "matrix": {"m": [1, 4], "k": [64, 2100]}, "outputs": [{}],
+       "inputs": [{"shape": [2, 3, "$m", "$k"]}, {"shape": [2, 3, "$k", 71], "layout": "abdc"}]},
+      {"layer": "matmul", "matrix": {"std": [1, 1e-39]}, "outputs": [{}],
+       "inputs": [{"shape": [20, 32], "dtype": "bf16", "fill": {"kind": "normal", "std": "$std"}},
+                  {"shape": [32, 20], "dtype": "bf16", "layout": "any", "fill": {"kind": "normal", "std": 1e20}}]}]})");
+  for (const Isa isa : available_isas()) {
+    if (isa == Isa::avx || isa == Isa::amx) continue;
+    const Outcome outcome = shell(fmt::format(
+        "ulpbench run s.json --backend openmp --isa {} --threads 3 --strict --no-timing --no-save --quiet",
+        name_of(isa)));
     BOOST_TEST(outcome.status == 0, outcome.out << outcome.err);
   }
 }

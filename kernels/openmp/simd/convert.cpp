@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "kernels/openmp/simd/convert.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/openmp/simd/spans-inl.h"
+#include "kernels/openmp/simd/rescale-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ulpbench::openmp::simd::HWY_NAMESPACE {
@@ -151,6 +151,9 @@ HWY_NOINLINE void encode_as(const T* __restrict values, std::byte* data, Dim fir
   if constexpr (Format::kNibbles) {
     for (Dim pair = 0; pair < count / 2; ++pair)
       units[pair] = Format::encode(values[2 * pair]) | Format::encode(values[2 * pair + 1]) << 4;
+  } else if constexpr (std::is_same_v<Format, BrainFloat> && std::is_same_v<T, float>) {
+    for_each_vector<T>(0, count,
+                       [=](auto at) HWY_ATTR { at.store(to_brain_floats(at.load(values)), units); });
   } else {
     for (Dim i = 0; i < count; ++i) units[i] = Format::encode(values[i]);
   }
@@ -166,6 +169,14 @@ void encode(const T* values, ElementType type, std::byte* data, Dim first, Dim c
   with_format(type, [&]<class Format>(Format) { encode_as<Format>(values, data, first, count); });
 }
 
+bool find_tiny(const uint16_t* values, Dim count) {
+  // From 2^-56 on, the last bit of any product is worth 2^-126 or more.
+  constexpr uint16_t kLeastSafe = (127 - 56) << 7;
+  uint16_t least = UINT16_MAX;
+  for (Dim i = 0; i < count; ++i) least = std::min(least, static_cast<uint16_t>((values[i] & 0x7fff) - 1));
+  return least < kLeastSafe - 1;
+}
+
 void fill_conversions(ForBothTypes<ConversionRoutines>* tables) {
   *tables = {{decode<float>, encode<float>, add_coded_rows}, {decode<double>, encode<double>, nullptr}};
 }
@@ -177,6 +188,11 @@ HWY_AFTER_NAMESPACE();
 namespace ulpbench::openmp::simd {
 
 HWY_EXPORT(fill_conversions);
+HWY_EXPORT(find_tiny);
+
+bool has_tiny_brain_floats(const uint16_t* values, Dim count) {
+  return HWY_DYNAMIC_DISPATCH(find_tiny)(values, count);
+}
 
 const ForBothTypes<ConversionRoutines>& conversion_tables() {
   static const auto tables = filled_by(HWY_DYNAMIC_DISPATCH(fill_conversions));

@@ -34,6 +34,7 @@ using ElementType = std::variant<DType, OwnType>;
 /// up.
 struct Pair {};
 struct Quad {};
+struct BrainPair {};
 
 /// The types of a product whose lanes hold U.
 template <class U>
@@ -53,6 +54,13 @@ struct Lane<Quad> {
   using A = uint8_t;
   using B = int8_t;
   using Sum = int32_t;
+};
+
+template <>
+struct Lane<BrainPair> {
+  using A = uint16_t;
+  using B = uint16_t;
+  using Sum = float;
 };
 
 template <class U>
@@ -349,12 +357,15 @@ struct ProbeRoutines {
   void (*read)(const float* x, Dim count, Dim times);
 };
 
+/// Whether some bf16 is not 0, but so small that a sum of its products could be subnormal.
+bool has_tiny_brain_floats(const uint16_t* values, Dim count);
+
 const ProbeRoutines& probes();
 const ForBothTypes<ElementwiseRoutines>& elementwise_tables();
 const ForBothTypes<RowRoutines>& row_tables();
 const ForBothTypes<ConversionRoutines>& conversion_tables();
-using GemmTables =
-    std::tuple<GemmRoutines<float>, GemmRoutines<double>, GemmRoutines<Pair>, GemmRoutines<Quad>>;
+using GemmTables = std::tuple<GemmRoutines<float>, GemmRoutines<double>, GemmRoutines<Pair>,
+                              GemmRoutines<Quad>, GemmRoutines<BrainPair>>;
 const GemmTables& gemm_tables();
 const ForBothTypes<WindowRoutines>& window_tables();
 

@@ -55,6 +55,12 @@ HWY_INLINE Words multiply_add(Quad /*lane*/, Words a, Words b, Words sum) {
   asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
   return sum;
 }
+
+HWY_INLINE Vector<float> multiply_add(BrainPair /*lane*/, Vector<float> a, Vector<float> b,
+                                      Vector<float> sum) {
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+}
 #elif HWY_TARGET == HWY_AVX2
 HWY_INLINE Words multiply_add(Quad /*lane*/, Words a, Words b, Words sum) {
   asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
@@ -248,8 +254,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strips<U>& strips, Dim begin,
   constexpr Dim kWidth = kVectors * kLanes<T>;
   // Quicker ways for the other tiles would take long to compile, for little gain.
   constexpr bool kIsUsual = sizeof(T) == 4 && kRows >= kTileRows - 1 && kVectors == kTileVectors;
-  constexpr bool kMayUseRegisters =
-      std::is_same_v<T, float> || (std::is_integral_v<T> && kRows >= kTileRows - 1);
+  constexpr bool kMayUseRegisters = std::is_same_v<U, float> || (sizeof(T) == 4 && kRows >= kTileRows - 1);
   const Lead lead(strips);
   const bool suits_registers =
       strips.rescale == nullptr || (std::is_integral_v<T> && strips.rescale->gives_bytes());
