@@ -112,18 +112,28 @@ std::array<const float*, 2> add_normalization(Dim groups, float epsilon, Plan<fl
   plan.core = "channel_statistics";
   const ChannelStatistics statistics(plan.input(0), groups, plan.arena);
   const Dim slots = std::max(statistics.slots(), plan.problem.input(0).shape[1]);
-  std::array<float*, 4> arrays{};
+  std::array<float*, 5> arrays{};
   for (float*& each : arrays)
     std::fill_n(each = plan.allocate(slots), slots, NAN);  // What an empty batch has.
   plan.add([=, x = plan.dense(plan.input(0).permuted(statistics.order())), scale = plan.dense(plan.input(1)),
             shift = plan.dense(plan.input(2)), y = plan.result(plan.output().permuted(statistics.order()))] {
-    const auto [means, variances, factors, shifts] = arrays;
+    const auto [means, variances, factors, shifts, zeros] = arrays;
     statistics.measure(x, means, variances);
+    const auto deviation = [&, of = arrays[1]](Dim slot) { return std::sqrt(of[slot] + epsilon); };
+    bool folds = true;
     for (Dim slot = 0; slot < statistics.slots(); ++slot) {
-      factors[slot] = scale[statistics.channel_of(slot)] / std::sqrt(variances[slot] + epsilon);
+      const float own = scale[statistics.channel_of(slot)];
+      factors[slot] = own / deviation(slot);
       shifts[slot] = shift[statistics.channel_of(slot)];
+      folds = folds && (own == 0 || std::isnormal(factors[slot]));
     }
-    statistics.blend(x, nullptr, means, nullptr, factors, shifts, y);
+    if (folds) return statistics.blend(x, nullptr, means, nullptr, factors, shifts, y);
+    // A scale over its deviation has left the range, so each takes a pass.
+    std::fill_n(zeros, slots, 0.F);
+    for (Dim slot = 0; slot < statistics.slots(); ++slot) factors[slot] = 1 / deviation(slot);
+    statistics.blend(x, nullptr, means, nullptr, factors, zeros, y);
+    for (Dim slot = 0; slot < statistics.slots(); ++slot) factors[slot] = scale[statistics.channel_of(slot)];
+    statistics.blend(y, nullptr, zeros, nullptr, factors, shifts, y);
   });
   return {arrays[0], arrays[1]};
 }

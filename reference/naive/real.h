@@ -64,12 +64,14 @@ inline Real step(double value, Real a, double from_a, double roundings = 1) {
   return step(value, a, from_a, {}, 0, roundings);
 }
 
+/// Over this share of the distance in which a function bends, its slope changes by about as much.
+constexpr double kNearlyStraight = 1.0 / 64;
+
 /// What `value`, which is function(a), inherits from a. The slope serves while a's error is small beside
 /// `scale`, the distance over which the function bends; beyond that, the function is followed to either end
 /// of a's range.
 template <class Function>
 double inherited_through(const Function& function, Real a, double value, double slope, double scale = 1) {
-  constexpr double kNearlyStraight = 1.0 / 64;
   const double reach = kErrorFactor * a.error;
   if (!(reach > kNearlyStraight * scale) || !std::isfinite(a.value)) return times(slope, a.error);
   const double change =
@@ -135,8 +137,9 @@ Real stepwise(const Function& function, Real a) {
   const double value = function(a.value);
   if (!a.bounded() || a.error == 0) return {value, a.error};
   const double reach = kErrorFactor * a.error;
-  return {value,
-          error_of_jump(std::max(function(a.value + reach) - value, value - function(a.value - reach)))};
+  const double jump = std::max(function(a.value + reach) - value, value - function(a.value - reach));
+  // A kernel that jumps uses all of this error, so it must also hold what a later slope leaves out.
+  return {value, error_of_jump(jump * (1 + kNearlyStraight))};
 }
 
 Real sqrt(Real a);
