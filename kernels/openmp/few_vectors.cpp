@@ -38,7 +38,11 @@ std::vector<View> each_matrix_of(const View& batch) {
   for (Dim axis = 0; axis < rank(batch.shape) - 2; ++axis) {
     std::vector<View> slices;
     for (const View& each : matrices) {
-      for (Dim i = 0; i < batch.shape[axis]; ++i) slices.push_back(each.sliced(axis, i, 1));
+      for (Dim i = 0; i < batch.shape[axis]; ++i) {
+        for (Plane* plane : slices.emplace_back(each).planes())
+          plane->origin += std::exchange(plane->axes[axis], {})[i];
+        slices.back().shape[axis] = 1;
+      }
     }
     matrices = std::move(slices);
   }

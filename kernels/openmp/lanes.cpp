@@ -112,8 +112,10 @@ Lanes lanes_for(const Problem& problem) {
 
 bool sums_exactly_without_f64(const Problem& problem) {
   constexpr double kExactInF32 = 1 << 24;
-  return lanes_for(problem) != Lanes::plain ||
-         (terms_per_sum(problem) > 0 && postpones_scales(problem) && largest_sum(problem) <= kExactInF32);
+  if (terms_per_sum(problem) == 0 || !postpones_scales(problem)) return false;
+  // A scale rounds a sum anyway. Without one, a bias may cancel all but its last bits.
+  const bool is_scaled = problem.input(0).scale || problem.input(1).scale;
+  return largest_sum(problem) <= kExactInF32 || (is_scaled && lanes_for(problem) != Lanes::plain);
 }
 
 bool fits_brain_pairs(const Problem& problem) {

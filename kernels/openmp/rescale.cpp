@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/openmp/lanes.h"
+
 namespace ulpbench::openmp {
 namespace {
 
@@ -33,13 +35,21 @@ bool has_rescaled_form(const View& destination) {
          (*type == DType::f32 || *type == DType::bf16 || *type == DType::s8 || *type == DType::u8);
 }
 
+/// Whether the first two stages are the scales of a product's operands.
+bool has_two_scales(const Problem& problem) {
+  return problem.inputs.size() > 1 && problem.inputs[1] && problem.input(0).scale && problem.input(1).scale &&
+         postpones_scales(problem);
+}
+
 }  // namespace
 
 std::optional<simd::Rescale> as_rescale(const Stages& stages, const View& destination, Plan<float>& plan) {
   if (!has_rescaled_form(destination)) return std::nullopt;
   const double scale = single_value(destination, destination.scale, 1);
-  const double zero_point = single_value(destination, destination.zero_point, 0);
-  if (!(scale > 0) || !std::isfinite(scale + zero_point)) return std::nullopt;
+  const double zero_point = single_value(destination, destination.zero_point, -0.0);
+  const auto inverse_scale = static_cast<float>(1 / scale);
+  if (scale < 0 || !std::isnormal(inverse_scale) || static_cast<float>(zero_point) != zero_point)
+    return std::nullopt;
 
   const Dim last = rank(destination.shape) - 1;
   auto next = stages.begin();
@@ -56,25 +66,27 @@ std::optional<simd::Rescale> as_rescale(const Stages& stages, const View& destin
   };
   Stages to_factors;
   Stages to_offsets;
-  while (take(Binary::Op::mul, to_factors)) {
-  }
+  // A product of two factors may leave the range. That can be ruled out for the scales, which never change.
+  const bool joins_scales =
+      take(Binary::Op::mul, to_factors) && has_two_scales(plan.problem) && take(Binary::Op::mul, to_factors);
   take(Binary::Op::add, to_offsets);
   const std::optional<simd::Clamp> clamp = next != stages.end() ? as_clamp(*next) : simd::Clamp{};
   if (!clamp || stages.end() - next > 1) return std::nullopt;
 
-  if (destination.scale) {
-    for (Stages* each : {&to_factors, &to_offsets})
-      each->push_back(binary_stage(Binary::Op::div, plan.scalar(scale)));
-  }
-  if (destination.zero_point) to_offsets.push_back(binary_stage(Binary::Op::add, plan.scalar(zero_point)));
   const Shape row = with_rank({destination.shape.back()}, last + 1);
-  const auto worked_out = [&](double start, Stages steps) {
-    const View values = plan.scratch(row);
-    const bool is_constant = steps.empty();
-    const Pipeline<float> pipeline(plan.scalar(start), std::move(steps), values);
-    is_constant ? pipeline.run() : plan.add([pipeline] { pipeline.run(); });
-    return values.stored.first<float>();
+  const View factors = plan.scratch(row);
+  const View offsets = plan.scratch(row);
+  // Adding -0 changes no number, not even -0.
+  const std::array pipelines = {Pipeline<float>(plan.scalar(1), std::move(to_factors), factors),
+                                Pipeline<float>(plan.scalar(-0.0), std::move(to_offsets), offsets)};
+  const auto work_out = [pipelines] {
+    for (const Pipeline<float>& each : pipelines) each.run();
   };
+  work_out();
+  const std::span first_factors(factors.stored.first<float>(), row.back());
+  if (joins_scales && !std::ranges::all_of(first_factors, [](float each) { return std::isnormal(each); }))
+    return std::nullopt;
+  if (!stages.empty()) plan.add(work_out);
 
   const DType type = std::get<DType>(destination.stored.type);
   const auto as_stored = [&](float limit) {
@@ -82,9 +94,10 @@ std::optional<simd::Rescale> as_rescale(const Stages& stages, const View& destin
     return static_cast<float>(is_integer(type) ? std::clamp(stored, traits(type).lowest, traits(type).highest)
                                                : stored);
   };
-  // Adding -0 changes no number, not even -0.
-  return simd::Rescale{worked_out(1, std::move(to_factors)),
-                       worked_out(-0.0, std::move(to_offsets)),
+  return simd::Rescale{first_factors.data(),
+                       offsets.stored.first<float>(),
+                       inverse_scale,
+                       static_cast<float>(zero_point),
                        {as_stored(clamp->low), as_stored(clamp->high)},
                        type,
                        destination.stored.data + destination.stored.origin * traits(type).bits / 8,

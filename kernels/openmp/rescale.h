@@ -4,7 +4,7 @@
 
 namespace ulpbench::openmp {
 
-/// The stages and the rounding to the destination as one multiply-add, if they are only scales and a bias for
+/// The stages and the rounding to the destination as one pass, if they are only a factor and a bias for
 /// each column and then a relu or a clip. It then adds the step that works out the factors and offsets.
 std::optional<simd::Rescale> as_rescale(const Stages& stages, const View& destination, Plan<float>& plan);
 

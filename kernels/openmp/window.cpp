@@ -138,7 +138,7 @@ Dim roll_rows(const ChannelwiseWindow<float>& window, const Rolling& rolling, co
                        .weights = window.weights,
                        .bias = window.bias,
                        .shares = shares.data(),
-                       .clamp = gives_bytes ? rescale.clamp : result.clamp.value_or(simd::Clamp{}),
+                       .clamp = result.clamp.value_or(simd::Clamp{}),
                        .y = y,
                        .rescale = gives_bytes ? &rescale : nullptr,
                        .upcoming = image + std::clamp<Dim>(input + 1, 0, height.input) * input_row})) {

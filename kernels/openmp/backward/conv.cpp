@@ -1,5 +1,7 @@
 #include "kernels/openmp/conv.h"
 
+#include <cmath>
+
 #include "kernels/openmp/backward/pass.h"
 #include "kernels/openmp/backward/transposed_products.h"
 #include "kernels/openmp/threads.h"
@@ -7,10 +9,9 @@
 namespace ulpbench::openmp {
 namespace {
 
-/// The plan of a convolution of dy, whose result is dx.
-std::shared_ptr<Plan<float>> plan_for_dx(Operand weights, const Pass& pass) {
-  return std::make_shared<Plan<float>>(
-      Problem{Conv(), {pass.given(), std::move(weights), std::nullopt}, {pass.wanted(0)}}, pass.plan.arena);
+/// A convolution of dy, whose result is dx.
+Problem problem_for_dx(Operand weights, const Pass& pass) {
+  return {Conv(), {pass.given(), std::move(weights), std::nullopt}, {pass.wanted(0)}};
 }
 
 /// Each group's inputs and outputs exchanged, and the taps in reverse.
@@ -34,25 +35,71 @@ Operand mirrored_filters(Dim groups, const Pass& pass) {
   return filters;
 }
 
+/// The mirrored convolution multiplies the weights by padding, which the gradient does not. So where one is
+/// not finite, the general way runs in its place. That is rare, and it is only prepared then.
+class UnlessWeightsAreSpecial final : public Kernel {
+ public:
+  using Prepare = std::function<std::shared_ptr<Kernel>()>;
+
+  UnlessWeightsAreSpecial(const Operand& mirrored, std::shared_ptr<Kernel> usual, Prepare prepare_general)
+      : weights_(reinterpret_cast<const float*>(mirrored.data), element_count(mirrored.shape)),
+        are_constant_(mirrored.layout.any),
+        usual_(std::move(usual)),
+        prepare_general_(std::move(prepare_general)) {
+    if (are_constant_) choose();
+  }
+
+  void run() override {
+    if (!are_constant_) choose();
+    chosen_->run();
+  }
+  void export_outputs() override { chosen_->export_outputs(); }
+  [[nodiscard]] LayoutTags chosen_layouts() const override { return usual_->chosen_layouts(); }
+  [[nodiscard]] std::string implementation() const override { return chosen_->implementation(); }
+
+ private:
+  void choose() {
+    const bool are_finite = std::isfinite(
+        simd::rows<float>().fold(simd::Fold::magnitudes, weights_.data(), std::ssize(weights_)));
+    if (!are_finite && !general_) general_ = prepare_general_();
+    chosen_ = are_finite ? usual_.get() : general_.get();
+  }
+
+  std::span<const float> weights_;
+  bool are_constant_;
+  std::shared_ptr<Kernel> usual_;
+  Prepare prepare_general_;
+  std::shared_ptr<Kernel> general_;
+  Kernel* chosen_ = usual_.get();
+};
+
 /// Without strides it is a convolution too, which needs no array of overlapping products.
 void add_input_gradient(const Conv& conv, const WindowAxes& axes, const Pass& pass) {
   WindowAxes back = reversed(axes);
+  const auto by_scattering = [back, groups = conv.group,
+                              problem = problem_for_dx(pass.plan.problem.input(1), pass),
+                              &arena = pass.plan.arena] {
+    auto part = std::make_shared<Plan<float>>(problem, arena);
+    add_conv_transpose(groups, back, *part);
+    return part;
+  };
   const bool is_conv = std::ranges::all_of(axes, [](const WindowAxis& axis) {
     return axis.stride == 1 && axis.pad_begin < axis.extent() && axis.pad_end < axis.extent();
   });
-  const std::shared_ptr part =
-      plan_for_dx(is_conv ? mirrored_filters(conv.group, pass) : pass.plan.problem.input(1), pass);
-  if (is_conv) {
-    for (WindowAxis& axis : back) {
-      axis.pad_begin = axis.extent() - 1 - axis.pad_begin;
-      axis.pad_end = axis.extent() - 1 - axis.pad_end;
-    }
-    add_conv(conv, back, *part);
-  } else {
-    add_conv_transpose(conv.group, back, *part);
+  if (!is_conv) {
+    const std::shared_ptr part = by_scattering();
+    pass.plan.core = part->core;
+    return pass.plan.adopt(part);
   }
-  pass.plan.adopt(part);
+  const Operand mirrored = mirrored_filters(conv.group, pass);
+  const auto part = std::make_shared<Plan<float>>(problem_for_dx(mirrored, pass), pass.plan.arena);
+  for (WindowAxis& axis : back) {
+    axis.pad_begin = axis.extent() - 1 - axis.pad_begin;
+    axis.pad_end = axis.extent() - 1 - axis.pad_end;
+  }
+  add_conv(conv, back, *part);
   pass.plan.core = part->core;
+  pass.plan.adopt(std::make_shared<UnlessWeightsAreSpecial>(mirrored, part, by_scattering));
 }
 
 /// Each channel has a filter of its own, so the sums run down the columns.
@@ -129,7 +176,8 @@ void add_gradients(const Conv& conv, const Pass& pass) {
 void add_gradients(const ConvTranspose& conv, const Pass& pass) {
   const WindowAxes back = reversed(conv.axes(pass.shape(0), pass.shape(1)));
   if (pass.wants(0)) {
-    const std::shared_ptr part = plan_for_dx(pass.plan.problem.input(1), pass);
+    const auto part =
+        std::make_shared<Plan<float>>(problem_for_dx(pass.plan.problem.input(1), pass), pass.plan.arena);
     add_conv(Conv{.group = conv.group, .algorithm = Conv::Algorithm::direct}, back, *part);
     pass.plan.adopt(part);
     pass.plan.core = part->core;

@@ -21,7 +21,7 @@ HWY_INLINE auto low_bits(Vector<uint32_t> words) {
     return hn::Vec256<uint16_t>{_mm512_maskz_cvtepi32_epi16(0xffff, words.raw)};
   }
 #else
-  return hn::TruncateTo(hn::Rebind<Narrow, Tag<uint32_t> >(), words);
+  return hn::TruncateTo(hn::Rebind<Narrow, Tag<uint32_t>>(), words);
 #endif
 }
 
@@ -41,23 +41,42 @@ HWY_INLINE auto to_brain_floats(Vector<float> values) {
       hn::ShiftRight<16>(hn::IfThenElse(is_nan, bits | hn::Set(d, 0x7fff0000), rounded)));
 }
 
+class Rescaler {
+ public:
+  HWY_INLINE explicit Rescaler(const Rescale& how)
+      : inverse_scale_(how.inverse_scale), zero_point_(how.zero_point), clamp_(how.clamp) {}
+
+  template <class V>
+  HWY_INLINE Vector<float> operator()(V sum, Vector<float> factor, Vector<float> offset) const {
+    const Tag<float> d;
+    if constexpr (std::is_integral_v<hn::TFromV<V>>) {
+      return (*this)(hn::ConvertTo(d, sum), factor, offset);
+    } else {
+      // In one step, an offset that cancels the sum would leave the rounding of both.
+      return clamp_(
+          hn::MulAdd(hn::MulAdd(sum, factor, offset), hn::Set(d, inverse_scale_), hn::Set(d, zero_point_)));
+    }
+  }
+
+ private:
+  float inverse_scale_;
+  float zero_point_;
+  Clamper<float> clamp_;
+};
+
 template <class Unit, class Sum, class Encode>
 HWY_INLINE void rescale_as(const Rescale& how, const Block<Sum> block, const Encode& encode) {
   const float* const factors = how.factors + block.first_column;
   const float* const offsets = how.offsets + block.first_column;
   Unit* const y = reinterpret_cast<Unit*>(how.y) + block.first_column;
+  const Rescaler rescaled(how);
   const auto rescale_column = [&](auto at, auto at_sums) HWY_ATTR {
     const Vector<float> factor = at.load(factors);
     const Vector<float> offset = at.load(offsets);
 #pragma GCC unroll 2
     for (Dim r = 0; r < block.rows; ++r) {
       const Vector<Sum> sum = at_sums.load(block.sums + r * block.row_stride);
-      if constexpr (std::is_integral_v<Sum>) {
-        at.store(encode(hn::MulAdd(hn::ConvertTo(Tag<float>(), sum), factor, offset)),
-                 y + block.y_offsets[r]);
-      } else {
-        at.store(encode(hn::MulAdd(sum, factor, offset)), y + block.y_offsets[r]);
-      }
+      at.store(encode(rescaled(sum, factor, offset)), y + block.y_offsets[r]);
     }
   };
   Dim first = 0;
@@ -70,11 +89,10 @@ HWY_INLINE void rescale_as(const Rescale& how, const Block<Sum> block, const Enc
 template <class Sum>
 HWY_NOINLINE void rescale(const Rescale& how, const Block<Sum>& block) {
   using V = Vector<float>;
-  const Clamper<float> clamp(how.clamp);
-  if (how.type == DType::f32) return rescale_as<float>(how, block, clamp);
+  if (how.type == DType::f32) return rescale_as<float>(how, block, [](V v) HWY_ATTR { return v; });
   if (how.type == DType::bf16)
-    return rescale_as<uint16_t>(how, block, [=](V v) HWY_ATTR { return to_brain_floats(clamp(v)); });
-  rescale_as<uint8_t>(how, block, [=](V v) HWY_ATTR { return to_bytes(clamp(v)); });
+    return rescale_as<uint16_t>(how, block, [](V v) HWY_ATTR { return to_brain_floats(v); });
+  rescale_as<uint8_t>(how, block, [](V v) HWY_ATTR { return to_bytes(v); });
 }
 
 }  // namespace ulpbench::openmp::simd::HWY_NAMESPACE

@@ -125,6 +125,7 @@ HWY_NOINLINE HWY_FLATTEN bool roll_channels(const WindowBand& stated, Whole<floa
       kBytes && band.rescale != nullptr ? reinterpret_cast<uint8_t*>(band.rescale->y) : nullptr;
   const Vector<float> factor = bytes != nullptr ? at.load(band.rescale->factors) : padding;
   const Vector<float> offset = bytes != nullptr ? at.load(band.rescale->offsets) : padding;
+  const Rescaler rescaled(bytes != nullptr ? *band.rescale : Rescale{});
   const Dim step = band.channels * band.dilation;
   const auto row_size = static_cast<size_t>(band.width * band.channels);
   const Input* ahead = upcoming;
@@ -159,7 +160,7 @@ HWY_NOINLINE HWY_FLATTEN bool roll_channels(const WindowBand& stated, Whole<floa
           open[0] = open[0] * hn::Set(Tag<float>(), band.shares[row][window]);
           window += band.dilation;
         }
-        bytes != nullptr ? at.store(to_bytes(clamp(hn::MulAdd(open[0], factor, offset))), bytes + y)
+        bytes != nullptr ? at.store(to_bytes(rescaled(open[0], factor, offset)), bytes + y)
                          : at.store(clamp(open[0]), band.y + y);
 #pragma GCC unroll 7
         for (int i = 0; i < kOpen; ++i) open[i] = i + 1 < kOpen ? open[(i + 1) % kOpen] : windows.start();

@@ -98,10 +98,13 @@ struct Clamp {
   float high = std::numeric_limits<float>::infinity();
 };
 
-/// From sums to a row-major output: y = clamp(sum * factor + offset), rounded to f32, bf16, s8 or u8.
+/// From sums to a row-major output: y = clamp((sum * factor + offset) * inverse_scale + zero_point), rounded
+/// to f32, bf16, s8 or u8.
 struct Rescale {
   const float* factors;  ///< For each column, like the offsets.
   const float* offsets;
+  float inverse_scale;
+  float zero_point;
   Clamp clamp;  ///< Within an integer type's range.
   DType type;
   std::byte* y;

@@ -226,7 +226,7 @@ HWY_INLINE void finish_in_registers(const Strips<U>& strips, Tile<T, kRows, kVec
   if constexpr (std::is_integral_v<T>) {
     if (strips.rescale != nullptr) {
       const Rescale how = *strips.rescale;
-      const Clamper<float> clamp(how.clamp);
+      const Rescaler rescaled(how);
       auto* const y = reinterpret_cast<uint8_t*>(how.y) + corner.column;
 #pragma GCC unroll 16
       for (int v = 0; v < kVectors; ++v) {
@@ -235,8 +235,7 @@ HWY_INLINE void finish_in_registers(const Strips<U>& strips, Tile<T, kRows, kVec
           const Vector<float> offset = at.load(how.offsets + corner.column);
 #pragma GCC unroll 6
           for (int r = 0; r < kRows; ++r)
-            at.store(to_bytes(clamp(hn::MulAdd(hn::ConvertTo(Tag<float>(), sums[r][v]), factor, offset))),
-                     y + offsets[r]);
+            at.store(to_bytes(rescaled(sums[r][v], factor, offset)), y + offsets[r]);
         });
       }
       return;
