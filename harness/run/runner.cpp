@@ -166,6 +166,10 @@ std::vector<Outcome> Runner::run(Trial& trial, bool timed) {
           "its nodes were checked only one by one, since the fault that is excused keeps them from running "
           "as a chain");
     const bool is_timed = timed && row.may_be_timed();
+    // An idle worker would hold its copy of the inputs while the next one runs.
+    constexpr double kLargeBytes = 32 << 20;
+    if (workers_[i] && !timed && !trial.test.is_graph() && trial.test.problem().bytes_moved() > kLargeBytes)
+      workers_[i]->retire();
     if (!workers_[i] || !(trial.test.is_graph() ? can_run_as_chain(row) : is_timed)) continue;
     start_timing(trial.test, row);
     if (is_timed) continue;

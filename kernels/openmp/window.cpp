@@ -3,6 +3,7 @@
 #include <cstring>
 #include <limits>
 
+#include "kernels/openmp/gemm.h"
 #include "kernels/openmp/threads.h"
 
 namespace ulpbench::openmp {
@@ -69,19 +70,18 @@ void slide_rows(const ChannelwiseWindow<T>& window, const std::vector<Stretch>& 
 template <class T>
 simd::Roll roll_of(const ChannelwiseWindow<T>& window, DType type) {
   const auto& [depth, height, width] = window.axes;
-  const bool is_flat = depth.kernel == 1 && depth.input == depth.output && depth.pad_begin == 0 &&
-                       (depth.stride == 1 || depth.input == 1);
-  if (!std::is_same_v<T, float> || !is_flat || height.kernel != width.kernel ||
-      (width.dilation > 1 && (width.stride > 1 || type != DType::u8)))
+  if (!std::is_same_v<T, float> || (width.dilation > 1 && (width.stride > 1 || type != DType::u8)))
     return nullptr;
-  return simd::roll_for(window.op, type, width.kernel, width.stride, window.channels);
+  return simd::roll_for(window.op, type, depth.kernel * height.kernel, width.kernel, width.stride,
+                        window.channels);
 }
 
 /// For a mean, by the rows that a window counts: 1 over the count of each window along a row.
 template <class T>
 std::vector<std::vector<float>> shares_of(const ChannelwiseWindow<T>& window) {
   const WindowAxis& width = window.axes[2];
-  std::vector<std::vector<float>> shares(window.op == simd::WindowOp::mean ? window.axes[1].kernel + 1 : 0);
+  std::vector<std::vector<float>> shares(
+      window.op == simd::WindowOp::mean ? window.axes[0].kernel * window.axes[1].kernel + 1 : 0);
   for (Dim rows = 0; rows < std::ssize(shares); ++rows) {
     for (Dim column = 0; column < width.output; ++column)
       shares[rows].push_back(1 / static_cast<float>(rows * counted_taps(window, stretch_at(width, column))));
@@ -105,25 +105,35 @@ Dim roll_rows(const ChannelwiseWindow<float>& window, const Rolling& rolling, co
   const auto* const x = window.bytes != nullptr ? window.bytes : reinterpret_cast<const uint8_t*>(window.x);
   const Dim input_row = width.input * window.channels * element;
   const Dim output_row = width.output * window.channels;
-  const Dim most_rows = std::max<Dim>(1, kBandBytes / (input_row * height.stride + output_row * element));
+  // Fewer rows would not repay loading the weights.
+  constexpr Dim kFewestRows = 4;
+  const Dim row_bytes = input_row * height.stride * depth.kernel + output_row * element;
+  const Dim most_rows =
+      std::max({Dim{1}, kBandBytes / row_bytes, std::min(kFewestRows, block_bytes() / row_bytes)});
   const bool gives_bytes = window.bytes != nullptr && result.rescale && result.rescale->gives_bytes();
   std::vector<const void*> inputs;
   std::vector<const float*> shares;
   for (Dim rows = 0; begin < end; begin += rows) {
     const Dim first = begin % height.output;
     rows = std::min({most_rows, end - begin, height.output - first});
-    const uint8_t* const image = x + begin / height.output * height.input * input_row;
-    inputs.resize(rows * height.kernel);
+    const Dim plane = begin / height.output % depth.output;
+    const uint8_t* const image =
+        x + begin / height.output / depth.output * depth.input * height.input * input_row;
+    inputs.clear();
     shares.clear();
-    Dim input = 0;
-    for (Dim row = 0; row < rows; ++row) {
-      for (Dim tap = 0; tap < height.kernel; ++tap) {
-        input = (first + row) * height.stride - height.pad_begin + tap * height.dilation;
-        inputs[row * height.kernel + tap] =
-            input >= 0 && input < height.input ? image + input * input_row : rolling.padding;
+    const uint8_t* upcoming = image;
+    for (Dim row = first; row < first + rows; ++row) {
+      for (Dim tap = 0; tap < depth.kernel * height.kernel; ++tap) {
+        const Dim d = plane * depth.stride - depth.pad_begin + tap / height.kernel * depth.dilation;
+        const Dim h = row * height.stride - height.pad_begin + tap % height.kernel * height.dilation;
+        const bool is_inside = d >= 0 && d < depth.input && h >= 0 && h < height.input;
+        if (is_inside) upcoming = image + (d * height.input + h + 1) * input_row;
+        inputs.push_back(is_inside ? upcoming - input_row : rolling.padding);
       }
-      if (!rolling.shares.empty())
-        shares.push_back(rolling.shares[counted_taps(window, stretch_at(height, first + row))].data());
+      if (rolling.shares.empty()) continue;
+      const Dim counted =
+          counted_taps(window, stretch_at(depth, plane)) * counted_taps(window, stretch_at(height, row));
+      shares.push_back(rolling.shares[counted].data());
     }
     float* const y = result.data + begin * output_row;
     const simd::Rescale rescale = gives_bytes ? result.rescale->from(begin * output_row) : simd::Rescale{};
@@ -141,7 +151,7 @@ Dim roll_rows(const ChannelwiseWindow<float>& window, const Rolling& rolling, co
                        .clamp = result.clamp.value_or(simd::Clamp{}),
                        .y = y,
                        .rescale = gives_bytes ? &rescale : nullptr,
-                       .upcoming = image + std::clamp<Dim>(input + 1, 0, height.input) * input_row})) {
+                       .upcoming = upcoming})) {
       break;
     }
     if (!result.clamp && !gives_bytes) result.finish(y, rows * output_row);
@@ -208,7 +218,9 @@ void add_channelwise_window(Plan<T>& plan, const ChannelwiseWindow<T>& window, c
   }
   const Rolling rolling{roll, padding, roll != nullptr ? shares_of(window) : decltype(Rolling::shares){}};
   const Dim rows = window.batch * depth.output * height.output;
-  const Dim work = width.output * window.channels * height.kernel * width.kernel;
+  // Taps after the first few cost little, and small pieces would cut the bands.
+  const Dim work =
+      width.output * window.channels * std::min<Dim>(depth.kernel * height.kernel * width.kernel, 4);
   plan.add([=, stretches = stretches_along(width)] {
     share_out(rows, work, [&](Dim begin, Dim end) {
       if constexpr (std::is_same_v<T, float>) {

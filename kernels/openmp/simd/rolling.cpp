@@ -1,4 +1,4 @@
-// Small square windows, rolled along a row for one vector of channels. Each column of inputs is loaded once
+// Small windows, rolled along a row for one vector of channels. Each column of inputs is loaded once
 // and joins every window that is open over it, and the weights stay in registers.
 #include <limits>
 
@@ -15,7 +15,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace ulpbench::openmp::simd::HWY_NAMESPACE {
 
-template <int kSize, int kStride>
+template <int kRows, int kSize, int kStride>
 class OpenSums {
  public:
   static constexpr float kPadding = 0;
@@ -23,9 +23,9 @@ class OpenSums {
   HWY_INLINE OpenSums(const WindowBand& band, Whole<float> at)
       : start_(band.bias != nullptr ? at.load(band.bias) : hn::Zero(Tag<float>())) {
 #pragma GCC unroll 49
-    for (int i = 0; i < kSize * kSize; ++i)
+    for (int i = 0; i < kRows * kSize; ++i)
       weights_[i / kSize][i % kSize] = at.load(band.weights + i * band.channels);
-    for (int i = 0; i < kSize * kSize && band.zero != 0; ++i)
+    for (int i = 0; i < kRows * kSize && band.zero != 0; ++i)
       start_ =
           hn::NegMulAdd(hn::Set(Tag<float>(), band.zero), at.load(band.weights + i * band.channels), start_);
   }
@@ -35,10 +35,10 @@ class OpenSums {
   /// `tap` is the column's place in the oldest window.
   template <class Load, size_t kOpen>
   HWY_INLINE void add_column(const Load& load, int tap, Vector<float> (&open)[kOpen]) {
-#pragma GCC unroll 7
-    for (int row = 0; row < kSize; ++row) {
+#pragma GCC unroll 9
+    for (int row = 0; row < kRows; ++row) {
       const Vector<float> value = load(row);
-#pragma GCC unroll 7
+#pragma GCC unroll 9
       for (int i = 0; i * kStride <= tap; ++i)
         open[i] = hn::MulAdd(value, weights_[row][tap - i * kStride], open[i]);
     }
@@ -48,10 +48,10 @@ class OpenSums {
 
  private:
   Vector<float> start_;
-  Vector<float> weights_[kSize][kSize];
+  Vector<float> weights_[kRows][kSize];
 };
 
-template <int kSize, int kStride>
+template <int kRows, int kSize, int kStride>
 class OpenMeans {
  public:
   static constexpr float kPadding = 0;
@@ -63,16 +63,16 @@ class OpenMeans {
   template <class Load, size_t kOpen>
   HWY_INLINE void add_column(const Load& load, int tap, Vector<float> (&open)[kOpen]) {
     Vector<float> sum = load(0);
-#pragma GCC unroll 7
-    for (int row = 1; row < kSize; ++row) sum = sum + load(row);
-#pragma GCC unroll 7
+#pragma GCC unroll 9
+    for (int row = 1; row < kRows; ++row) sum = sum + load(row);
+#pragma GCC unroll 9
     for (int i = 0; i * kStride <= tap; ++i) open[i] = open[i] + sum;
   }
 
   [[nodiscard]] HWY_INLINE bool is_sound() const { return true; }
 };
 
-template <int kSize, int kStride>
+template <int kRows, int kSize, int kStride>
 class OpenMaxima {
  public:
   static constexpr float kPadding = -std::numeric_limits<float>::infinity();
@@ -85,14 +85,14 @@ class OpenMaxima {
   HWY_INLINE void add_column(const Load& load, int tap, Vector<float> (&open)[kOpen]) {
     Vector<float> largest = load(0);
     Vector<float> sum = largest;
-#pragma GCC unroll 7
-    for (int row = 1; row < kSize; ++row) {
+#pragma GCC unroll 9
+    for (int row = 1; row < kRows; ++row) {
       const Vector<float> value = load(row);
       largest = hn::Max(largest, value);
       sum = sum + value;
     }
     all_ = all_ + sum;
-#pragma GCC unroll 7
+#pragma GCC unroll 9
     for (int i = 0; i * kStride <= tap; ++i) open[i] = hn::Max(open[i], largest);
   }
 
@@ -110,10 +110,10 @@ HWY_INLINE Vector<float> load_floats(const uint8_t* x) {
 }
 
 /// With a dilation, the windows that share columns make one run along the row.
-template <class Input, template <int, int> class Windows, int kSize, int kStride>
+template <class Input, template <int, int, int> class Windows, int kRows, int kSize, int kStride>
 HWY_NOINLINE HWY_FLATTEN bool roll_channels(const WindowBand& stated, Whole<float> at,
                                             const Input*& upcoming) {
-  using Open = Windows<kSize, kStride>;
+  using Open = Windows<kRows, kSize, kStride>;
   constexpr int kOpen = (kSize + kStride - 1) / kStride;
   constexpr Dim kInputsPerOutput = kLanes<float> * kStride * kStride;
   constexpr bool kBytes = std::is_integral_v<Input>;
@@ -130,14 +130,14 @@ HWY_NOINLINE HWY_FLATTEN bool roll_channels(const WindowBand& stated, Whole<floa
   const auto row_size = static_cast<size_t>(band.width * band.channels);
   const Input* ahead = upcoming;
   for (Dim row = 0; row < band.rows; ++row) {
-    const Input* rows[kSize];
-#pragma GCC unroll 7
-    for (int i = 0; i < kSize; ++i)
-      rows[i] = static_cast<const Input*>(band.inputs[row * kSize + i]) + at.first;
+    const Input* rows[kRows];
+#pragma GCC unroll 9
+    for (int i = 0; i < kRows; ++i)
+      rows[i] = static_cast<const Input*>(band.inputs[row * kRows + i]) + at.first;
     const Dim end = (row + 1) * band.columns * band.channels;
     for (Dim first = 0; first < std::min(band.dilation, band.columns); ++first) {
       Vector<float> open[kOpen];
-#pragma GCC unroll 7
+#pragma GCC unroll 9
       for (int i = 0; i < kOpen; ++i) open[i] = windows.start();
       Dim column = (first - band.pad_left) * band.channels;
       const auto add_column = [&](int tap) HWY_ATTR {
@@ -148,7 +148,7 @@ HWY_NOINLINE HWY_FLATTEN bool roll_channels(const WindowBand& stated, Whole<floa
         }
         column += step;
       };
-#pragma GCC unroll 7
+#pragma GCC unroll 9
       for (int tap = 0; tap < kSize - kStride; ++tap) add_column(tap);
       [[maybe_unused]] Dim window = first;
       for (Dim y = (row * band.columns + first) * band.channels; y < end; y += step) {
@@ -156,13 +156,13 @@ HWY_NOINLINE HWY_FLATTEN bool roll_channels(const WindowBand& stated, Whole<floa
         ahead += kInputsPerOutput;
 #pragma GCC unroll 2
         for (int tap = kSize - kStride; tap < kSize; ++tap) add_column(tap);
-        if constexpr (std::is_same_v<Open, OpenMeans<kSize, kStride>>) {
+        if constexpr (std::is_same_v<Open, OpenMeans<kRows, kSize, kStride>>) {
           open[0] = open[0] * hn::Set(Tag<float>(), band.shares[row][window]);
           window += band.dilation;
         }
         bytes != nullptr ? at.store(to_bytes(rescaled(open[0], factor, offset)), bytes + y)
                          : at.store(clamp(open[0]), band.y + y);
-#pragma GCC unroll 7
+#pragma GCC unroll 9
         for (int i = 0; i < kOpen; ++i) open[i] = i + 1 < kOpen ? open[(i + 1) % kOpen] : windows.start();
       }
     }
@@ -171,38 +171,40 @@ HWY_NOINLINE HWY_FLATTEN bool roll_channels(const WindowBand& stated, Whole<floa
   return windows.is_sound();
 }
 
-template <class Input, template <int, int> class Windows, int kSize, int kStride>
+template <class Input, template <int, int, int> class Windows, int kRows, int kSize, int kStride>
 bool roll(const WindowBand& band) {
   const auto* upcoming = static_cast<const Input*>(band.upcoming);
   bool sound = true;
   // The last vector overlaps the one before it.
   for (Dim channel = 0; channel < band.channels && sound; channel += kLanes<float>) {
     const Whole<float> at{std::min(channel, band.channels - kLanes<float>)};
-    sound = roll_channels<Input, Windows, kSize, kStride>(band, at, upcoming);
+    sound = roll_channels<Input, Windows, kRows, kSize, kStride>(band, at, upcoming);
   }
   return sound;
 }
 
-template <class Input, template <int, int> class Windows>
-Roll roll_of_size(Dim size, Dim stride) {
-  constexpr bool kWeighs = std::is_same_v<Windows<3, 1>, OpenSums<3, 1>>;
-  if (size == 3) return stride == 1 ? roll<Input, Windows, 3, 1> : roll<Input, Windows, 3, 2>;
-  if (size == 5 && stride == 1) return roll<Input, Windows, 5, 1>;
+template <class Input, template <int, int, int> class Windows>
+Roll roll_of_size(Dim rows, Dim size, Dim stride) {
+  constexpr bool kWeighs = std::is_same_v<Windows<3, 3, 1>, OpenSums<3, 3, 1>>;
+  const auto is = [&](Dim height, Dim width) { return rows == height && size == width; };
+  if (is(3, 3)) return stride == 1 ? roll<Input, Windows, 3, 3, 1> : roll<Input, Windows, 3, 3, 2>;
+  if (is(5, 5) && stride == 1) return roll<Input, Windows, 5, 5, 1>;
   if constexpr (kWeighs) {
-    if (size == 5) return roll<Input, Windows, 5, 2>;
-    if (size == 7 && stride == 1) return roll<Input, Windows, 7, 1>;
+    if (is(5, 5)) return roll<Input, Windows, 5, 5, 2>;
+    if (is(7, 7) && stride == 1) return roll<Input, Windows, 7, 7, 1>;
+    if (is(9, 3)) return stride == 1 ? roll<Input, Windows, 9, 3, 1> : roll<Input, Windows, 9, 3, 2>;
   }
   return nullptr;
 }
 
-Roll find_roll(WindowOp op, DType type, Dim size, Dim stride, Dim channels) {
+Roll find_roll(WindowOp op, DType type, Dim rows, Dim size, Dim stride, Dim channels) {
   if (channels < kLanes<float> || stride > 2) return nullptr;
   if (type == DType::u8)
-    return op == WindowOp::weighted_sum ? roll_of_size<uint8_t, OpenSums>(size, stride) : nullptr;
+    return op == WindowOp::weighted_sum ? roll_of_size<uint8_t, OpenSums>(rows, size, stride) : nullptr;
   switch (op) {
-    case WindowOp::max: return roll_of_size<float, OpenMaxima>(size, stride);
-    case WindowOp::mean: return roll_of_size<float, OpenMeans>(size, stride);
-    default: return roll_of_size<float, OpenSums>(size, stride);
+    case WindowOp::max: return roll_of_size<float, OpenMaxima>(rows, size, stride);
+    case WindowOp::mean: return roll_of_size<float, OpenMeans>(rows, size, stride);
+    default: return roll_of_size<float, OpenSums>(rows, size, stride);
   }
 }
 
@@ -214,12 +216,12 @@ namespace ulpbench::openmp::simd {
 
 HWY_EXPORT(find_roll);
 
-Roll roll_for(WindowOp op, DType type, Dim size, Dim stride, Dim channels) {
-  Roll roll = HWY_DYNAMIC_DISPATCH(find_roll)(op, type, size, stride, channels);
+Roll roll_for(WindowOp op, DType type, Dim rows, Dim size, Dim stride, Dim channels) {
+  Roll roll = HWY_DYNAMIC_DISPATCH(find_roll)(op, type, rows, size, stride, channels);
 #if HWY_TARGETS & HWY_AVX2
   // Too few channels for a vector may fill a narrower one.
   if (roll == nullptr && target_name() == "avx512")
-    roll = N_AVX2::find_roll(op, type, size, stride, channels);
+    roll = N_AVX2::find_roll(op, type, rows, size, stride, channels);
 #endif
   return roll;
 }

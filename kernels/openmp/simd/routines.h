@@ -295,8 +295,9 @@ struct WindowBand {
 /// Returns false if a maximum may have lost a NaN.
 using Roll = bool (*)(const WindowBand& band);
 
-/// For square windows over f32 or u8, with a stride along a row or a dilation. Null unless of a common kind.
-Roll roll_for(WindowOp op, DType type, Dim size, Dim stride, Dim channels);
+/// For windows over f32 or u8 that take `size` columns of each of `rows` rows, with a stride along a row or a
+/// dilation. Null unless they are of a common kind.
+Roll roll_for(WindowOp op, DType type, Dim rows, Dim size, Dim stride, Dim channels);
 
 constexpr Dim kWinogradPoints = 16;
 
