@@ -69,7 +69,7 @@ using ElementOf = typename Lane<U>::A;
 template <class U>
 using SumOf = typename Lane<U>::Sum;
 template <class U>
-constexpr Dim kElementsIn = sizeof(SumOf<U>) / sizeof(ElementOf<U>);
+constexpr Dim kElementsIn = sizeof(SumOf<U>) / sizeof(ElementOf<U>);  // NOLINT(bugprone-sizeof-expression)
 
 /// Some rows of a matrix that stands for (stored - zero_points) * scales. Each row starts on a whole byte.
 struct CodedRows {
