@@ -39,7 +39,7 @@ class FaultyRelu final : public Kernel {
     const Operand& y = problem_.output();
     const float last_before = call_.y[call_.span - 1];
     for (Dim i = 0; i < y.shape[0]; ++i) {
-      for (Dim j = 0; j < y.shape[1]; ++j) {
+      for (Dim j = 0; j < (rank(y.shape) > 1 ? y.shape[1] : 1); ++j) {
         const Dim offset = i * y.layout.strides[0] + j;
         call_.y[offset] = std::max(call_.x[offset], 0.0F);
       }

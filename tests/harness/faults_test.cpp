@@ -33,7 +33,9 @@ constexpr Planted kPlanted[] = {
     {"writes-gap", "fail", "out_of_bounds", "stride gap of output_0, at offset 3"},
     {"reads-gap", "fail", "unstable", "actual"},
     {"changes-input", "fail", "changed_input", "element 0 of input_0 was 1 and is now 2"},
+#ifndef __SANITIZE_ADDRESS__  // Its malloc cannot be told to poison.
     {"uses-heap", "fail", "unstable", "uninitialised"},
+#endif
     {"uses-scratch", "fail", "unstable", "uninitialised"},
     {"wobbles", "pass", "", "two runs differ in 1 element(s), both within tolerance"},
     {"wrong-once", "fail", "unstable", "two runs differ"},
