@@ -25,6 +25,11 @@ void apply_post_op(const PostOp& post_op, const ValuesByName& values, const Erro
     return update(y, [&](Real x, Dim) { return apply(*unary, held_in_f32(x), functions); });
   }
   const Input other(*post_op.input, values, inherited);
+  // A diagnosis varies parameters, and so may change the output's shape.
+  const auto fits = [](Dim own, Dim target) { return own == 1 || own == target; };
+  require(rank(other.shape) <= rank(y.shape) &&
+              std::equal(other.shape.rbegin(), other.shape.rend(), y.shape.rbegin(), fits),
+          "a post-op's input does not broadcast to the output");
   update(y, [&](Real x, Dim position) {
     return apply(std::get<Binary>(post_op.layer), held_in_f32(x), other.broadcast(position, y.shape),
                  functions);
