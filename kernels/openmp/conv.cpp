@@ -188,8 +188,9 @@ const T* in_turns(const T* weights, const Shape& shape, bool is_constant, Plan<T
   return turns;
 }
 
+/// For depthwise convolutions, and small groups.
 template <class T>
-void add_depthwise(const Window3d& axes, const Operands<T>& operands, Plan<T>& plan) {
+void add_by_windows(const Window3d& axes, const Operands<T>& operands, Plan<T>& plan) {
   plan.core = "direct_depthwise";
   const View& x = operands.x;
   ChannelwiseWindow<T> window{.op = simd::WindowOp::weighted_sum,
@@ -271,7 +272,7 @@ void add_conv(const Conv& conv, const WindowAxes& axes, Plan<T>& plan) {
   const Shape& w = plan.problem.input(1).shape;
 
   if (is_depthwise(conv.group, w) || has_small_groups<T>(plan.problem, conv.group)) {
-    return add_depthwise(as_3d(axes), operands_of(plan, conv.group, false, moved_last(0, rank(w))), plan);
+    return add_by_windows(as_3d(axes), operands_of(plan, conv.group, false, moved_last(0, rank(w))), plan);
   }
   const Operands<T> operands = operands_of(plan, conv.group, false, channels_last(rank(w)));
   const Dim joined = taps_in_run(conv, axes);

@@ -54,6 +54,8 @@ Dim block_bytes() {
   return bytes;
 }
 
+bool is_near(Dim bytes) { return bytes <= 4 * block_bytes() * thread_count(); }
+
 Dims evenly_spaced(Dim count, Dim stride) {
   Dims offsets(count);
   for (Dim i = 0; i < count; ++i) offsets[i] = i * stride;
@@ -80,6 +82,10 @@ Products<U>::Products(ProductShape shape, std::vector<Product<U>> batch, Packing
                        ? std::max(kStreamedRows * ceil_div(rows_, 2), 2 * kStreamedColumns / shape_.columns)
                        : kDepthBytes / Dim{sizeof(T)} *
                              (kernel_.panel_width / kernel_.row_step(shape_.columns)));
+  // A convolution's rows overlap.
+  const Dim lanes_of_a =
+      std::min(rows_ * depth_, std::ranges::max(shape_.row_offsets) / simd::kElementsIn<U>);
+  is_near_ = is_near(std::ssize(batch_) * (lanes_of_a + rows_ * shape_.columns) * Dim{sizeof(T)});
   list_tasks(choose_parts());
   if (supply_ == Supply::packed_ahead) {
     allocate_packed(arena);
@@ -370,7 +376,8 @@ void Products<U>::multiply_block(const Part& part, Dim block, const Result<T>& r
                          .columns = part.columns,
                          .c = part.c + part.first_column,
                          .depth = blocks_[block].depth,
-                         .fold = fold_};
+                         .fold = fold_,
+                         .is_near = is_near_};
   const simd::Rescale rescale =
       result.rescale ? result.rescale->from(strips.c - result.data) : simd::Rescale{};
   const bool is_fused = !result.epilogue || result.clamp || result.rescale;
@@ -390,7 +397,8 @@ void Products<U>::multiply_block(const Part& part, Dim block, const Result<T>& r
     strips.accumulate = !is_first;
     strips.clamp = is_last ? result.clamp.value_or(simd::Clamp{}) : simd::Clamp{};
     strips.rescale = is_last && result.rescale ? &rescale : nullptr;
-    const bool prefetches = supply_ == Supply::packed_ahead && kind->end_row >= end;
+    const bool prefetches =
+        supply_ == Supply::packed_ahead && kind->end_row >= end && 2 * part.columns > kernel_.panel_width;
     multiply_rows(strips, prefetches, is_last && !is_fused ? &result : nullptr);
   }
 }

@@ -43,6 +43,9 @@ Dims evenly_spaced(Dim count, Dim stride);
 /// Half of the L2 cache: what a block may take, and leave room for the rest to pass through.
 Dim block_bytes();
 
+/// Whether so much data stays close enough for prefetching to cost more than it saves: twice the threads' L2.
+bool is_near(Dim bytes);
+
 /// C = A B + bias
 template <class U, class T = simd::SumOf<U>>
 struct Product {
@@ -137,6 +140,7 @@ class Products {
   Supply supply_ = Supply::packed_ahead;
   Dim depth_ = 0;
   Dim fold_ = 1;
+  bool is_near_ = false;
   std::vector<Kind> kinds_;
   std::vector<DepthBlock> blocks_;
   std::vector<Part> tasks_;

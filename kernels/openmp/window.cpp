@@ -104,6 +104,7 @@ struct Rolling {
   simd::Roll roll;
   const void* padding;  ///< A row of it.
   std::vector<std::vector<float>> shares;
+  bool is_near;
 };
 
 /// As slide_rows, in bands of rows. Returns the first row that it could not do.
@@ -163,7 +164,7 @@ Dim roll_rows(const ChannelwiseWindow<float>& window, const Rolling& rolling, co
                        .clamp = result.clamp.value_or(simd::Clamp{}),
                        .y = y,
                        .rescale = rescales ? &rescale : nullptr,
-                       .upcoming = upcoming})) {
+                       .upcoming = rolling.is_near ? nullptr : upcoming})) {
       break;
     }
     if (!result.clamp && !rescales) result.finish(y, rows * output_row);
@@ -228,8 +229,10 @@ void add_channelwise_window(Plan<T>& plan, const ChannelwiseWindow<T>& window, c
     std::fill_n(padding, count, window.op == simd::WindowOp::max ? -std::numeric_limits<T>::infinity() : 0);
     if (window.type == DType::u8) std::memset(padding, window.zero, count);
   }
-  const Rolling rolling{roll, padding, roll != nullptr ? shares_of(window) : decltype(Rolling::shares){}};
   const Dim rows = window.batch * depth.output * height.output;
+  const Dim pixels = window.batch * depth.input * height.input * width.input + rows * width.output;
+  const Rolling rolling{roll, padding, roll != nullptr ? shares_of(window) : decltype(Rolling::shares){},
+                        is_near(pixels * window.channels * traits(window.type).bits / 8)};
   // Taps after the first few cost little, and small pieces would cut the bands.
   const Dim work = width.output * window.channels * window.group *
                    std::min<Dim>(depth.kernel * height.kernel * width.kernel, 4);

@@ -199,6 +199,18 @@ BOOST_AUTO_TEST_CASE(it_passes_on_borders_narrow_products_and_narrow_types) {
   check_on_each_isa(*this);
 }
 
+// The last image is too large to be near, and so is prefetched.
+BOOST_AUTO_TEST_CASE(it_passes_on_short_sums_of_few_filters) {
+  write("s.json", R"({"defaults": {"layer": "conv", "outputs": [{"layout": "nhwc"}]}, "cases": [
+      {"matrix": {"filters": [4, 7, 16, 17, 32, 48, 54, 64], "width": [3, 5, 23], "layout": ["any", "oihw"]},
+       "params": {"pads": [1, 1, 1, 1]}, "post_ops": [{"layer": "relu"}],
+       "inputs": [{"shape": [1, 3, 5, "$width"], "layout": "nhwc"}, {"shape": ["$filters", 3, 3, 3], "layout": "$layout"}, {"shape": ["$filters"]}]},
+      {"layer": "matmul", "matrix": {"rows": [3, 4, 29], "columns": [8, 16, 31, 64]}, "outputs": [{}],
+       "inputs": [{"shape": ["$rows", 13]}, {"shape": [13, "$columns"]}]},
+      {"inputs": [{"shape": [1, 17, 331, 330], "layout": "nhwc"}, {"shape": [16, 17, 1, 1], "layout": "any"}]}]})");
+  check_on_each_isa(*this);
+}
+
 // 213 channels take the widest pass, each narrower one, and an overlapping vector.
 BOOST_AUTO_TEST_CASE(it_passes_where_rows_or_channels_go_side_by_side) {
   write("s.json", R"({"defaults": {"layer": "conv", "outputs": [{"layout": "nhwc"}]}, "cases": [

@@ -168,8 +168,10 @@ HWY_NOINLINE HWY_FLATTEN bool roll_channels(const WindowBand& stated, Dim channe
       Dim window = first;
       for (Dim y = (row * band.columns + first) * band.channels; y < end;
            y += step, window += band.dilation) {
-        prefetch(ahead, kInputsPerOutput);
-        ahead += kInputsPerOutput;
+        if (ahead != nullptr) {
+          prefetch(ahead, kInputsPerOutput);
+          ahead += kInputsPerOutput;
+        }
 #pragma GCC unroll 2
         for (int tap = kSize - kStride; tap < kSize; ++tap) add_column(tap);
         const auto close_oldest = [&]<int kVector>(Vector<float>(&own)[kOpen]) HWY_ATTR {

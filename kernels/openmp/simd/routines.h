@@ -99,6 +99,8 @@ struct ConversionRoutines {
 struct Clamp {
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
+
+  [[nodiscard]] bool clamps() const { return low != Clamp{}.low || high != Clamp{}.high; }
 };
 
 /// From sums to a row-major output: y = clamp((sum * factor + offset) * inverse_scale + zero_point), rounded
@@ -232,6 +234,7 @@ struct Strips {
   const Rescale* rescale;  ///< If not null, the sums go through it and not to C.
   /// With 2 or 4, a row of B holds that many rows of a narrow matrix, column by column, to fill its vectors.
   Dim fold = 1;
+  bool is_near = false;  ///< Whether A and C need no prefetching.
 };
 
 /// Whether the microkernel takes a `fold`.
@@ -302,7 +305,7 @@ struct WindowBand {
   Clamp clamp;
   float* y;
   const Rescale* rescale;  ///< If not null, it gives elements of the inputs' width in place of `y`.
-  const void* upcoming;    ///< The next band's new inputs, to prefetch.
+  const void* upcoming;    ///< The next band's new inputs, to prefetch. May be null.
 };
 
 /// Returns false if a maximum may have lost a NaN.

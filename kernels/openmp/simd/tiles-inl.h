@@ -118,9 +118,22 @@ HWY_INLINE Vector<T> repeated(const void* lanes) {
   }
 }
 
-/// A tile may span several panels of B. One that `kFetches` prefetches the upcoming B, and A from `ahead`
-/// elements on. It does so a line at a time, since a burst would stall it.
-template <class U, int kRows, int kVectors, int kFold, bool kFetches, class T = SumOf<U>>
+/// Keeps g++ from working out addresses ahead and spilling them, or doing so in vector registers.
+template <class T>
+HWY_INLINE T opaque(T scalar) {
+  asm("" : "+r"(scalar));
+  return scalar;
+}
+
+/// How a tile goes through its terms.
+enum class Loop : uint8_t {
+  fetching,  ///< It prefetches the upcoming B, and A: a line at a time, since a burst would stall it.
+  unrolled,
+  bare,  ///< For shallow strips.
+};
+
+/// A tile may span several panels of B. What it prefetches of A lies `ahead` elements on.
+template <class U, int kRows, int kVectors, int kFold, Loop kLoop, class T = SumOf<U>>
 HWY_INLINE void add_segments(const Strips<U>& strips, const ElementOf<U>* const (&rows)[kRows], Dim column,
                              Dim ahead, Tile<T, kRows, kVectors>& sums) {
   Panels<T> b = strips.b;
@@ -129,7 +142,7 @@ HWY_INLINE void add_segments(const Strips<U>& strips, const ElementOf<U>* const 
   const T* upcoming = strips.upcoming + column / kPanelWidth<T> * strips.depth * step;
   const auto add_row = [&](Dim k) HWY_ATTR {
     // A narrow tile has no load to spare.
-    if constexpr (kFetches && kFold == 1 && 2 * kVectors > kTileVectors) {
+    if constexpr (kLoop == Loop::fetching && kFold == 1 && 2 * kVectors > kTileVectors) {
       prefetch(upcoming, 1);
       upcoming += step;
     }
@@ -144,15 +157,16 @@ HWY_INLINE void add_segments(const Strips<U>& strips, const ElementOf<U>* const 
       for (int v = 0; v < kVectors; ++v) sums[r][v] = multiply_add(U{}, element, row[v], sums[r][v]);
     }
     b.first += b.row_step;
+    if constexpr (kLoop == Loop::bare) b.first = opaque(b.first);
   };
   constexpr Dim kStep = kFold * kElementsIn<U>;
   for (const Segment& segment : strips.segments) {
     b.first += static_cast<Dim>(static_cast<size_t>(segment.skipped) / kFold) * b.row_step;
-    const Dim end = segment.offset + segment.length * kElementsIn<U>;
-    Dim k = segment.offset;
+    Dim k = opaque(segment.offset);
+    const Dim end = k + segment.length * kElementsIn<U>;
     // Unrolled, g++ spills the sums of pairs.
     constexpr bool kUnrolls = !std::is_same_v<U, Pair>;
-    if constexpr (kFetches) {
+    if constexpr (kLoop == Loop::fetching) {
       for (; k + kLine<ElementOf<U>> <= end; k += kLine<ElementOf<U>>) {
 #pragma GCC unroll 6
         for (const ElementOf<U>* row : rows) prefetch(row + k + ahead, 1);
@@ -164,7 +178,7 @@ HWY_INLINE void add_segments(const Strips<U>& strips, const ElementOf<U>* const 
           for (Dim i = 0; i < kLine<ElementOf<U>>; i += kStep) add_row(k + i);
         }
       }
-    } else if constexpr (kUnrolls) {
+    } else if constexpr (kLoop == Loop::unrolled && kUnrolls) {
       for (; k + kStep < end; k += 2 * kStep) {
         add_row(k);
         add_row(k + kStep);
@@ -207,24 +221,18 @@ HWY_INLINE bool finishes_in_registers(const Strips<U>& strips) {
          (std::is_same_v<U, BrainPair> && strips.rescale->only_rounds_to_bf16);
 }
 
-/// Keeps g++ from working out the address of each vector in a row ahead, and spilling them all.
-template <class T>
-HWY_INLINE T* opaque(T* row) {
-  asm("" : "+r"(row));
-  return row;
+/// Calls `visit` with the place of a row's vector `v`. Only the last may be partial, with `last` lanes.
+template <class T, int kVectors, class Visit>
+HWY_INLINE void place_in_row(int v, Dim last, const Visit& visit) {
+  kHasQuickTails&& v == kVectors - 1 ? visit(Tail<T>{v * kLanes<T>, last}) : visit(Whole<T>{v * kLanes<T>});
 }
 
-/// Only the last vector of each row may be partial.
 template <class U, int kRows, int kVectors, class T = SumOf<U>>
 HWY_INLINE void finish_in_registers(const Strips<U>& strips, Tile<T, kRows, kVectors>& sums, Corner corner) {
   const Dim last = std::min(kLanes<T>, strips.columns - corner.column - (kVectors - 1) * kLanes<T>);
-  const auto place = [last]<class Number>(Number, int v, const auto& visit) HWY_ATTR {
-    kHasQuickTails&& v == kVectors - 1 ? visit(Tail<Number>{v * kLanes<T>, last})
-                                       : visit(Whole<Number>{v * kLanes<T>});
-  };
-  const auto each = [&](auto number, const auto& visit) HWY_ATTR {
+  const auto each = [&](const auto& visit) HWY_ATTR {
     for_each_sum<T, kRows, kVectors>(sums, [&](Vector<T>& sum, int r, int v) HWY_ATTR {
-      place(number, v, [&](auto at) HWY_ATTR { visit(sum, r, at); });
+      place_in_row<T, kVectors>(v, last, [&](auto at) HWY_ATTR { visit(sum, r, at); });
     });
   };
   Dim offsets[kRows];
@@ -232,9 +240,9 @@ HWY_INLINE void finish_in_registers(const Strips<U>& strips, Tile<T, kRows, kVec
   for (int r = 0; r < kRows; ++r) offsets[r] = strips.c_offsets[corner.row + r];
   T* const c = strips.c + corner.column;
   if (strips.accumulate) {
-    each(T{}, [&](Vector<T>& sum, int r, auto at) HWY_ATTR { sum = sum + at.load(c + offsets[r]); });
+    each([&](Vector<T>& sum, int r, auto at) HWY_ATTR { sum = sum + at.load(c + offsets[r]); });
   } else if (const T* const bias = strips.bias) {
-    each(T{}, [&](Vector<T>& sum, int, auto at) HWY_ATTR { sum = sum + at.load(bias + corner.column); });
+    each([&](Vector<T>& sum, int, auto at) HWY_ATTR { sum = sum + at.load(bias + corner.column); });
   }
   if constexpr (std::is_integral_v<T>) {
     if (strips.rescale != nullptr) {
@@ -243,7 +251,7 @@ HWY_INLINE void finish_in_registers(const Strips<U>& strips, Tile<T, kRows, kVec
       auto* const y = reinterpret_cast<uint8_t*>(how.y) + corner.column;
 #pragma GCC unroll 16
       for (int v = 0; v < kVectors; ++v) {
-        place(float{}, v, [&](auto at) HWY_ATTR {
+        place_in_row<float, kVectors>(v, last, [&](auto at) HWY_ATTR {
           const Vector<float> factor = at.load(how.factors + corner.column);
           const Vector<float> offset = at.load(how.offsets + corner.column);
 #pragma GCC unroll 6
@@ -255,20 +263,77 @@ HWY_INLINE void finish_in_registers(const Strips<U>& strips, Tile<T, kRows, kVec
     }
   } else {
     const Clamp limits = strips.rescale != nullptr ? strips.rescale->clamp : strips.clamp;
-    if (limits.low != Clamp{}.low || limits.high != Clamp{}.high)
-      each(T{}, [clamp = Clamper<T>(limits)](Vector<T>& sum, int, auto) HWY_ATTR { sum = clamp(sum); });
+    if (limits.clamps())
+      each([clamp = Clamper<T>(limits)](Vector<T>& sum, int, auto) HWY_ATTR { sum = clamp(sum); });
     if constexpr (std::is_same_v<U, BrainPair>) {
       if (strips.rescale != nullptr) {
         auto* const y = reinterpret_cast<uint16_t*>(strips.rescale->y) + corner.column;
-        return each(T{}, [&](Vector<T> sum, int r, auto at)
-                             HWY_ATTR { at.store(to_brain_floats(sum), y + offsets[r]); });
+        return each([&](Vector<T> sum, int r, auto at)
+                        HWY_ATTR { at.store(to_brain_floats(sum), y + offsets[r]); });
       }
     }
   }
   T* rows[kRows];
 #pragma GCC unroll 6
   for (int r = 0; r < kRows; ++r) rows[r] = opaque(c + offsets[r]);
-  each(T{}, [&](Vector<T> sum, int r, auto at) HWY_ATTR { at.store(sum, rows[r]); });
+  each([&](Vector<T> sum, int r, auto at) HWY_ATTR { at.store(sum, rows[r]); });
+}
+
+/// The rows of a narrow C make one stream.
+template <class U, int kRows, int kVectors, class T = SumOf<U>>
+HWY_INLINE void prefetch_c(const Strips<U>& strips, Corner corner) {
+  const Dim ahead = strips.columns > kPanelWidth<T> ? 0 : kStoreLeadBytes / Dim{sizeof(T)};
+#pragma GCC unroll 6
+  for (int r = 0; r < kRows; ++r) {
+    const T* const row = strips.c + strips.c_offsets[corner.row + r] + corner.column + ahead;
+#pragma GCC unroll 16
+    for (Dim i = 0; i < kVectors * kLanes<T>; i += kLine<T>) __builtin_prefetch(row + i);
+  }
+}
+
+/// Up to this many multiply-adds for a row, the usual loop spends a tenth of its time or more on setting up.
+constexpr Dim kShallowWork = 160;
+
+/// For shallow strips whose columns are one tile, and which go straight from the bias to C.
+template <int kRows, int kVectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_shallow(const Strips<float>& strips) {
+  const Dim last = strips.columns - (kVectors - 1) * kLanes<float>;
+  HWY_ALIGN float starts[kVectors * kLanes<float>] = {};
+  for (int v = 0; v < kVectors && strips.bias != nullptr; ++v) {
+    place_in_row<float, kVectors>(
+        v, last, [&](auto at) HWY_ATTR { Whole<float>{at.first}.store(at.load(strips.bias), starts); });
+  }
+  const bool clamps = strips.clamp.clamps();
+  const Lead lead(strips);
+  for (Dim top = 0; top < strips.rows; top += kRows) {
+    const float* rows[kRows];
+#pragma GCC unroll 6
+    for (int r = 0; r < kRows; ++r) rows[r] = opaque(strips.a + strips.row_offsets[top + r]);
+    if (!strips.is_near) {
+      // Of a convolution's segments, only the last has pixels that no earlier row has read.
+      const Segment& newest = strips.segments.back();
+      for (Dim k = newest.offset + lead.from(top), end = k + newest.length; k < end; k += kLine<float>) {
+#pragma GCC unroll 6
+        for (const float* row : rows) prefetch(row + k, 1);
+      }
+      prefetch_c<float, kRows, kVectors>(strips, {top, 0});
+    }
+    Tile<float, kRows, kVectors> sums;
+    const auto each = [&](const auto& visit) HWY_ATTR { for_each_sum<float, kRows, kVectors>(sums, visit); };
+    each([from = opaque(+starts)](Vector<float>& sum, int, int v)
+             HWY_ATTR { sum = Whole<float>{v * kLanes<float>}.load(from); });
+    add_segments<float, kRows, kVectors, 1, Loop::bare>(strips, rows, 0, 0, sums);
+    if (clamps)
+      each([clamp = Clamper<float>(strips.clamp)](Vector<float>& sum, int, int)
+               HWY_ATTR { sum = clamp(sum); });
+    float* const c = strips.c;
+    const Dim* const offsets = strips.c_offsets + top;
+    float* row = nullptr;
+    each([&](Vector<float> sum, int r, int v) HWY_ATTR {
+      if (v == 0) row = opaque(c + offsets[r]);
+      place_in_row<float, kVectors>(v, last, [&](auto at) HWY_ATTR { at.store(sum, row); });
+    });
+  }
 }
 
 /// Tiles of one width, from column `begin` until `end`.
@@ -279,6 +344,12 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strips<U>& strips, Dim begin,
   // Quicker ways for the other tiles would take long to compile, for little gain.
   constexpr bool kIsUsual = sizeof(T) == 4 && kRows >= kTileRows - 1 && kVectors == kTileVectors;
   constexpr bool kMayUseRegisters = std::is_same_v<U, float> || (sizeof(T) == 4 && kRows >= kTileRows - 1);
+  if constexpr (std::is_same_v<U, float> && kRows > 2 && kVectors <= kTileVectors) {
+    const bool is_one_tile = kHasQuickTails ? strips.columns <= kWidth : strips.columns == kWidth;
+    if (begin == 0 && is_one_tile && strips.depth * kVectors <= kShallowWork && !strips.segments.empty() &&
+        !strips.accumulate && strips.rescale == nullptr)
+      return multiply_shallow<kRows, kVectors>(strips);
+  }
   const Lead lead(strips);
   const bool suits_registers = finishes_in_registers(strips);
   for (Dim top = 0; top < strips.rows; top += kRows) {
@@ -289,19 +360,13 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strips<U>& strips, Dim begin,
       Tile<T, kRows, kVectors> sums;
       const auto each = [&](const auto& visit) HWY_ATTR { for_each_sum<T, kRows, kVectors>(sums, visit); };
       each([&](Vector<T>& sum, int, int) HWY_ATTR { sum = hn::Zero(Tag<T>()); });
-      if (strips.rescale == nullptr || strips.accumulate) {
-        // The rows of a narrow C make one stream.
-        const Dim ahead = strips.columns > kPanelWidth<T> ? 0 : kStoreLeadBytes / Dim{sizeof(T)};
-        each([&](Vector<T>, int r, int v) HWY_ATTR {
-          if (v * kLanes<T> % kLine<T> == 0)
-            __builtin_prefetch(strips.c + strips.c_offsets[top + r] + column + ahead + v * kLanes<T>);
-        });
-      }
+      if (strips.rescale == nullptr || strips.accumulate)
+        prefetch_c<U, kRows, kVectors>(strips, {top, column});
       if (!kIsUsual || column == 0 || strips.upcoming_step != 0) {
-        add_segments<U, kRows, kVectors, 1, true>(strips, rows, column, column == 0 ? lead.from(top) : 0,
-                                                  sums);
+        add_segments<U, kRows, kVectors, 1, Loop::fetching>(strips, rows, column,
+                                                            column == 0 ? lead.from(top) : 0, sums);
       } else {
-        add_segments<U, kRows, kVectors, 1, false>(strips, rows, column, 0, sums);
+        add_segments<U, kRows, kVectors, 1, Loop::unrolled>(strips, rows, column, 0, sums);
       }
       if (kMayUseRegisters && suits_registers && (kHasQuickTails || column + kWidth <= strips.columns)) {
         finish_in_registers<U, kRows, kVectors>(strips, sums, {top, column});
@@ -346,7 +411,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_folded(const Strips<U>& strips) {
     Tile<T, kTileRows, kVectors> sums;
     const auto each = [&](const auto& visit) HWY_ATTR { for_each_sum<T, kTileRows, kVectors>(sums, visit); };
     each([&](Vector<T>& sum, int, int) HWY_ATTR { sum = hn::Zero(Tag<T>()); });
-    add_segments<U, kTileRows, kVectors, kFold, true>(strips, rows, 0, lead.from(top), sums);
+    add_segments<U, kTileRows, kVectors, kFold, Loop::fetching>(strips, rows, 0, lead.from(top), sums);
     Vector<T> in_line[kSums];
     each([&](Vector<T> sum, int r, int v) HWY_ATTR { in_line[r * kVectors + v] = sum; });
     add_neighbours(in_line, kSums);
