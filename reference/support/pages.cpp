@@ -3,7 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
+
+#include "reference/support/parallel.h"
 
 namespace ulpbench {
 
@@ -13,7 +16,14 @@ void prefault(std::span<const std::byte> memory) {
   const size_t before = reinterpret_cast<uintptr_t>(memory.data()) % sysconf(_SC_PAGESIZE);
   std::byte* const first = const_cast<std::byte*>(memory.data()) - before;
   if (memory.size() >= kHugePage) madvise(first, before + memory.size(), MADV_HUGEPAGE);
-  madvise(first, before + memory.size(), kPopulateForWriting);
+  // Clearing the pages is most of the work, and threads can share that.
+  constexpr int64_t kNanosecondsPerPage = 100'000;
+  const size_t bytes = before + memory.size();
+  parallel_ranges(static_cast<int64_t>((bytes + kHugePage - 1) / kHugePage), kNanosecondsPerPage,
+                  [&](size_t begin, size_t end) {
+                    madvise(first + begin * kHugePage, std::min(bytes, end * kHugePage) - begin * kHugePage,
+                            kPopulateForWriting);
+                  });
 }
 
 }  // namespace ulpbench

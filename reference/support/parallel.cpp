@@ -39,9 +39,10 @@ void parallel_ranges(int64_t count, int64_t cost, const std::function<void(int64
       body(begin, std::min(count, begin + piece));
     }
   };
-  if (count <= piece || inside_parallel_work) return take_pieces();
+  const int cores = count <= piece || inside_parallel_work ? 1 : available_cores();
+  if (cores == 1) return take_pieces();
 
-  std::vector<std::future<void>> threads(std::min<int64_t>(available_cores(), (count + piece - 1) / piece));
+  std::vector<std::future<void>> threads(std::min<int64_t>(cores, (count + piece - 1) / piece));
   for (auto& thread : threads) {
     thread = in_background([&] {
       inside_parallel_work = true;
