@@ -74,14 +74,14 @@ Matrix rows_of(const Input& input, Dim first, Dim rows, Dim columns) {
   return {input, strided({first}, rows, columns), strided({0}, columns, 1)};
 }
 
-/// Calls `store(m, n, the meeting of row m of a and column n of b)` for each element of the product.
+/// Calls `store(m, n, the meeting of row m of a and column n of b)` for `count` rows from `first` on.
 template <class Store>
-void multiply(const Contraction& contraction, const Matrix& a, const Matrix& b, const Store& store) {
-  const Dim count = std::ssize(a.lines);
+void multiply_rows(const Contraction& contraction, const Matrix& a, Dim first, Dim count, const Matrix& b,
+                   const Store& store) {
   const Dim depth = std::ssize(a.terms);
   std::vector<Contraction::Row> rows(count);
   parallel_ranges(count, depth * 4, [&](Dim begin, Dim end) {
-    a.read(contraction, begin, std::span(rows).subspan(begin, end - begin));
+    a.read(contraction, first + begin, std::span(rows).subspan(begin, end - begin));
   });
   // A task is a block of columns, or where those are few, some rows of one.
   constexpr Dim kWideBlock = 128;
@@ -101,9 +101,23 @@ void multiply(const Contraction& contraction, const Matrix& a, const Matrix& b, 
       b.read(contraction, left, columns);
       contraction.for_each_meeting(
           std::span(rows).subspan(top, bottom - top), columns,
-          [&](Dim m, Dim n, const auto& meeting) { store(top + m, left + n, meeting); });
+          [&](Dim m, Dim n, const auto& meeting) { store(first + top + m, left + n, meeting); });
     }
   });
+}
+
+/// The same for all rows. They take twice their size in f64, so they come in bands that repay reading B
+/// again.
+template <class Store>
+void multiply(const Contraction& contraction, const Matrix& a, const Matrix& b, const Store& store) {
+  constexpr Dim kRowsOfBand = 1000;
+  constexpr Dim kElementsOfBand = 1 << 20;
+  const Dim count = std::ssize(a.lines);
+  const Dim bands = ceil_div(count, std::max(kRowsOfBand, kElementsOfBand / (std::ssize(a.terms) + 1)));
+  for (Dim band = 0; band < bands; ++band) {
+    const Dim first = count * band / bands;
+    multiply_rows(contraction, a, first, count * (band + 1) / bands - first, b, store);
+  }
 }
 
 /// Sets the elements of `gradient` that lie where `operand`'s do. The others' lines match its lines and its
