@@ -125,15 +125,9 @@ HWY_INLINE T opaque(T scalar) {
   return scalar;
 }
 
-/// How a tile goes through its terms.
-enum class Loop : uint8_t {
-  fetching,  ///< It prefetches the upcoming B, and A: a line at a time, since a burst would stall it.
-  unrolled,
-  bare,  ///< For shallow strips.
-};
-
-/// A tile may span several panels of B. What it prefetches of A lies `ahead` elements on.
-template <class U, int kRows, int kVectors, int kFold, Loop kLoop, class T = SumOf<U>>
+/// A tile may span several panels of B. One that `kFetches` prefetches the upcoming B, and A from `ahead`
+/// elements on. It does so a line at a time, since a burst would stall it.
+template <class U, int kRows, int kVectors, int kFold, bool kFetches, class T = SumOf<U>>
 HWY_INLINE void add_segments(const Strips<U>& strips, const ElementOf<U>* const (&rows)[kRows], Dim column,
                              Dim ahead, Tile<T, kRows, kVectors>& sums) {
   Panels<T> b = strips.b;
@@ -142,7 +136,7 @@ HWY_INLINE void add_segments(const Strips<U>& strips, const ElementOf<U>* const 
   const T* upcoming = strips.upcoming + column / kPanelWidth<T> * strips.depth * step;
   const auto add_row = [&](Dim k) HWY_ATTR {
     // A narrow tile has no load to spare.
-    if constexpr (kLoop == Loop::fetching && kFold == 1 && 2 * kVectors > kTileVectors) {
+    if constexpr (kFetches && kFold == 1 && 2 * kVectors > kTileVectors) {
       prefetch(upcoming, 1);
       upcoming += step;
     }
@@ -157,31 +151,25 @@ HWY_INLINE void add_segments(const Strips<U>& strips, const ElementOf<U>* const 
       for (int v = 0; v < kVectors; ++v) sums[r][v] = multiply_add(U{}, element, row[v], sums[r][v]);
     }
     b.first += b.row_step;
-    if constexpr (kLoop == Loop::bare) b.first = opaque(b.first);
+    if constexpr (!kFetches) b.first = opaque(b.first);
   };
   constexpr Dim kStep = kFold * kElementsIn<U>;
   for (const Segment& segment : strips.segments) {
     b.first += static_cast<Dim>(static_cast<size_t>(segment.skipped) / kFold) * b.row_step;
     Dim k = opaque(segment.offset);
     const Dim end = k + segment.length * kElementsIn<U>;
-    // Unrolled, g++ spills the sums of pairs.
-    constexpr bool kUnrolls = !std::is_same_v<U, Pair>;
-    if constexpr (kLoop == Loop::fetching) {
+    if constexpr (kFetches) {
       for (; k + kLine<ElementOf<U>> <= end; k += kLine<ElementOf<U>>) {
 #pragma GCC unroll 6
         for (const ElementOf<U>* row : rows) prefetch(row + k + ahead, 1);
-        if constexpr (kUnrolls) {
+        // Unrolled, g++ spills the sums of pairs.
+        if constexpr (!std::is_same_v<U, Pair>) {
 #pragma GCC unroll 4
           for (Dim i = 0; i < kLine<ElementOf<U>>; i += kStep) add_row(k + i);
         } else {
 #pragma GCC unroll 1
           for (Dim i = 0; i < kLine<ElementOf<U>>; i += kStep) add_row(k + i);
         }
-      }
-    } else if constexpr (kLoop == Loop::unrolled && kUnrolls) {
-      for (; k + kStep < end; k += 2 * kStep) {
-        add_row(k);
-        add_row(k + kStep);
       }
     }
     for (; k < end; k += kStep) add_row(k);
@@ -322,7 +310,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_shallow(const Strips<float>& strips) {
     const auto each = [&](const auto& visit) HWY_ATTR { for_each_sum<float, kRows, kVectors>(sums, visit); };
     each([from = opaque(+starts)](Vector<float>& sum, int, int v)
              HWY_ATTR { sum = Whole<float>{v * kLanes<float>}.load(from); });
-    add_segments<float, kRows, kVectors, 1, Loop::bare>(strips, rows, 0, 0, sums);
+    add_segments<float, kRows, kVectors, 1, false>(strips, rows, 0, 0, sums);
     if (clamps)
       each([clamp = Clamper<float>(strips.clamp)](Vector<float>& sum, int, int)
                HWY_ATTR { sum = clamp(sum); });
@@ -342,8 +330,8 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strips<U>& strips, Dim begin,
   using T = SumOf<U>;
   constexpr Dim kWidth = kVectors * kLanes<T>;
   // Quicker ways for the other tiles would take long to compile, for little gain.
-  constexpr bool kIsUsual = sizeof(T) == 4 && kRows >= kTileRows - 1 && kVectors == kTileVectors;
-  constexpr bool kMayUseRegisters = std::is_same_v<U, float> || (sizeof(T) == 4 && kRows >= kTileRows - 1);
+  constexpr bool kIsUsual = sizeof(T) == 4 && kRows >= kTileRows - 1;
+  constexpr bool kMayUseRegisters = std::is_same_v<U, float> || kIsUsual;
   if constexpr (std::is_same_v<U, float> && kRows > 2 && kVectors <= kTileVectors) {
     const bool is_one_tile = kHasQuickTails ? strips.columns <= kWidth : strips.columns == kWidth;
     if (begin == 0 && is_one_tile && strips.depth * kVectors <= kShallowWork && !strips.segments.empty() &&
@@ -363,10 +351,10 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strips<U>& strips, Dim begin,
       if (strips.rescale == nullptr || strips.accumulate)
         prefetch_c<U, kRows, kVectors>(strips, {top, column});
       if (!kIsUsual || column == 0 || strips.upcoming_step != 0) {
-        add_segments<U, kRows, kVectors, 1, Loop::fetching>(strips, rows, column,
-                                                            column == 0 ? lead.from(top) : 0, sums);
+        add_segments<U, kRows, kVectors, 1, true>(strips, rows, column, column == 0 ? lead.from(top) : 0,
+                                                  sums);
       } else {
-        add_segments<U, kRows, kVectors, 1, Loop::unrolled>(strips, rows, column, 0, sums);
+        add_segments<U, kRows, kVectors, 1, false>(strips, rows, column, 0, sums);
       }
       if (kMayUseRegisters && suits_registers && (kHasQuickTails || column + kWidth <= strips.columns)) {
         finish_in_registers<U, kRows, kVectors>(strips, sums, {top, column});
@@ -411,7 +399,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_folded(const Strips<U>& strips) {
     Tile<T, kTileRows, kVectors> sums;
     const auto each = [&](const auto& visit) HWY_ATTR { for_each_sum<T, kTileRows, kVectors>(sums, visit); };
     each([&](Vector<T>& sum, int, int) HWY_ATTR { sum = hn::Zero(Tag<T>()); });
-    add_segments<U, kTileRows, kVectors, kFold, Loop::fetching>(strips, rows, 0, lead.from(top), sums);
+    add_segments<U, kTileRows, kVectors, kFold, true>(strips, rows, 0, lead.from(top), sums);
     Vector<T> in_line[kSums];
     each([&](Vector<T> sum, int r, int v) HWY_ATTR { in_line[r * kVectors + v] = sum; });
     add_neighbours(in_line, kSums);
