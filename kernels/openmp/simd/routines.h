@@ -234,7 +234,7 @@ struct Strips {
   const Rescale* rescale;  ///< If not null, the sums go through it and not to C.
   /// With 2 or 4, a row of B holds that many rows of a narrow matrix, column by column, to fill its vectors.
   Dim fold = 1;
-  bool is_near = false;  ///< Whether A and C need no prefetching.
+  bool is_near = false;  ///< Whether shallow strips leave out their prefetches.
 };
 
 /// Whether the microkernel takes a `fold`.
