@@ -21,12 +21,16 @@ Real below_zero(Real x, Real negative) {
 
 /// `y`, unless `operand` is so close to zero, where the function is singular, that any result may be right.
 Real away_from_zero(Real operand, Real y) {
-  return operand.bounded() && operand.may_be_zero() ? Real{y.value, kNotJudged} : y;
+  return operand.bounded() && operand.may_have_either_sign() ? Real{y.value, kNotJudged} : y;
 }
 
 /// Besides a base of 0, pow jumps at a base of 1 if the exponent is not finite, at an exponent of 0 if the
 /// base is 0 or not finite, and at each whole exponent of a negative base.
 Real power(Real base, Real exponent) {
+  exponent = exponent.without_either_zero();
+  const bool tells_zeros_apart =
+      std::fmod(exponent.value, 2) == -1 || (exponent.value < 0 && !exponent.is_exact());
+  if (!tells_zeros_apart) base = base.without_either_zero();
   Real y = away_from_zero(base, pow(base, exponent));
   if (!std::isfinite(exponent.value)) y = away_from_zero({std::abs(base.value) - 1, base.error}, y);
   if (base.value == 0 || !std::isfinite(base.value)) y = away_from_zero(exponent, y);
@@ -74,8 +78,8 @@ Real exact_where_held(Real a, Real b, Real y) {
     return value == 0 || (std::abs(value) >= kFlush && std::abs(value) <= kLargestF32 &&
                           static_cast<float>(value) == value);
   };
-  return a.error == 0 && b.error == 0 && is_held(a.value) && is_held(b.value) && is_held(y.value)
-             ? Real{y.value}
+  return a.is_exact() && b.is_exact() && is_held(a.value) && is_held(b.value) && is_held(y.value)
+             ? Real{y.value}.with_either_zero(a.error + b.error > 0)
              : y;
 }
 
@@ -227,6 +231,7 @@ Term unless_disputed(const Term& slope, std::initializer_list<Real> operands) {
 Real apply(const Unary& unary, Real x, const Functions& functions) {
   using enum Unary::Op;
   const Real alpha{unary.alpha};
+  const Real plain_x = x.without_either_zero();
   switch (unary.op) {
     case relu: return max(x, kZero);
     case leaky_relu: return below_zero(x, alpha * x);
@@ -246,9 +251,9 @@ Real apply(const Unary& unary, Real x, const Functions& functions) {
     case clip: return min(max(x, {unary.min.value_or(-kInfinity)}), {unary.max.value_or(kInfinity)});
     case abs: return naive::abs(x);
     case neg: return -x;
-    case sqrt: return away_from_zero(x, functions.sqrt(x));
+    case sqrt: return away_from_zero(plain_x, functions.sqrt(plain_x));
     case exp: return functions.exp(x);
-    case log: return away_from_zero(x, functions.log(x));
+    case log: return away_from_zero(plain_x, functions.log(plain_x));
     case erf: return naive::erf(x);
     case reciprocal: return away_from_zero(x, functions.divide(kOne, x));
     case rsqrt: return away_from_zero(x, functions.rsqrt(x));
@@ -258,7 +263,7 @@ Real apply(const Unary& unary, Real x, const Functions& functions) {
     case ceil: return stepwise([](double at) { return std::ceil(at); }, x);
     case round: return stepwise([](double at) { return std::nearbyint(at); }, x);
     case trunc: return stepwise([](double at) { return std::trunc(at); }, x);
-    case sign: return stepwise(sign_of, x);
+    case sign: return stepwise(sign_of, x).with_either_zero(std::signbit(x.value));
     case logical_not: return compared(x, kZero, x.value == 0);
     case is_nan: return is_of_kind(x, std::isnan(x.value));
     case is_inf:
@@ -282,7 +287,7 @@ Real apply(const Binary& binary, Real a, Real b, const Functions& functions) {
     case max: return naive::max(a, b);
     case pow: return power(a, b);
     case prelu: return below_zero(a, a * b);
-    case mod: return modulo(a, b, binary.fmod);
+    case mod: return modulo(a, b.without_either_zero(), binary.fmod);
     case equal: return compared(a, b, a.value == b.value);
     case less: return compared(a, b, a.value < b.value);
     case less_or_equal: return compared(a, b, a.value <= b.value);

@@ -5,7 +5,7 @@
 namespace ulpbench::naive {
 namespace {
 
-bool is_exactly(Real x, double value) { return x.value == value && x.error == 0; }
+bool is_exactly(Real x, double value) { return x.value == value && x.is_exact(); }
 bool is_number(Real x) { return std::isfinite(x.value) && x.bounded(); }
 
 }  // namespace

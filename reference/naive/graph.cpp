@@ -19,9 +19,10 @@ Real once_stored(DType dtype, Real real) {
   if (!real.bounded() || !std::isfinite(stored)) return {stored, real.error};
   if (dtype == DType::f32)
     return real.with_value(stored).with_more_error(std::abs(stored - real.value) / kErrorFactor);
-  return {stored, std::max(round_to(dtype, real.value + reach) - stored,
-                           stored - round_to(dtype, real.value - reach)) /
-                      kErrorFactor};
+  const double jump =
+      std::max(round_to(dtype, real.value + reach) - stored, stored - round_to(dtype, real.value - reach));
+  return Real{stored, jump / kErrorFactor}.with_either_zero(!is_integer(dtype) &&
+                                                            real.may_have_either_sign());
 }
 
 bool may_be_nan(const Array& array, Dim position) {
@@ -154,7 +155,7 @@ class GraphRun {
     Dims caused_by_narrow;
     for (Dim i = 0; i < unrounded.size(); ++i) {
       Real& each = errors[i];
-      if (!each.bounded() || each.error == 0) continue;
+      if (!each.bounded() || each.is_exact()) continue;
       const double step = std::max(ulp_at(dtype, each.value), steps ? 1.0 : 0.0);
       each.error = std::max(each.error, std::min(kErrorFactor * each.error, unrounded[i].error + step));
       if (follows_narrow || is_narrow(unrounded[i])) caused_by_narrow.push_back(i);

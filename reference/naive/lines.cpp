@@ -23,7 +23,7 @@ class Ranking {
     if (!std::ranges::all_of(line_, &Real::bounded)) return;
     for (const Dim i : order_) {
       const double key = largest_first ? -line_[i].value : line_[i].value;
-      const double reach = kErrorFactor * line_[i].error;
+      const double reach = kErrorFactor * line_[i].without_either_zero().error;
       const int side = nan_first ? -1 : 1;
       spans_.push_back(std::isnan(key) ? Span{{side, 0}, {side, 0}}
                                        : Span{{0, key - reach}, {0, key + reach}});

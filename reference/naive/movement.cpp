@@ -88,7 +88,7 @@ Arrays evaluate(const Cast& /*cast*/, const Context& context) {
   if (!is_integer(to.dtype) || to.dtype == DType::boolean) return copy_in_order(context);
   const Input& x = context.input(0);
   return only(tabulate(x.shape, 1, [&](Dim position) {
-    const Real y = apply(Unary(Unary::Op::trunc), x[position]);
+    const Real y = apply(Unary(Unary::Op::trunc), x[position]).without_either_zero();
     if (y.value - kErrorFactor * y.error >= to.lowest && y.value + kErrorFactor * y.error <= to.highest)
       return y;
     // C leaves a float that does not fit undefined.

@@ -21,24 +21,27 @@ Real library_function(const Function& function, Real a, double value, double slo
   return step(value, a, inherited_through(function, a, value, slope, scale), 2);
 }
 
+bool are_both_zeros(Real a, Real b) {
+  return a.value == b.value && std::signbit(a.value) != std::signbit(b.value);
+}
+
 }  // namespace
 
 Real max(Real a, Real b) {
-  constexpr double kSignOfZeroUnknown = 0x1p-400;
+  // Most operands are exact, and which is larger cannot be predicted.
+  if (a.error + b.error == 0 && std::islessgreater(a.value, b.value)) return {std::max(a.value, b.value)};
   const double value = std::isnan(a.value) || a.value > b.value ? a.value : b.value;
   if (!a.bounded() || !b.bounded()) return {value, a.error + b.error};
   if (!std::isfinite(value)) return {value, 0};
   const auto reach = [&](Real operand) { return operand.error - (value - operand.value) / kErrorFactor; };
-  // Of +0 and -0 a kernel may take either, which only a pole can tell. This error is far below any f32.
-  const bool either_zero = a.value == b.value && std::signbit(a.value) != std::signbit(b.value);
-  return {value, std::max({reach(a), reach(b), either_zero ? kSignOfZeroUnknown : 0}),
-          (reach(a) > reach(b) ? a : b).narrow_share};
+  return Real{value, std::max({reach(a), reach(b), 0.0}), (reach(a) > reach(b) ? a : b).narrow_share}
+      .with_either_zero(are_both_zeros(a, b));
 }
 
 Real either(Real a, Real b) {
   if (!a.bounded() || !b.bounded()) return {a.value, a.error + b.error};
   if (a.value == b.value || (std::isnan(a.value) && std::isnan(b.value)))
-    return {a.value, std::max(a.error, b.error)};
+    return Real{a.value, std::max(a.error, b.error)}.with_either_zero(are_both_zeros(a, b));
   const double apart = std::abs(a.value - b.value);
   return {a.value, std::isfinite(apart) ? std::max(a.error, b.error + error_of_jump(apart)) : kNotJudged};
 }

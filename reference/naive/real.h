@@ -20,6 +20,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kUnbounded = kInfinity;
 /// The error of a value computed too close to a singularity for any result to be wrong.
 constexpr double kNotJudged = std::numeric_limits<double>::quiet_NaN();
+/// The error of a zero that may be +0 or -0, which only a pole can tell. It is far below any rounding's.
+constexpr double kEitherZero = 0x1p-400;
 
 struct Real {
   double value = 0;  ///< The f64 result.
@@ -45,9 +47,20 @@ struct Real {
   [[nodiscard]] Real with_more_error(double wide) const {
     return of_parts(value, wide_error() + wide, narrow_error());
   }
+  /// If it is 0 and `in_doubt`, it may have either sign.
+  [[nodiscard]] Real with_either_zero(bool in_doubt) const {
+    return in_doubt && value == 0 && error == 0 ? Real{value, kEitherZero} : *this;
+  }
+  /// For a step that treats both zeros alike.
+  [[nodiscard]] Real without_either_zero() const { return is_exact() ? Real{value} : *this; }
 
   [[nodiscard]] bool bounded() const { return std::isfinite(error); }
-  [[nodiscard]] bool may_be_zero() const { return error > 0 && std::abs(value) <= kErrorFactor * error; }
+  /// Whether a kernel's number equals it, if perhaps as the other zero.
+  [[nodiscard]] bool is_exact() const { return error < kFlush * kFlush; }
+  [[nodiscard]] bool may_be_zero() const { return !is_exact() && may_have_either_sign(); }
+  [[nodiscard]] bool may_have_either_sign() const {
+    return error > 0 && std::abs(value) <= kErrorFactor * error;
+  }
 };
 
 /// A product in an error term, where 0 times anything is 0.
@@ -142,10 +155,10 @@ inline bool may_tie(Real a, Real b) { return Real{a.value - b.value, a.error + b
 template <class Function>
 Real stepwise(const Function& function, Real a) {
   const double value = function(a.value);
-  if (!a.bounded() || a.error == 0) return {value, a.error};
+  if (!a.bounded() || a.is_exact()) return {value, a.error};
   const double reach = kErrorFactor * a.error;
   const double jump = std::max(function(a.value + reach) - value, value - function(a.value - reach));
-  return {value, error_of_jump(jump)};
+  return Real{value, error_of_jump(jump)}.with_either_zero(a.may_be_zero());
 }
 
 Real sqrt(Real a);

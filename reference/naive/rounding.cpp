@@ -27,7 +27,7 @@ double Format::largest_rounding(double value) const {
 }
 
 bool Format::holds(Real x) const {
-  if (x.error != 0 || x.value < lowest || x.value > highest) return false;
+  if (!x.is_exact() || x.value < lowest || x.value > highest) return false;
   const double steps = x.value / spacing_at(x.value);
   return x.value == 0 || (std::abs(x.value) >= kFlush && steps == std::floor(steps));
 }

@@ -36,6 +36,41 @@ BOOST_AUTO_TEST_CASE(a_mask_that_is_computed_exactly_costs_no_tolerance) {
                       {{0.5, 0.5, 0}, {0.5001, 0.4999, 0}}) == "pf");
 }
 
+BOOST_AUTO_TEST_CASE(a_zero_of_either_sign_stays_so_in_a_narrow_type) {
+  const double infinity = naive::kInfinity;
+  // In f32 the first sum is 0, of either sign, or a tiny number.
+  BOOST_TEST(
+      verdicts(R"({"name": "x", "shape": [12, 2], "values": [0.1, -0.1, 0.1, 0.1, 1, 1, 1, 1, 1, 1, 1, 1,
+                                                                     1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]})",
+               R"(
+      {"layer": "reduce_sum", "params": {"axes": [1]}, "inputs": ["x"], "outputs": ["sum"]},
+      {"layer": "trunc", "inputs": ["sum"], "outputs": [{"name": "whole", "dtype": "bf16"}]},
+      {"layer": "clip", "params": {"max": 0.5}, "inputs": ["whole"], "outputs": ["small"]},
+      {"layer": "reciprocal", "inputs": ["small"], "outputs": ["y"]})",
+               {{infinity, infinity, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2},
+                {-infinity, infinity, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2},
+                {infinity, -infinity, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2}}) == "ppf");
+}
+
+BOOST_AUTO_TEST_CASE(such_a_zero_is_exact_where_its_sign_cannot_show) {
+  const std::string_view inputs =
+      R"({"name": "x", "shape": [3], "values": [30, 30, 30]}, {"name": "m", "shape": [3], "values": [0, 4, 9]})";
+  const std::string masked = R"({"layer": "tanh", "inputs": ["x"], "outputs": ["t"]},
+      {"layer": "mul", "inputs": ["t", "m"], "outputs": [{"name": "h", "dtype": "f16"}]},)";
+  BOOST_TEST(
+      verdicts(inputs,
+               masked + R"({"layer": "sqrt", "inputs": ["h"], "outputs": [{"name": "r", "dtype": "f32"}]},
+      {"layer": "reduce_sum", "inputs": ["r"], "outputs": ["y"]})",
+               {{5}, {1000}}) == "pf");
+  BOOST_TEST(
+      verdicts(
+          inputs,
+          masked +
+              R"({"layer": "min", "inputs": ["h", {"shape": [3], "dtype": "f16", "values": [1, 0, 1]}], "outputs": ["low"]},
+      {"layer": "arg_min", "inputs": ["low"], "outputs": ["y"]})",
+          {{0}, {1}}) == "pf");
+}
+
 BOOST_AUTO_TEST_CASE(a_row_that_sees_no_key_leaves_the_other_rows_judged) {
   const std::string attend = R"({"layer": "attention", "inputs": ["x", "x", "x", "m"], "outputs": ["a"]},
                                 {"layer": "attention", "inputs": ["a", "a", "a", "m"], "outputs": ["y"]})";

@@ -123,6 +123,28 @@ BOOST_AUTO_TEST_CASE(the_maximum_of_both_zeros_may_have_either_sign) {
   BOOST_TEST(naive::max({0.0}, {-0.0}).error < 1e-100);
 }
 
+BOOST_AUTO_TEST_CASE(a_step_near_zero_leaves_only_the_sign_in_doubt) {
+  using enum Unary::Op;
+  const auto then = [](Real x, Unary::Op op) { return naive::apply(Unary(op), x); };
+  const Real near_zero{1e-9, kU};
+  for (const Real zero : {then(near_zero, trunc), then(near_zero, round), then({-0.0}, sign),
+                          then(then(near_zero, trunc), floor), naive::either({0.0}, {-0.0})}) {
+    BOOST_TEST(std::isnan(then(zero, reciprocal).error));
+    BOOST_TEST(then(zero, logical_not).error == 0);
+    BOOST_TEST(then(zero, ceil).error < 1e-100);
+    BOOST_TEST(then(zero, log).error == 0);
+    BOOST_TEST(then(zero, sqrt).error < 1e-30);
+    BOOST_TEST((zero * Real{INFINITY}).error == 0);
+    BOOST_TEST(naive::apply(Binary{Binary::Op::mod}, {3}, zero).error == 0);
+    for (const double exponent : {-3.0, -2.0, -0.5, 0.0, 2.0, 3.0})
+      BOOST_TEST(naive::apply(Binary{Binary::Op::pow}, zero, {exponent}).bounded() == (exponent != -3));
+    BOOST_TEST(naive::apply(Binary{Binary::Op::less}, zero, {0}).error == 0);
+    BOOST_TEST(naive::apply(Binary{Binary::Op::mod}, zero, {3}).error < 1e-100);
+  }
+  const Real sure = then(then({-0.25, kU}, trunc), reciprocal);
+  BOOST_TEST((sure.value == -INFINITY && sure.error == 0));
+}
+
 BOOST_AUTO_TEST_CASE(equal_values_may_get_a_variance_from_the_rounding_of_their_mean) {
   // A mean that is one ULP off, 2^-17, gives 1 / sqrt(2^-34 + epsilon).
   const Real inverse = reference_of(R"({"layer": "layer_norm", "outputs": [{}, {}, {}],
@@ -194,6 +216,25 @@ BOOST_AUTO_TEST_CASE(a_tile_of_products_has_the_values_and_errors_of_single_ones
         }
         BOOST_TEST(unlike == 0);
       }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(four_bit_weights_mean_what_the_same_numbers_do_in_eight_bits) {
+  for (
+      const char* more :
+      {"",
+       R"(, "zero_point": {"shape": [3, 20], "dtype": "s8", "fill": {"kind": "integers", "min": -3, "max": 3}})"}) {
+    for (const char* math : {"strict", "bf16"}) {
+      const auto product = [&](std::string_view dtype) {
+        return reference_of(
+            fmt::format(R"({{"layer": "matmul", "math": "{}", "inputs": [{{"shape": [2, 120]}},
+            {{"shape": [120, 20], "dtype": "{}", "fill": {{"kind": "integers", "min": -8, "max": 7}},
+              "quant": {{"scale": {{"shape": [3, 20], "fill": {{"kind": "uniform", "min": 1, "max": 2}}}}{}}}}}]}})",
+                        math, dtype, more))[0];
+      };
+      const auto parts = [](Real each) { return std::tuple(each.value, each.error, each.narrow_share); };
+      BOOST_TEST(std::ranges::equal(product("s4").data, product("s8").data, {}, parts, parts), math << more);
     }
   }
 }
