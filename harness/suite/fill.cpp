@@ -1,10 +1,10 @@
 #include "harness/suite/fill.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <numeric>
 #include <span>
 
 #include "reference/support/clones.h"
@@ -99,21 +99,54 @@ ULPBENCH_ALSO_FOR_WIDE_VECTORS void scale_to_f32(const double* normals, double m
     codes[i] = encode(DType::f32, std::min(std::max(mean + deviation * normals[i], -kLargest), kLargest));
 }
 
-/// Marsaglia's polar method: points outside the unit circle are drawn again.
+/// The usual fill of narrow integer types, likewise. `mask` has the bits of a code.
+ULPBENCH_ALSO_FOR_WIDE_VECTORS void choose_integers(const double* units, double choices, int32_t least,
+                                                    int32_t step, Code mask, std::span<Code> codes) {
+  for (size_t i = 0; i < codes.size(); ++i)
+    codes[i] = static_cast<Code>(least + step * static_cast<int32_t>(choices * units[i])) & mask;
+}
+
+/// A bit for each of 64 points that is outside the unit circle, or at its centre.
+ULPBENCH_ALSO_FOR_WIDE_VECTORS uint64_t rejected_among(const double* radii) {
+  uint64_t rejected = 0;
+  for (uint64_t i = 0; i < 64; ++i) {
+    // As whole numbers, so that one comparison serves.
+    const bool is_inside = std::bit_cast<uint64_t>(radii[i]) - 1 < std::bit_cast<uint64_t>(1.0) - 1;
+    rejected |= static_cast<uint64_t>(!is_inside) << i;
+  }
+  return rejected;
+}
+
+/// Marsaglia's polar method: rejected points are drawn again, together.
+void draw_until_inside(std::span<Draws> draws, Batch<double>& xs, Batch<double>& radii) {
+  static_assert(kBatch % 64 == 0 && kBatch - 1 <= UINT8_MAX);
+  const size_t count = draws.size();
+  draw_points(draws, xs.data(), radii.data());
+  std::fill(radii.begin() + count, radii.begin() + ceil_div(std::ssize(draws), 64) * 64, 0.5);
+  Batch<uint8_t> places;
+  Batch<Draws> again;
+  size_t rejected = 0;
+  for (size_t first = 0; first < count; first += 64) {
+    for (uint64_t bits = rejected_among(&radii[first]); bits != 0; bits &= bits - 1) {
+      const size_t place = first + std::countr_zero(bits);
+      places[rejected] = static_cast<uint8_t>(place);
+      again[rejected++] = draws[place];
+    }
+  }
+  if (rejected == 0) return;
+  Batch<double> new_xs;
+  Batch<double> new_radii;
+  draw_until_inside(std::span(again).first(rejected), new_xs, new_radii);
+  for (size_t i = 0; i < rejected; ++i) {
+    draws[places[i]] = again[i];
+    xs[places[i]] = new_xs[i];
+    radii[places[i]] = new_radii[i];
+  }
+}
+
 void draw_standard_normals(std::span<Draws> draws, Batch<double>& values) {
   Batch<double> radii;
-  draw_points(draws, values.data(), radii.data());
-  Batch<uint16_t> pending;
-  std::iota(pending.begin(), pending.begin() + std::ssize(draws), 0);
-  for (size_t count = draws.size(); count > 0;) {
-    size_t rejected = 0;
-    for (const uint16_t i : std::span(pending).first(count)) {
-      pending[rejected] = i;
-      rejected += static_cast<size_t>(radii[i] == 0) + static_cast<size_t>(radii[i] >= 1);
-    }
-    count = rejected;
-    for (const uint16_t i : std::span(pending).first(count)) draw_point(draws[i], values[i], radii[i]);
-  }
+  draw_until_inside(draws, values, radii);
   stretch_by_radius(radii.data(), values.data(), std::ssize(draws));
 }
 
@@ -173,23 +206,23 @@ class Generator {
     if (is_normal) draw_standard_normals(std::span(draws).first(count), normals);
     if (fill_.kind == Fill::Kind::normal && fill_.sign == Fill::Sign::as_drawn && dtype_ == DType::f32)
       return scale_to_f32(normals.data(), fill_.mean, fill_.deviation, codes);
-    if (fill_.kind == Fill::Kind::integers && fill_.sign == Fill::Sign::as_drawn && is_integer(dtype_))
-      return fill_integers(draws, codes);
+    if (draws_narrow_integers()) {
+      Batch<double> units;
+      draw_units(std::span(draws).first(count), units.data());
+      return choose_integers(units.data(), choices_, static_cast<int32_t>(fill_.min),
+                             static_cast<int32_t>(fill_.step), (Code{1} << traits(dtype_).code_bits()) - 1,
+                             codes);
+    }
     for (Dim i = 0; i < count; ++i)
       codes[i] = finish(draw(draws[i], first + i, is_normal ? normals[i] : 0), draws[i]);
   }
 
  private:
-  /// The usual fill of integer types, in a loop of its own.
-  void fill_integers(Batch<Draws>& draws, std::span<Code> codes) const {
-    const DTypeTraits type = traits(dtype_);
-    Batch<double> units;
-    draw_units(std::span(draws).first(codes.size()), units.data());
-    for (size_t i = 0; i < codes.size(); ++i) codes[i] = encode_integer(type, integer_at(units[i]));
-  }
-
-  [[nodiscard]] double integer_at(double unit) const {
-    return fill_.min + fill_.step * whole_part(choices_ * unit);
+  /// The default fill of a zero point has its operand's range, which its own type may not hold.
+  [[nodiscard]] bool draws_narrow_integers() const {
+    const DTypeTraits& type = traits(dtype_);
+    return fill_.kind == Fill::Kind::integers && fill_.sign == Fill::Sign::as_drawn && is_integer(dtype_) &&
+           type.bits <= 8 && choices_ > 1 && fill_.min >= type.lowest && fill_.max <= type.highest;
   }
 
   Code finish(double value, Draws& draws) const {
@@ -207,7 +240,7 @@ class Generator {
       case Fill::Kind::uniform: return fill_.min + (fill_.max - fill_.min) * draws.unit();
       case Fill::Kind::log_uniform:
         return fill_.min * portable_exp(portable_log(fill_.max / fill_.min) * draws.unit());
-      case Fill::Kind::integers: return integer_at(draws.unit());
+      case Fill::Kind::integers: return fill_.min + fill_.step * whole_part(choices_ * draws.unit());
       case Fill::Kind::constant: return fill_.value;
       case Fill::Kind::special: return special(index, normal);
     }

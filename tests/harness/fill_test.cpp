@@ -31,6 +31,28 @@ BOOST_AUTO_TEST_CASE(a_seed_gives_the_same_bits_in_every_release) {
   }
 }
 
+// From an earlier release, for the elements that take several draws.
+BOOST_AUTO_TEST_CASE(so_does_a_long_tensor) {
+  const std::pair<const char*, uint64_t> pinned[] = {
+      {R"("fill": "normal")", 0x93783f5debd0167b},
+      {R"("fill": {"kind": "normal", "sign": "random"})", 0x93f781abebd0167b},
+      {R"("dtype": "s8", "fill": {"kind": "integers", "min": -100, "max": 90, "step": 7})", 0x98b13ccb24}};
+  for (const auto& [fill, checksum] : pinned) {
+    uint64_t sum = 0;
+    uint64_t place = 0;
+    for (const Code code : first_input("relu", fmt::format(R"("shape": [100003], {})", fill)).codes)
+      sum += ++place * code;
+    BOOST_TEST(sum == checksum, fill);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_zero_point_that_is_drawn_past_its_type_saturates) {
+  const Case test = parse_case(R"({"layer": "relu", "inputs": [{"shape": [8, 2], "dtype": "s8",
+      "quant": {"scale": {"shape": [8, 1]}, "zero_point": {"shape": [8, 1], "dtype": "u8"}}}], "outputs": [{"dtype": "f32"}]})");
+  BOOST_TEST(
+      (test.input_values(0).at("input_0_zero_point").codes == std::vector<Code>{0, 0, 17, 31, 46, 0, 0, 0}));
+}
+
 BOOST_AUTO_TEST_CASE(only_the_seed_and_the_role_matter) {
   const Values plain = first_input("relu", R"("shape": [3, 5])");
   BOOST_TEST((plain == first_input("tanh", R"("shape": [3, 5], "layout": "ba")", 7, R"(, "name": "other")")));
