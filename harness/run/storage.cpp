@@ -103,20 +103,66 @@ void for_each_pair(const Tensor& tensor, const Values& values, const Visit& visi
     visit(bytes[i], static_cast<uint8_t>(codes[2 * i] | codes[2 * i + 1] << 4));
 }
 
-/// With the width as a constant.
-template <int kBits, class Visit>
-void for_each_in_order(Elements elements, size_t count, Visit visit) {
-  elements.bits = kBits;
-  for (size_t i = 0; i < count; ++i) visit(elements, i, i);
+/// Calls `visit(position, offset)` for each element of a layout without blocks. A few coordinates of the last
+/// axis are taken with all of the `inner` one, which is innermost in memory, so that both orders use whole
+/// cache lines.
+template <class Visit>
+void for_each_place(const Layout& layout, const Dims& steps, Dim inner, const Visit& visit, Dim axis = 0,
+                    Dim position = 0, Dim offset = 0) {
+  const Dim last = rank(layout.dims) - 1;
+  if (axis < last) {
+    for (Dim i = 0; i < (axis == inner ? 1 : layout.dims[axis]); ++i)
+      for_each_place(layout, steps, inner, visit, axis + 1, position + i * steps[axis],
+                     offset + i * layout.strides[axis]);
+    return;
+  }
+  constexpr Dim kAtOnce = 16;
+  const Dim length = layout.dims[last];
+  const Dim stride = layout.strides[last];
+  const Dim lines = inner == last ? 1 : layout.dims[inner];
+  const Dim line_step = steps[inner];
+  const Dim line_stride = layout.strides[inner];
+  for (Dim first = 0; first < length; first += kAtOnce) {
+    const Dim end = std::min(length, first + kAtOnce);
+    for (Dim line = 0; line < lines; ++line) {
+      for (Dim i = first; i < end; ++i)
+        visit(position + line * line_step + i, offset + line * line_stride + i * stride);
+    }
+  }
 }
 
-/// Calls `visit(elements, position, offset)` for each element.
+Dim innermost_axis(const Layout& layout) {
+  Dim inner = rank(layout.dims) - 1;
+  for (Dim axis = 0; axis < rank(layout.dims); ++axis) {
+    if (layout.dims[axis] > 1 && layout.strides[axis] < layout.strides[inner]) inner = axis;
+  }
+  return inner;
+}
+
+/// With the width as a constant.
+template <int kBits, class Visit>
+void for_each_unblocked(const Tensor& tensor, const Visit& visit) {
+  const auto at = [&visit, elements = Elements(tensor)](size_t position, size_t offset) {
+    Elements known = elements;
+    known.bits = kBits;
+    visit(known, position, offset);
+  };
+  if (tensor.is_row_major()) {
+    for (Dim i = 0, count = tensor.layout.span; i < count; ++i) at(i, i);
+  } else {
+    for_each_place(tensor.layout, Layout::row_major(tensor.layout.dims).strides,
+                   innermost_axis(tensor.layout), at);
+  }
+}
+
+/// Calls `visit(elements, position, offset)` for each element, in any order.
 template <class Visit>
 [[gnu::flatten]] void for_each_element(const Tensor& tensor, const Visit& visit) {
   const Elements elements(tensor);
-  switch (tensor.is_row_major() ? elements.bits : 0) {
-    case 8: return for_each_in_order<8>(elements, tensor.layout.span, visit);
-    case 16: return for_each_in_order<16>(elements, tensor.layout.span, visit);
+  switch (tensor.layout.blocks.empty() && tensor.layout.span > 1 ? elements.bits : 0) {
+    case 8: return for_each_unblocked<8>(tensor, visit);
+    case 16: return for_each_unblocked<16>(tensor, visit);
+    case 32: return for_each_unblocked<32>(tensor, visit);
     default: {
       size_t position = 0;
       for_each_offset(tensor.layout, [&](Dim offset) { visit(elements, position++, offset); });

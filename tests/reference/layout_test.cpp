@@ -37,6 +37,28 @@ BOOST_AUTO_TEST_CASE(elements_lie_where_the_tag_says) {
   BOOST_TEST(memory_of({3}, Layout::row_major({3}), DType::u4) == "21 3");
 }
 
+BOOST_AUTO_TEST_CASE(every_order_of_long_axes_is_stored_by_its_strides) {
+  const Shape shape = {2, 19, 1, 35};
+  std::string tag = "abcd";
+  do {
+    const Layout layout = Layout::from_tag(tag, shape);
+    std::vector<uint16_t> memory(layout.span);
+    const Tensor tensor{"x", shape, DType::f16, layout, reinterpret_cast<std::byte*>(memory.data())};
+    Values values{tensor.dtype, std::vector<Code>(memory.size())};
+    std::iota(values.codes.begin(), values.codes.end(), 1);
+    store_values(values, tensor);
+    std::vector<Code> found;
+    for (Dim i = 0; i < values.size(); ++i) {
+      const naive::Index index = naive::index_of(i, shape);
+      found.push_back(
+          memory[std::inner_product(layout.strides.begin(), layout.strides.end(), index.begin(), Dim{0})]);
+    }
+    BOOST_TEST((found == values.codes && load_values(tensor) == values && holds_values(tensor, values)), tag);
+    ++memory.back();
+    BOOST_TEST(!holds_values(tensor, values), tag);
+  } while (std::ranges::next_permutation(tag).found);
+}
+
 BOOST_AUTO_TEST_CASE(a_run_of_one_scale_ends_with_its_block) {
   const Case test = parse_case(R"({"layer": "relu", "inputs": [{"shape": [6, 10, 7], "dtype": "s8",
       "quant": {"block": [4, 3, 7], "scale": {"values": [1, 2, 3, 4, 5, 6, 7, 8]}}}], "outputs": [{"dtype": "f32"}]})");
