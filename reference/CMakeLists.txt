@@ -80,6 +80,7 @@ set_property(SOURCE naive/tile.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
 add_library(ulpbench_reference STATIC
   judge/advice.cpp
   judge/causes.cpp
+  judge/clear_passes.cpp
   judge/comparison.cpp
   judge/diagnosis.cpp
   judge/element.cpp
@@ -90,4 +91,7 @@ add_library(ulpbench_reference STATIC
   judge/ties.cpp
   judge/whole_tensor.cpp)
 target_link_libraries(ulpbench_reference PUBLIC ulpbench_naive)
-optimize_only(ulpbench_reference judge/causes.cpp judge/comparison.cpp judge/element.cpp judge/whole_tensor.cpp)
+optimize_only(ulpbench_reference
+  judge/causes.cpp judge/clear_passes.cpp judge/comparison.cpp judge/element.cpp judge/whole_tensor.cpp)
+# Nothing reads the flags of floating-point exceptions, and g++ would not vectorize a choice for their sake.
+set_property(SOURCE judge/clear_passes.cpp APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd -fno-trapping-math)

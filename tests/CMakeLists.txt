@@ -56,12 +56,14 @@ target_link_libraries(ulpbench_fuzzer PRIVATE ulpbench_parsers)
 
 set(groups
   reference/arithmetic
+  reference/comparison
   reference/dtype
   reference/error_model
   reference/examples
   reference/gradient
   reference/layout
   reference/narrow
+  reference/parallel
   kernels/device
   kernels/openmp
   kernels/plugin

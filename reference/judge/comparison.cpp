@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "reference/judge/clear_passes.h"
 #include "reference/judge/element.h"
 #include "reference/judge/whole_tensor.h"
 #include "reference/support/parallel.h"
@@ -137,6 +138,21 @@ struct Tally {
              .tolerance_ulp = expectation.tolerance() / expectation.ulp()};
   }
 
+  /// None of them may be the worst so far.
+  void add(const ClearPasses& passes) {
+    merge({.finite = ClearPasses::kCount,
+           .all_close = passes.max_ulp <= kCloseUlp,
+           .squared_values = passes.squared_values,
+           .squared_saturated_values = passes.squared_values,
+           .squared_reaches = passes.squared_reaches,
+           .max_ulp = passes.max_ulp,
+           .finite_tolerance_used = passes.tolerance_used,
+           .error_used = passes.tolerance_used,
+           .moments = {ClearPasses::kCount, passes.squared_values, passes.sums},
+           .histogram = passes.histogram,
+           .map = {map.rows, map.columns}});
+  }
+
   void merge(const Tally& other) {
     mismatches += other.mismatches;
     special_mismatches += other.special_mismatches;
@@ -214,8 +230,9 @@ struct Tally {
   }
 };
 
-void tally_range(const naive::Array& expected, const Values& actual, DType dtype, const Tolerance& tolerance,
-                 double rms_limit, Dim begin, Dim end, Tally& tally) {
+void tally_each(const naive::Array& expected, const Values& actual, const Tolerance& tolerance,
+                double rms_limit, Dim begin, Dim end, Tally& tally) {
+  const DType dtype = actual.dtype;
   const naive::Format format = naive::Format::of(dtype);
   for (Dim i = begin; i < end; ++i) {
     const naive::Real reference =
@@ -236,11 +253,19 @@ void tally_range(const naive::Array& expected, const Values& actual, DType dtype
                                    const Tolerance& tolerance, double rms_limit, Dim begin, Dim end) {
   const Dim columns = expected.shape.empty() ? 1 : expected.shape.back();
   Tally piece{.map = {expected.size() / std::max<Dim>(columns, 1), columns}};
-  // Given the usual type as a constant, the compiler drops what only others need.
-  if (actual.dtype == DType::f32) {
-    tally_range(expected, actual, DType::f32, tolerance, rms_limit, begin, end, piece);
-  } else {
-    tally_range(expected, actual, actual.dtype, tolerance, rms_limit, begin, end, piece);
+  const bool may_pass_clearly = actual.dtype == DType::f32 && tolerance.rule == Tolerance::Rule::derived &&
+                                expected.alternatives.empty() && !std::isfinite(rms_limit);
+  for (Dim first = begin; first < end; first += ClearPasses::kCount) {
+    const auto passes = may_pass_clearly && first + ClearPasses::kCount <= end
+                            ? find_clear_passes(&expected.data.without_shares()[first], &actual.codes[first],
+                                                tolerance.factor, std::exp2(-kFewestVerifiedBits))
+                            : std::nullopt;
+    if (passes && passes->tolerance_used <= piece.tolerance_used) {
+      piece.add(*passes);
+    } else {
+      tally_each(expected, actual, tolerance, rms_limit, first, std::min(end, first + ClearPasses::kCount),
+                 piece);
+    }
   }
   return piece;
 }

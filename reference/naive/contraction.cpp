@@ -9,11 +9,13 @@ bool is_narrow_integer(const Input& input) {
   return is_integer(input.stored.dtype) && traits(input.stored.dtype).bits <= 8;
 }
 
-/// Calls `visit(k, the block of that position)` for all but the padding. Runs of them share one look-up.
+/// Calls `visit(begin, end, block)` for runs of positions that lie in one block, and cover all but the
+/// padding.
 template <class Visit>
-void for_each_with_block(const Input& input, std::span<const Dim> positions, const Visit& visit) {
+void for_each_run(const Input& input, std::span<const Dim> positions, const Visit& visit) {
   const Dim count = std::ssize(positions);
   for (Dim k = 0; k < count;) {
+    const Dim begin = k;
     const Dim first = positions[k];
     if (first == Contraction::kPadding) {
       ++k;
@@ -22,9 +24,33 @@ void for_each_with_block(const Input& input, std::span<const Dim> positions, con
     const Dim step = k + 1 < count ? positions[k + 1] - first : 0;
     const Dim end = k + std::min({count - k, input.scale.alike_from(first, step),
                                   input.zero_point.alike_from(first, step)});
-    const Input::Block block = input.block_at(first);
-    for (Dim next = first; k < end && positions[k] == next; next += step) visit(k++, block);
+    for (Dim next = first; k < end && positions[k] == next; next += step) ++k;
+    visit(begin, k, input.block_at(first));
   }
+}
+
+constexpr Dim kValuesOfFourBits = 16;
+
+/// Replaces each 4-bit integer from `begin` until `end` by `real_of` it, which is called once for each value.
+template <class RealOf>
+void replace_by_table(Factors& factors, Dim begin, Dim end, double lowest, const RealOf& real_of) {
+  using Table = std::array<double, kValuesOfFourBits>;
+  Table values;
+  Table wide_errors;
+  Table narrow_errors;
+  for (Dim i = 0; i < kValuesOfFourBits; ++i) {
+    const Real real = real_of(Real{lowest + static_cast<double>(i)});
+    values[i] = real.value;
+    wide_errors[i] = real.wide_error();
+    narrow_errors[i] = real.narrow_error();
+  }
+  const auto look_up = [&](const Table& table, std::vector<double>& results) {
+    results.resize(factors.values.size());
+    for (Dim k = begin; k < end; ++k) results[k] = table[static_cast<int>(factors.values[k] - lowest)];
+  };
+  if (wide_errors != Table{}) look_up(wide_errors, factors.wide_errors);
+  if (narrow_errors != Table{}) look_up(narrow_errors, factors.narrow_errors);
+  look_up(values, factors.values);
 }
 
 bool same_group(const Contraction::Row::Quantized& a, const Contraction::Row::Quantized& b) {
@@ -40,7 +66,8 @@ Contraction::Contraction(const Input& a, const Input& b, bool scales_factor_out,
       accumulator_(context.arithmetic.accumulator_for(a.dtype, b.dtype, context.math)),
       exact_(scales_factor_out && is_narrow_integer(a) && is_narrow_integer(b)),
       has_zero_point_(a.zero_point || b.zero_point),
-      unscaled_{1 / std::abs(a.scale.second_scale()), 1 / std::abs(b.scale.second_scale())} {}
+      unscaled_{1 / std::abs(a.scale.second_scale()), 1 / std::abs(b.scale.second_scale())},
+      is_plain_(!exact_ && !has_zero_point_ && !needs_magnitudes()) {}
 
 void Contraction::gather(const Input& input, std::span<const Dim> positions, Row& row) const {
   row.factors.values.resize(positions.size());
@@ -62,20 +89,24 @@ void Contraction::gather(const Input& input, std::span<const Dim> positions, Row
       padding.stored = padding.zero_point;
       row.quantized.resize(end, padding);
     };
-    for_each_with_block(input, positions, [&](size_t k, const Input::Block& block) {
-      if (row.quantized.size() < k) pad_until(k);
-      row.quantized.push_back({values[k], block.scale.value, block.zero_point});
+    for_each_run(input, positions, [&](Dim begin, Dim end, const Input::Block& block) {
+      pad_until(begin);
+      for (Dim k = begin; k < end; ++k)
+        row.quantized.push_back({values[k], block.scale.value, block.zero_point});
     });
     pad_until(positions.size());
   }
   if (input.is_plain() && !may_round_) return;
-  for_each_with_block(input, positions, [&](size_t k, const Input::Block& block) {
-    if (exact_) {
-      row.factors.set(k, input.with_error(values[k] - block.zero_point, positions[k]));
-      if (input.scale) row.common_scale = block.scale.value;
-    } else {
-      row.factors.set(k, may_round_(input.dequantized(input.with_error(values[k], positions[k]), block)));
-    }
+  const DTypeTraits& stored = traits(input.stored.dtype);
+  const bool has_few_values = is_integer(stored.dtype) && stored.bits == 4 && input.errors == nullptr;
+  for_each_run(input, positions, [&](Dim begin, Dim end, const Input::Block& block) {
+    const auto real_of = [&](Real q) {
+      return exact_ ? q.with_value(q.value - block.zero_point) : may_round_(input.dequantized(q, block));
+    };
+    if (exact_ && input.scale) row.common_scale = block.scale.value;
+    if (has_few_values && end - begin > kValuesOfFourBits)
+      return replace_by_table(row.factors, begin, end, stored.lowest, real_of);
+    for (Dim k = begin; k < end; ++k) row.factors.set(k, real_of(input.with_error(values[k], positions[k])));
   });
 }
 
@@ -136,15 +167,28 @@ std::optional<ProductTile> Contraction::tile_of(std::span<const Row> a, std::spa
   return ProductTile(lines(a), lines(b), a.front().factors.values.size(), needs_magnitudes());
 }
 
-[[gnu::flatten]] Real Contraction::dot(const Meeting& meeting, std::optional<Real> bias, double alpha) const {
-  const Row& a = meeting.a;
-  const Row& b = meeting.b;
+[[gnu::flatten]] Real Contraction::dot(const Meeting& meeting, const std::optional<Real>& bias,
+                                       double alpha) const {
+  const auto& [a, b, terms] = meeting;
   // A tile may only bound the magnitudes, and must not make an overflow of that.
   constexpr double kFarFromOverflow = kLargestF32 * 0x1p-30;
-  const bool is_known =
-      meeting.terms && meeting.terms->magnitudes * std::max(1.0, std::abs(alpha)) < kFarFromOverflow;
+  if (!terms || !(terms->magnitudes * std::max(1.0, std::abs(alpha)) < kFarFromOverflow))
+    return any_dot({a, b, std::nullopt}, bias, alpha);
+  if (!is_plain_ || alpha != 1 || !a.factors.is_exact() || !b.factors.is_exact())
+    return any_dot(meeting, bias, alpha);
+  Sum sum(Bound::typical);
+  sum.add_exact(*terms, a.factors.values.size());
+  if (bias) sum.add(*bias);
+  return sum.total();
+}
+
+[[gnu::flatten, gnu::noinline]] Real Contraction::any_dot(const Meeting& meeting,
+                                                          const std::optional<Real>& bias,
+                                                          double alpha) const {
+  const Row& a = meeting.a;
+  const Row& b = meeting.b;
   Sum products(bound_);
-  products.add_products(a.factors, b.factors, is_known ? meeting.terms : std::nullopt);
+  products.add_products(a.factors, b.factors, meeting.terms);
   if (exact_) {
     Real y = products.exact_total();
     if (pairs_ != Pairs::exact) y.value -= lost_in_pairs(a, b);

@@ -60,9 +60,11 @@ class Contraction {
   }
 
   /// alpha * (a . b) + bias. The bias counts as a term of the sum, since many kernels start from it.
-  [[nodiscard]] Real dot(const Meeting& meeting, std::optional<Real> bias, double alpha = 1) const;
+  [[nodiscard]] Real dot(const Meeting& meeting, const std::optional<Real>& bias, double alpha = 1) const;
 
  private:
+  /// The same, with what few cases need.
+  [[nodiscard]] Real any_dot(const Meeting& meeting, const std::optional<Real>& bias, double alpha) const;
   /// Whether a sum's magnitudes count for more than to tell that it cannot overflow.
   [[nodiscard]] bool needs_magnitudes() const;
   [[nodiscard]] std::optional<ProductTile> tile_of(std::span<const Row> a, std::span<const Row> b) const;
@@ -77,6 +79,7 @@ class Contraction {
   bool exact_;
   bool has_zero_point_;
   std::array<double, 2> unscaled_;  ///< How much larger each operand is without its second scale.
+  bool is_plain_;                   ///< Whether a dot product is just a sum in f32, by the typical bound.
 };
 
 }  // namespace ulpbench::naive

@@ -1,5 +1,6 @@
 #include "reference/naive/contraction.h"
 #include "reference/naive/gradient.h"
+#include "reference/support/clones.h"
 
 namespace ulpbench::naive {
 namespace {
@@ -14,6 +15,14 @@ Dims strided(const Dims& firsts, Dim count, Dim stride) {
     for (Dim i = 0; i < count; ++i) offsets.push_back(first + i * stride);
   }
   return offsets;
+}
+
+ULPBENCH_ALSO_FOR_WIDE_VECTORS void decode_all(DType dtype, std::span<const Code> codes, double* values) {
+  if (dtype == DType::f32) {
+    for (size_t i = 0; i < codes.size(); ++i) values[i] = decode(DType::f32, codes[i]);
+  } else {
+    for (size_t i = 0; i < codes.size(); ++i) values[i] = decode(dtype, codes[i]);
+  }
 }
 
 /// A matrix inside an input, seen as rows or columns along which the sum runs.
@@ -46,26 +55,26 @@ struct Matrix {
     }
   }
 
-  /// A few terms of each line in turn, while their cache lines are at hand.
+  /// Some terms of each line in turn. They are copied first, since a column's would evict each other.
   void decode_lines(Dim first, std::span<Contraction::Row> rows) const {
-    constexpr Dim kTermsAtOnce = 8;
-    constexpr Dim kLead = 4 * kTermsAtOnce;
+    constexpr Dim kTermsAtOnce = 64;
     const Dim depth = std::ssize(terms);
-    const Dim at_once = rows.size() > 1 ? kTermsAtOnce : depth;
+    const Dim count = std::ssize(rows);
     const DType dtype = input.stored.dtype;
     const Code* const codes = input.stored.codes.data();
+    const Dim* const starts = &lines[first];
     for (Contraction::Row& row : rows) row.factors.values.resize(depth);
-    for (Dim begin = 0; begin < depth; begin += at_once) {
-      const Dim end = std::min(depth, begin + at_once);
-      for (Dim k = end + kLead - at_once; rows.size() > 1 && k < std::min(depth, end + kLead); ++k) {
-        __builtin_prefetch(codes + lines[first] + terms[k]);
-        __builtin_prefetch(codes + lines[first + std::ssize(rows) - 1] + terms[k]);
+    for (Dim begin = 0; begin < depth; begin += kTermsAtOnce) {
+      const Dim some = std::min(kTermsAtOnce, depth - begin);
+      Code copies[kColumnsInCacheLine][kTermsAtOnce];
+      for (Dim k = 0; k < some; ++k) {
+        const Dim ahead = terms[std::min(depth - 1, begin + k + kTermsAtOnce / 4)];
+        __builtin_prefetch(codes + starts[0] + ahead);
+        __builtin_prefetch(codes + starts[count - 1] + ahead);
+        for (Dim i = 0; i < count; ++i) copies[i][k] = codes[starts[i] + terms[begin + k]];
       }
-      for (Dim i = 0; i < std::ssize(rows); ++i) {
-        const Code* const line = codes + lines[first + i];
-        double* const values = rows[i].factors.values.data();
-        for (Dim k = begin; k < end; ++k) values[k] = decode(dtype, line[terms[k]]);
-      }
+      for (Dim i = 0; i < count; ++i)
+        decode_all(dtype, std::span(copies[i], some), &rows[i].factors.values[begin]);
     }
   }
 };

@@ -14,6 +14,11 @@ namespace ulpbench::naive {
 /// Threads may set different elements at once.
 class Reals {
  public:
+  struct Wide {
+    double value;
+    double error;
+  };
+
   struct Iterator {
     using value_type = Real;
     using difference_type = Dim;
@@ -41,6 +46,7 @@ class Reals {
     return std::atomic_ref(has_shares_).load(std::memory_order_acquire);
   }
 
+  [[nodiscard]] std::span<const Wide> without_shares() const { return wide_; }
   Real operator[](Dim i) const { return {wide_[i].value, wide_[i].error, has_shares() ? shares_[i] : 0}; }
   void set(Dim i, Real real) {
     wide_[i] = {real.value, real.error};
@@ -55,11 +61,6 @@ class Reals {
   }
 
  private:
-  struct Wide {
-    double value;
-    double error;
-  };
-
   void add_shares();
 
   std::vector<Wide> wide_;

@@ -95,14 +95,19 @@ Sum& Sum::add_products(const Factors& a, const Factors& b, const std::optional<M
     std::ranges::transform(a.values, b.values, terms_.end() - static_cast<ptrdiff_t>(count),
                            std::multiplies());
   }
-  count_ += static_cast<double>(count);
-  value_ += terms.sum;
-  magnitudes_ += terms.magnitudes;
-  squares_ += terms.squares;
+  add_exact(terms, count);
   errors_ += errors.magnitudes;
   squared_errors_ += errors.squares;
   narrow_errors_ += narrow.magnitudes;
   squared_narrow_errors_ += narrow.squares;
+  return *this;
+}
+
+Sum& Sum::add_exact(const Moments& terms, size_t count) {
+  count_ += static_cast<double>(count);
+  value_ += terms.sum;
+  magnitudes_ += terms.magnitudes;
+  squares_ += terms.squares;
   return *this;
 }
 

@@ -62,6 +62,9 @@ class Sum {
   /// Adds a[i] * b[i] for each i. A product's own rounding is part of the sum's.
   Sum& add_products(const Factors& a, const Factors& b, const std::optional<Moments>& known = {});
 
+  /// Adds `count` terms that are finite and exact. It does not keep them, as Bound::by_data would need.
+  Sum& add_exact(const Moments& terms, size_t count);
+
   /// Multiplies the terms so far by `factor`, as a kernel may before or after adding them.
   Sum& scale(Real factor);
 

@@ -11,6 +11,7 @@ namespace {
 constexpr size_t kBlockDepth = 256;
 constexpr size_t kBlockWidth = 128;
 constexpr size_t kStripHeight = 6;
+constexpr size_t kInCacheLine = 8;
 /// A multiple of every width of a panel.
 constexpr size_t kWidestPanel = 32;
 
@@ -30,12 +31,17 @@ struct Work {
   size_t stride;
 };
 
+/// Meanwhile it prefetches the sums, and a line of the next strip.
 template <class Vector, size_t kVectors>
 [[gnu::always_inline]] inline void add_panel(const Buffers& buffers, const double* panel, size_t depth,
-                                             double* sums, size_t stride) {
+                                             double* sums, size_t stride, const double* upcoming) {
   constexpr size_t kLanes = sizeof(Vector) / sizeof(double);
   Vector totals[kStripHeight][kVectors] = {};
+  for (size_t i = 0; i < kStripHeight; ++i) {
+    for (size_t j = 0; j < kVectors * kLanes; j += kInCacheLine) __builtin_prefetch(sums + i * stride + j);
+  }
   for (size_t k = 0; k < depth; ++k) {
+    __builtin_prefetch(upcoming + k);
 #pragma GCC unroll 24
     for (size_t i = 0; i < kStripHeight * kVectors; ++i) {
       Vector b;
@@ -76,8 +82,10 @@ template <class Vector, size_t kVectors, class Function>
         for (size_t i = 0; i < kStripHeight; ++i)
           fill_panel(work.a, row + i, 1, first, depth, f, buffers.strip[i]);
         for (size_t j = 0; j < columns; j += kWidth) {
+          const size_t upcoming = std::min(row + kStripHeight + j / kWidth % kStripHeight, work.a.size() - 1);
           add_panel<Vector, kVectors>(buffers, buffers.block + j * depth, depth,
-                                      work.sums + row * work.stride + column + j, work.stride);
+                                      work.sums + row * work.stride + column + j, work.stride,
+                                      work.a[upcoming] + first);
         }
       }
     }

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <system_error>
 
 #include "reference/support/parallel.h"
 
@@ -20,16 +19,11 @@ void prefault(std::span<const std::byte> memory) {
   // Clearing the pages is most of the work, and threads can share that.
   constexpr int64_t kNanosecondsPerPage = 100'000;
   const size_t bytes = before + memory.size();
-  const auto populate = [&](size_t begin, size_t end) {
+  const auto pages = static_cast<int64_t>((bytes + kHugePage - 1) / kHugePage);
+  parallel_ranges(pages, kNanosecondsPerPage, [&](size_t begin, size_t end) {
     madvise(first + begin * kHugePage, std::min(bytes, end * kHugePage) - begin * kHugePage,
             kPopulateForWriting);
-  };
-  const size_t pages = (bytes + kHugePage - 1) / kHugePage;
-  try {
-    parallel_ranges(static_cast<int64_t>(pages), kNanosecondsPerPage, populate);
-  } catch (const std::system_error&) {
-    populate(0, pages);  // A limit on threads must not fail a case.
-  }
+  });
 }
 
 }  // namespace ulpbench

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,13 @@ namespace {
 
 thread_local const std::atomic<bool>* stop_flag = nullptr;
 thread_local bool inside_parallel_work = false;
+
+struct InsideParallelWork {
+  InsideParallelWork() { inside_parallel_work = true; }
+  ~InsideParallelWork() { inside_parallel_work = false; }
+  InsideParallelWork(const InsideParallelWork&) = delete;
+  InsideParallelWork& operator=(const InsideParallelWork&) = delete;
+};
 
 /// Long enough to repay starting a thread.
 constexpr int64_t kPieceNanoseconds = 500'000;
@@ -42,14 +50,20 @@ void parallel_ranges(int64_t count, int64_t cost, const std::function<void(int64
   const int cores = count <= piece || inside_parallel_work ? 1 : available_cores();
   if (cores == 1) return take_pieces();
 
-  std::vector<std::future<void>> threads(std::min<int64_t>(cores, (count + piece - 1) / piece));
-  for (auto& thread : threads) {
-    thread = in_background([&] {
-      inside_parallel_work = true;
-      take_pieces();
-    });
+  const auto take_part = [&] {
+    const InsideParallelWork inside;
+    take_pieces();
+  };
+  std::vector<std::future<void>> helpers;
+  for (int64_t threads = 1; threads < cores && threads * piece < count; ++threads) {
+    try {
+      helpers.push_back(in_background(take_part));
+    } catch (const std::system_error&) {
+      break;  // A limit on threads must not fail a case.
+    }
   }
-  for (auto& thread : threads) thread.get();
+  take_part();
+  for (auto& helper : helpers) helper.get();
 }
 
 }  // namespace ulpbench
