@@ -7,6 +7,7 @@
 #include "harness/cli/terminal.h"
 #include "harness/repro/bundle.h"
 #include "harness/repro/replay.h"
+#include "harness/run/check.h"
 #include "harness/run/row_timing.h"
 #include "harness/suite/case_writer.h"
 #include "harness/support/files.h"
@@ -73,13 +74,9 @@ void Passes::visit(size_t index, int pass) {
 /// Checking leaves a core idle at times. Nothing may run beside a timing, and memory is for one large case.
 void Passes::draw_inputs_ahead(size_t index) {
   constexpr double kFewestBytes = 1 << 18;
-  constexpr double kMostElements = 1 << 25;
   if (arguments_.run.timing || index == cases_.size() || cases_[index].is_graph()) return;
   const Case& test = cases_[index];
-  double elements = 0;
-  for (const Tensor* tensor : test.problem().tensors_read())
-    elements += static_cast<double>(element_count(tensor->shape));
-  if (test.problem().bytes_moved() < kFewestBytes || elements > kMostElements) return;
+  if (test.problem().bytes_moved() < kFewestBytes || is_large(test.problem())) return;
   next_inputs_ = in_background([&test, seed = arguments_.run.seed] { return test.input_values(seed); });
 }
 

@@ -22,6 +22,12 @@ struct Footprint {
   double expected = 0;  ///< A value and its error for each element of the outputs.
 };
 
+/// Whether the expected values would add much to a large case's memory.
+bool expects_much(const Problem& problem) {
+  const Footprint bytes(problem);
+  return is_large(problem) && 8 * bytes.expected > bytes.codes;
+}
+
 /// Counts the elements for which `holds(dtype, code in first, code in second)`.
 template <class Holds>
 Dim count_pairs(const Execution& first, const Execution& second, const Holds& holds) {
@@ -102,12 +108,13 @@ class KernelCheck {
   KernelCheck(Worker& worker, Trial& trial) : worker_(worker), trial_(trial) {}
 
   void make_calls() {
+    const Problem& problem = trial_.test.problem();
     try {
       drill_twice();
     } catch (const NoResult& failure) {
       without_result_ = verdict_without_result(failure);
     }
-    if (is_large(trial_.test.problem())) worker_.retire();
+    if (is_large(problem)) expects_much(problem) ? worker_.retire() : worker_.unload();
   }
 
   Checked judge() {
@@ -192,11 +199,9 @@ class KernelCheck {
     // Much of a worker's time goes on one thread, so a reference that takes long is computed beside it,
     // unless that would add much to a large case's memory.
     constexpr double kBytesWorthAThread = 1 << 18;
-    const Footprint bytes(problem);
-    const bool adds_much = is_large(problem) && 8 * bytes.expected > bytes.codes;
     std::future<void> reference;
     repeated_ = drill(repeated_calls(problem), [&] {
-      if (problem.bytes_moved() > kBytesWorthAThread && !adds_much)
+      if (problem.bytes_moved() > kBytesWorthAThread && !expects_much(problem))
         reference = in_background([&] { trial_.judge.expected(); });
     });
     second_ = prepare_again(repeated_);

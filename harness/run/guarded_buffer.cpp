@@ -75,6 +75,13 @@ GuardedBuffer::~GuardedBuffer() {
   spare_mappings.emplace(std::pair(pages_.size(), mapping_.size()), mapping_.data());
 }
 
+void GuardedBuffer::free_large_spares() {
+  constexpr size_t kLargeBytes = size_t{4} << 20;
+  std::erase_if(spare_mappings, [](const std::pair<const std::pair<size_t, size_t>, std::byte*>& spare) {
+    return spare.first.first > kLargeBytes && munmap(spare.second, spare.first.second) == 0;
+  });
+}
+
 const std::byte* GuardedBuffer::damaged_slack() const {
   const size_t before = bytes_.data() - pages_.data();
   for (const std::span<std::byte> slack : {pages_.first(before), pages_.subspan(before + bytes_.size())}) {

@@ -39,6 +39,9 @@ class GuardedBuffer {
   /// The live buffer whose guards hold `address`, or null. Safe in a signal handler.
   static const GuardedBuffer* around(const void* address);
 
+  /// Of the memory that buffers have left for later ones of their size, gives the large pieces back.
+  static void free_large_spares();
+
  private:
   void map(size_t bytes, size_t guard_bytes);
 

@@ -43,7 +43,10 @@ Server::Server(Channel& channel, const std::string& backend, BackendFactory crea
 
 void Server::serve(Request request) {
   switch (request) {
-    case Request::clear: release(); return chain_.clear();
+    case Request::clear:
+      release();
+      chain_.clear();
+      return GuardedBuffer::free_large_spares();
     case Request::append: return append(channel_.receive<message::Append>());
     case Request::check:
     case Request::collect: throw std::logic_error("a request of an earlier protocol");

@@ -133,6 +133,7 @@ void Worker::start() {
     arguments.insert(arguments.begin(), program);
   }
   process_ = std::make_unique<ChildProcess>(program, arguments, environment);
+  is_used_ = false;
   converse([&](Channel& channel) {
     channel.set_time_limit(kSecondsToStart);
     protocol_ = channel.receive<uint64_t>();
@@ -157,6 +158,7 @@ void Worker::load(const Problem& problem, const ValuesByName& inputs) {
 
 void Worker::append(const Problem& problem, const ValuesByName& inputs, const Borrowed& borrowed) {
   chain_.push_back(&problem);
+  is_used_ = true;
   converse([&](Channel& channel) {
     if (chain_.size() == 1) post(channel, message::Clear{});
     post(channel,
@@ -169,6 +171,20 @@ void Worker::append(const Problem& problem, const ValuesByName& inputs, const Bo
     }
     channel.flush();
   });
+}
+
+void Worker::unload() {
+  if (!process_ || protocol_ <= kHostProtocolVersion) return retire();
+  chain_.clear();
+  try {
+    converse([&](Channel& channel) {
+      post(channel, message::Clear{});
+      post(channel, message::DescribeDevice{});  // Any answer shows that it is done.
+      await<message::DescribeDevice::Answer>(channel);
+    });
+  } catch (const NoResult&) {
+    retire();
+  }
 }
 
 LayoutTags Worker::choose_layouts(const Problem& problem, const ValuesByName& inputs) {

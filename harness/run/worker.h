@@ -77,7 +77,7 @@ class Worker {
   /// Of its latest preparation. By the time that it is timed, the library has paid its start-up costs.
   [[nodiscard]] double prepare_ns() const { return prepare_ns_; }
   /// Whether the next problem would find a process that has run others.
-  [[nodiscard]] bool is_used() const { return process_ && !chain_.empty(); }
+  [[nodiscard]] bool is_used() const { return process_ && is_used_; }
   /// Whether this is all that it has loaded. It goes by the address, so ask only straight after a check.
   [[nodiscard]] bool holds(const Problem& problem) const {
     return process_ && chain_ == std::vector{&problem};
@@ -106,6 +106,8 @@ class Worker {
   /// Its program and libraries, such as those that a plugin links.
   [[nodiscard]] std::set<std::filesystem::path> code_files() const { return code_files_of(process_->id()); }
 
+  /// Frees the memory of what it has loaded.
+  void unload();
   /// Ends the process, so that the next problem gets a new one.
   void retire() { process_.reset(); }
 
@@ -131,6 +133,7 @@ class Worker {
   std::unique_ptr<ChildProcess> process_;
   std::vector<const Problem*> chain_;
   uint64_t protocol_ = kProtocolVersion;
+  bool is_used_ = false;
   bool uses_fallback_ = false;
   std::string implementation_;
   double prepare_ns_ = 0;

@@ -70,8 +70,11 @@ std::string read_file(const fs::path& file, Dim max_bytes) {
   const auto require_fits = [&](uintmax_t bytes) {
     require(bytes <= static_cast<uintmax_t>(max_bytes), "is longer than the limit of {} bytes", max_bytes);
   };
-  if (fs::is_regular_file(file)) require_fits(fs::file_size(file));
   std::string content;
+  if (fs::is_regular_file(file)) {
+    require_fits(fs::file_size(file));
+    content.reserve(fs::file_size(file));
+  }
   std::array<char, 65536> piece{};
   while (std::feof(stream.get()) == 0) {
     content.append(piece.data(), std::fread(piece.data(), 1, piece.size(), stream.get()));

@@ -61,14 +61,17 @@ BOOST_AUTO_TEST_CASE(each_misdeed_fails_its_own_case_and_is_named) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_large_case_whose_workers_have_gone_is_still_drilled_again) {
-  constexpr std::string_view kLarge =
-      R"({"layer": "matmul", "inputs": [{"shape": [1600, 2]}, {"shape": [2, 1600]}]})";
-  BOOST_REQUIRE(is_large(parse_case(kLarge).problem()));
-  write("large.json", kLarge);
-  BOOST_TEST(check("caches-by-first-input", "--backend openmp", "large.json").status == 1);
-  BOOST_TEST(result("r.json", 0, "status") == "pass");
-  BOOST_TEST(result("r.json", 1, "kind") == "stale_input");
+BOOST_AUTO_TEST_CASE(a_large_case_that_its_workers_have_let_go_is_still_drilled_again) {
+  // Large in its output, which ends the workers, and in its inputs, which only unloads them.
+  for (const std::string_view large :
+       {R"({"layer": "matmul", "inputs": [{"shape": [1600, 2]}, {"shape": [2, 1600]}]})",
+        R"({"layer": "matmul", "inputs": [{"shape": [2, 3000]}, {"shape": [3000, 3000]}]})"}) {
+    BOOST_REQUIRE(is_large(parse_case(large).problem()));
+    write("large.json", large);
+    BOOST_TEST(check("caches-by-first-input", "--backend openmp", "large.json").status == 1);
+    BOOST_TEST(result("r.json", 0, "status") == "pass");
+    BOOST_TEST(result("r.json", 1, "kind") == "stale_input");
+  }
 }
 
 BOOST_AUTO_TEST_CASE(the_buffer_of_an_earlier_preparation_cannot_be_read) {
