@@ -85,6 +85,18 @@ Real exact_where_held(Real a, Real b, Real y) {
 
 double sign_of(double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }
 
+/// The output whose elements are `result(the element of x, position)`. Only an earlier node leaves a zero's
+/// sign in doubt.
+template <class Result>
+Arrays with_poles_in(const Input& x, const Shape& shape, const Result& result) {
+  if (x.errors == nullptr)
+    return only(
+        tabulate(shape, 1, [&](Dim position) { return result(x.broadcast(position, shape), position); }));
+  Array y = tabulate(shape, 1, [&](Dim position) { return x.broadcast(position, shape); });
+  update_across_poles(y, result);
+  return only(std::move(y));
+}
+
 /// What kind of number it is stays certain, as long as its error is bounded.
 Real is_of_kind(Real x, bool holds) { return {holds ? 1.0 : 0.0, x.bounded() ? 0 : kNotJudged}; }
 
@@ -302,9 +314,8 @@ Real apply(const Binary& binary, Real a, Real b, const Functions& functions) {
 }
 
 Arrays evaluate(const Unary& unary, const Context& context) {
-  const Input& x = context.input(0);
-  return only(
-      tabulate(x.shape, 1, [&](Dim position) { return apply(unary, x[position], context.functions); }));
+  const Input& input = context.input(0);
+  return with_poles_in(input, input.shape, [&](Real x, Dim) { return apply(unary, x, context.functions); });
 }
 
 Arrays differentiate(const Unary& unary, const BackwardContext& context) {
@@ -319,6 +330,13 @@ Arrays differentiate(const Unary& unary, const BackwardContext& context) {
 
 Arrays evaluate(const Binary& binary, const Context& context) {
   const Shape& shape = context.output_shape();
+  if (binary.op == Binary::Op::div || binary.op == Binary::Op::pow) {
+    const bool divides = binary.op == Binary::Op::div;
+    return with_poles_in(context.input(divides ? 1 : 0), shape, [&](Real x, Dim position) {
+      const Real other = context.input(divides ? 0 : 1).broadcast(position, shape);
+      return apply(binary, divides ? other : x, divides ? x : other, context.functions);
+    });
+  }
   return only(tabulate(shape, std::ssize(context.inputs), [&](Dim position) {
     Real y = context.input(0).broadcast(position, shape);
     for (size_t i = 1; i < context.inputs.size(); ++i) {

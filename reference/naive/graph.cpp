@@ -21,8 +21,8 @@ Real once_stored(DType dtype, Real real) {
     return real.with_value(stored).with_more_error(std::abs(stored - real.value) / kErrorFactor);
   const double jump =
       std::max(round_to(dtype, real.value + reach) - stored, stored - round_to(dtype, real.value - reach));
-  return Real{stored, jump / kErrorFactor}.with_either_zero(!is_integer(dtype) &&
-                                                            real.may_have_either_sign());
+  const bool has_two_zeros = !is_integer(dtype) && traits(dtype).encoding != Encoding::unsigned_zero;
+  return Real{stored, jump / kErrorFactor}.with_either_zero(has_two_zeros && real.may_have_either_sign());
 }
 
 bool may_be_nan(const Array& array, Dim position) {

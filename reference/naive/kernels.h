@@ -58,6 +58,28 @@ Array tabulate(const Shape& shape, Dim reads, const Element& element) {
   return y;
 }
 
+/// Replaces each element by `change(element, position)`, and its alternatives too.
+template <class Change>
+void update(Array& y, const Change& change) {
+  parallel_for(y.size(), kElementCost, [&](Dim position) {
+    y.set(position, change(y[position], position));
+    for (Real& alternative : y.alternatives.at(position)) alternative = change(alternative, position);
+  });
+}
+
+/// The same. Where an element may be either zero, and that is a pole of `change`, each zero gives a right
+/// result.
+template <class Change>
+void update_across_poles(Array& y, const Change& change) {
+  for (Dim i = 0; i < y.size() && !y.alternatives.are_ends && !y.alternatives.distinct; ++i) {
+    const Real x = y[i];
+    if (x.error == 0 || !x.is_exact() || change(x, i).bounded() || !y.alternatives.at(i).empty()) continue;
+    y.set(i, {x.value});
+    y.alternatives.set(i, std::array{Real{-x.value}});
+  }
+  update(y, change);
+}
+
 Real apply(const Unary& unary, Real x, const Functions& functions = {});
 Real apply(const Binary& binary, Real a, Real b, const Functions& functions = {});
 

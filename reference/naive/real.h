@@ -108,7 +108,7 @@ inline Real held_in_f32(Real a) {
 }
 
 inline Real operator-(Real a) { return a.with_value(-a.value); }
-inline Real abs(Real a) { return a.with_value(std::abs(a.value)); }
+inline Real abs(Real a) { return a.with_value(std::abs(a.value)).without_either_zero(); }
 inline Real operator+(Real a, Real b) { return step(a.value + b.value, a, a.error, b, b.error); }
 inline Real operator-(Real a, Real b) { return a + -b; }
 

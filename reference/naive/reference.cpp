@@ -10,19 +10,10 @@
 namespace ulpbench::naive {
 namespace {
 
-/// Replaces each element by `change(element, position)`.
-template <class Change>
-void update(Array& y, const Change& change) {
-  parallel_for(y.size(), kElementCost, [&](Dim position) {
-    y.set(position, change(y[position], position));
-    for (Real& alternative : y.alternatives.at(position)) alternative = change(alternative, position);
-  });
-}
-
 void apply_post_op(const PostOp& post_op, const ValuesByName& values, const ErrorsByName& inherited,
                    const Functions& functions, Array& y) {
   if (const auto* unary = std::get_if<Unary>(&post_op.layer)) {
-    return update(y, [&](Real x, Dim) { return apply(*unary, held_in_f32(x), functions); });
+    return update_across_poles(y, [&](Real x, Dim) { return apply(*unary, held_in_f32(x), functions); });
   }
   const Input other(*post_op.input, values, inherited);
   // A diagnosis varies parameters, and so may change the output's shape.
@@ -30,7 +21,7 @@ void apply_post_op(const PostOp& post_op, const ValuesByName& values, const Erro
   require(rank(other.shape) <= rank(y.shape) &&
               std::equal(other.shape.rbegin(), other.shape.rend(), y.shape.rbegin(), fits),
           "a post-op's input does not broadcast to the output");
-  update(y, [&](Real x, Dim position) {
+  update_across_poles(y, [&](Real x, Dim position) {
     return apply(std::get<Binary>(post_op.layer), held_in_f32(x), other.broadcast(position, y.shape),
                  functions);
   });

@@ -49,7 +49,8 @@ BOOST_AUTO_TEST_CASE(a_zero_of_either_sign_stays_so_in_a_narrow_type) {
       {"layer": "reciprocal", "inputs": ["small"], "outputs": ["y"]})",
                {{infinity, infinity, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2},
                 {-infinity, infinity, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2},
-                {infinity, -infinity, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2}}) == "ppf");
+                {infinity, -infinity, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2},
+                {12345, infinity, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2}}) == "ppff");
 }
 
 BOOST_AUTO_TEST_CASE(such_a_zero_is_exact_where_its_sign_cannot_show) {

@@ -109,6 +109,21 @@ BOOST_AUTO_TEST_CASE(one_element) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_pole_at_either_zero_allows_both_results_and_no_other) {
+  const auto verdicts = [](std::string_view post_ops, const std::vector<double>& candidates) {
+    const std::string json = fmt::format(R"({{"layer": "matmul", "post_ops": [{{"layer": "trunc"}}, {}],
+        "inputs": [{{"shape": [1, 2], "values": [1, -1]}}, {{"shape": [2, 1], "values": [1, 1]}}]}})",
+                                         post_ops);
+    std::string letters;
+    for (const double y : candidates) letters += name_of(verdict_on(json, std::vector{y}).status).front();
+    return letters;
+  };
+  BOOST_TEST(verdicts(R"({"layer": "reciprocal"})", {kInf, -kInf, 12345, kNan, 0}) == "ppfff");
+  BOOST_TEST(verdicts(R"({"layer": "reciprocal"}, {"layer": "tanh"})", {1, -1, 0}) == "ppf");
+  BOOST_TEST(verdicts(R"({"layer": "abs"}, {"layer": "reciprocal"})", {kInf, -kInf}) == "pf");
+  BOOST_TEST(verdicts(R"({"layer": "log"})", {-kInf, kInf, kNan}) == "pff");
+}
+
 BOOST_AUTO_TEST_CASE(the_figures_describe_the_worst_element) {
   const Accuracy accuracy =
       verdict_on(R"({"layer": "exp", "inputs": [{"shape": [2, 2], "values": [0, 0, 0, 0]}]})",
