@@ -144,17 +144,8 @@ void add_group_norm(const GroupNorm& norm, Plan<float>& plan) {
   add_normalization(norm.groups(plan.problem.input(0).shape), norm.epsilon, plan);
 }
 
-void add_batch_statistics_norm(const BatchNorm& norm, Plan<float>& plan) {
-  using Op = Binary::Op;
-  const Dim channels = plan.problem.input(0).shape[1];
-  const std::array arrays = add_normalization(0, norm.epsilon, plan);
-  for (size_t i = 1; i < plan.problem.outputs.size(); ++i) {
-    const View kept = plan.scratch({channels});
-    plan.add(plan.input(BatchNorm::kMean + i - 1), {binary_stage(Op::mul, plan.scalar(norm.momentum))}, kept);
-    plan.add(View::dense(arrays.at(i - 1), {channels}),
-             {binary_stage(Op::mul, plan.scalar(1.0 - norm.momentum)), binary_stage(Op::add, kept)},
-             plan.output(i));
-  }
+std::array<const float*, 2> add_batch_statistics_norm(const BatchNorm& norm, Plan<float>& plan) {
+  return add_normalization(0, norm.epsilon, plan);
 }
 
 }  // namespace ulpbench::openmp

@@ -68,7 +68,7 @@ class ChannelStatistics {
 /// For channels last, where a group is not one row.
 void add_group_norm(const GroupNorm& norm, Plan<float>& plan);
 
-/// batch_norm with the batch's own statistics.
-void add_batch_statistics_norm(const BatchNorm& norm, Plan<float>& plan);
+/// batch_norm with the batch's own statistics. Returns their means and variances.
+std::array<const float*, 2> add_batch_statistics_norm(const BatchNorm& norm, Plan<float>& plan);
 
 }  // namespace ulpbench::openmp

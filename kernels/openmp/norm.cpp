@@ -78,6 +78,41 @@ void add_channel_affine(Nesting size, const T* scale, const T* shift, Plan<T>& p
   });
 }
 
+/// In f64, which only wide integers need, each step takes a pass.
+std::array<const double*, 2> add_batch_statistics_norm(const BatchNorm& norm, Plan<double>& plan) {
+  using Op = Binary::Op;
+  const View x = plan.input(0);
+  const auto of_channel = [&](const View& view) { return view.per_channel(rank(x.shape)).unsqueezed(0); };
+  const View mean = plan.scratch({x.shape[1]});
+  const View variance = plan.scratch({x.shape[1]});
+  const View deviation = plan.scratch({x.shape[1]});
+  const View squares = plan.scratch(x.shape);
+  add_reduction(Reduce::Op::mean, x, {}, of_channel(mean), plan);
+  plan.add(x, {binary_stage(Op::sub, of_channel(mean)), {Unary(Unary::Op::square)}}, squares);
+  add_reduction(Reduce::Op::mean, squares, {}, of_channel(variance), plan);
+  plan.add(variance, {binary_stage(Op::add, plan.scalar(norm.epsilon)), {Unary(Unary::Op::sqrt)}}, deviation);
+  plan.add(
+      x,
+      {binary_stage(Op::sub, of_channel(mean)), binary_stage(Op::div, of_channel(deviation)),
+       binary_stage(Op::mul, of_channel(plan.input(1))), binary_stage(Op::add, of_channel(plan.input(2)))},
+      plan.output());
+  plan.core = "pipeline";
+  return {mean.stored.first<double>(), variance.stored.first<double>()};
+}
+
+template <class T>
+void add_running_statistics(const BatchNorm& norm, std::array<const T*, 2> of_batch, Plan<T>& plan) {
+  using Op = Binary::Op;
+  const Dim channels = plan.problem.input(0).shape[1];
+  for (size_t i = 1; i < plan.problem.outputs.size(); ++i) {
+    const View kept = plan.scratch({channels});
+    plan.add(plan.input(BatchNorm::kMean + i - 1), {binary_stage(Op::mul, plan.scalar(norm.momentum))}, kept);
+    plan.add(View::dense(of_batch.at(i - 1), {channels}),
+             {binary_stage(Op::mul, plan.scalar(1.0 - norm.momentum)), binary_stage(Op::add, kept)},
+             plan.output(i));
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -168,9 +203,7 @@ void build(const GroupNorm& norm, Plan<T>& plan) {
 template <class T>
 void build(const BatchNorm& norm, Plan<T>& plan) {
   using Op = Binary::Op;
-  if constexpr (std::is_same_v<T, float>) {
-    if (norm.training_mode) return add_batch_statistics_norm(norm, plan);
-  }
+  if (norm.training_mode) return add_running_statistics(norm, add_batch_statistics_norm(norm, plan), plan);
   plan.core = "pipeline";
   const Shape& shape = plan.problem.input(0).shape;
   const View deviation = plan.scratch({shape[1]});

@@ -11,8 +11,6 @@ namespace {
 
 /// f32 holds neither every s32 nor every sum of products of 8-bit integers.
 bool needs_f64(const Problem& problem) {
-  if (const auto* norm = std::get_if<BatchNorm>(&problem.layer); norm != nullptr && norm->training_mode)
-    return false;
   if (signature_of(problem.layer).port(1).role == Port::Role::weights && multiplies_integers(problem) &&
       !sums_exactly_without_f64(problem))
     return true;
