@@ -22,7 +22,7 @@ struct Output {
 
 /// The first element is the worst, so that no later block must be searched for that.
 Output passing_output() {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
   std::uniform_real_distribution unit(-1.0, 1.0);
   Output output;
   for (Dim i = 0; i < kElements; ++i) {
