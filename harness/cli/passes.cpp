@@ -1,5 +1,7 @@
 #include "harness/cli/passes.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "harness/cli/repeat_command.h"
@@ -26,7 +28,11 @@ void Passes::run(const std::function<void()>& checkpoint) {
       const std::string place = fmt::format("[{}/{}] {}", i + 1, cases_.size(), cases_[i].name);
       passes > 1 && table ? report_progress(fmt::format("pass {} of {} {}", pass + 1, passes, place))
                           : show_progress(place);
+      // What one case leaves in the heap would add to the peak of the next.
+      const bool trims = !cases_[i].is_graph() && is_large(cases_[i].problem());
+      if (trims) malloc_trim(0);
       within(cases_[i].place(), [&] { visit(i, pass); });
+      if (trims) malloc_trim(0);
       if (pass + 1 == passes) {
         const std::span rows = std::span(results_.rows).subspan(i * width, width);
         for (Row& row : rows) {
