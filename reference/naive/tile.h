@@ -1,4 +1,4 @@
-// The sums behind many dot products at once. Nothing else in the reference is tuned for speed.
+// The sums behind many dot products at once.
 #pragma once
 
 #include "reference/naive/sum.h"
