@@ -114,15 +114,21 @@ bool is_dead(const Graph& graph, const naive::Arrays& expected) {
          std::ranges::all_of(expected, may_be_all_zero);
 }
 
+bool are_many_not_judged(const Accuracy& accuracy) {
+  constexpr Dim kOneIn = 10;
+  return accuracy.not_judged * kOneIn > accuracy.elements;
+}
+
+std::string count_not_judged(const Accuracy& accuracy) {
+  return fmt::format("{} of {} elements are not judged", accuracy.not_judged, accuracy.elements);
+}
+
 /// In a graph, one element that nothing can be said of may spread to many.
 Verdict partly_judged(const Accuracy& accuracy) {
-  constexpr Dim kOneIn = 10;
-  return {accuracy.not_judged * kOneIn > accuracy.elements ? Status::inconclusive : Status::pass,
-          std::nullopt,
-          fmt::format("{} of {} elements are not judged: they depend on a tie, an overflow or a singularity "
-                      "in an earlier node",
-                      accuracy.not_judged, accuracy.elements),
-          accuracy};
+  return {
+      are_many_not_judged(accuracy) ? Status::inconclusive : Status::pass, std::nullopt,
+      count_not_judged(accuracy) + ": they depend on a tie, an overflow or a singularity in an earlier node",
+      accuracy};
 }
 
 }  // namespace
@@ -258,6 +264,9 @@ Verdict Judge::judge(const std::vector<Values>& outputs) {
               first.accuracy};
     const bool has_nodes = !graph_.is_layer() || formula_in(graph_.nodes[0].problem) != nullptr;
     if (!first.weakness && has_nodes && first.accuracy.not_judged > 0) return partly_judged(first.accuracy);
+    if (!first.weakness && are_many_not_judged(first.accuracy))
+      return {Status::pass, std::nullopt,
+              count_not_judged(first.accuracy) + ": any result may be right there", first.accuracy};
     return {first.weakness ? Status::inconclusive : Status::pass, std::nullopt, first.weakness.value_or(""),
             first.accuracy};
   }

@@ -124,6 +124,26 @@ BOOST_AUTO_TEST_CASE(a_pole_at_either_zero_allows_both_results_and_no_other) {
   BOOST_TEST(verdicts(R"({"layer": "log"})", {-kInf, kInf, kNan}) == "pff");
 }
 
+BOOST_AUTO_TEST_CASE(a_pass_says_if_many_elements_are_not_judged) {
+  // A row of [1, 1] sums to 0 within its rounding, and so its logarithm may be anything.
+  const auto verdict = [](Dim cancelling) {
+    constexpr Dim kRows = 20;
+    std::vector<int> rows;
+    std::vector<double> y;
+    for (Dim row = 0; row < kRows; ++row) {
+      rows.insert(rows.end(), {row < cancelling ? 1 : 3, 1});
+      y.push_back(row < cancelling ? 12345 : std::log(2));
+    }
+    return verdict_on(fmt::format(R"({{"layer": "matmul", "post_ops": [{{"layer": "log"}}],
+        "inputs": [{{"shape": [20, 2], "values": {}}}, {{"shape": [2, 1], "values": [1, -1]}}]}})",
+                                  rows),
+                      y);
+  };
+  BOOST_TEST(verdict(2).message == "");
+  BOOST_TEST(name_of(verdict(3).status) == "pass");
+  BOOST_TEST(contains(verdict(3).message, "3 of 20 elements are not judged"));
+}
+
 BOOST_AUTO_TEST_CASE(the_figures_describe_the_worst_element) {
   const Accuracy accuracy =
       verdict_on(R"({"layer": "exp", "inputs": [{"shape": [2, 2], "values": [0, 0, 0, 0]}]})",
