@@ -22,11 +22,30 @@ UlpHistogram histogram_of(const Block& ulps) {
   return histogram;
 }
 
+inline double ulp_of_f32(double value) {
+  constexpr uint64_t kExponent = uint64_t{0x7ff} << 52;
+  const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & kExponent);
+  return (binade > naive::kFlush ? binade : naive::kFlush) * 0x1p-23;
+}
+
+ULPBENCH_ALSO_FOR_WIDE_VECTORS void find_reaches(const naive::Reals::Wide* expected,
+                                                 const Tolerance tolerance, Block& reaches) {
+  for (Dim i = 0; i < ClearPasses::kCount; ++i) {
+    const double size = std::abs(expected[i].value);
+    if (tolerance.rule == Tolerance::Rule::derived) {
+      reaches[i] = tolerance.factor * expected[i].error;
+    } else if (tolerance.rule == Tolerance::Rule::ulp) {
+      reaches[i] = tolerance.ulp * ulp_of_f32(size > tolerance.floor ? size : tolerance.floor);
+    } else {
+      reaches[i] = tolerance.atol + tolerance.rtol * size;
+    }
+  }
+}
+
 /// Returns how many are no clear passes.
 ULPBENCH_ALSO_FOR_WIDE_VECTORS Dim measure(const naive::Reals::Wide* expected, const Code* actual,
-                                           double factor, double widest_share, ClearPasses& passes,
-                                           Block& ulps) {
-  constexpr uint64_t kExponent = uint64_t{0x7ff} << 52;
+                                           const Block& reaches, double widest_share, double always_sharp,
+                                           ClearPasses& passes, Block& ulps) {
   Dim others = 0;
   double max_ulp = 0;
   double used = 0;
@@ -41,18 +60,17 @@ ULPBENCH_ALSO_FOR_WIDE_VECTORS Dim measure(const naive::Reals::Wide* expected, c
                   squared_roundings)
   for (Dim i = 0; i < ClearPasses::kCount; ++i) {
     const double value = expected[i].value;
-    const double reach = factor * expected[i].error;
+    const double reach = reaches[i];
     const double result = decode(DType::f32, actual[i]);
     const double error = result - value;
     const double distance = std::abs(error);
     const double nearest = round_to(DType::f32, value);
     const double rounding = std::abs(nearest - value);
     const bool is_accepted = distance <= reach || result == nearest;
-    const bool is_sharp = reach <= std::abs(value) * widest_share;
+    const bool is_sharp = reach <= std::abs(value) * widest_share + always_sharp;
     others += is_accepted && is_sharp && std::abs(value) <= naive::kLargestF32 ? 0 : 1;
 
-    const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & kExponent);
-    const double apart = distance / (binade > naive::kFlush ? binade : naive::kFlush) * 0x1p23;
+    const double apart = distance / ulp_of_f32(value);
     const double tolerance = reach > rounding ? reach : rounding;
     const double share = distance / (distance == 0 ? 1 : tolerance);
     ulps[i] = apart;
@@ -76,10 +94,14 @@ ULPBENCH_ALSO_FOR_WIDE_VECTORS Dim measure(const naive::Reals::Wide* expected, c
 }  // namespace
 
 std::optional<ClearPasses> find_clear_passes(const naive::Reals::Wide* expected, const Code* actual,
-                                             double factor, double widest_share) {
+                                             const Tolerance& tolerance, double widest_share) {
+  Block reaches;
+  find_reaches(expected, tolerance, reaches);
+  // A stated tolerance is never called loose.
+  const double always_sharp = tolerance.rule == Tolerance::Rule::derived ? 0 : naive::kLargestF32;
   ClearPasses passes;
   Block ulps;
-  if (measure(expected, actual, factor, widest_share, passes, ulps) > 0) return std::nullopt;
+  if (measure(expected, actual, reaches, widest_share, always_sharp, passes, ulps) > 0) return std::nullopt;
   passes.histogram = histogram_of(ulps);
   return passes;
 }

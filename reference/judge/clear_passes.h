@@ -6,7 +6,7 @@
 
 namespace ulpbench {
 
-/// Of elements that are finite, within a derived tolerance, and not loose.
+/// Of elements that are finite, within their tolerance, and not loose.
 struct ClearPasses {
   static constexpr Dim kCount = 256;
 
@@ -18,9 +18,9 @@ struct ClearPasses {
   UlpHistogram histogram{};
 };
 
-/// Of kCount elements, unless one of them is no clear pass. A reach is `factor` errors, and must be at most
+/// Of kCount elements, unless one of them is no clear pass. A derived reach must be at most
 /// `widest_share` of the value.
 std::optional<ClearPasses> find_clear_passes(const naive::Reals::Wide* expected, const Code* actual,
-                                             double factor, double widest_share);
+                                             const Tolerance& tolerance, double widest_share);
 
 }  // namespace ulpbench

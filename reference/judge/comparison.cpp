@@ -253,12 +253,12 @@ void tally_each(const naive::Array& expected, const Values& actual, const Tolera
                                    const Tolerance& tolerance, double rms_limit, Dim begin, Dim end) {
   const Dim columns = expected.shape.empty() ? 1 : expected.shape.back();
   Tally piece{.map = {expected.size() / std::max<Dim>(columns, 1), columns}};
-  const bool may_pass_clearly = actual.dtype == DType::f32 && tolerance.rule == Tolerance::Rule::derived &&
-                                expected.alternatives.empty() && !std::isfinite(rms_limit);
+  const bool may_pass_clearly =
+      actual.dtype == DType::f32 && expected.alternatives.empty() && !std::isfinite(rms_limit);
   for (Dim first = begin; first < end; first += ClearPasses::kCount) {
     const auto passes = may_pass_clearly && first + ClearPasses::kCount <= end
                             ? find_clear_passes(&expected.data.without_shares()[first], &actual.codes[first],
-                                                tolerance.factor, std::exp2(-kFewestVerifiedBits))
+                                                tolerance, std::exp2(-kFewestVerifiedBits))
                             : std::nullopt;
     if (passes && passes->tolerance_used <= piece.tolerance_used) {
       piece.add(*passes);

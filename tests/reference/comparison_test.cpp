@@ -34,10 +34,15 @@ Output passing_output() {
   return output;
 }
 
-void check_both_ways(const Output& output) {
-  const Accuracy quick = compare(output.expected, output.actual, {}, false).accuracy;
+/// Each lets all of a passing output pass.
+const Tolerance kRules[] = {{},
+                            {.rule = Tolerance::Rule::ulp, .ulp = 0x1p16, .floor = 0.01},
+                            {.rule = Tolerance::Rule::allclose, .rtol = 0x1p-8, .atol = 1e-30}};
+
+void check_both_ways(const Output& output, const Tolerance& rule) {
+  const Accuracy quick = compare(output.expected, output.actual, rule, false).accuracy;
   // A limit on the rms that binds nothing still has each element taken by itself.
-  const Accuracy slow = compare(output.expected, output.actual, {}, false, std::array{1e300}).accuracy;
+  const Accuracy slow = compare(output.expected, output.actual, rule, false, std::array{1e300}).accuracy;
   const auto exact_figures = [](const Accuracy& each) {
     return std::tuple(each.mismatches, each.not_judged, each.max_ulp, each.tolerance_used, each.error_used,
                       each.finite_tolerance_used, each.largest_miss, each.worst.value().position,
@@ -57,11 +62,13 @@ BOOST_AUTO_TEST_SUITE(comparison_test)
 BOOST_AUTO_TEST_CASE(plain_passes_have_the_figures_of_single_elements) {
   const Output output = passing_output();
   const Dim last = 7 * ClearPasses::kCount;
-  BOOST_TEST(find_clear_passes(&output.expected[0].data.without_shares()[last], &output.actual[0].codes[last],
-                               4, 1.0 / 16)
-                 .has_value());
-  BOOST_TEST(compare(output.expected, output.actual, {}, false).accuracy.mismatches == 0);
-  check_both_ways(output);
+  for (const Tolerance& rule : kRules) {
+    BOOST_TEST(find_clear_passes(&output.expected[0].data.without_shares()[last],
+                                 &output.actual[0].codes[last], rule, 1.0 / 16)
+                   .has_value());
+    BOOST_TEST(compare(output.expected, output.actual, rule, false).accuracy.mismatches == 0);
+    check_both_ways(output, rule);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(no_odd_element_hides_among_them) {
@@ -76,7 +83,10 @@ BOOST_AUTO_TEST_CASE(no_odd_element_hides_among_them) {
       for (const double error : {0.0, naive::kFlush, 0x1p-26, 0.1, kEndless, kNoNumber}) {
         for (const double result : values) {
           output.set(3 * ClearPasses::kCount + 77, {value, error}, result);
-          BOOST_TEST_CONTEXT(value << " within " << error << " as " << result) check_both_ways(output);
+          BOOST_TEST_CONTEXT(value << " within " << error << " as " << result) {
+            for (const Tolerance& rule : kRules) check_both_ways(output, rule);
+            check_both_ways(output, {.rule = Tolerance::Rule::ulp, .ulp = 0.5});
+          }
         }
       }
     }
