@@ -27,6 +27,7 @@ add_library(ulpbench_harness STATIC
   timing/timing.cpp
   run/after_timing.cpp
   run/baseline.cpp
+  run/bulk.cpp
   run/chain.cpp
   run/channel.cpp
   run/check.cpp

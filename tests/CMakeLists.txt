@@ -78,6 +78,7 @@ set(groups
   compare/statistics
   harness/backward
   harness/bad_input
+  harness/bulk
   harness/carried_errors
   harness/commands
   harness/faults

@@ -1,6 +1,7 @@
 // Messages between the harness and a worker, over a socket. Both ends have the same kProtocolVersion.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <optional>
@@ -95,8 +96,13 @@ class Channel {
   List receive_list(size_t most) {
     const auto size = receive<size_t>();
     if (size > most) throw ChannelClosed();
-    auto items = large_list<List>(size);
-    receive_bytes(std::as_writable_bytes(std::span(items)));
+    // A part at a time, so that it is zeroed in the cache, and while the other end sends.
+    constexpr size_t kItemsAtOnce = size_t{1} << 16;
+    auto items = list_with_room<List>(size);
+    for (size_t done = 0; done < size; done = items.size()) {
+      items.resize(std::min(size, done + kItemsAtOnce));
+      receive_bytes(std::as_writable_bytes(std::span(items).subspan(done)));
+    }
     return items;
   }
 

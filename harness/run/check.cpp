@@ -18,6 +18,11 @@ struct Footprint {
     }
   }
 
+  [[nodiscard]] bool is_large() const {
+    constexpr double kLargeBytes = 32 << 20;
+    return codes + expected > kLargeBytes;
+  }
+
   double codes = 0;
   double expected = 0;  ///< A value and its error for each element of the outputs.
 };
@@ -25,7 +30,7 @@ struct Footprint {
 /// Whether the expected values would add much to a large case's memory.
 bool expects_much(const Problem& problem) {
   const Footprint bytes(problem);
-  return is_large(problem) && 8 * bytes.expected > bytes.codes;
+  return bytes.is_large() && 8 * bytes.expected > bytes.codes;
 }
 
 /// Counts the elements for which `holds(dtype, code in first, code in second)`.
@@ -280,11 +285,7 @@ Checked confirmed(Checked checked, bool ran_others, Worker& worker, Trial& trial
 
 }  // namespace
 
-bool is_large(const Problem& problem) {
-  constexpr double kLargeBytes = 32 << 20;
-  const Footprint bytes(problem);
-  return bytes.codes + bytes.expected > kLargeBytes;
-}
+bool is_large(const Problem& problem) { return Footprint(problem).is_large(); }
 
 std::function<Checked()> start_check(Worker& worker, Trial& trial) {
   const bool ran_others = worker.is_used();

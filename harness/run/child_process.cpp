@@ -66,6 +66,9 @@ ChildProcess::ChildProcess(const std::string& program, const std::vector<std::st
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot open a socket to a worker");
   }
+  // Tensors go through it, and each time that it is full the processes take turns. Linux may grant less.
+  const int room = 1 << 20;
+  for (const int socket : sockets) setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
   const pid_t parent = getpid();
   pid_ = fork();
   if (pid_ == 0) become_worker(parent, sockets[1], program.c_str(), argv.data(), envp.data());

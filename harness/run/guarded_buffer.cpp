@@ -10,6 +10,7 @@
 #include <set>
 #include <utility>
 
+#include "harness/run/bulk.h"
 #include "reference/support/pages.h"
 
 namespace ulpbench {
@@ -48,7 +49,7 @@ GuardedBuffer::GuardedBuffer(std::string name, size_t bytes, size_t alignment, P
     const auto address = reinterpret_cast<uintptr_t>(pages_.data());
     bytes_ = pages_.subspan(round_up(address + kCacheLine, kCacheLine) - address, bytes);
   }
-  std::ranges::fill(pages_, poison_);
+  fill_bytes(pages_, poison_);
   live_buffers.insert(this);
 }
 

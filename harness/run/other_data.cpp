@@ -4,25 +4,33 @@
 #include <cmath>
 #include <utility>
 
+#include "reference/support/parallel.h"
+
 namespace ulpbench {
 namespace {
 
 /// A move alone would not change a sum or a maximum, and a power of two would hardly change the digits.
 constexpr double kShrinkage = 0.75;
 
+/// Each finite value goes to the place of the next, and the last to that of the first.
 template <class Change>
 void rotate_and_change(const Values& values, const Change& change, std::span<Code> other) {
-  const DType dtype = values.dtype;
-  const auto changed = [&](Code code) { return encode(dtype, change(decode(dtype, code))); };
-  std::ranges::copy(values.codes, other.begin());
-  Code* first = nullptr;
-  Code previous = 0;
-  for (Code& code : other) {
-    if (!std::isfinite(decode(dtype, code))) continue;
-    if (first == nullptr) first = &code;
-    code = changed(std::exchange(previous, code));
-  }
-  if (first != nullptr) *first = changed(previous);
+  constexpr Dim kNanosecondsPerElement = 1;
+  const Dim count = values.size();
+  parallel_ranges(count, kNanosecondsPerElement, [&](Dim begin, Dim end) __attribute__((flatten)) {
+    const DType dtype = values.dtype;
+    const Code* const codes = values.codes.data();
+    const auto is_finite = [&](Dim i) { return std::isfinite(decode(dtype, codes[i])); };
+    for (; begin < end && !is_finite(begin); ++begin) other[begin] = codes[begin];
+    if (begin == end) return;
+    Dim previous = begin;
+    do {
+      previous = (previous == 0 ? count : previous) - 1;
+    } while (!is_finite(previous));
+    for (Dim i = begin; i < end; ++i)
+      other[i] =
+          is_finite(i) ? encode(dtype, change(decode(dtype, codes[std::exchange(previous, i)]))) : codes[i];
+  });
 }
 
 /// Some change too, since a kernel may count them in prepare.
@@ -52,8 +60,8 @@ std::vector<const Operand*> alterable_inputs(const Problem& problem) {
   return inputs;
 }
 
-[[gnu::flatten]] void write_other_data(const Problem& problem, const Operand& input, const Values& values,
-                                       std::span<Code> other) {
+void write_other_data(const Problem& problem, const Operand& input, const Values& values,
+                      std::span<Code> other) {
   if (const std::optional<WholeRange> range = problem.range_of(input))
     return void(std::ranges::copy(other_indices(values, *range).codes, other.begin()));
   rotate_and_change(values, [](double value) { return value * kShrinkage; }, other);

@@ -6,6 +6,7 @@
 #include <boost/container_hash/hash.hpp>
 #include <utility>
 
+#include "harness/run/bulk.h"
 #include "harness/run/float_state.h"
 #include "harness/run/other_data.h"
 #include "harness/run/storage.h"
@@ -29,6 +30,7 @@ PlacedProblem::PlacedProblem(Problem problem, const ValuesByName& inputs, Placem
     if (!inputs.contains(tensor->name)) continue;
     place(*tensor);
     store_values(inputs.at(tensor->name), *tensor);
+    if (!is_array_of_codes(*tensor)) as_placed_[tensor->name] = digest_of_bytes(tensor->memory());
   }
   for (Operand& output : problem_.outputs) {
     if (problem_.in_place && &output == &problem_.output()) {
@@ -140,7 +142,7 @@ void PlacedProblem::set_up(const Call& call, Kernel& kernel) {
     if (problem_.in_place && &output == &problem_.output()) {
       restore_first_input();
     } else if (call.poisons) {
-      std::fill_n(output.data, output.bytes(), placement_.poison);
+      fill_bytes(output.memory(), placement_.poison);
       zero_padding(output);
     }
   }
@@ -154,13 +156,12 @@ void PlacedProblem::set_up(const Call& call, Kernel& kernel) {
 Digest PlacedProblem::digest_of_outputs() const {
   size_t digest = 0;
   const auto add = [&](std::span<const std::byte> bytes) {
-    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    boost::hash_combine(digest, std::hash<std::string_view>()(text));
+    boost::hash_combine(digest, digest_of_bytes(bytes));
   };
   for (const Operand& output : problem_.outputs) {
     // What lies between the elements depends on the poison.
     if (output.bytes() * 8 == element_count(output.shape) * traits(output.dtype).bits) {
-      add({output.data, static_cast<size_t>(output.bytes())});
+      add(output.memory());
     } else {
       const Values values = load_values(output);
       add(std::as_bytes(std::span(values.codes)));
@@ -202,6 +203,8 @@ std::optional<Damage> PlacedProblem::find_damage() {
   std::optional<Damage> damage;
   for (const Tensor* tensor : problem_.tensors_read()) {
     if ((problem_.in_place && tensor == &problem_.input(0)) || !inputs_.contains(tensor->name)) continue;
+    const auto placed = as_placed_.find(tensor->name);
+    if (placed != as_placed_.end() && placed->second == digest_of_bytes(tensor->memory())) continue;
     const Values& before = inputs_.at(tensor->name);
     if (!holds_values(*tensor, before)) {
       const Values after = load_values(*tensor);

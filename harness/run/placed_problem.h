@@ -71,6 +71,7 @@ class PlacedProblem final : public Arena {
   std::optional<Problem> on_device_;
   std::vector<const DeviceBuffer*> device_buffers_;
   std::vector<std::byte> first_input_;
+  std::map<std::string, Digest> as_placed_;  ///< Of the inputs that take long to compare with their values.
   std::vector<std::pair<const Operand*, Values>> borrowed_;  ///< While they are altered.
   Altered altered_ = kNoInput;
   double allocation_ns_ = 0;

@@ -1,7 +1,8 @@
 #include "harness/run/storage.h"
 
 #include <algorithm>
-#include <cstring>
+
+#include "harness/run/bulk.h"
 
 namespace ulpbench {
 namespace {
@@ -94,13 +95,11 @@ bool is_array_of_pairs(const Tensor& tensor) {
   return traits(tensor.dtype).bits == 4 && tensor.layout.span % 2 == 0 && tensor.is_row_major();
 }
 
-/// Calls `visit(a stored byte, the byte of those two values)`.
-template <class Visit>
-void for_each_pair(const Tensor& tensor, const Values& values, const Visit& visit) {
+void store_pairs(const Values& values, const Tensor& tensor) {
   auto* const __restrict bytes = reinterpret_cast<uint8_t*>(tensor.data);
   const Code* const __restrict codes = values.codes.data();
   for (size_t i = 0, count = values.codes.size() / 2; i < count; ++i)
-    visit(bytes[i], static_cast<uint8_t>(codes[2 * i] | codes[2 * i + 1] << 4));
+    bytes[i] = static_cast<uint8_t>(codes[2 * i] | codes[2 * i + 1] << 4);
 }
 
 /// Calls `visit(position, offset)` for each element of a layout without blocks. A few coordinates of the last
@@ -189,31 +188,16 @@ Dims element_offsets(const Layout& layout) {
 }
 
 void store_values(const Values& values, const Tensor& tensor) {
-  if (is_array_of_codes(tensor)) {
-    std::memcpy(tensor.data, values.codes.data(), tensor.bytes());
-    return;
-  }
-  if (is_array_of_pairs(tensor)) {
-    for_each_pair(tensor, values, [](uint8_t& stored, uint8_t pair) { stored = pair; });
-    return;
-  }
+  if (is_array_of_codes(tensor)) return copy_bytes(std::as_bytes(std::span(values.codes)), tensor.data);
+  if (is_array_of_pairs(tensor)) return store_pairs(values, tensor);
   for_each_element(tensor, [codes = values.codes.data()](Elements elements, size_t position, size_t offset) {
     write_code(elements, offset, codes[position]);
   });
 }
 
 bool holds_values(const Tensor& tensor, const Values& values) {
-  if (is_array_of_codes(tensor)) return std::memcmp(tensor.data, values.codes.data(), tensor.bytes()) == 0;
-  Code differences = 0;
-  if (is_array_of_pairs(tensor)) {
-    for_each_pair(tensor, values, [&](uint8_t stored, uint8_t pair) { differences |= stored ^ pair; });
-    return differences == 0;
-  }
-  for_each_element(tensor,
-                   [&, codes = values.codes.data()](Elements elements, size_t position, size_t offset) {
-                     differences |= read_code(elements, offset) ^ codes[position];
-                   });
-  return differences == 0;
+  if (is_array_of_codes(tensor)) return are_same_bytes(std::as_bytes(std::span(values.codes)), tensor.data);
+  return load_values(tensor) == values;
 }
 
 Values load_values(const Tensor& tensor) {

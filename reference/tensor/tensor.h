@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct Tensor {
   std::byte* data = nullptr;  ///< Set only in the worker process.
 
   [[nodiscard]] Dim bytes() const { return ceil_div(layout.span * traits(dtype).bits, 8); }
+  [[nodiscard]] std::span<std::byte> memory() const { return {data, static_cast<size_t>(bytes())}; }
   /// Even in the strides of axes of size 1, which a kernel may rely on.
   [[nodiscard]] bool is_row_major() const {
     return layout.blocks.empty() && layout.strides == Layout::row_major(shape).strides;

@@ -1,0 +1,55 @@
+#include "harness/run/bulk.h"
+
+#include <boost/container_hash/hash.hpp>
+#include <cstring>
+#include <string_view>
+
+#include "reference/support/parallel.h"
+#include "reference/tensor/shape.h"
+
+namespace ulpbench {
+namespace {
+
+constexpr Dim kBytesOfStretch = 1 << 20;
+
+/// Calls `visit(first byte, count)` for each stretch, in any order.
+template <class Visit>
+void for_each_stretch(Dim bytes, const Visit& visit) {
+  constexpr Dim kNanosecondsPerStretch = 200'000;
+  parallel_for(ceil_div(bytes, kBytesOfStretch), kNanosecondsPerStretch, [&](Dim stretch) {
+    const Dim first = stretch * kBytesOfStretch;
+    visit(first, static_cast<size_t>(std::min(kBytesOfStretch, bytes - first)));
+  });
+}
+
+}  // namespace
+
+void fill_bytes(std::span<std::byte> bytes, std::byte value) {
+  for_each_stretch(std::ssize(bytes), [&](Dim first, size_t count) {
+    std::memset(&bytes[first], std::to_integer<int>(value), count);
+  });
+}
+
+void copy_bytes(std::span<const std::byte> source, std::byte* destination) {
+  for_each_stretch(std::ssize(source),
+                   [&](Dim first, size_t count) { std::memcpy(destination + first, &source[first], count); });
+}
+
+bool are_same_bytes(std::span<const std::byte> bytes, const std::byte* others) {
+  std::atomic<bool> are_same = true;
+  for_each_stretch(std::ssize(bytes), [&](Dim first, size_t count) {
+    if (std::memcmp(&bytes[first], others + first, count) != 0) are_same = false;
+  });
+  return are_same;
+}
+
+Digest digest_of_bytes(std::span<const std::byte> bytes) {
+  std::vector<size_t> hashes(ceil_div(std::ssize(bytes), kBytesOfStretch));
+  for_each_stretch(std::ssize(bytes), [&](Dim first, size_t count) {
+    hashes[first / kBytesOfStretch] =
+        std::hash<std::string_view>()({reinterpret_cast<const char*>(&bytes[first]), count});
+  });
+  return boost::hash_range(hashes.begin(), hashes.end());
+}
+
+}  // namespace ulpbench
