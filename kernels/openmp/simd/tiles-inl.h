@@ -156,6 +156,7 @@ HWY_INLINE void add_segments(const Strips<U>& strips, const ElementOf<U>* const 
   constexpr Dim kStep = kFold * kElementsIn<U>;
   for (const Segment& segment : strips.segments) {
     b.first += static_cast<Dim>(static_cast<size_t>(segment.skipped) / kFold) * b.row_step;
+    // The loop that prefetches is slower with an opaque start.
     Dim k = kFetches ? segment.offset : opaque(segment.offset);
     const Dim end = k + segment.length * kElementsIn<U>;
     if constexpr (kFetches) {
