@@ -71,7 +71,8 @@ add_library(ulpbench_naive STATIC
   naive/sum.cpp
   naive/tile.cpp
   naive/window.cpp)
-target_compile_options(ulpbench_naive PRIVATE -fopenmp-simd)
+# The second keeps the members of a Real apart: see CopiedByMembers.
+target_compile_options(ulpbench_naive PRIVATE -fopenmp-simd -fno-tree-slp-vectorize)
 target_link_libraries(ulpbench_naive PUBLIC ulpbench_layers Threads::Threads)
 compile_by_folder(ulpbench_naive)
 # The product of two f32 is exact in f64, so fusing it with the addition changes no sum of them.

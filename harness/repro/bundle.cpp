@@ -75,7 +75,7 @@ void add_arrays(const fs::path& folder, Trial& trial, FileSet& files) {
     std::vector<double> values;
     std::vector<double> tolerances;
     const naive::Array& expected = trial.judge.widest()[i];
-    for (const naive::Real reference : expected.data) {
+    for (const naive::Real& reference : expected.data) {
       const Expectation expectation(output.dtype, reference,
                                     tolerance_for(expected, output.dtype, trial.test.tolerance));
       values.push_back(expectation.value());

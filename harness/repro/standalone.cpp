@@ -117,7 +117,7 @@ std::string expectations(const Operand& output, const naive::Array& expected, co
     const Expectation expectation(output.dtype, expected[i], tolerance);
     auto [lowest, highest] = expectation.accepted_range();
     bool may_be_nan = false;
-    for (const naive::Real alternative : expected.alternatives.at(i)) {
+    for (const naive::Real& alternative : expected.alternatives.at(i)) {
       may_be_nan = may_be_nan || std::isnan(alternative.value);
       const auto [other_lowest, other_highest] =
           Expectation(output.dtype, alternative, tolerance).accepted_range();

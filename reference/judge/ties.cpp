@@ -22,7 +22,7 @@ struct TieSums {
     actual += values[at];
     // Each is rounded at the size of the part that it got, so a large tie has no more room than a small one.
     const naive::Real part{values[at], naive::kUnitRoundoff * std::abs(values[at])};
-    for (const naive::Real each : {array[at], part})
+    for (const naive::Real& each : {array[at], part})
       tolerance += Expectation(values.dtype, each, stated).tolerance();
     // A result that saturates keeps no sum.
     const auto saturates = [&](naive::Real end) {

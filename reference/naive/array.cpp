@@ -62,7 +62,7 @@ void Alternatives::share(Dim position, Dim begin, Dim count) {
 
 Values Array::stored_as(DType dtype) const {
   Values values{dtype};
-  for (const Real real : data) values.codes.push_back(encode(dtype, real.value));
+  for (const Real& real : data) values.codes.push_back(encode(dtype, real.value));
   return values;
 }
 

@@ -126,7 +126,7 @@ struct Head {
 
   [[nodiscard]] std::vector<Real> weighted_values(std::span<const Real> row) const {
     Factors weights;
-    for (const Real weight : row) weights.push(as_factor(weight));
+    for (const Real& weight : row) weights.push(as_factor(weight));
     // A weight that is wide open moves all the others with it, so their errors are not independent.
     const Bound bound = std::ranges::any_of(row, is_wide_open) ? Bound::worst_case : context.evaluation.bound;
     std::vector<Real> y(size.value_size);
@@ -237,7 +237,7 @@ void differentiate_head(const Head& head, const BackwardContext& context, CacheG
     for (Real& weight : weights) weight = context.functions.exp(weight);
     Factors dy;
     Factors y;
-    for (const Real result : head.weighted_values(weights)) {
+    for (const Real& result : head.weighted_values(weights)) {
       dy.push(head.factor(context.dy()[head.position(context.output_shape(), i) + std::ssize(y.values)]));
       y.push(context.saved(result));
     }

@@ -79,7 +79,8 @@ class Contraction {
   bool exact_;
   bool has_zero_point_;
   std::array<double, 2> unscaled_;  ///< How much larger each operand is without its second scale.
-  bool is_plain_;                   ///< Whether a dot product is just a sum in f32, by the typical bound.
+  /// Whether a dot product is just a sum in f32, by the typical bound. It is set from the members above.
+  bool is_plain_;
 };
 
 }  // namespace ulpbench::naive

@@ -116,7 +116,7 @@ std::vector<Real> Totals::elements_at(std::span<const Place> places) const {
 void Totals::give_to_extreme(std::span<const Place> places, bool largest, Real dy) {
   const std::vector<Real> elements = elements_at(places);
   Real extreme{largest ? -kInfinity : kInfinity};
-  for (const Real x : elements) extreme = largest ? max(extreme, x) : min(extreme, x);
+  for (const Real& x : elements) extreme = largest ? max(extreme, x) : min(extreme, x);
   // Kernels find the winner by comparing with the result, and may multiply dy by that.
   const bool is_clear = is_number(extreme) && is_number(dy);
   std::vector<Place> winners;
@@ -200,7 +200,7 @@ Arrays differentiate_moves(const std::function<Arrays(const Context&)>& forward,
   for (Dim i = 0; i < moved.size(); ++i) {
     sources.clear();
     note_source(moved[i]);
-    for (const Real other : moved.alternatives.at(i)) {
+    for (const Real& other : moved.alternatives.at(i)) {
       if (other.value != moved[i].value) note_source(other);
     }
     totals.share(sources, context.dy()[i]);

@@ -132,7 +132,7 @@ class GraphRun {
       Real element = stored(array[i]);
       result.values.codes[i] = encode(result.values.dtype, element.value);
       if (!carries_errors_) return;
-      for (const Real alternative : array.alternatives.at(i))
+      for (const Real& alternative : array.alternatives.at(i))
         element = std::isnan(alternative.value) ? element : either(element, stored(alternative));
       result.errors[i] = element;
     });

@@ -30,7 +30,7 @@ Real reduced(ScatterElements::Reduction reduction, const std::vector<Real>& term
   if (reduction == mul) return product_of(terms, context.evaluation.bound);
   Sum sum = context.sum();
   Real extreme = terms.front();
-  for (const Real term : terms) {
+  for (const Real& term : terms) {
     sum.add(term);
     extreme = reduction == max ? naive::max(extreme, term) : naive::min(extreme, term);
   }

@@ -202,7 +202,7 @@ Arrays differentiate(const TopK& top, const BackwardContext& context) {
       return Place{0, lines.position(results.line_of(i), static_cast<Dim>(index.value))};
     };
     std::vector places = {place(indices[i])};
-    for (const Real rival : indices.alternatives.at(i)) {
+    for (const Real& rival : indices.alternatives.at(i)) {
       if (rival.value != indices[i].value) places.push_back(place(rival));
     }
     totals.share(places, context.dy()[i]);
@@ -221,7 +221,7 @@ Arrays evaluate(const CumSum& running, const Context& context) {
     const std::vector<Real> terms = line_of(context.input(0), lines, line, running.reverse);
     // How regular the terms are is asked once, of them all.
     Sum whole = context.sum();
-    for (const Real term : terms) whole.add(term);
+    for (const Real& term : terms) whole.add(term);
     Sum sum = whole.restarted();
     for (Dim i = 0; i < lines.length; ++i) {
       if (!running.exclusive) sum.add(terms[i]);

@@ -24,11 +24,11 @@ Statistics standardize(std::span<Real> row, float epsilon, bool centred, const C
   Real mean;
   if (centred) {
     Sum sum = context.sum();
-    for (const Real x : row) sum.add(x);
+    for (const Real& x : row) sum.add(x);
     mean = sum.total() / divisor;
   }
   Factors deviations;
-  for (const Real x : row) deviations.push(centred ? x - mean : x);
+  for (const Real& x : row) deviations.push(centred ? x - mean : x);
   Real plain_variance = context.sum().add_products(deviations, deviations).total() / divisor;
   Real variance = plain_variance + Real{epsilon};
   // The deviations all share the mean's error, so its square does not average out.
@@ -229,7 +229,7 @@ Real with_shared_divisor(Real sum, std::span<const Real> weights) {
 void softmax_row(std::span<Real> row, bool logarithm, const Context& context) {
   const Functions& f = context.functions;
   Real peak{-kInfinity};
-  for (const Real x : row) peak = max(peak, x);
+  for (const Real& x : row) peak = max(peak, x);
   // Whatever peak a kernel finds, it cancels.
   peak = {peak.value, peak.wide_error()};
   Sum sum = context.sum();

@@ -23,6 +23,15 @@ constexpr double kNotJudged = std::numeric_limits<double>::quiet_NaN();
 /// The error of a zero that may be +0 or -0, which only a pole can tell. It is far below any rounding's.
 constexpr double kEitherZero = 0x1p-400;
 
+/// A struct that has one is copied member by member. A copy of the whole would load a vector from where a
+/// step has just stored two numbers, and that stalls the CPU for longer than the step took.
+struct CopiedByMembers {
+  CopiedByMembers() = default;
+  // Defaults would be trivial.
+  constexpr CopiedByMembers(const CopiedByMembers& /*other*/) noexcept {}
+  constexpr CopiedByMembers& operator=(const CopiedByMembers& /*other*/) noexcept { return *this; }
+};
+
 struct Real {
   double value = 0;  ///< The f64 result.
   /// How far rounding would move an f32 computation of the same formula. kUnbounded and kNotJudged pass to
@@ -31,6 +40,7 @@ struct Real {
   /// The share of that error which comes of roundings to a type narrower than f32. Those add in squares. A
   /// step that drops the share is still sound, but less sharp.
   double narrow_share = 0;
+  [[no_unique_address]] CopiedByMembers copying{};
 
   /// Not to a temporary, such as the copy of an element that an Array gives.
   Real& operator=(const Real&) & = default;

@@ -57,7 +57,7 @@ class Reals {
     shares_[i] = real.narrow_share;
   }
   void set(Dim first, std::span<const Real> reals) {
-    for (const Real real : reals) set(first++, real);
+    for (const Real& real : reals) set(first++, real);
   }
 
  private:

@@ -41,7 +41,7 @@ Real among_alternatives(const Array& y, Dim i, bool spans) {
   Real result = y[i];
   if (y.alternatives.are_ends && std::isfinite(others[0].value + others[1].value))
     result.value = (others[0].value + others[1].value) / 2;
-  for (const Real other : others) {
+  for (const Real& other : others) {
     if (!std::isnan(other.value)) result = either(result, spans ? other : other.with_value(result.value));
   }
   return result;

@@ -201,7 +201,7 @@ Real product_of(std::span<const Real> factors, Bound bound) {
   Real product{1};
   double largest = 1;  // Of any partial product, and likewise the smallest.
   double smallest = 1;
-  for (const Real factor : factors) {
+  for (const Real& factor : factors) {
     const Real next = product * factor;
     product =
         step(next.value, product, times(std::abs(factor.value) + kErrorFactor * factor.error, product.error),

@@ -69,7 +69,7 @@ struct OnnxFiles : Sandbox {
     std::vector<double> y;
     const ValuesByName inputs = {{"x", values}};
     const naive::Arrays outputs = test.judge(inputs).expected();
-    for (const naive::Real real : outputs.at(0).data) y.push_back(real.value);
+    for (const naive::Real& real : outputs.at(0).data) y.push_back(real.value);
     return y;
   }
 };

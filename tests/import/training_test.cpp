@@ -153,7 +153,7 @@ BOOST_AUTO_TEST_CASE(what_onednn_prints_for_a_training_step_imports_as_the_passe
   const auto gradients_of = [](const Case& test) {
     std::vector<double> values;
     for (const auto& gradient : reference_of(problem_text(test.problem()))) {
-      for (const naive::Real element : gradient.data) values.push_back(element.value);
+      for (const naive::Real& element : gradient.data) values.push_back(element.value);
     }
     return values;
   };

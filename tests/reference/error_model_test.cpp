@@ -127,8 +127,8 @@ BOOST_AUTO_TEST_CASE(a_step_near_zero_leaves_only_the_sign_in_doubt) {
   using enum Unary::Op;
   const auto then = [](Real x, Unary::Op op) { return naive::apply(Unary(op), x); };
   const Real near_zero{1e-9, kU};
-  for (const Real zero : {then(near_zero, trunc), then(near_zero, round), then({-0.0}, sign),
-                          then(then(near_zero, trunc), floor), naive::either({0.0}, {-0.0})}) {
+  for (const Real& zero : {then(near_zero, trunc), then(near_zero, round), then({-0.0}, sign),
+                           then(then(near_zero, trunc), floor), naive::either({0.0}, {-0.0})}) {
     BOOST_TEST(std::isnan(then(zero, reciprocal).error));
     BOOST_TEST(then(zero, logical_not).error == 0);
     BOOST_TEST(then(zero, ceil).error < 1e-100);

@@ -480,7 +480,7 @@ void check(const Example& example) {
                   fmt::join(example.inputs, ", "), example.more);
   std::vector<double> actual;
   for (const naive::Array& output : reference_of(json)) {
-    for (const naive::Real element : output.data) actual.push_back(element.value);
+    for (const naive::Real& element : output.data) actual.push_back(element.value);
   }
   // The inputs are rounded to f32.
   const auto close = [](double a, double b) { return a == b || std::abs(a - b) <= 3e-7 * std::abs(b); };

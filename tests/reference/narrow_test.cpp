@@ -118,7 +118,7 @@ BOOST_AUTO_TEST_CASE(neither_a_tail_that_cancels_nor_a_ranking_blunts_the_whole_
     for (const auto& [factor, status] :
          {std::pair{1.0, "pass"}, {expected.size() > 1000 ? 1.004 : 1.01, "fail"}}) {
       std::vector<double> y;
-      for (const naive::Real each : expected.data) y.push_back(each.value * factor);
+      for (const naive::Real& each : expected.data) y.push_back(each.value * factor);
       BOOST_TEST(name_of(verdict_on(json, y).status) == status);
     }
   }

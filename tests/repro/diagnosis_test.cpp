@@ -13,7 +13,7 @@ std::string diagnosis_of(std::string_view json, const std::function<void(Numbers
   const ValuesByName inputs = test.input_values(0);
   Judge judge = test.judge(inputs);
   Numbers y;
-  for (const naive::Real each : judge.expected()[0].data) y.push_back(each.value);
+  for (const naive::Real& each : judge.expected()[0].data) y.push_back(each.value);
   spoil(y);
   std::vector<Values> outputs = {{test.problem().output().dtype}};
   for (const double value : y) outputs[0].codes.push_back(encode(outputs[0].dtype, value));

@@ -160,7 +160,7 @@ class LazyLayer {
     std::vector<Values> stored;
     for (const naive::Array& array : naive::compute_reference(problem_, values)) {
       const DType dtype = problem_.outputs[stored.size()].dtype;
-      for (const naive::Real real : array.data) {
+      for (const naive::Real& real : array.data) {
         if (dtype == DType::s64 && std::isfinite(real.value)) encode_stated(dtype, std::round(real.value));
         const Expectation expectation(dtype, real, {});
         const auto [lowest, highest] = expectation.accepted_range();
