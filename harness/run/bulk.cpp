@@ -15,10 +15,10 @@ constexpr Dim kBytesOfStretch = 1 << 20;
 /// Calls `visit(first byte, count)` for each stretch, in any order.
 template <class Visit>
 void for_each_stretch(Dim bytes, const Visit& visit) {
-  constexpr Dim kNanosecondsPerStretch = 200'000;
-  parallel_for(ceil_div(bytes, kBytesOfStretch), kNanosecondsPerStretch, [&](Dim stretch) {
-    const Dim first = stretch * kBytesOfStretch;
-    visit(first, static_cast<size_t>(std::min(kBytesOfStretch, bytes - first)));
+  constexpr Dim kNanosecondsPerStretch = 100'000;
+  parallel_pass(ceil_div(bytes, kBytesOfStretch), kNanosecondsPerStretch, [&](Dim begin, Dim end) {
+    for (Dim first = begin * kBytesOfStretch; first < end * kBytesOfStretch; first += kBytesOfStretch)
+      visit(first, static_cast<size_t>(std::min(kBytesOfStretch, bytes - first)));
   });
 }
 
@@ -43,7 +43,7 @@ bool are_same_bytes(std::span<const std::byte> bytes, const std::byte* others) {
   return are_same;
 }
 
-Digest digest_of_bytes(std::span<const std::byte> bytes) {
+size_t digest_of_bytes(std::span<const std::byte> bytes) {
   std::vector<size_t> hashes(ceil_div(std::ssize(bytes), kBytesOfStretch));
   for_each_stretch(std::ssize(bytes), [&](Dim first, size_t count) {
     hashes[first / kBytesOfStretch] =

@@ -17,7 +17,7 @@ template <class Change>
 void rotate_and_change(const Values& values, const Change& change, std::span<Code> other) {
   constexpr Dim kNanosecondsPerElement = 1;
   const Dim count = values.size();
-  parallel_ranges(count, kNanosecondsPerElement, [&](Dim begin, Dim end) __attribute__((flatten)) {
+  parallel_pass(count, kNanosecondsPerElement, [&](Dim begin, Dim end) __attribute__((flatten)) {
     const DType dtype = values.dtype;
     const Code* const codes = values.codes.data();
     const auto is_finite = [&](Dim i) { return std::isfinite(decode(dtype, codes[i])); };

@@ -29,8 +29,7 @@ PlacedProblem::PlacedProblem(Problem problem, const ValuesByName& inputs, Placem
   for (Tensor* tensor : problem_.tensors_read()) {
     if (!inputs.contains(tensor->name)) continue;
     place(*tensor);
-    store_values(inputs.at(tensor->name), *tensor);
-    if (!is_array_of_codes(*tensor)) as_placed_[tensor->name] = digest_of_bytes(tensor->memory());
+    store_input(*tensor);
   }
   for (Operand& output : problem_.outputs) {
     if (problem_.in_place && &output == &problem_.output()) {
@@ -48,6 +47,11 @@ PlacedProblem::PlacedProblem(Problem problem, const ValuesByName& inputs, Placem
   Problem& moved = on_device_.emplace(problem_);
   for (Operand& output : moved.outputs) move_to_twin(output, true);
   for (Tensor* tensor : moved.tensors_read()) move_to_twin(*tensor, false);
+}
+
+void PlacedProblem::store_input(const Tensor& tensor) {
+  store_values(inputs_.at(tensor.name), tensor);
+  if (!is_array_of_codes(tensor)) as_stored_[tensor.name] = digest_of_bytes(tensor.memory());
 }
 
 void PlacedProblem::copy_to_device() const {
@@ -203,8 +207,8 @@ std::optional<Damage> PlacedProblem::find_damage() {
   std::optional<Damage> damage;
   for (const Tensor* tensor : problem_.tensors_read()) {
     if ((problem_.in_place && tensor == &problem_.input(0)) || !inputs_.contains(tensor->name)) continue;
-    const auto placed = as_placed_.find(tensor->name);
-    if (placed != as_placed_.end() && placed->second == digest_of_bytes(tensor->memory())) continue;
+    const auto stored = as_stored_.find(tensor->name);
+    if (stored != as_stored_.end() && stored->second == digest_of_bytes(tensor->memory())) continue;
     const Values& before = inputs_.at(tensor->name);
     if (!holds_values(*tensor, before)) {
       const Values after = load_values(*tensor);

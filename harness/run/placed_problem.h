@@ -29,6 +29,9 @@ class PlacedProblem final : public Arena {
   /// With the addresses that its back end works on.
   [[nodiscard]] const Problem& problem_for_kernel() const { return on_device_ ? *on_device_ : problem_; }
 
+  /// For one of its tensors, whose values in `inputs` have changed.
+  void store_input(const Tensor& tensor);
+
   /// These do nothing without a device. Another kernel's output is copied in, but not out.
   void copy_to_device() const;
   void copy_from_device() const;
@@ -71,7 +74,7 @@ class PlacedProblem final : public Arena {
   std::optional<Problem> on_device_;
   std::vector<const DeviceBuffer*> device_buffers_;
   std::vector<std::byte> first_input_;
-  std::map<std::string, Digest> as_placed_;  ///< Of the inputs that take long to compare with their values.
+  std::map<std::string, Digest> as_stored_;  ///< Of the inputs that take long to compare with their values.
   std::vector<std::pair<const Operand*, Values>> borrowed_;  ///< While they are altered.
   Altered altered_ = kNoInput;
   double allocation_ns_ = 0;

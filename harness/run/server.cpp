@@ -276,7 +276,7 @@ void Server::sweep(std::array<Code, 2> first_and_last) {
   const auto end = x.codes.begin() + (first_and_last[1] - first_and_last[0]) + 1;
   std::iota(x.codes.begin(), end, first_and_last[0]);
   std::fill(end, x.codes.end(), first_and_last[1]);
-  store_values(x, placed.input(0));
+  step.placed->store_input(placed.input(0));
   std::fill_n(placed.output().data, placed.output().bytes(), kAgainstStart.poison);
   step.placed->run(*step.kernel);
   step.kernel->export_outputs();

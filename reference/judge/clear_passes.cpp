@@ -44,7 +44,7 @@ ULPBENCH_ALSO_FOR_WIDE_VECTORS void find_reaches(const naive::Reals::Wide* expec
 
 /// Returns how many are no clear passes.
 ULPBENCH_ALSO_FOR_WIDE_VECTORS Dim measure(const naive::Reals::Wide* expected, const Code* actual,
-                                           const Block& reaches, double widest_share, double always_sharp,
+                                           const Block& reaches, double widest_share, bool may_be_loose,
                                            ClearPasses& passes, Block& ulps) {
   Dim others = 0;
   double max_ulp = 0;
@@ -67,7 +67,7 @@ ULPBENCH_ALSO_FOR_WIDE_VECTORS Dim measure(const naive::Reals::Wide* expected, c
     const double nearest = round_to(DType::f32, value);
     const double rounding = std::abs(nearest - value);
     const bool is_accepted = distance <= reach || result == nearest;
-    const bool is_sharp = reach <= std::abs(value) * widest_share + always_sharp;
+    const bool is_sharp = reach <= (may_be_loose ? std::abs(value) * widest_share : naive::kLargestF32);
     others += is_accepted && is_sharp && std::abs(value) <= naive::kLargestF32 ? 0 : 1;
 
     const double apart = distance / ulp_of_f32(value);
@@ -97,11 +97,10 @@ std::optional<ClearPasses> find_clear_passes(const naive::Reals::Wide* expected,
                                              const Tolerance& tolerance, double widest_share) {
   Block reaches;
   find_reaches(expected, tolerance, reaches);
-  // A stated tolerance is never called loose.
-  const double always_sharp = tolerance.rule == Tolerance::Rule::derived ? 0 : naive::kLargestF32;
+  const bool may_be_loose = tolerance.rule == Tolerance::Rule::derived;
   ClearPasses passes;
   Block ulps;
-  if (measure(expected, actual, reaches, widest_share, always_sharp, passes, ulps) > 0) return std::nullopt;
+  if (measure(expected, actual, reaches, widest_share, may_be_loose, passes, ulps) > 0) return std::nullopt;
   passes.histogram = histogram_of(ulps);
   return passes;
 }

@@ -50,7 +50,7 @@ class Expectation {
   double reach_;
 };
 
-// These run for every element.
+// These run for every element. clear_passes.cpp has their rules for f32 again, in vectors.
 
 inline Expectation::Expectation(DType dtype, naive::Real reference, const Tolerance& tolerance)
     : dtype_(dtype),

@@ -40,7 +40,9 @@ struct Real {
   /// The share of that error which comes of roundings to a type narrower than f32. Those add in squares. A
   /// step that drops the share is still sound, but less sharp.
   double narrow_share = 0;
+#if defined(__x86_64__)  // Other CPUs pass three numbers in registers, which this would prevent.
   [[no_unique_address]] CopiedByMembers copying{};
+#endif
 
   /// Not to a temporary, such as the copy of an element that an Array gives.
   Real& operator=(const Real&) & = default;

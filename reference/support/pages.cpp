@@ -20,7 +20,7 @@ void prefault(std::span<const std::byte> memory) {
   constexpr int64_t kNanosecondsPerPage = 100'000;
   const size_t bytes = before + memory.size();
   const auto pages = static_cast<int64_t>((bytes + kHugePage - 1) / kHugePage);
-  parallel_ranges(pages, kNanosecondsPerPage, [&](size_t begin, size_t end) {
+  parallel_pass(pages, kNanosecondsPerPage, [&](size_t begin, size_t end) {
     madvise(first + begin * kHugePage, std::min(bytes, end * kHugePage) - begin * kHugePage,
             kPopulateForWriting);
   });

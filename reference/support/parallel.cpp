@@ -66,4 +66,11 @@ void parallel_ranges(int64_t count, int64_t cost, const std::function<void(int64
   for (auto& helper : helpers) helper.get();
 }
 
+void parallel_pass(int64_t count, int64_t cost, const std::function<void(int64_t, int64_t)>& body) {
+  constexpr int64_t kMostParts = 8;
+  const int64_t parts = std::min({count, kMostParts, 1 + count * cost / kPieceNanoseconds});
+  parallel_for(parts, kPieceNanoseconds,
+               [&](int64_t part) { body(count * part / parts, count * (part + 1) / parts); });
+}
+
 }  // namespace ulpbench

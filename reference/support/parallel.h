@@ -49,6 +49,9 @@ int available_cores();
 /// item; the pieces depend on nothing else, so they are the same on every machine.
 void parallel_ranges(int64_t count, int64_t cost, const std::function<void(int64_t, int64_t)>& body);
 
+/// The same for a pass over memory, which a few threads saturate. Each more would only take address space.
+void parallel_pass(int64_t count, int64_t cost, const std::function<void(int64_t, int64_t)>& body);
+
 template <class Body>
 void parallel_for(int64_t count, int64_t cost, const Body& body) {
   parallel_ranges(count, cost, [&](int64_t begin, int64_t end) {

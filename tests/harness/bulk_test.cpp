@@ -22,7 +22,7 @@ BOOST_AUTO_TEST_CASE(every_byte_counts) {
   std::vector<std::byte> copy(inner.size());
   copy_bytes(inner, copy.data());
   BOOST_TEST((are_same_bytes(inner, copy.data()) && digest_of_bytes(copy) == digest));
-  for (const size_t place : {size_t{0}, 2 * kMebibyte - 1, 2 * kMebibyte, copy.size() - 1}) {
+  for (const size_t place : {size_t{0}, 3 * kMebibyte - 1, 3 * kMebibyte, copy.size() - 1}) {
     copy[place] = std::byte{6};
     BOOST_TEST((!are_same_bytes(inner, copy.data()) && digest_of_bytes(copy) != digest), place);
     copy[place] = std::byte{7};
@@ -33,7 +33,7 @@ BOOST_AUTO_TEST_CASE(other_data_moves_each_finite_value_to_the_next) {
   constexpr Dim kCount = 1'600'000;
   const Case test = parse_case(R"({"layer": "relu", "inputs": [{"shape": [1600000]}]})");
   const Code no_number = encode(DType::f32, NAN);
-  const Dims finite = {3, 4, 499'999, 500'000, 1'500'007};
+  const Dims finite = {3, 4, 399'999, 400'000, 1'500'007};
   Values values{DType::f32, std::vector(kCount, no_number)};
   Values expected = values;
   for (size_t i = 0; i < finite.size(); ++i) {
