@@ -22,6 +22,7 @@ find_package(benchmark REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(pugixml REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 # Debian's ONNX leaves it to its users to find Protobuf, and gives its targets no namespace.
 find_package(Protobuf CONFIG QUIET)

@@ -15,5 +15,6 @@ dependencies:
   - nlohmann_json=3.12
   - fmt=12
   - pugixml=1.15
+  - xxhash=0.8
   - libonnx=1.22
   - libboost-devel=1.91

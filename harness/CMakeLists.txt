@@ -138,6 +138,7 @@ add_library(ulpbench_harness STATIC
 target_link_libraries(ulpbench_harness
   PUBLIC ulpbench_kernels ulpbench_reference nlohmann_json::nlohmann_json
   PRIVATE benchmark::benchmark Boost::headers CLI11::CLI11 OpenMP::OpenMP_CXX pugixml::pugixml ulpbench_onnx)
+target_include_directories(ulpbench_harness SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 # The report's style and scripts become strings in the program. The scripts run as one, in this order.
 set(report_assets
@@ -159,7 +160,7 @@ target_include_directories(ulpbench_harness PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/
 set_source_files_properties(results/environment.cpp PROPERTIES COMPILE_DEFINITIONS
   "ULPBENCH_VERSION=\"${PROJECT_VERSION}\";ULPBENCH_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 optimize_only(ulpbench_harness
-  run/check.cpp run/device_memory.cpp run/guarded_buffer.cpp run/other_data.cpp
+  run/bulk.cpp run/check.cpp run/device_memory.cpp run/guarded_buffer.cpp run/other_data.cpp
   run/storage.cpp suite/fill.cpp
   sweep/tally.cpp timing/probes.cpp timing/sampler.cpp)
 

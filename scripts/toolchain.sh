@@ -6,7 +6,7 @@
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 system_libraries=(libdnnl-dev libhwy-dev libbenchmark-dev libcli11-dev nlohmann-json3-dev libfmt-dev
-  libpugixml-dev libboost-test-dev libonnx-dev libprotobuf-dev)
+  libpugixml-dev libxxhash-dev libboost-test-dev libonnx-dev libprotobuf-dev)
 system_packages=(g++ cmake ninja-build ccache "${system_libraries[@]}")
 
 say() { echo "ulpbench: $*" >&2; }

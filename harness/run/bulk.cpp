@@ -1,8 +1,10 @@
 #include "harness/run/bulk.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <boost/container_hash/hash.hpp>
 #include <cstring>
-#include <string_view>
 
 #include "reference/support/parallel.h"
 #include "reference/tensor/shape.h"
@@ -35,19 +37,10 @@ void copy_bytes(std::span<const std::byte> source, std::byte* destination) {
                    [&](Dim first, size_t count) { std::memcpy(destination + first, &source[first], count); });
 }
 
-bool are_same_bytes(std::span<const std::byte> bytes, const std::byte* others) {
-  std::atomic<bool> are_same = true;
-  for_each_stretch(std::ssize(bytes), [&](Dim first, size_t count) {
-    if (std::memcmp(&bytes[first], others + first, count) != 0) are_same = false;
-  });
-  return are_same;
-}
-
 size_t digest_of_bytes(std::span<const std::byte> bytes) {
   std::vector<size_t> hashes(ceil_div(std::ssize(bytes), kBytesOfStretch));
   for_each_stretch(std::ssize(bytes), [&](Dim first, size_t count) {
-    hashes[first / kBytesOfStretch] =
-        std::hash<std::string_view>()({reinterpret_cast<const char*>(&bytes[first]), count});
+    hashes[first / kBytesOfStretch] = XXH3_64bits(&bytes[first], count);
   });
   return boost::hash_range(hashes.begin(), hashes.end());
 }

@@ -9,7 +9,6 @@ namespace ulpbench {
 
 void fill_bytes(std::span<std::byte> bytes, std::byte value);
 void copy_bytes(std::span<const std::byte> source, std::byte* destination);
-bool are_same_bytes(std::span<const std::byte> bytes, const std::byte* others);
 /// The same on any number of cores.
 size_t digest_of_bytes(std::span<const std::byte> bytes);
 

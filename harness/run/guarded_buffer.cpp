@@ -33,7 +33,8 @@ size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * 
 
 }  // namespace
 
-GuardedBuffer::GuardedBuffer(std::string name, size_t bytes, size_t alignment, Placement placement)
+GuardedBuffer::GuardedBuffer(std::string name, size_t bytes, size_t alignment, Placement placement,
+                             bool writes_all)
     : name_(std::move(name)), poison_(placement.poison) {
   // Only a graph has so many buffers, and each of its nodes has run alone between the widest guards.
   constexpr size_t kMostWithWideGuards = 128;  // More would exhaust a limit on address space.
@@ -49,7 +50,8 @@ GuardedBuffer::GuardedBuffer(std::string name, size_t bytes, size_t alignment, P
     const auto address = reinterpret_cast<uintptr_t>(pages_.data());
     bytes_ = pages_.subspan(round_up(address + kCacheLine, kCacheLine) - address, bytes);
   }
-  fill_bytes(pages_, poison_);
+  for (const std::span<std::byte> slack : slacks()) fill_bytes(slack, poison_);
+  if (!writes_all) fill_bytes(bytes_, poison_);
   live_buffers.insert(this);
 }
 
@@ -83,9 +85,13 @@ void GuardedBuffer::free_large_spares() {
   });
 }
 
-const std::byte* GuardedBuffer::damaged_slack() const {
+std::array<std::span<std::byte>, 2> GuardedBuffer::slacks() const {
   const size_t before = bytes_.data() - pages_.data();
-  for (const std::span<std::byte> slack : {pages_.first(before), pages_.subspan(before + bytes_.size())}) {
+  return {pages_.first(before), pages_.subspan(before + bytes_.size())};
+}
+
+const std::byte* GuardedBuffer::damaged_slack() const {
+  for (const std::span<std::byte> slack : slacks()) {
     const bool is_intact =
         slack.empty() ||
         (slack[0] == poison_ && std::memcmp(slack.data(), slack.data() + 1, slack.size() - 1) == 0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -22,8 +23,9 @@ constexpr Placement kAgainstStart = {false, std::byte{0x7b}};
 /// Poisoned memory between two stretches of pages that fault on any access.
 class GuardedBuffer {
  public:
-  /// Throws std::bad_alloc.
-  GuardedBuffer(std::string name, size_t bytes, size_t alignment, Placement placement);
+  /// Throws std::bad_alloc. If the caller `writes_all` of the bytes, only what lies beside them is poisoned.
+  GuardedBuffer(std::string name, size_t bytes, size_t alignment, Placement placement,
+                bool writes_all = false);
   ~GuardedBuffer();
   GuardedBuffer(const GuardedBuffer&) = delete;
   GuardedBuffer& operator=(const GuardedBuffer&) = delete;
@@ -44,6 +46,7 @@ class GuardedBuffer {
 
  private:
   void map(size_t bytes, size_t guard_bytes);
+  [[nodiscard]] std::array<std::span<std::byte>, 2> slacks() const;
 
   std::string name_;
   std::byte poison_;

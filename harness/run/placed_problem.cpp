@@ -16,6 +16,10 @@
 namespace ulpbench {
 namespace {
 
+bool is_all_elements(const Tensor& tensor) {
+  return tensor.bytes() * 8 == element_count(tensor.shape) * traits(tensor.dtype).bits;
+}
+
 void store_other_data(const Problem& problem, const Operand& input, const Values& own) {
   if (!is_array_of_codes(input)) return store_values(other_data(problem, input, own), input);
   write_other_data(problem, input, own, {reinterpret_cast<Code*>(input.data), own.codes.size()});
@@ -28,7 +32,7 @@ PlacedProblem::PlacedProblem(Problem problem, const ValuesByName& inputs, Placem
     : problem_(std::move(problem)), inputs_(inputs), placement_(placement), twins_(twins) {
   for (Tensor* tensor : problem_.tensors_read()) {
     if (!inputs.contains(tensor->name)) continue;
-    place(*tensor);
+    place(*tensor, is_all_elements(*tensor));
     store_input(*tensor);
   }
   for (Operand& output : problem_.outputs) {
@@ -36,7 +40,7 @@ PlacedProblem::PlacedProblem(Problem problem, const ValuesByName& inputs, Placem
       output.data = problem_.input(0).data;
       first_input_.assign(output.data, output.data + output.bytes());
     } else {
-      place(output);
+      place(output, false);
     }
   }
   if (twins_ == nullptr) return;
@@ -51,7 +55,8 @@ PlacedProblem::PlacedProblem(Problem problem, const ValuesByName& inputs, Placem
 
 void PlacedProblem::store_input(const Tensor& tensor) {
   store_values(inputs_.at(tensor.name), tensor);
-  if (!is_array_of_codes(tensor)) as_stored_[tensor.name] = digest_of_bytes(tensor.memory());
+  if (!problem_.in_place || &tensor != &problem_.input(0))
+    as_stored_[tensor.name] = digest_of_bytes(tensor.memory());
 }
 
 void PlacedProblem::copy_to_device() const {
@@ -76,9 +81,11 @@ void PlacedProblem::run(Kernel& kernel) const {
   copy_from_device();
 }
 
-void PlacedProblem::place(Tensor& tensor) {
+void PlacedProblem::place(Tensor& tensor, bool writes_all) {
   const size_t element_bytes = ceil_div(traits(tensor.dtype).bits, 8);
-  tensor.data = buffers_.emplace_back(tensor.name, tensor.bytes(), element_bytes, placement_).bytes().data();
+  tensor.data = buffers_.emplace_back(tensor.name, tensor.bytes(), element_bytes, placement_, writes_all)
+                    .bytes()
+                    .data();
   zero_padding(tensor);
 }
 
@@ -131,7 +138,7 @@ void PlacedProblem::run_forward(Kernel& kernel) const {
   for (const Operand* operand : problem_.operands()) {
     if (!problem_.port_of(*operand).is_gradient) continue;
     hidden.emplace_back(operand->data, std::vector(operand->data, operand->data + operand->bytes()));
-    std::fill_n(operand->data, operand->bytes(), placement_.poison);
+    fill_bytes(operand->memory(), placement_.poison);
   }
   copy_to_device();
   kernel.run_forward();
@@ -164,7 +171,7 @@ Digest PlacedProblem::digest_of_outputs() const {
   };
   for (const Operand& output : problem_.outputs) {
     // What lies between the elements depends on the poison.
-    if (output.bytes() * 8 == element_count(output.shape) * traits(output.dtype).bits) {
+    if (is_all_elements(output)) {
       add(output.memory());
     } else {
       const Values values = load_values(output);
@@ -206,12 +213,10 @@ std::optional<Damage> PlacedProblem::find_damage() {
   if (altered_ != kNoInput) return std::nullopt;
   std::optional<Damage> damage;
   for (const Tensor* tensor : problem_.tensors_read()) {
-    if ((problem_.in_place && tensor == &problem_.input(0)) || !inputs_.contains(tensor->name)) continue;
     const auto stored = as_stored_.find(tensor->name);
-    if (stored != as_stored_.end() && stored->second == digest_of_bytes(tensor->memory())) continue;
+    if (stored == as_stored_.end() || stored->second == digest_of_bytes(tensor->memory())) continue;
     const Values& before = inputs_.at(tensor->name);
-    if (!holds_values(*tensor, before)) {
-      const Values after = load_values(*tensor);
+    if (const Values after = load_values(*tensor); after != before) {
       const Dim i = std::ranges::mismatch(before.codes, after.codes).in1 - before.codes.begin();
       store_values(before, *tensor);
       if (!damage)

@@ -61,7 +61,7 @@ class PlacedProblem final : public Arena {
   [[nodiscard]] Digest digest_of_outputs() const;
 
  private:
-  void place(Tensor& tensor);
+  void place(Tensor& tensor, bool writes_all);
   [[nodiscard]] std::optional<std::string> find_stray_write() const;
   [[nodiscard]] std::optional<Damage> find_damage_between_elements(const Tensor& tensor,
                                                                    bool is_output) const;
@@ -74,7 +74,7 @@ class PlacedProblem final : public Arena {
   std::optional<Problem> on_device_;
   std::vector<const DeviceBuffer*> device_buffers_;
   std::vector<std::byte> first_input_;
-  std::map<std::string, Digest> as_stored_;  ///< Of the inputs that take long to compare with their values.
+  std::map<std::string, Digest> as_stored_;                  ///< Of its own inputs, except one in place.
   std::vector<std::pair<const Operand*, Values>> borrowed_;  ///< While they are altered.
   Altered altered_ = kNoInput;
   double allocation_ns_ = 0;

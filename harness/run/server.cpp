@@ -6,6 +6,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "harness/run/bulk.h"
 #include "harness/run/storage.h"
 #include "harness/suite/case_reader.h"
 #include "harness/timing/probes.h"
@@ -277,7 +278,7 @@ void Server::sweep(std::array<Code, 2> first_and_last) {
   std::iota(x.codes.begin(), end, first_and_last[0]);
   std::fill(end, x.codes.end(), first_and_last[1]);
   step.placed->store_input(placed.input(0));
-  std::fill_n(placed.output().data, placed.output().bytes(), kAgainstStart.poison);
+  fill_bytes(placed.output().memory(), kAgainstStart.poison);
   step.placed->run(*step.kernel);
   step.kernel->export_outputs();
   send_outputs(step, true);

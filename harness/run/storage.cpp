@@ -195,11 +195,6 @@ void store_values(const Values& values, const Tensor& tensor) {
   });
 }
 
-bool holds_values(const Tensor& tensor, const Values& values) {
-  if (is_array_of_codes(tensor)) return are_same_bytes(std::as_bytes(std::span(values.codes)), tensor.data);
-  return load_values(tensor) == values;
-}
-
 Values load_values(const Tensor& tensor) {
   const auto* const array = reinterpret_cast<const Code*>(tensor.data);
   if (is_array_of_codes(tensor)) return {tensor.dtype, {array, array + tensor.layout.span}};

@@ -17,7 +17,6 @@ bool is_array_of_codes(const Tensor& tensor);
 /// Writes the elements, and leaves gaps and padding alone.
 void store_values(const Values& values, const Tensor& tensor);
 Values load_values(const Tensor& tensor);
-bool holds_values(const Tensor& tensor, const Values& values);
 
 /// Zeroes a blocked layout's padding, and leaves the elements alone.
 void zero_padding(const Tensor& tensor);
