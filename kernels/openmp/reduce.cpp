@@ -24,6 +24,9 @@ Fold fold_for(Reduce::Op op) {
   }
 }
 
+/// How the results of a fold's parts are joined.
+Fold fold_of_parts(Fold fold) { return fold == Fold::max || fold == Fold::min ? fold : Fold::sum; }
+
 template <class T>
 void add_row_folds(Fold fold, const T* x, Dim rows, Dim length, T* y, Plan<T>& plan) {
   const Dim parts = std::max<Dim>(1, ceil_div(length, kElementsPerTask));
@@ -35,21 +38,27 @@ void add_row_folds(Fold fold, const T* x, Dim rows, Dim length, T* y, Plan<T>& p
                                            std::min(kElementsPerTask, length - first));
     });
   });
-  if (parts > 1)
-    add_row_folds(fold == Fold::max || fold == Fold::min ? fold : Fold::sum, partial, rows, parts, y, plan);
+  if (parts > 1) add_row_folds(fold_of_parts(fold), partial, rows, parts, y, plan);
 }
 
 template <class T>
 void add_column_folds(Fold fold, const T* x, Dim matrices, Dim rows, Dim columns, T* y, Plan<T>& plan) {
-  const Dim parts = ceil_div(columns, kColumnsPerTask);
+  const Dim across = ceil_div(columns, kColumnsPerTask);
+  // Too few columns for all threads, as in global pooling, are cut into bands of rows too.
+  const Dim down = std::clamp<Dim>(rows * std::min(columns, kColumnsPerTask) / kElementsPerTask, 1,
+                                   ceil_div(kPiecesPerThread * thread_count(), matrices * across));
+  T* const partial = down == 1 ? y : plan.allocate(matrices * down * columns);
   plan.add([=] {
-    for_each_item(matrices * parts, rows * columns / parts, [&](Dim task) {
-      const Dim matrix = task / parts;
-      const Dim first = task % parts * kColumnsPerTask;
-      simd::rows<T>().fold_columns(fold, x + matrix * rows * columns + first, rows, columns,
-                                   y + matrix * columns + first, std::min(kColumnsPerTask, columns - first));
+    for_each_item(matrices * down * across, rows * columns / down / across, [&](Dim task) {
+      const Dim band = task / across;
+      const Dim top = rows * band / down;
+      const Dim first = task % across * kColumnsPerTask;
+      simd::rows<T>().fold_columns(fold, x + top * columns + first, rows * (band + 1) / down - top, columns,
+                                   partial + band * columns + first,
+                                   std::min(kColumnsPerTask, columns - first));
     });
   });
+  if (down > 1) add_column_folds(fold_of_parts(fold), partial, matrices, down, columns, y, plan);
 }
 
 /// In f64, which seldom overflows on the way.
