@@ -74,13 +74,14 @@ simd::Roll roll_of(const ChannelwiseWindow<T>& window, DType type) {
   const auto& [depth, height, width] = window.axes;
   if (!std::is_same_v<T, float> || window.group > 1 || (width.dilation > 1 && width.stride > 1))
     return nullptr;
-  // Such windows share little. Unless a pass takes whole cache lines, an image that is not in the cache is
-  // best read in its own order.
   constexpr Dim kTwoLines = 32;
   const Dim image_bytes =
       window.batch * depth.input * height.input * width.input * window.channels * Dim{sizeof(T)};
-  if (type == DType::f32 && width.stride == 2 && depth.kernel * height.kernel <= 3 &&
-      simd::gemm<T>().lanes < simd::kLine<T> && window.channels >= kTwoLines &&
+  const bool shares_little = width.kernel == 1 || (width.stride == 2 && depth.kernel * height.kernel <= 3 &&
+                                                   window.channels >= kTwoLines);
+  // Then, unless a pass takes whole cache lines, an image that is not in the cache is best read in its own
+  // order.
+  if (type == DType::f32 && shares_little && simd::gemm<T>().lanes < simd::kLine<T> &&
       image_bytes > 2 * block_bytes() * thread_count())
     return nullptr;
   return simd::roll_for(window.op, type, depth.kernel * height.kernel, width.kernel, width.stride,

@@ -216,6 +216,15 @@ bool roll(const WindowBand& band) {
     for (; channel + kVectors * kLanes<float> <= band.channels; channel += kVectors * kLanes<float>)
       roll_from.template operator()<kVectors>(channel);
   };
+  if constexpr (std::is_same_v<Input, float> && kWidest == 1 && 2 * kLanes<float> == kLine<float> &&
+                kRows == 3 && kSize == 3) {
+    // Whole lines repay keeping the weights in memory where the image is far, or where its pixels lie so that
+    // they crowd into a few sets of the cache.
+    constexpr Dim kCrowdingChannels = 128;
+    const bool is_crowded = band.channels % kCrowdingChannels == 0;
+    if (is_crowded && band.dilation == 1) roll_while_left.template operator()<4>();
+    if (is_crowded || upcoming != nullptr) roll_while_left.template operator()<2>();
+  }
   roll_while_left.template operator()<kWidest>();
   roll_while_left.template operator()<std::max(kWidest / 2, 1)>();
   roll_while_left.template operator()<1>();
