@@ -24,6 +24,10 @@ constexpr Dim kLargestBlockBytes = 262144;
 constexpr Dim kStripsPerBlockFetch = 3;
 constexpr Dim kPanelsPerStripFetch = 1;
 
+/// Threads that write to the same rows of C prefetch each other's lines, which takes so many percent longer
+/// where their cores share no cache.
+constexpr Dim kPercentForSharedRows = 25;
+
 /// Enough to repay a task, and few enough for their pixels to stay in L1.
 constexpr Dim kStripsOfSmallGroups = 16;
 
@@ -248,8 +252,10 @@ Dim Products<U>::choose_parts() {
       // A thread's tasks are consecutive, so wide and narrow ones even out over each whole row of them.
       const Dim tasks = ceil_div(std::ssize(batch_) * across * down, threads);
       const Dim panels = tasks / across * panels_ + ceil_div(tasks % across * panels_, across);
-      const Dim cost =
-          (ceil_div(strips, down) + kStripsPerBlockFetch) * (panels + tasks * kPanelsPerStripFetch);
+      const bool shares_rows = supply_ == Supply::packed_ahead && std::ssize(batch_) * down < threads;
+      const Dim cost = (ceil_div(strips, down) + kStripsPerBlockFetch) *
+                       (panels + tasks * kPanelsPerStripFetch) *
+                       (100 + (shares_rows ? kPercentForSharedRows : 0));
       if (cost >= best) continue;
       best = cost;
       column_parts_ = across;
@@ -412,18 +418,21 @@ void Products<U>::multiply_rows(simd::Strips<U> strips, bool prefetches, const R
   const Dim taller = strips.rows % count;
   const Dim at_once = std::max<Dim>(
       1, kBytesPerCall / (kernel_.strip_height * (strips.depth + strips.columns) * Dim{sizeof(T)}));
-  // The last strips each prefetch a share of the next packed block, a cache line at each step.
+  // The last strips each prefetch a share of the next packed block, at most a cache line at each step.
+  constexpr Dim kPrefetchingStrips = 4;
+  const Dim step =
+      std::min(simd::kLine<T>, ceil_div(kernel_.panel_width, std::min(count, kPrefetchingStrips)));
   const Dim steps = ceil_div(strips.columns, kernel_.panel_width) * strips.depth;
   const Dim first_to_prefetch =
-      prefetches ? std::max<Dim>(0, count - ceil_div(kernel_.panel_width, simd::kLine<T>)) : count;
+      prefetches ? std::max<Dim>(0, count - ceil_div(kernel_.panel_width, step)) : count;
   for (Dim i = 0, taken = 0; i < count; i += taken) {
     taken = std::max<Dim>(1, std::min({at_once, (i < taller ? taller : count) - i, first_to_prefetch - i}));
     strips.height = height + (i < taller ? 1 : 0);
     strips.rows = taken * strips.height;
     strips.upcoming = strips.b.first;
     if (i >= first_to_prefetch) {
-      strips.upcoming += steps * (kernel_.panel_width + (i - first_to_prefetch) * simd::kLine<T>);
-      strips.upcoming_step = simd::kLine<T>;
+      strips.upcoming += steps * (kernel_.panel_width + (i - first_to_prefetch) * step);
+      strips.upcoming_step = step;
     }
     kernel_.multiply(strips);
     for (Dim row = 0, next = 0; unfinished != nullptr && row < strips.rows; row = next) {
@@ -442,6 +451,7 @@ template class Products<float>;
 template class Products<double>;
 template class Products<simd::Pair>;
 template class Products<simd::Quad>;
+template class Products<simd::SmallQuad>;
 template class Products<simd::BrainPair>;
 
 }  // namespace ulpbench::openmp

@@ -59,6 +59,15 @@ double largest_sum(const Problem& problem) {
          static_cast<double>(terms_per_sum(problem));
 }
 
+/// By their type, or by their values if those are constant. Models for AVX2 are often quantized so.
+bool has_small_weights(const Operand& b) {
+  const auto is_small = [](double value) { return std::abs(value) <= simd::kLargestSmallWeight; };
+  if (is_small(range_of(b).magnitude())) return true;
+  // Any zero point but 0 takes s8 out of the range of quads.
+  return b.layout.any && b.dtype == DType::s8 &&
+         std::ranges::all_of(std::span(reinterpret_cast<const int8_t*>(b.data), b.bytes()), is_small);
+}
+
 bool has_unfit_values(const Tensor& tensor, bool must_be_finite = false) {
   const auto* const values = reinterpret_cast<const uint16_t*>(tensor.data);
   std::atomic<bool> found = false;
@@ -106,7 +115,10 @@ Lanes lanes_for(const Problem& problem) {
   if (terms_per_sum(problem) == 0 || (conv != nullptr && is_depthwise(conv->group, b.shape)))
     return Lanes::plain;
   if (!postpones_scales(problem) || largest_sum(problem) > INT32_MAX) return Lanes::plain;
-  if (simd::gemm<simd::Quad>().multiply != nullptr && fits_quads(problem)) return Lanes::quads;
+  if (fits_quads(problem)) {
+    if (simd::gemm<simd::Quad>().multiply != nullptr) return Lanes::quads;
+    if (simd::gemm<simd::SmallQuad>().multiply != nullptr && has_small_weights(b)) return Lanes::small_quads;
+  }
   return std::max(range_of(a).magnitude(), range_of(b).magnitude()) <= INT16_MAX ? Lanes::pairs
                                                                                  : Lanes::plain;
 }

@@ -6,7 +6,7 @@
 namespace ulpbench::openmp {
 
 /// What a lane of the operands holds.
-enum class Lanes : uint8_t { plain, pairs, quads };
+enum class Lanes : uint8_t { plain, pairs, quads, small_quads };
 
 /// Whether a conv's or matmul's two operands are both integers, so that their sums must be exact.
 inline bool multiplies_integers(const Problem& problem) {

@@ -11,12 +11,21 @@ namespace ulpbench::openmp {
 /// Calls `add` with the lane of a product of narrow integers, and says whether it is one.
 template <class T, class Add>
 bool add_in_integer_lanes(Plan<T>& plan, const Add& add) {
-  const Lanes lanes = lanes_for(plan.problem);
-  if (lanes == Lanes::plain) return false;
-  plan.core += lanes == Lanes::quads ? "_s8" : "_s16";
-  lanes == Lanes::quads ? add(simd::Quad{}) : add(simd::Pair{});
-  return true;
+  const auto add_as = [&](auto lane, const char* suffix) {
+    plan.core += suffix;
+    add(lane);
+    return true;
+  };
+  switch (lanes_for(plan.problem)) {
+    case Lanes::pairs: return add_as(simd::Pair{}, "_s16");
+    case Lanes::quads: return add_as(simd::Quad{}, "_s8");
+    case Lanes::small_quads: return add_as(simd::SmallQuad{}, "_s7");
+    default: return false;
+  }
 }
+
+template <class U>
+constexpr bool kIsQuad = simd::kElementsIn<U> == 4;
 
 /// Quads take a signed A with this added to it.
 inline int32_t quad_shift(const Operand& a) { return traits(a.dtype).lowest < 0 ? -INT8_MIN : 0; }
@@ -24,7 +33,7 @@ inline int32_t quad_shift(const Operand& a) { return traits(a.dtype).lowest < 0 
 /// The element of A that stands for 0.
 template <class U>
 int32_t zero_of_a(const Problem& problem) {
-  if constexpr (!std::is_same_v<U, simd::Quad>) return 0;
+  if constexpr (!kIsQuad<U>) return 0;
   return only_zero_point(problem.input(0)) + quad_shift(problem.input(0));
 }
 
@@ -34,7 +43,7 @@ template <class U, class T>
 const simd::ElementOf<U>* embedded(Plan<T>& plan, View source, const Shape& shape, const Dims& origin,
                                    Dim run) {
   using Element = simd::ElementOf<U>;
-  if constexpr (std::is_same_v<U, simd::Quad>) {
+  if constexpr (kIsQuad<U>) {
     source.stored.outside = only_zero_point(plan.problem.input(0));
     source.zero_point.reset();
     if (const int32_t shift = quad_shift(plan.problem.input(0)))

@@ -20,6 +20,16 @@ Code stored_by_kernel(DType dtype, T value) {
   return code;
 }
 
+/// Each is followed by a space.
+std::string cores_in(const Document& results) {
+  std::string cores;
+  for (const Node& row : results.root().at("results").items()) {
+    const std::string name = row.at("implementation").text();
+    cores += name.substr(0, name.find_first_of("+:")) + " ";
+  }
+  return cores;
+}
+
 void check_on_each_isa(const Sandbox& sandbox) {
   for (const Isa isa : available_isas()) {
     if (isa == Isa::avx || isa == Isa::amx) continue;
@@ -81,13 +91,7 @@ BOOST_AUTO_TEST_CASE(winograd_runs_only_on_data_that_it_is_accurate_on) {
       R"({"layer": "conv", "params": {"algorithm": "$a"}, "matrix": {"a": ["winograd", "direct"], "fill": ["normal", "log_uniform"]},
       "inputs": [{"shape": [1, 32, 8, 8], "layout": "nhwc", "fill": "$fill"}, {"shape": [8, 32, 3, 3], "layout": "any"}], "outputs": [{"layout": "nhwc"}]})");
   BOOST_TEST(shell("ulpbench run s.json --backend openmp --no-timing --json r.json").status == 0);
-  const Document results = json("r.json");
-  std::string cores;
-  for (const Node& row : results.root().at("results").items()) {
-    const std::string name = row.at("implementation").text();
-    cores += name.substr(0, name.find(':')) + " ";
-  }
-  BOOST_TEST(cores == "winograd_2x3 direct_gemm direct_gemm direct_gemm ");
+  BOOST_TEST(cores_in(json("r.json")) == "winograd_2x3 direct_gemm direct_gemm direct_gemm ");
 }
 
 // Sizes just past each point at which a product changes its method, which the shipped suites' small cases
@@ -211,6 +215,44 @@ BOOST_AUTO_TEST_CASE(it_passes_on_short_sums_of_few_filters) {
       {"layer": "matmul", "matrix": {"rows": [3, 4, 29], "columns": [8, 16, 31, 64]}, "outputs": [{}],
        "inputs": [{"shape": ["$rows", 13]}, {"shape": [13, "$columns"]}]},
       {"inputs": [{"shape": [1, 17, 331, 330], "layout": "nhwc"}, {"shape": [16, 17, 1, 1], "layout": "any"}]}]})");
+  check_on_each_isa(*this);
+}
+
+// Two products of 255 and 64 fit 16 bits, and with 65 they would saturate.
+BOOST_AUTO_TEST_CASE(sums_of_bytes_are_exact_on_both_sides_of_the_smallest_weight_that_could_saturate) {
+  write(
+      "s.json",
+      R"({"layer": "matmul", "matrix": {"w": [64, -64, 65, -65], "layout": ["any", "ab"]}, "outputs": [{"dtype": "s32"}], "tolerance": {"ulp": 0},
+      "inputs": [{"shape": [13, 70], "dtype": "u8", "fill": {"kind": "constant", "value": 255}},
+                 {"shape": [70, 37], "dtype": "s8", "layout": "$layout", "fill": {"kind": "constant", "value": "$w"}}]})");
+  check_on_each_isa(*this);
+  if (std::ranges::count(available_isas(), Isa::avx2) == 0) return;
+  BOOST_TEST(shell("ulpbench run s.json --backend openmp --isa avx2 --no-timing --json r.json").status == 0);
+  BOOST_TEST(cores_in(json("r.json")) ==
+             "gemm_s7 gemm_s16 gemm_s7 gemm_s16 gemm_s16 gemm_s16 gemm_s16 gemm_s16 ");
+}
+
+BOOST_AUTO_TEST_CASE(it_passes_on_small_weights) {
+  write("s.json", R"({"defaults": {"layer": "conv", "params": {"pads": [1, 1, 1, 1]}}, "cases": [
+      {"matrix": {"c": [3, 8, 300], "m": [3, 8, 70], "type": ["u8", "s8"], "zero": [0, 7], "to": ["u8", "f32"]},
+       "inputs": [{"shape": [1, "$c", 9, 10], "layout": "nhwc", "dtype": "$type", "quant": {"scale": 0.01, "zero_point": "$zero"}},
+                  {"shape": ["$m", "$c", 3, 3], "layout": "any", "dtype": "s8", "fill": {"kind": "integers", "min": -64, "max": 64}, "quant": {"scale": 1}}],
+       "outputs": [{"layout": "nhwc", "dtype": "$to", "quant": {"scale": 40, "zero_point": 99}}]},
+      {"matrix": {"type": ["s4", "u4"], "zero": [0, 5], "layout": ["any", "oihw"]},
+       "inputs": [{"shape": [1, 12, 5, 7], "dtype": "u8"}, {"shape": [20, 12, 3, 3], "layout": "$layout", "dtype": "$type", "quant": {"zero_point": "$zero"}}]}]})");
+  check_on_each_isa(*this);
+}
+
+BOOST_AUTO_TEST_CASE(it_passes_on_crowded_channels_tall_columns_and_short_rows) {
+  write("s.json", R"({"cases": [
+      {"layer": "conv", "matrix": {"s": [{"c": 128, "side": 7}, {"c": 27, "side": 400}], "step": [1, 2]}, "outputs": [{"layout": "nhwc"}],
+       "params": {"group": "$s.c", "pads": [1, 1, 1, 1], "strides": ["$step", "$step"]},
+       "inputs": [{"shape": [1, "$s.c", "$s.side", 190], "layout": "nhwc"}, {"shape": ["$s.c", 1, 3, 3], "layout": "any"}, {"shape": ["$s.c"]}]},
+      {"layer": "$op", "matrix": {"op": ["reduce_mean", "reduce_l2", "reduce_min"], "columns": [19, 259]}, "params": {"axes": [1]},
+       "inputs": [{"shape": [2, 7001, "$columns"]}]},
+      {"layer": "softmax", "matrix": {"length": [7, 8, 16, 17, 49, 512, 513], "in_place": [false, true]}, "in_place": "$in_place",
+       "inputs": [{"shape": [39, "$length"], "fill": {"kind": "normal", "std": 9}}]},
+      {"layer": "softmax", "inputs": [{"shape": [64, 17], "fill": {"kind": "special", "every": 290}}]}]})");
   check_on_each_isa(*this);
 }
 

@@ -147,13 +147,15 @@ GemmRoutines<U> gemm_routines() {
 }
 
 void fill_gemm(GemmTables* tables) {
-  *tables = {gemm_routines<float>(), gemm_routines<double>(), gemm_routines<Pair>(), {}, {}};
+  *tables = {gemm_routines<float>(), gemm_routines<double>(), gemm_routines<Pair>(), {}, {}, {}};
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   if (may_use(HWY_TARGET == HWY_AVX3 ? Isa::avx512_vnni : Isa::avx2_vnni))
     std::get<GemmRoutines<Quad>>(*tables) = gemm_routines<Quad>();
 #endif
 #if HWY_TARGET == HWY_AVX3
   if (may_use(Isa::avx512_bf16)) std::get<GemmRoutines<BrainPair>>(*tables) = gemm_routines<BrainPair>();
+#elif HWY_TARGET == HWY_AVX2
+  std::get<GemmRoutines<SmallQuad>>(*tables) = gemm_routines<SmallQuad>();
 #endif
 }
 

@@ -37,7 +37,11 @@ using ElementType = std::variant<DType, OwnType>;
 /// up.
 struct Pair {};
 struct Quad {};
+/// A Quad whose B is at most kLargestSmallWeight in size, so that any two products add up within 16 bits.
+struct SmallQuad {};
 struct BrainPair {};
+
+constexpr int kLargestSmallWeight = INT16_MAX / (2 * UINT8_MAX);
 
 /// The types of a product whose lanes hold U.
 template <class U>
@@ -58,7 +62,8 @@ struct Lane<Quad> {
   using B = int8_t;
   using Sum = int32_t;
 };
-
+template <>
+struct Lane<SmallQuad> : Lane<Quad> {};
 template <>
 struct Lane<BrainPair> {
   using A = uint16_t;
@@ -168,9 +173,9 @@ struct Statistics {
 /// Each pass goes over several short rows, so that none waits for its own result. They must stay in L1.
 constexpr Dim kMostRowsAtOnce = 16;
 constexpr Dim kRowsSideBySide = 4;
+constexpr Dim kElementsOfRowsAtOnce = 2048;
 constexpr Dim rows_at_once(Dim length) {
-  constexpr Dim kElementsInL1 = 2048;
-  const Dim rows = std::clamp<Dim>(kElementsInL1 / std::max<Dim>(length, 1), 1, kMostRowsAtOnce);
+  const Dim rows = std::clamp<Dim>(kElementsOfRowsAtOnce / std::max<Dim>(length, 1), 1, kMostRowsAtOnce);
   return rows > kRowsSideBySide ? rows - rows % kRowsSideBySide : rows;
 }
 
@@ -407,7 +412,7 @@ const ForBothTypes<ElementwiseRoutines>& elementwise_tables();
 const ForBothTypes<RowRoutines>& row_tables();
 const ForBothTypes<ConversionRoutines>& conversion_tables();
 using GemmTables = std::tuple<GemmRoutines<float>, GemmRoutines<double>, GemmRoutines<Pair>,
-                              GemmRoutines<Quad>, GemmRoutines<BrainPair>>;
+                              GemmRoutines<Quad>, GemmRoutines<SmallQuad>, GemmRoutines<BrainPair>>;
 const GemmTables& gemm_tables();
 const ForBothTypes<WindowRoutines>& window_tables();
 

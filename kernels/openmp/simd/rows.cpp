@@ -136,13 +136,6 @@ HWY_INLINE void softmax_of_few(const T* x, T* y, Dim rows, Dim count, bool logar
   }
 }
 
-template <class T>
-void softmax(const T* x, T* y, Dim rows, Dim count, bool logarithm) {
-  const Dim at_once = rows_at_once(count);
-  for (Dim row = 0; row < rows; row += at_once)
-    softmax_of_few(x + row * count, y + row * count, std::min(at_once, rows - row), count, logarithm);
-}
-
 /// Of the vectors `term(row, at)` of each of `kRowsSideBySide` rows. They share the loop, hide each other's
 /// latency, and have their lanes added up together.
 template <class T, class Term>
@@ -155,6 +148,63 @@ HWY_INLINE void sum_side_by_side(Dim count, const Term& term, T* totals) {
     for (Dim r = 0; r < kRowsSideBySide; ++r) sums[r] = sums[r] + at.or_else(term(r, at), hn::Zero(Tag<T>()));
   });
   store_four_totals<T>(sums, totals);
+}
+
+/// For short rows of a vector or more. They go through exp as one span, since a row's few vectors would wait
+/// for each other, and its last vector overlaps the one before it, which is quicker than a tail.
+template <class T>
+HWY_INLINE void softmax_side_by_side(const T* x, T* y, Dim rows, Dim count) {
+  using V = Vector<T>;
+  const Tag<T> d;
+  const auto each_vector = [count](const auto& visit) HWY_ATTR {
+    for (Dim first = 0; first + kLanes<T> < count; first += kLanes<T>) visit(Whole<T>{first});
+    visit(Whole<T>{count - kLanes<T>});
+  };
+  HWY_ALIGN T weights[kElementsOfRowsAtOnce];
+  for (Dim top = 0; top < rows * count; top += kRowsSideBySide * count) {
+    V peaks[kRowsSideBySide];
+    const auto each_row = [&](const auto& visit) HWY_ATTR {
+#pragma GCC unroll 4
+      for (Dim r = 0; r < kRowsSideBySide; ++r) visit(peaks[r], top + r * count);
+    };
+    each_row([&](V& peak, Dim row) HWY_ATTR { peak = hn::LoadU(d, x + row); });
+    each_vector([&](auto at) HWY_ATTR {
+      each_row([&](V& peak, Dim row) HWY_ATTR { peak = hn::Max(peak, at.load(x + row)); });
+    });
+    each_row([&](V& peak, Dim) HWY_ATTR { peak = hn::MaxOfLanes(d, peak); });
+    each_vector([&](auto at) HWY_ATTR {
+      each_row([&](V peak, Dim row) HWY_ATTR { at.store(at.load(x + row) - peak, weights + row); });
+    });
+  }
+  for_each_vector<T>(0, rows * count, [&](auto at) HWY_ATTR {
+    prefetch(x + rows * count + at.first, 1);
+    __builtin_prefetch(y + at.first);
+    at.store(exp_without_overflow(at.load(weights)), weights);
+  });
+  T totals[kMostRowsAtOnce];
+  for (Dim top = 0; top < rows; top += kRowsSideBySide) {
+    sum_side_by_side(
+        count, [&](Dim r, auto at) HWY_ATTR { return at.load(weights + (top + r) * count); }, totals + top);
+  }
+  for (Dim r = 0; r < rows; ++r) {
+    each_vector([&, factor = hn::Set(d, 1 / totals[r])](auto at)
+                    HWY_ATTR { at.store(at.load(weights + r * count) * factor, y + r * count); });
+  }
+}
+
+template <class T>
+void softmax(const T* x, T* y, Dim rows, Dim count, bool logarithm) {
+  const Dim at_once = rows_at_once(count);
+  const bool are_short = !logarithm && count >= kLanes<T> && count <= kLanes<T> * kTermsPerBlock;
+  for (Dim row = 0, taken = 0; row < rows; row += taken) {
+    taken = std::min(at_once, rows - row);
+    if (are_short && taken >= kRowsSideBySide) {
+      taken -= taken % kRowsSideBySide;
+      softmax_side_by_side(x + row * count, y + row * count, taken, count);
+    } else {
+      softmax_of_few(x + row * count, y + row * count, taken, count, logarithm);
+    }
+  }
 }
 
 /// Two passes: the one-pass formula for the variance cancels when the mean is large.

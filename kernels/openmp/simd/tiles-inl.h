@@ -66,6 +66,16 @@ HWY_INLINE Words multiply_add(Quad /*lane*/, Words a, Words b, Words sum) {
   asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
   return sum;
 }
+
+/// The tile leaves no register for the ones.
+HWY_INLINE Words multiply_add(SmallQuad /*lane*/, Words a, Words b, Words sum) {
+  static constexpr __m256i kOnes = __m256i{} + 0x0001'0001'0001'0001;
+  Words products;
+  asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+      : "+x"(sum.raw), "=&x"(products.raw)
+      : "x"(a.raw), "x"(b.raw), "m"(kOnes));
+  return sum;
+}
 #endif
 
 /// With masks, a partial vector costs no more than a whole one.
@@ -163,8 +173,8 @@ HWY_INLINE void add_segments(const Strips<U>& strips, const ElementOf<U>* const 
       for (; k + kLine<ElementOf<U>> <= end; k += kLine<ElementOf<U>>) {
 #pragma GCC unroll 6
         for (const ElementOf<U>* row : rows) prefetch(row + k + ahead, 1);
-        // Unrolled, g++ spills the sums of pairs.
-        if constexpr (!std::is_same_v<U, Pair>) {
+        // Unrolled, g++ spills the sums where the products take a register.
+        if constexpr (!std::is_same_v<U, Pair> && !std::is_same_v<U, SmallQuad>) {
 #pragma GCC unroll 4
           for (Dim i = 0; i < kLine<ElementOf<U>>; i += kStep) add_row(k + i);
         } else {
@@ -211,9 +221,9 @@ HWY_INLINE bool finishes_in_registers(const Strips<U>& strips) {
 }
 
 /// Calls `visit` with the place of a row's vector `v`. Only the last may be partial, with `last` lanes.
-template <class T, int kVectors, class Visit>
+template <class T, int kVectors, bool kHasTail = kHasQuickTails, class Visit>
 HWY_INLINE void place_in_row(int v, Dim last, const Visit& visit) {
-  kHasQuickTails&& v == kVectors - 1 ? visit(Tail<T>{v * kLanes<T>, last}) : visit(Whole<T>{v * kLanes<T>});
+  kHasTail&& v == kVectors - 1 ? visit(Tail<T>{v * kLanes<T>, last}) : visit(Whole<T>{v * kLanes<T>});
 }
 
 template <class U, int kRows, int kVectors, class T = SumOf<U>>
@@ -283,45 +293,61 @@ HWY_INLINE void prefetch_c(const Strips<U>& strips, Corner corner) {
 /// Up to this many multiply-adds for a row, the usual loop spends a tenth of its time or more on setting up.
 constexpr Dim kShallowWork = 160;
 
-/// For shallow strips whose columns are one tile, and which go straight from the bias to C.
+/// One tile that goes straight from the bias to C.
+template <int kRows, int kVectors, bool kHasTail>
+HWY_INLINE void multiply_shallow_tile(const Strips<float>& strips, const float* const (&rows)[kRows],
+                                      Corner corner, bool clamps) {
+  const Dim last = std::min(kLanes<float>, strips.columns - corner.column - (kVectors - 1) * kLanes<float>);
+  Tile<float, kRows, kVectors> sums;
+  const auto each = [&](const auto& visit) HWY_ATTR {
+    for_each_sum<float, kRows, kVectors>(sums, [&](Vector<float>& sum, int r, int v) HWY_ATTR {
+      place_in_row<float, kVectors, kHasTail>(v, last, [&](auto at) HWY_ATTR { visit(sum, r, v, at); });
+    });
+  };
+  each([&, bias = strips.bias](Vector<float>& sum, int r, int v, auto at) HWY_ATTR {
+    sum = r > 0 ? sums[0][v] : bias != nullptr ? at.load(bias + corner.column) : hn::Zero(Tag<float>());
+  });
+  add_segments<float, kRows, kVectors, 1, false>(strips, rows, corner.column, 0, sums);
+  if (clamps)
+    each([clamp = Clamper<float>(strips.clamp)](Vector<float>& sum, int, int, auto)
+             HWY_ATTR { sum = clamp(sum); });
+  float* const c = strips.c + corner.column;
+  const Dim* const offsets = strips.c_offsets + corner.row;
+  float* row = nullptr;
+  each([&](Vector<float> sum, int r, int v, auto at) HWY_ATTR {
+    if (v == 0) row = opaque(c + offsets[r]);
+    at.store(sum, row);
+  });
+}
+
+/// As multiply_tiles, for shallow strips.
 template <int kRows, int kVectors>
-HWY_NOINLINE HWY_FLATTEN void multiply_shallow(const Strips<float>& strips) {
-  const Dim last = strips.columns - (kVectors - 1) * kLanes<float>;
-  HWY_ALIGN float starts[kVectors * kLanes<float>] = {};
-  for (int v = 0; v < kVectors && strips.bias != nullptr; ++v) {
-    place_in_row<float, kVectors>(
-        v, last, [&](auto at) HWY_ATTR { Whole<float>{at.first}.store(at.load(strips.bias), starts); });
-  }
+HWY_NOINLINE HWY_FLATTEN void multiply_shallow(const Strips<float>& strips, Dim begin, Dim end) {
+  constexpr Dim kWidth = kVectors * kLanes<float>;
+  // Narrower vectors move so little at a time that the hardware's own prefetching keeps up.
+  const bool prefetches = kLanes<float> == kLine<float> && !strips.is_near;
   const bool clamps = strips.clamp.clamps();
   const Lead lead(strips);
   for (Dim top = 0; top < strips.rows; top += kRows) {
     const float* rows[kRows];
 #pragma GCC unroll 6
     for (int r = 0; r < kRows; ++r) rows[r] = opaque(strips.a + strips.row_offsets[top + r]);
-    if (!strips.is_near) {
+    if (prefetches) {
       // Of a convolution's segments, only the last has pixels that no earlier row has read.
       const Segment& newest = strips.segments.back();
-      for (Dim k = newest.offset + lead.from(top), end = k + newest.length; k < end; k += kLine<float>) {
+      for (Dim k = newest.offset + lead.from(top), stop = k + newest.length; k < stop; k += kLine<float>) {
 #pragma GCC unroll 6
         for (const float* row : rows) prefetch(row + k, 1);
       }
-      prefetch_c<float, kRows, kVectors>(strips, {top, 0});
     }
-    Tile<float, kRows, kVectors> sums;
-    const auto each = [&](const auto& visit) HWY_ATTR { for_each_sum<float, kRows, kVectors>(sums, visit); };
-    each([from = opaque(+starts)](Vector<float>& sum, int, int v)
-             HWY_ATTR { sum = Whole<float>{v * kLanes<float>}.load(from); });
-    add_segments<float, kRows, kVectors, 1, false>(strips, rows, 0, 0, sums);
-    if (clamps)
-      each([clamp = Clamper<float>(strips.clamp)](Vector<float>& sum, int, int)
-               HWY_ATTR { sum = clamp(sum); });
-    float* const c = strips.c;
-    const Dim* const offsets = strips.c_offsets + top;
-    float* row = nullptr;
-    each([&](Vector<float> sum, int r, int v) HWY_ATTR {
-      if (v == 0) row = opaque(c + offsets[r]);
-      place_in_row<float, kVectors>(v, last, [&](auto at) HWY_ATTR { at.store(sum, row); });
-    });
+    for (Dim column = begin; column < end; column += kWidth) {
+      if (prefetches) prefetch_c<float, kRows, kVectors>(strips, {top, column});
+      if (kHasQuickTails || column + kWidth > strips.columns) {
+        multiply_shallow_tile<kRows, kVectors, true>(strips, rows, {top, column}, clamps);
+      } else {
+        multiply_shallow_tile<kRows, kVectors, false>(strips, rows, {top, column}, clamps);
+      }
+    }
   }
 }
 
@@ -333,11 +359,10 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Strips<U>& strips, Dim begin,
   // Quicker ways for the other tiles would take long to compile, for little gain.
   constexpr bool kIsUsual = sizeof(T) == 4 && kRows >= kTileRows - 1;
   constexpr bool kMayUseRegisters = std::is_same_v<U, float> || kIsUsual;
-  if constexpr (std::is_same_v<U, float> && kRows > 2 && kVectors <= kTileVectors) {
-    const bool is_one_tile = kHasQuickTails ? strips.columns <= kWidth : strips.columns == kWidth;
-    if (begin == 0 && is_one_tile && strips.depth * kVectors <= kShallowWork && !strips.segments.empty() &&
-        !strips.accumulate && strips.rescale == nullptr)
-      return multiply_shallow<kRows, kVectors>(strips);
+  if constexpr (std::is_same_v<U, float> && kRows > 2) {
+    if (strips.depth * kVectors <= kShallowWork && !strips.segments.empty() && !strips.accumulate &&
+        strips.rescale == nullptr)
+      return multiply_shallow<kRows, kVectors>(strips, begin, end);
   }
   const Lead lead(strips);
   const bool suits_registers = finishes_in_registers(strips);
