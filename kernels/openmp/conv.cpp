@@ -145,8 +145,10 @@ void add_direct(const Conv& conv, const WindowAxes& axes, const Operands<T>& ope
                           filters,     filters * conv.group};
   const simd::ElementOf<U>* x = nullptr;
   ProductShape shape{{}, {}, filters, 1, depth, whole.outputs};
-  if (channels % simd::kElementsIn<U> == 0 && gains_without_padding(whole) &&
-      may_skip_padding<U>(plan.problem, {first.b, static_cast<size_t>(whole.outputs * depth)}, packing)) {
+  const auto may_skip = [&] {
+    return may_skip_padding<U>(plan.problem, {first.b, static_cast<size_t>(whole.outputs * depth)}, packing);
+  };
+  if (channels % simd::kElementsIn<U> == 0 && gains_without_padding(whole) && may_skip()) {
     x = embedded<U>(plan, operands.x, operands.x.shape, {}, channels);
     shape = shape_without_zeros(whole);
   } else {
@@ -155,6 +157,9 @@ void add_direct(const Conv& conv, const WindowAxes& axes, const Operands<T>& ope
     shape.row_offsets = std::move(patches.windows);
     for (Dim tap = 0; tap < std::ssize(patches.taps); tap += joined)
       shape.segments.push_back({patches.taps[tap], run});
+    const WindowAxis& outermost = axes.front();
+    if (outermost.pad_begin > 0 && (axes.size() > 1 || joined == 1) && may_skip())
+      shape.kinds = kinds_along(outermost, whole.batch, shape);
   }
   std::vector<Product<U>> batch;
   for (Dim group = 0; group < conv.group; ++group) {

@@ -1,6 +1,7 @@
 #include "kernels/openmp/row_kinds.h"
 
 #include <map>
+#include <utility>
 
 namespace ulpbench::openmp {
 namespace {
@@ -166,6 +167,29 @@ ProductShape shape_without_zeros(const Convolution& conv) {
     }
   }
   return shape;
+}
+
+std::vector<RowKind> kinds_along(const WindowAxis& outermost, Dim batch, const ProductShape& shape) {
+  const Dim rows_of_output = std::ssize(shape.row_offsets) / batch / outermost.output;
+  const Dim outputs_at_once = std::max<Dim>(1, simd::gemm<float>().strip_height / rows_of_output);
+  const Dim segments_of_tap = std::ssize(shape.segments) / outermost.kernel;
+  std::vector<RowKind> kinds;
+  std::pair<Dim, Dim> last_taps;
+  for (Dim item = 0; item < batch; ++item) {
+    for (Dim first = 0; first < outermost.output; first += outputs_at_once) {
+      const Dim end = std::min(outermost.output, first + outputs_at_once);
+      const std::pair taps(stretch_at(outermost, end - 1).first_tap, stretch_at(outermost, first).end_tap);
+      if (std::exchange(last_taps, taps) != taps || kinds.empty()) {
+        if (std::ssize(kinds) * std::ssize(shape.segments) > kMostSegments) return {};
+        const auto segment = [&](Dim tap) { return shape.segments.begin() + tap * segments_of_tap; };
+        RowKind& kind = kinds.emplace_back(RowKind{0, {segment(taps.first), segment(taps.second)}});
+        if (!kind.segments.empty())
+          kind.segments[0].skipped = taps.first * segments_of_tap * kind.segments[0].length;
+      }
+      kinds.back().rows += (end - first) * rows_of_output;
+    }
+  }
+  return kinds;
 }
 
 }  // namespace ulpbench::openmp

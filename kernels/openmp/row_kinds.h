@@ -27,4 +27,9 @@ bool gains_by_gathering(const Convolution& conv);
 
 ProductShape shape_without_zeros(const Convolution& conv);
 
+/// For a `shape` over an image that holds its padding, with whole segments for each tap of the outermost
+/// axis. Each few rows leave out those of that axis's taps that meet only padding. Empty if there are too
+/// many kinds.
+std::vector<RowKind> kinds_along(const WindowAxis& outermost, Dim batch, const ProductShape& shape);
+
 }  // namespace ulpbench::openmp

@@ -69,20 +69,29 @@ void slide_rows(const ChannelwiseWindow<T>& window, const std::vector<Stretch>& 
   }
 }
 
+/// Rolling makes a pass for each few vectors of channels. Where those are narrow, an image that is not in the
+/// cache, or whose pixels all fall into one set of it, may be best read in its own order.
+template <class T>
+bool is_quicker_in_order(const ChannelwiseWindow<T>& window) {
+  constexpr Dim kTwoLines = 32;
+  constexpr Dim kChannelsOfPage = 1024;
+  const auto& [depth, height, width] = window.axes;
+  if (simd::gemm<T>().lanes >= simd::kLine<T>) return false;
+  const bool is_low = depth.kernel * height.kernel <= 3;
+  if (window.op != simd::WindowOp::weighted_sum && is_low && window.channels % kChannelsOfPage == 0)
+    return true;
+  const bool shares_little =
+      width.kernel == 1 || (width.stride == 2 && is_low && window.channels >= kTwoLines);
+  const Dim image_bytes =
+      window.batch * depth.input * height.input * width.input * window.channels * Dim{sizeof(T)};
+  return shares_little && image_bytes > 2 * block_bytes() * thread_count();
+}
+
 template <class T>
 simd::Roll roll_of(const ChannelwiseWindow<T>& window, DType type) {
   const auto& [depth, height, width] = window.axes;
-  if (!std::is_same_v<T, float> || window.group > 1 || (width.dilation > 1 && width.stride > 1))
-    return nullptr;
-  constexpr Dim kTwoLines = 32;
-  const Dim image_bytes =
-      window.batch * depth.input * height.input * width.input * window.channels * Dim{sizeof(T)};
-  const bool shares_little = width.kernel == 1 || (width.stride == 2 && depth.kernel * height.kernel <= 3 &&
-                                                   window.channels >= kTwoLines);
-  // Then, unless a pass takes whole cache lines, an image that is not in the cache is best read in its own
-  // order.
-  if (type == DType::f32 && shares_little && simd::gemm<T>().lanes < simd::kLine<T> &&
-      image_bytes > 2 * block_bytes() * thread_count())
+  if (!std::is_same_v<T, float> || window.group > 1 || (width.dilation > 1 && width.stride > 1) ||
+      (type == DType::f32 && is_quicker_in_order(window)))
     return nullptr;
   return simd::roll_for(window.op, type, depth.kernel * height.kernel, width.kernel, width.stride,
                         window.channels);

@@ -250,9 +250,22 @@ BOOST_AUTO_TEST_CASE(it_passes_on_crowded_channels_tall_columns_and_short_rows) 
        "inputs": [{"shape": [1, "$s.c", "$s.side", 190], "layout": "nhwc"}, {"shape": ["$s.c", 1, 3, 3], "layout": "any"}, {"shape": ["$s.c"]}]},
       {"layer": "$op", "matrix": {"op": ["reduce_mean", "reduce_l2", "reduce_min"], "columns": [19, 259]}, "params": {"axes": [1]},
        "inputs": [{"shape": [2, 7001, "$columns"]}]},
+      {"layer": "average_pool", "params": {"kernel_shape": [3, 3], "pads": [1, 1, 1, 1]}, "inputs": [{"shape": [1, 1024, 3, 7], "layout": "nhwc"}]},
       {"layer": "softmax", "matrix": {"length": [7, 8, 16, 17, 49, 512, 513], "in_place": [false, true]}, "in_place": "$in_place",
        "inputs": [{"shape": [39, "$length"], "fill": {"kind": "normal", "std": 9}}]},
       {"layer": "softmax", "inputs": [{"shape": [64, 17], "fill": {"kind": "special", "every": 290}}]}]})");
+  check_on_each_isa(*this);
+}
+
+// Nearly every window has other taps on the image, so the padding is copied and rows skip it a few at a time.
+BOOST_AUTO_TEST_CASE(it_passes_on_filters_as_long_as_their_image) {
+  write("s.json", R"({"defaults": {"layer": "conv"}, "cases": [
+      {"matrix": {"pads": [[20, 20], [55, 3], [1, 60]], "step": [1, 2], "type": ["f32", "bf16", "s8"], "filters": [4, 40]},
+       "params": {"group": 2, "pads": "$pads", "strides": ["$step"]},
+       "inputs": [{"shape": [2, 24, 41], "layout": "nwc", "dtype": "$type"}, {"shape": ["$filters", 12, 40], "layout": "any", "dtype": "$type"}, {"shape": ["$filters"]}]},
+      {"matrix": {"top": [1, 9], "width": [1, 4], "dilation": [1, 2]}, "post_ops": [{"layer": "tanh"}],
+       "params": {"pads": ["$top", 1, 2, 1], "dilations": ["$dilation", 1], "algorithm": "direct"},
+       "inputs": [{"shape": [1, 250, 4, "$width"], "layout": "nhwc"}, {"shape": [35, 250, 3, 3], "layout": "any", "fill": {"kind": "normal", "std": 0.02}}, {"shape": [35]}]}]})");
   check_on_each_isa(*this);
 }
 

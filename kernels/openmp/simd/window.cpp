@@ -46,7 +46,7 @@ HWY_INLINE void slide_tile(const WindowRun<T>& run, Dim first, At at) {
     results[i] = hn::Set(d, -std::numeric_limits<T>::infinity());
   }
   // The next tile's last tap, which no window has read yet.
-  if (kPixels > 1 && !run.taps.empty()) {
+  if (kPixels > 2 && !run.taps.empty()) {
 #pragma GCC unroll 12
     for (int i = 0; i < kResults; ++i)
       __builtin_prefetch(run.taps.back() + (first + kPixels + i / kVectors) * step + at.first +
@@ -110,6 +110,9 @@ void slide_as(const WindowRun<T>& run) {
   Dim pixel = 0;
   if constexpr (kRegisters == 32) {
     for (; pixel + 6 <= run.pixels; pixel += 6) slide_pixels<T, kOp, 6, 2>(run, pixel);
+  } else if (run.channels >= 4 * kLanes<T>) {
+    // Longer runs of each pixel, which the hardware sees coming.
+    for (; pixel + 2 <= run.pixels; pixel += 2) slide_pixels<T, kOp, 2, 4>(run, pixel);
   }
   for (; pixel + 4 <= run.pixels; pixel += 4) slide_pixels<T, kOp, 4, 2>(run, pixel);
   for (; pixel < run.pixels; ++pixel) slide_pixels<T, kOp, 1, 4>(run, pixel);
