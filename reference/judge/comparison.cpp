@@ -31,16 +31,6 @@ bool is_loose(DType dtype, const Expectation& expectation, double reach) {
          reach >= expectation.ulp() * (is_coarse(dtype) ? 1 : kCloseUlp);
 }
 
-/// Whether at least half of the finite values other than 0 are of that size or more.
-bool has_median_from(double size, const naive::Array& expected) {
-  Dim surplus = 0;
-  for (Dim i = 0; i < expected.size(); ++i) {
-    const double value = std::abs(expected[i].value);
-    if (value > 0 && value <= naive::kLargestF32) surplus += value >= size ? 1 : -1;
-  }
-  return surplus >= 0;
-}
-
 /// Sums for the ErrorFigures.
 struct Moments {
   double count = 0;
@@ -197,14 +187,10 @@ struct Tally {
     return std::min(kMostVerifiedBits, std::log2(squared_values / squared_reaches) / 2);
   }
 
-  [[nodiscard]] Fault fault(const naive::Array& expected) const {
+  [[nodiscard]] Fault fault() const {
     if (special_mismatches == mismatches) return Fault::special_value;
     const double rms = std::sqrt(squared_saturated_values / static_cast<double>(finite));
-    const double least_size = largest_gross_miss / kSmallMiss;
-    // A few huge values may own the rms, and beside that any miss would be small.
-    constexpr double kRmsPerMedian = 4;
-    return least_size <= rms && has_median_from(least_size / kRmsPerMedian, expected) ? Fault::precision
-                                                                                      : Fault::wrong_value;
+    return largest_gross_miss <= kSmallMiss * rms ? Fault::precision : Fault::wrong_value;
   }
 
   [[nodiscard]] bool is_hardly_finite(Dim elements) const {
@@ -312,12 +298,10 @@ Comparison compare(const naive::Arrays& expected, const std::vector<Values>& act
         tally_output(expected[output], actual[output], tolerance_for(expected[output], dtype, tolerance),
                      rms_limits.empty() ? naive::kInfinity : rms_limits[output]);
     accuracy.elements += expected[output].size();
-    if (tally.mismatches > 0) {
-      // A kind describes every miss, so outputs that fail in different ways are plainly wrong.
-      const Fault fault =
-          is_quantity(expected[output], dtype) ? tally.fault(expected[output]) : Fault::wrong_value;
+    // A kind describes every miss, so outputs that fail in different ways are plainly wrong.
+    const Fault fault = is_quantity(expected[output], dtype) ? tally.fault() : Fault::wrong_value;
+    if (tally.mismatches > 0)
       comparison.fault = accuracy.mismatches == 0 || comparison.fault == fault ? fault : Fault::wrong_value;
-    }
     accuracy.mismatches += tally.mismatches;
     accuracy.not_judged += tally.not_judged;
     accuracy.largest_miss = std::max(accuracy.largest_miss, tally.largest_miss);

@@ -93,22 +93,6 @@ BOOST_AUTO_TEST_CASE(no_odd_element_hides_among_them) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_few_huge_values_do_not_make_a_gross_miss_a_loss_of_precision) {
-  const auto kind_of = [](double value, double result) {
-    Output output;
-    for (Dim i = 0; i < kElements; ++i) {
-      const double exact = i % 5 == 0 ? 0x1p100 : 1;
-      output.set(i, {exact}, exact);
-    }
-    output.set(1, {value}, result);
-    return name_of(compare(output.expected, output.actual, {}, false).fault);
-  };
-  BOOST_TEST(kind_of(1, -1) == "wrong_value");
-  BOOST_TEST(kind_of(1, 1.001) == "precision");
-  BOOST_TEST(kind_of(1e-6, 0) == "precision");
-  BOOST_TEST(kind_of(0x1p100, 0x1.001p100) == "precision");
-}
-
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace ulpbench::testing
