@@ -44,9 +44,11 @@ void add_row_folds(Fold fold, const T* x, Dim rows, Dim length, T* y, Plan<T>& p
 template <class T>
 void add_column_folds(Fold fold, const T* x, Dim matrices, Dim rows, Dim columns, T* y, Plan<T>& plan) {
   const Dim across = ceil_div(columns, kColumnsPerTask);
-  // Too few columns for all threads, as in global pooling, are cut into bands of rows too.
+  // Few columns, as in global pooling, are cut into bands of rows too, by the shape alone so that the sums
+  // are the same on any number of threads.
+  constexpr Dim kEnoughTasks = 64;
   const Dim down = std::clamp<Dim>(rows * std::min(columns, kColumnsPerTask) / kElementsPerTask, 1,
-                                   ceil_div(kPiecesPerThread * thread_count(), matrices * across));
+                                   ceil_div(kEnoughTasks, matrices * across));
   T* const partial = down == 1 ? y : plan.allocate(matrices * down * columns);
   plan.add([=] {
     for_each_item(matrices * down * across, rows * columns / down / across, [&](Dim task) {

@@ -232,6 +232,14 @@ BOOST_AUTO_TEST_CASE(sums_of_bytes_are_exact_on_both_sides_of_the_smallest_weigh
              "gemm_s7 gemm_s16 gemm_s7 gemm_s16 gemm_s16 gemm_s16 gemm_s16 gemm_s16 ");
 }
 
+BOOST_AUTO_TEST_CASE(a_few_large_weights_among_small_ones_do_not_saturate) {
+  write(
+      "s.json",
+      R"({"layer": "matmul", "matrix": {"w": [[1, 1, 1, 1, 1, 1, 127, 2], [1, 1, -2, -127, 1, 1, 1, 1]]}, "outputs": [{"dtype": "s32"}], "tolerance": {"ulp": 0},
+      "inputs": [{"shape": [2, 8], "dtype": "u8", "fill": {"kind": "constant", "value": 255}}, {"shape": [8, 1], "dtype": "s8", "layout": "any", "values": "$w"}]})");
+  check_on_each_isa(*this);
+}
+
 BOOST_AUTO_TEST_CASE(it_passes_on_small_weights) {
   write("s.json", R"({"defaults": {"layer": "conv", "params": {"pads": [1, 1, 1, 1]}}, "cases": [
       {"matrix": {"c": [3, 8, 300], "m": [3, 8, 70], "type": ["u8", "s8"], "zero": [0, 7], "to": ["u8", "f32"]},
