@@ -25,7 +25,7 @@ std::string cores_in(const Document& results) {
   std::string cores;
   for (const Node& row : results.root().at("results").items()) {
     const std::string name = row.at("implementation").text();
-    cores += name.substr(0, name.find_first_of("+:")) + " ";
+    cores += name.substr(0, name.find(':')) + " ";
   }
   return cores;
 }
@@ -228,8 +228,9 @@ BOOST_AUTO_TEST_CASE(sums_of_bytes_are_exact_on_both_sides_of_the_smallest_weigh
   check_on_each_isa(*this);
   if (std::ranges::count(available_isas(), Isa::avx2) == 0) return;
   BOOST_TEST(shell("ulpbench run s.json --backend openmp --isa avx2 --no-timing --json r.json").status == 0);
-  BOOST_TEST(cores_in(json("r.json")) ==
-             "gemm_s7 gemm_s16 gemm_s7 gemm_s16 gemm_s16 gemm_s16 gemm_s16 gemm_s16 ");
+  const std::string quads = "gemm_s7+f64+staged ";
+  const std::string pairs = "gemm_s16+f64+staged ";
+  BOOST_TEST(cores_in(json("r.json")) == quads + pairs + quads + pairs + pairs + pairs + pairs + pairs);
 }
 
 BOOST_AUTO_TEST_CASE(a_few_large_weights_among_small_ones_do_not_saturate) {

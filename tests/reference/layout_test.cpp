@@ -54,6 +54,8 @@ BOOST_AUTO_TEST_CASE(every_order_of_long_axes_is_stored_by_its_strides) {
           memory[std::inner_product(layout.strides.begin(), layout.strides.end(), index.begin(), Dim{0})]);
     }
     BOOST_TEST((found == values.codes && load_values(tensor) == values), tag);
+    ++memory.back();
+    BOOST_TEST((load_values(tensor) != values), tag);
   } while (std::ranges::next_permutation(tag).found);
 }
 
